@@ -24,6 +24,7 @@ type Price struct {
 type AgentSpec struct {
 	Binary          string            `toml:"binary"`
 	BinaryEnv       string            `toml:"binary_env"`
+	Version         string            `toml:"version"`
 	NeedsBash       *bool             `toml:"needs_bash"`
 	Provider        string            `toml:"provider"`
 	Model           string            `toml:"model"`
@@ -35,6 +36,7 @@ type AgentSpec struct {
 	HookArgs        []string          `toml:"hook_args"`
 	NoSearchArgs    []string          `toml:"no_search_args"`
 	ResumeArgs      []string          `toml:"resume_args"`
+	ExtraArgs       []string          `toml:"extra_args"`
 	LastArgs        []string          `toml:"last_args"`
 	Env             map[string]string `toml:"env"`
 	HomeFiles       map[string]string `toml:"home_files"`

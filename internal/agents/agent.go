@@ -27,6 +27,8 @@ type Options struct {
 type Agent struct {
 	Name        string // "" for a command that names no known agent
 	Binary      string // what the image must hold; "" for a command
+	Program     string // the built-in agent whose usual program the run starts, directly or from a command; else ""
+	Version     string // the release of Program that the user asked for; "" is the pinned one
 	NeedsBash   bool
 	Provider    string // anthropic, openai, gemini or none
 	Model       string // "" leaves it to the agent
@@ -77,6 +79,9 @@ func Resolve(o Options) (*Agent, error) {
 		Name: name, Binary: s.Binary, NeedsBash: s.NeedsBash != nil && *s.NeedsBash, Format: s.Format,
 		CanResume: len(s.ResumeArgs) > 0, SessionDirs: s.SessionDirs, Hosts: s.Hosts, KeyEnv: s.KeyEnv,
 		spec: s, options: o,
+	}
+	if usual, ok := builtin[name]; ok && s.Binary == usual.Binary {
+		a.Program, a.Version = name, s.Version
 	}
 	if err := a.chooseModel(); err != nil {
 		return nil, err

@@ -95,7 +95,7 @@ func (a *Agent) arguments(resume bool) []string {
 		return nil
 	}
 	return slices.Concat(s.Args, when(a.Model != "", s.ModelArgs), when(!hooks, s.TrustArgs), when(hooks, s.HookArgs),
-		when(!a.options.HostedSearch, s.NoSearchArgs), when(resume, s.ResumeArgs), s.LastArgs)
+		when(!a.options.HostedSearch, s.NoSearchArgs), s.ExtraArgs, when(resume, s.ResumeArgs), s.LastArgs)
 }
 
 // argument is the prompt in a form that can be one argument, and not a flag.

@@ -44,6 +44,7 @@ const (
 type Spec struct {
 	Binary    string `toml:"binary,omitempty"`
 	BinaryEnv string `toml:"binary_env,omitempty"` // a host variable that overrides Binary
+	Version   string `toml:"version,omitempty"`    // the release to supply; "" is the pinned one
 	NeedsBash *bool  `toml:"needs_bash,omitempty"`
 	Provider  string `toml:"provider,omitempty"` // anthropic, openai, gemini or none
 	Model     string `toml:"model,omitempty"`    // the default
@@ -58,6 +59,7 @@ type Spec struct {
 	TrustArgs    []string `toml:"trust_args,omitempty"`     // unless hooks are required
 	HookArgs     []string `toml:"hook_args,omitempty"`      // when hooks are required
 	NoSearchArgs []string `toml:"no_search_args,omitempty"` // unless hosted search is allowed
+	ExtraArgs    []string `toml:"extra_args,omitempty"`     // the user's own
 	ResumeArgs   []string `toml:"resume_args,omitempty"`    // when resuming a conversation
 	LastArgs     []string `toml:"last_args,omitempty"`
 
@@ -87,6 +89,8 @@ func (s Spec) over(base Spec) Spec {
 	out := Spec{
 		Binary:          cmp.Or(s.Binary, base.Binary),
 		BinaryEnv:       cmp.Or(s.BinaryEnv, base.BinaryEnv),
+		Version:         s.Version,
+		ExtraArgs:       slices.Clone(s.ExtraArgs),
 		NeedsBash:       cmp.Or(s.NeedsBash, base.NeedsBash),
 		Provider:        cmp.Or(s.Provider, base.Provider),
 		Model:           cmp.Or(s.Model, base.Model),
@@ -144,7 +148,7 @@ func (s Spec) check(name string) error {
 			return bad(`write it relative to HOME, like ".config/tool/settings.json"`, "%q is not a path under HOME", p)
 		}
 	}
-	args := slices.Concat(s.Args, s.ModelArgs, s.TrustArgs, s.HookArgs, s.NoSearchArgs, s.ResumeArgs, s.LastArgs)
+	args := slices.Concat(s.Args, s.ModelArgs, s.TrustArgs, s.HookArgs, s.NoSearchArgs, s.ExtraArgs, s.ResumeArgs, s.LastArgs)
 	for i, arg := range args {
 		for _, m := range placeholder.FindAllStringSubmatch(arg, -1) {
 			if i > 0 && isShell(s.Binary) && shellFlag.MatchString(args[i-1]) {
