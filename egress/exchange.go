@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -125,6 +126,9 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 		x.signalled(meter.Signal{Kind: meter.ClassifyFailure(x.reading.Failure)}, resp.StatusCode)
 	case x.reading.Ended:
 		x.heard(Wait{})
+		if !x.endpoint.Counting {
+			x.served(printable(x.route.scrub(cmp.Or(x.reading.Model, x.request.Model))))
+		}
 	case writeErr != nil || r.Context().Err() != nil:
 		x.entry.Reason = abandoned.reason
 	default:

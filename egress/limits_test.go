@@ -149,3 +149,16 @@ func TestConnectionsAreCappedAndEndWithTheSession(t *testing.T) {
 		<-ended
 	}
 }
+
+func TestModelsThatServedAreReportedInOrder(t *testing.T) {
+	for name, c := range calls {
+		b := newRig(t, scripted.Sequence(scripted.Reply{Model: "cut", Cut: true}, scripted.Reply{Model: "b\x1b"},
+			scripted.Reply{Model: "failed", Status: 500}, scripted.Reply{}, scripted.Reply{Model: "b\x1b"})).agent(c.provider)
+		for range 5 {
+			b.post(c)
+		}
+		if got := strings.Join(b.Close().Models, " "); got != "b? m" {
+			t.Errorf("%s: models %q", name, got)
+		}
+	}
+}

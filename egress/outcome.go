@@ -9,6 +9,9 @@ type Outcome struct {
 	Tokens    Tokens  // as the provider reported them; an upper bound adds none
 	Requests  int     // sent to the provider
 
+	// Models served the replies that succeeded, in order of first use. There are at most 20, in printable ASCII.
+	Models []string
+
 	// Limit is what stopped the model route, if anything did. Detail and Fix explain it.
 	Limit       Limit
 	Detail, Fix string

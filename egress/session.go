@@ -23,6 +23,7 @@ const (
 	maxRequests    = 2000    // to the model route, refused ones included
 	maxLogLines    = 100_000 // past this, only requests that reach the provider are logged
 	maxBlocked     = 50
+	maxModels      = 20
 	maxBody        = 16 << 20
 	maxChunked     = 4 << 20  // for a body of unknown length, which is copied as it grows
 	maxBuffered    = 24 << 20 // all the bodies of a run's requests in flight
@@ -204,6 +205,7 @@ func (s *Session) Close() Outcome {
 	defer s.mu.Unlock()
 	o := s.outcome
 	o.Cost, o.Estimated, o.Blocked = s.cost.Dollars(), s.estimated.Dollars(), slices.Clone(o.Blocked)
+	o.Models = slices.Clone(o.Models)
 	return o
 }
 
@@ -232,6 +234,15 @@ func (s *Session) heard(w Wait) {
 	defer s.mu.Unlock()
 	if s.stopped == nil {
 		s.outcome.Wait = w
+	}
+}
+
+// served records a model that gave a whole reply.
+func (s *Session) served(model string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.outcome.Models) < maxModels && !slices.Contains(s.outcome.Models, model) {
+		s.outcome.Models = append(s.outcome.Models, model)
 	}
 }
 

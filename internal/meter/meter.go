@@ -21,6 +21,7 @@ type Reading struct {
 	Final      bool   // all of Usage is the provider's last word
 	Ended      bool   // the reply reached its proper end
 	Failure    string // the type of an error reported inside the reply
+	Model      string // the model that the reply says served it
 }
 
 // Meter is an io.Writer for the body of one successful reply. How the body

@@ -32,6 +32,7 @@ func (f *figure) UnmarshalJSON(b []byte) error {
 // payload holds what matters in a reply or an event, in any of the APIs.
 type payload struct {
 	Type, Code           string
+	Model, ModelVersion  string
 	Usage, UsageMetadata json.RawMessage
 	Message, Response    *payload
 	Error                *struct{ Type, Code, Status string }
@@ -63,6 +64,11 @@ func (m *Meter) read(text []byte) {
 		r.Failure = cmp.Or(p.Error.Code, p.Error.Type, p.Error.Status, "error")
 	} else if p.Type == "error" {
 		r.Failure = cmp.Or(p.Code, "error")
+	}
+	for _, part := range []*payload{&p, p.Message, p.Response} {
+		if part != nil {
+			r.Model = cmp.Or(part.Model, part.ModelVersion, r.Model)
+		}
 	}
 	r.Ended = r.Ended || !m.stream
 	switch m.api {

@@ -1,11 +1,11 @@
 package scripted
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 )
 
 // answer is a Reply fitted to its request.
@@ -26,8 +26,14 @@ type rendering struct {
 
 func newAnswer(req Request, r Reply) answer {
 	a := answer{Reply: r, req: req}
+	a.Calls = r.calls(req)
+	a.Model = cmp.Or(r.Model, req.Model)
 	if a.Usage == (Usage{}) {
-		a.Usage = Usage{Input: int64(len(req.Body)/4 + 1), Output: int64(len(r.Text+r.Shell)/4 + 1)}
+		written := len(r.Text + r.Shell)
+		for _, c := range r.Calls {
+			written += len(c.Input)
+		}
+		a.Usage = Usage{Input: int64(len(req.Body)/4 + 1), Output: int64(written/4 + 1)}
 	}
 	if req.MaxTokens > 0 && a.Usage.Output > req.MaxTokens {
 		a.Usage.Output, a.capped = req.MaxTokens, true
@@ -37,26 +43,12 @@ func newAnswer(req Request, r Reply) answer {
 
 func (a answer) id(prefix string) string { return fmt.Sprintf("%s_%d", prefix, a.req.N) }
 
-// shell names the shell tool that the request offers, with its arguments.
-func (a answer) shell() (name string, args object) {
-	name = map[API]string{Messages: "Bash", Responses: "exec_command", Chat: "bash", Gemini: "run_shell_command"}[a.req.API]
-	for _, known := range []string{"exec", "run_shell_command", "bash", "Bash", "exec_command"} {
-		if slices.Contains(a.req.Tools, known) {
-			name = known
-		}
-	}
-	if name == "exec" || name == "exec_command" {
-		return name, object{"cmd": a.Shell}
-	}
-	return name, object{"command": a.Shell, "description": "Run a command"}
-}
-
 // finish picks the API's word for why the reply ended.
 func (a answer) finish(done, tool, capped string) string {
 	switch {
 	case a.capped:
 		return capped
-	case a.Shell != "":
+	case len(a.Calls) > 0:
 		return tool
 	}
 	return done
@@ -86,7 +78,7 @@ func (a answer) write(ctx context.Context, w http.ResponseWriter) {
 	events := r.body
 	switch {
 	case a.StreamError:
-		events = append(events, event{"error", encode(errorBody(a.req.API, Reply{Status: 529}))})
+		events = append(events, event{"error", errorBody(a.req.API, Reply{Status: 529, ErrorType: a.ErrorType, ErrorBody: a.ErrorBody})})
 	case !a.Cut && !a.EndEarly:
 		events = append(events, r.closing...)
 	}

@@ -3,7 +3,7 @@ package scripted
 func (a answer) messages() (r rendering) {
 	u := a.Usage
 	message := func(content []object, stop any, output int64) object {
-		return a.withUsage(object{"id": a.id("msg"), "type": "message", "role": "assistant", "model": a.req.Model,
+		return a.withUsage(object{"id": a.id("msg"), "type": "message", "role": "assistant", "model": a.Model,
 			"content": content, "stop_reason": stop, "stop_sequence": nil}, "usage", object{
 			"input_tokens": u.Input, "output_tokens": output, "cache_read_input_tokens": u.CacheRead,
 			"cache_creation_input_tokens": u.CacheWrite + u.CacheWrite1h,
@@ -21,12 +21,11 @@ func (a answer) messages() (r rendering) {
 	if a.Text != "" {
 		block(object{"type": "text", "text": a.Text}, object{"type": "text", "text": ""}, object{"type": "text_delta", "text": a.Text})
 	}
-	if a.Shell != "" {
-		name, args := a.shell()
-		call := func(input object) object {
-			return object{"type": "tool_use", "id": a.id("toolu"), "name": name, "input": input}
+	for i, c := range a.Calls {
+		call := func(input any) object {
+			return object{"type": "tool_use", "id": a.callID("toolu", i), "name": c.Name, "input": input}
 		}
-		block(call(args), call(object{}), object{"type": "input_json_delta", "partial_json": encode(args)})
+		block(call(c.arguments()), call(object{}), object{"type": "input_json_delta", "partial_json": string(c.arguments())})
 	}
 	stop := a.finish("end_turn", "tool_use", "max_tokens")
 	r.plain = message(content, stop, u.Output)
@@ -49,7 +48,7 @@ func (u Usage) openAI(in, out string) object {
 func (a answer) responses() (r rendering) {
 	output := []object{}
 	response := func(status string) object {
-		return object{"id": a.id("resp"), "object": "response", "created_at": 1, "model": a.req.Model, "status": status, "output": output}
+		return object{"id": a.id("resp"), "object": "response", "created_at": 1, "model": a.Model, "status": status, "output": output}
 	}
 	r.body = []event{typed("response.created", object{"response": response("in_progress")})}
 	item := func(start, whole object, deltas ...event) {
@@ -65,13 +64,17 @@ func (a answer) responses() (r rendering) {
 		item(message("in_progress", []object{}), message("completed", []object{{"type": "output_text", "text": a.Text, "annotations": []object{}}}),
 			typed("response.output_text.delta", object{"item_id": a.id("msg"), "output_index": 0, "content_index": 0, "delta": a.Text}))
 	}
-	if a.Shell != "" {
-		name, args := a.shell()
-		call := object{"type": "function_call", "id": a.id("fc"), "call_id": a.id("call"), "name": name, "status": "completed"}
-		if name == "exec" {
-			call["type"], call["input"] = "custom_tool_call", "text(await tools.exec_command("+encode(args)+"))"
+	for i, c := range a.Calls {
+		call := object{"id": a.callID("fc", i), "call_id": a.callID("call", i), "name": c.Name, "status": "completed"}
+		if c.custom() {
+			call["type"] = "custom_tool_call"
+			call["input"] = c.Input
 		} else {
-			call["arguments"] = encode(args)
+			call["type"] = "function_call"
+			call["arguments"] = string(c.arguments())
+		}
+		if namespace := a.req.namespaces[c.Name]; namespace != "" {
+			call["namespace"] = namespace
 		}
 		item(call, call)
 	}
@@ -86,13 +89,24 @@ func (a answer) responses() (r rendering) {
 
 func (a answer) chat() (r rendering) {
 	completion := func(kind string, choices ...object) object {
-		return object{"id": a.id("chatcmpl"), "object": kind, "created": 1, "model": a.req.Model, "choices": append([]object{}, choices...)}
+		return object{"id": a.id("chatcmpl"), "object": kind, "created": 1, "model": a.Model, "choices": append([]object{}, choices...)}
 	}
 	const chunk = "chat.completion.chunk"
 	message := object{"role": "assistant", "content": a.Text}
-	if a.Shell != "" {
-		name, args := a.shell()
-		message["tool_calls"] = []object{{"index": 0, "id": a.id("call"), "type": "function", "function": object{"name": name, "arguments": encode(args)}}}
+	var calls []object
+	for i, c := range a.Calls {
+		call := object{"index": i, "id": a.callID("call", i)}
+		if c.custom() {
+			call["type"] = "custom"
+			call["custom"] = object{"name": c.Name, "input": c.Input}
+		} else {
+			call["type"] = "function"
+			call["function"] = object{"name": c.Name, "arguments": string(c.arguments())}
+		}
+		calls = append(calls, call)
+	}
+	if len(calls) > 0 {
+		message["tool_calls"] = calls
 	}
 	finish, usage := a.finish("stop", "tool_calls", "length"), a.Usage.openAI("prompt_tokens", "completion_tokens")
 	r.plain = a.withUsage(completion("chat.completion", object{"index": 0, "message": message, "finish_reason": finish}), "usage", usage)
@@ -111,18 +125,17 @@ func (a answer) gemini() (r rendering) {
 		if finish != "" {
 			candidate["finishReason"] = finish
 		}
-		return a.withUsage(object{"candidates": []object{candidate}, "modelVersion": a.req.Model, "responseId": a.id("resp")}, "usageMetadata", object{
+		return a.withUsage(object{"candidates": []object{candidate}, "modelVersion": a.Model, "responseId": a.id("resp")}, "usageMetadata", object{
 			"promptTokenCount": a.Usage.prompt(), "cachedContentTokenCount": a.Usage.CacheRead,
 			"candidatesTokenCount": output - output/2, "thoughtsTokenCount": output / 2, "totalTokenCount": a.Usage.prompt() + output,
 		})
 	}
 	var parts []object
-	if a.Text != "" || a.Shell == "" {
+	if a.Text != "" || len(a.Calls) == 0 {
 		parts = append(parts, object{"text": a.Text})
 	}
-	if a.Shell != "" {
-		name, args := a.shell()
-		parts = append(parts, object{"functionCall": object{"name": name, "args": args}, "thoughtSignature": "c2ln"})
+	for _, c := range a.Calls {
+		parts = append(parts, object{"functionCall": object{"name": c.Name, "args": c.arguments()}, "thoughtSignature": "c2ln"})
 	}
 	finish := a.finish("STOP", "STOP", "MAX_TOKENS")
 	r.plain = chunk(parts, finish, a.Usage.Output)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -15,6 +16,7 @@ type Request struct {
 	Stream      bool
 	MaxTokens   int64    // the output cap; 0 when there is none
 	Prompt      string   // the text of the user's messages, a line break between parts
+	System      string   // the same for the system text: instructions, and system and developer messages
 	Tools       []string // the names of the tools on offer
 	ToolResults []string // oldest first
 	URI         string
@@ -22,6 +24,7 @@ type Request struct {
 	Body        []byte
 
 	streamUsage bool
+	namespaces  map[string]string // of the tools that are offered in one
 }
 
 func route(r *http.Request) (api API, counting bool) {
@@ -91,6 +94,17 @@ func (n nodes) toolNames() (names []string) {
 	return names
 }
 
+// noteNamespaces records the namespace of each tool that is not in the default one.
+func (n nodes) noteNamespaces(into map[string]string) {
+	for _, t := range n {
+		if t.Type == "namespace" && t.Name != "functions" {
+			for _, tool := range t.Tools {
+				into[tool.Name] = t.Name
+			}
+		}
+	}
+}
+
 func parse(api API, r *http.Request, body []byte) (Request, error) {
 	var in struct {
 		Model                            string
@@ -100,6 +114,8 @@ func parse(api API, r *http.Request, body []byte) (Request, error) {
 		MaxCompletionTokens              int64 `json:"max_completion_tokens"`
 		GenerationConfig                 struct{ MaxOutputTokens int64 }
 		Messages, Input, Contents, Tools nodes
+		System, Instructions             nodes
+		SystemInstruction                node
 		StreamOptions                    struct {
 			IncludeUsage bool `json:"include_usage"`
 		} `json:"stream_options"`
@@ -116,11 +132,17 @@ func parse(api API, r *http.Request, body []byte) (Request, error) {
 		model, verb, _ := strings.Cut(r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:], ":")
 		req.Model, req.Stream = model, verb == "streamGenerateContent"
 	}
+	req.namespaces = map[string]string{}
+	in.Tools.noteNamespaces(req.namespaces)
+	system := slices.Concat(in.System, in.Instructions, in.SystemInstruction.Parts)
 	var said nodes
 	for _, m := range append(append(in.Messages, in.Input...), in.Contents...) {
 		switch {
 		case m.Type == "additional_tools":
 			req.Tools = append(req.Tools, m.Tools.toolNames()...)
+			m.Tools.noteNamespaces(req.namespaces)
+		case m.Role == "system" || m.Role == "developer":
+			system = append(system, m.Content...)
 		case m.Role == "tool" || strings.HasSuffix(m.Type, "_call_output"):
 			req.ToolResults = append(req.ToolResults, m.Content.text()+m.Output.text())
 		case m.Role == "user" || m.Role == "" && m.Type == "":
@@ -135,5 +157,6 @@ func parse(api API, r *http.Request, body []byte) (Request, error) {
 		}
 	}
 	req.Prompt = said.text()
+	req.System = system.text()
 	return req, nil
 }

@@ -49,10 +49,18 @@ func (u Usage) Cost(r Rates) float64 {
 		float64(u.CacheWrite)*r.CacheWrite + float64(u.CacheWrite1h)*r.CacheWrite1h) / 1e6
 }
 
+// Call is a call to a tool.
+type Call struct {
+	Name  string
+	Input string // a JSON object, or the raw text of a custom tool
+}
+
 // Reply is one answer. The zero value is an empty, successful one.
 type Reply struct {
 	Text  string
 	Shell string // a command, sent as a call to the shell tool that the request offers
+	Calls []Call // sent after Shell's
+	Model string // the model that it says served; empty is the one that was asked for
 
 	// Usage is what the reply reports and is billed. The zero value means a
 	// token for every four bytes. Output is lowered to the request's cap.
@@ -61,6 +69,7 @@ type Reply struct {
 
 	Status    int    // an error status: Text is its message, and nothing is billed
 	ErrorType string // the error's type, when the status's usual one will not do
+	ErrorBody string // the whole body of the error, or the data of StreamError's event
 	Header    http.Header
 
 	Delay time.Duration   // before the headers
@@ -89,10 +98,19 @@ func Sequence(replies ...Reply) func(Request) Reply {
 	return func(r Request) Reply { return replies[min(r.N, len(replies))-1] }
 }
 
-// Steps plays the same replies to every conversation: the first until a tool
-// result comes back, the second until another does, and so on.
+// Steps plays the same replies to every conversation: the first until the
+// results of its calls come back, then the second, and so on. It repeats the last.
 func Steps(replies ...Reply) func(Request) Reply {
-	return func(r Request) Reply { return replies[min(len(r.ToolResults), len(replies)-1)] }
+	return func(r Request) Reply {
+		results := len(r.ToolResults)
+		for _, reply := range replies {
+			results -= max(len(reply.calls(r)), 1)
+			if results < 0 {
+				return reply
+			}
+		}
+		return replies[len(replies)-1]
+	}
 }
 
 // Requests returns the inference requests that carried the right key, in order.
@@ -192,16 +210,21 @@ func writeJSON(w http.ResponseWriter, status int, v object) {
 }
 
 func writeError(w http.ResponseWriter, api API, r Reply) {
-	writeJSON(w, r.Status, errorBody(api, r))
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(r.Status)
+	_, _ = io.WriteString(w, errorBody(api, r))
 }
 
-func errorBody(api API, r Reply) object {
+func errorBody(api API, r Reply) string {
+	if r.ErrorBody != "" {
+		return r.ErrorBody
+	}
 	usual := map[int]string{400: "invalid_request_error", 401: "authentication_error", 403: "permission_error",
 		404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}
 	kind := cmp.Or(r.ErrorType, usual[r.Status], "api_error")
 	message := cmp.Or(r.Text, kind)
 	if api == Gemini {
-		return object{"error": object{"code": r.Status, "message": message, "status": strings.ToUpper(kind)}}
+		return encode(object{"error": object{"code": r.Status, "message": message, "status": strings.ToUpper(kind)}})
 	}
-	return object{"type": "error", "error": object{"type": kind, "code": kind, "message": message}}
+	return encode(object{"type": "error", "error": object{"type": kind, "code": kind, "message": message}})
 }

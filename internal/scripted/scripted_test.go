@@ -48,3 +48,39 @@ func TestBillHonoursTheKeyAndTheOutputCap(t *testing.T) {
 		t.Errorf("bill = %+v", got)
 	}
 }
+
+func TestSeveralCallsTheServingModelAndTheSystemText(t *testing.T) {
+	for path, body := range map[string]string{
+		"/v1/messages":                     `{"system":[{"text":"one"}],"messages":[{"role":"system","content":"two"}]}`,
+		"/v1/responses":                    `{"instructions":"one","input":[{"role":"developer","content":[{"text":"two"}]}]}`,
+		"/v1/chat/completions":             `{"messages":[{"role":"system","content":"one"},{"role":"developer","content":"two"}]}`,
+		"/v1beta/models/m:generateContent": `{"systemInstruction":{"parts":[{"text":"one"},{"text":"two"}]}}`,
+	} {
+		s := &Server{Script: Sequence(Reply{Model: "served", Calls: []Call{{"Edit", `{"path":"a.go"}`}, {"patch", "*** Begin"}}})}
+		got := post(s, path, "", body).Body.String()
+		for _, want := range []string{`"served"`, `"Edit"`, "a.go", `"patch"`, "*** Begin"} {
+			if !strings.Contains(got, want) {
+				t.Errorf("%s: no %s in %s", path, want, got)
+			}
+		}
+		if system := s.Requests()[0].System; system != "one\ntwo" {
+			t.Errorf("%s: system text %q", path, system)
+		}
+	}
+}
+
+func TestStepsWaitForEveryResultOfAReply(t *testing.T) {
+	script := Steps(Reply{Text: "a", Shell: "true", Calls: []Call{{Name: "Read"}}}, Reply{Text: "b", Shell: "true"}, Reply{Text: "c"})
+	for results, want := range []string{"a", "a", "b", "c", "c"} {
+		if got := script(Request{ToolResults: make([]string, results)}).Text; got != want {
+			t.Errorf("after %d results: reply %q, want %q", results, got, want)
+		}
+	}
+}
+
+func TestAnErrorCanHaveARawBody(t *testing.T) {
+	s := &Server{Script: Sequence(Reply{Status: 502, ErrorBody: "<html>"})}
+	if got := post(s, "/v1/messages", "", `{}`); got.Code != 502 || got.Body.String() != "<html>" {
+		t.Errorf("got %d %s", got.Code, got.Body)
+	}
+}
