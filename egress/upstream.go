@@ -1,30 +1,24 @@
 package egress
 
 import (
-	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
+	"github.com/ralph-box/ralph-box/internal/hostnet"
 )
 
 // newTransport honours the host's proxy and CA settings. It has no timeout for
 // a reply, since a model may think for many minutes; the pass has one.
 func newTransport(getenv func(string) string, secure bool) *http.Transport {
-	proxyFor := (&httpproxy.Config{
-		HTTPProxy:  cmp.Or(getenv("HTTP_PROXY"), getenv("http_proxy")),
-		HTTPSProxy: cmp.Or(getenv("HTTPS_PROXY"), getenv("https_proxy")),
-		NoProxy:    cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")),
-	}).ProxyFunc()
+	host := hostnet.New(getenv)
+	proxyFor := host.Proxy().Func()
 	t := &http.Transport{
 		Proxy:                  func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
 		DialContext:            (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
@@ -37,26 +31,9 @@ func newTransport(getenv func(string) string, secure bool) *http.Transport {
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second, MaxReceiveBufferPerStream: 128 << 10},
 	}
 	if secure {
-		t.TLSClientConfig = &tls.Config{RootCAs: extraRoots(getenv), MinVersion: tls.VersionTLS12}
+		t.TLSClientConfig = &tls.Config{RootCAs: host.Roots(), MinVersion: tls.VersionTLS12}
 	}
 	return t
-}
-
-// extraRoots adds the CA files that agent CLIs read to the system's, or is nil if none is named.
-func extraRoots(getenv func(string) string) (pool *x509.CertPool) {
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"} {
-		certs, err := os.ReadFile(getenv(name))
-		if err != nil {
-			continue
-		}
-		if pool == nil {
-			if pool, err = x509.SystemCertPool(); err != nil {
-				pool = x509.NewCertPool()
-			}
-		}
-		pool.AppendCertsFromPEM(certs)
-	}
-	return pool
 }
 
 // send makes the upstream request, and follows no redirect. sent reports

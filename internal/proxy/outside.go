@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -16,9 +15,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/hostnet"
 )
 
 const (
@@ -59,17 +57,10 @@ func newOutside(config Config) (*outside, error) {
 		}
 		o.privateNames = append(o.privateNames, name)
 	}
-	getenv := config.Getenv
-	if getenv == nil {
-		getenv = func(string) string { return "" }
-	}
-	o.proxyFor = (&httpproxy.Config{
-		HTTPProxy:  cmp.Or(getenv("HTTP_PROXY"), getenv("http_proxy")),
-		HTTPSProxy: cmp.Or(getenv("HTTPS_PROXY"), getenv("https_proxy")),
-		NoProxy:    cmp.Or(getenv("NO_PROXY"), getenv("no_proxy")),
-	}).ProxyFunc()
+	host := hostnet.New(config.Getenv)
+	o.proxyFor = host.Proxy().Func()
 	if o.roots == nil {
-		o.roots = hostRoots(getenv)
+		o.roots = host.Roots()
 	}
 	o.direct, o.proxied = o.transport(o.dialChecked), o.transport(o.dialProxy)
 	o.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return o.proxyFor(r.URL) }

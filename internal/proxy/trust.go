@@ -10,8 +10,6 @@ import (
 	"encoding/pem"
 	"net"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 )
@@ -95,29 +93,3 @@ func (p *Proxy) CABundle(image Image) []byte {
 }
 
 var rootFiles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}
-
-// hostRoots is the system's roots and those that the host's variables add.
-// A file that cannot be read adds no trust, and is passed over.
-func hostRoots(getenv func(string) string) *x509.CertPool {
-	pool, err := x509.SystemCertPool()
-	if err != nil {
-		pool = x509.NewCertPool()
-	}
-	var files []string
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "NPM_CONFIG_CAFILE",
-		"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO"} {
-		files = append(files, getenv(name))
-	}
-	for _, dir := range filepath.SplitList(getenv("SSL_CERT_DIR")) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
-	}
-	for _, file := range files {
-		if data, err := readHostFile(file); err == nil {
-			pool.AppendCertsFromPEM(data)
-		}
-	}
-	return pool
-}

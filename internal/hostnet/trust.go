@@ -1,0 +1,79 @@
+package hostnet
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// caVariables each name a file of certificates.
+var caVariables = []string{
+	"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "NPM_CONFIG_CAFILE", "REQUESTS_CA_BUNDLE",
+	"CURL_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "CONDA_SSL_VERIFY", "MAMBA_SSL_VERIFY",
+}
+
+// Roots returns the system's roots and ExtraCAs.
+func (h Host) Roots() *x509.CertPool {
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		pool = x509.NewCertPool()
+	}
+	pool.AppendCertsFromPEM(h.ExtraCAs())
+	return pool
+}
+
+// ExtraCAs returns, as PEM, the certificates that the host's variables, ~/.npmrc and conda's
+// settings name. A file that cannot be read adds no trust, and is passed over.
+func (h Host) ExtraCAs() []byte { return certificates(h.caFiles()) }
+
+func (h Host) caFiles() []string {
+	files := []string{h.locate(h.npmCAFile())}
+	for _, name := range caVariables {
+		files = append(files, h.getenv(name))
+	}
+	for _, rc := range h.condaFiles() {
+		if settings, err := readCondarc(rc); err == nil {
+			files = append(files, h.locate(settings.SSLVerify))
+		}
+	}
+	for _, dir := range filepath.SplitList(h.getenv("SSL_CERT_DIR")) {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
+}
+
+func (h Host) npmCAFile() string {
+	npmrc := cmp.Or(h.getenv("npm_config_userconfig"), h.getenv("NPM_CONFIG_USERCONFIG"), "~/.npmrc")
+	var file string
+	for line := range strings.Lines(string(readFile(h.locate(npmrc)))) {
+		key, value, _ := strings.Cut(line, "=")
+		if strings.Trim(key, " \t\ufeff") == "cafile" {
+			file = strings.Trim(value, " \t\r\n\"'")
+		}
+	}
+	return file
+}
+
+// certificates returns each certificate in the files once, and nothing else: a file may hold a key too.
+func certificates(files []string) []byte {
+	var all []byte
+	seen := map[string]bool{}
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		for block, rest := pem.Decode(readFile(file)); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type != "CERTIFICATE" || seen[string(block.Bytes)] {
+				continue
+			}
+			seen[string(block.Bytes)] = true
+			all = append(all, pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: block.Bytes})...)
+		}
+	}
+	return all
+}
