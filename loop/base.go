@@ -64,7 +64,7 @@ func (r *run) setup(out *output, pass int) (files []sandbox.File, commands []san
 func (r *run) baseSpec(ctx context.Context) (sandbox.Spec, error) {
 	spec := sandbox.Spec{
 		Image: r.state.Image, Source: source{r.private}, Format: r.checkout.ObjectFormat(),
-		Commit: r.state.Baseline, Branch: r.state.Branch, Need: r.crew.Programs(), Want: browsers,
+		Commit: r.state.Baseline, Branch: r.state.Branch, Need: r.imagePrograms(), Want: browsers,
 		Key: fmt.Sprintf("%q %q %q", r.checkout.CommonDir(), r.offline, r.cfg.Network.SetupHosts),
 	}
 	extras, err := r.checkout.Extras(ctx, git.ID(r.state.Baseline))

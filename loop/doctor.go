@@ -30,6 +30,7 @@ func Doctor(ctx context.Context, opts Options) []Check {
 	r.table.check("kill switch", "off", killSwitch(r.cfg.Machine, r.env.Get))
 	if haveStore && r.checkEngine(ctx) && r.checkEnforcement() && r.crew != nil {
 		r.checkImage(ctx, false)
+		r.checkSupply(ctx, false)
 	} else {
 		r.table.skip("image", "needs the rows above")
 	}

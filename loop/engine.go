@@ -119,7 +119,7 @@ func (r *run) checkImage(ctx context.Context, prepare bool) {
 	}
 }
 
-func (r *run) programs() []string { return append([]string{"sh", "git"}, r.crew.Programs()...) }
+func (r *run) programs() []string { return append([]string{"sh", "git"}, r.imagePrograms()...) }
 
 func (r *run) explainMissing(err *sandbox.MissingError) error {
 	fix := "install that in the image"

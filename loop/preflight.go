@@ -68,6 +68,7 @@ func (r *run) inspect(ctx context.Context) error {
 		r.table.skip("image", "needs the rows above")
 	} else {
 		r.checkImage(ctx, r.private != nil)
+		r.checkSupply(ctx, r.private != nil)
 	}
 	switch {
 	case dry:

@@ -34,7 +34,7 @@ func Shell(ctx context.Context, opts Options, v Visit) (int, error) {
 	r := newRun(opts)
 	r.visitor = "shell-" + record.NewID()
 	defer r.release()
-	if err := r.openForVisit(ctx); err != nil {
+	if err := r.openForVisit(ctx, !v.AsCheck); err != nil {
 		return 0, err
 	}
 	job := sandbox.Job{Commit: r.state.Work.Commit, Files: slices.Concat(r.besideFiles(r.state.Work), r.gifts.files), Exclude: r.neverLands()}
@@ -61,7 +61,7 @@ func Shell(ctx context.Context, opts Options, v Visit) (int, error) {
 }
 
 // openForVisit reads a run's record without holding it, and finds or remakes its base.
-func (r *run) openForVisit(ctx context.Context) (err error) {
+func (r *run) openForVisit(ctx context.Context, withAgent bool) (err error) {
 	if r.store, err = record.DefaultStore(r.env.Get); err != nil {
 		return err
 	}
@@ -104,6 +104,9 @@ func (r *run) openForVisit(ctx context.Context) (err error) {
 	r.hideSecrets()
 	if r.checkEngine(ctx) {
 		r.checkImage(ctx, true)
+	}
+	if withAgent && r.table.passed() {
+		r.checkSupply(ctx, true)
 	}
 	if err := r.table.refusal(); err != nil {
 		return err

@@ -99,7 +99,7 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	if err := e.docker.ContainerStart(starting, b.id, container.StartOptions{}); err != nil {
 		return failed(ctx, "starting a box", err)
 	}
-	reply, err := b.ask(ctx, link.Request{Hello: &link.Hello{Need: s.need}})
+	reply, err := b.ask(ctx, link.Request{Hello: e.hello(s)})
 	switch {
 	case errors.Is(err, errDied):
 		return hint.Errorf("use an image built for linux/"+e.info.Arch+", and leave the box enough memory and processes", "a box did not start: %w", err)
@@ -109,6 +109,8 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 		return errors.New("the guest did not describe its box")
 	case reply.Facts.UID == 0:
 		return errRoot
+	case reply.Facts.EmptyKit:
+		return errKitGone
 	}
 	b.facts = reply.Facts
 	return verifyRunning(b.facts, e.cfg.Runtime)

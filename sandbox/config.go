@@ -39,6 +39,7 @@ type boxSpec struct {
 	seeds  bool   // mount the volume beside the workspace instead, to fill it
 	beside string // the container whose network namespace a service joins
 	alone  bool   // start no services
+	probes bool   // ask which C library it has
 	need   []string
 	labels map[string]string
 }
@@ -95,6 +96,9 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 			host.Mounts[0].Target = link.SeedDir
 		}
 	}
+	if s.role == roleAgent {
+		e.mountKits(host)
+	}
 	if s.beside != "" {
 		cfg.Hostname = ""
 		host.NetworkMode = container.NetworkMode("container:" + s.beside)
@@ -144,6 +148,7 @@ func verifyCreated(cfg *container.Config, want *container.HostConfig, made conta
 			{"seccomp", !slices.ContainsFunc(got.SecurityOpt, func(o string) bool { return strings.HasSuffix(o, "unconfined") })},
 			{"private namespaces", got.PidMode.IsPrivate() && !got.IpcMode.IsHost() && !got.IpcMode.IsContainer() && !got.UTSMode.IsHost()},
 			{"no host path or device", !hostPath && len(got.Devices) == 0},
+			{"the agent's volume, read-only", readOnlyAsAsked(want.Mounts, made.Mounts)},
 			{"the memory limit", got.Memory > 0 && got.Memory == want.Memory},
 			{"the process limit", got.PidsLimit != nil && *got.PidsLimit > 0 && *got.PidsLimit == *want.PidsLimit},
 			{"the CPU limit", got.NanoCPUs == want.NanoCPUs},
@@ -154,6 +159,18 @@ func verifyCreated(cfg *container.Config, want *container.HostConfig, made conta
 		})
 }
 
+func readOnlyAsAsked(asked []mount.Mount, made []container.MountPoint) bool {
+	for _, want := range asked {
+		same := func(got container.MountPoint) bool {
+			return got.Name == want.Source && got.Destination == want.Target && !got.RW
+		}
+		if want.ReadOnly && !slices.ContainsFunc(made, same) {
+			return false
+		}
+	}
+	return true
+}
+
 // verifyRunning checks the guest's view, taken before anything else ran. A
 // runtime of the operator's choice, such as gVisor, stands in for seccomp.
 func verifyRunning(f *link.Facts, runtime string) error {
@@ -162,5 +179,6 @@ func verifyRunning(f *link.Facts, runtime string) error {
 		{"an empty capability set", f.Capabilities == 0},
 		{"no-new-privileges", f.NoNewPrivs},
 		{"a seccomp filter", f.Seccomp || runtime != ""},
+		{"a read-only mount of the agent", !f.WritableKit},
 	})
 }

@@ -53,6 +53,7 @@ type Engine struct {
 	// The engine was set up with seccomp off by default, so ask for it by name.
 	unconfined bool
 	podman     bool
+	kits       []Kit
 
 	choreTimeout time.Duration
 

@@ -59,26 +59,39 @@ type Probed struct {
 	Missing []string // of the programs asked for
 	Files   []File   // those that exist, of the files asked for
 	Env     []string
+	Libc    Libc
 }
 
 // Probe starts a box from an image, runs nothing in it, and looks for programs and files.
 func (e *Engine) Probe(ctx context.Context, ref string, programs, files []string) (Probed, error) {
-	img, err := e.inspectImage(ctx, ref)
-	if err != nil {
-		return Probed{}, err
-	}
-	u, err := e.findUser(ctx, img.id, img.user)
-	if err != nil {
-		return Probed{}, err
-	}
-	b, err := e.startBox(ctx, boxSpec{role: rolePrepare, image: img.id, user: u, bare: true, alone: true, need: programs})
+	b, img, err := e.startBare(ctx, ref, boxSpec{role: rolePrepare, need: programs, probes: true})
 	if err != nil {
 		return Probed{}, err
 	}
 	defer b.discard()
 	c := collector{asked: files}
 	_, err = b.call(ctx, exchange{request: link.Request{Get: &link.Get{Paths: files}}, take: c.take})
-	return Probed{b.facts.Missing, c.files, img.env}, err
+	return Probed{b.facts.Missing, c.files, img.env, b.facts.Libc}, err
+}
+
+// startBare starts a box from a clean image, with no services.
+func (e *Engine) startBare(ctx context.Context, ref string, s boxSpec) (*box, imageFacts, error) {
+	img, err := e.inspectImage(ctx, ref)
+	if err != nil {
+		return nil, img, err
+	}
+	if s.user, err = e.findUser(ctx, img.id, img.user); err != nil {
+		return nil, img, err
+	}
+	s.image, s.bare, s.alone = img.id, true, true
+	b, err := e.startBox(ctx, s)
+	return b, img, err
+}
+
+// ImageID names an image's content, which never changes.
+func (e *Engine) ImageID(ctx context.Context, ref string) (string, error) {
+	img, err := e.inspectImage(ctx, ref)
+	return img.id, err
 }
 
 // snapshot is a base image.

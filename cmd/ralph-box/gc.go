@@ -28,7 +28,7 @@ func (h *host) gcCommand() *cli.Command {
 	var asJSON bool
 	return &cli.Command{
 		Name:  "gc",
-		Usage: "remove your dead runs' boxes, volumes and base images, and records over 30 days old",
+		Usage: "remove your dead runs' boxes, volumes and base images, and records and agents unused for 30 days",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "only say what would be removed", Destination: &opts.DryRun, DisableDefaultText: true},
 			&cli.BoolFlag{Name: "force", Usage: "also remove old records that hold work which is saved nowhere else", Destination: &opts.Force, DisableDefaultText: true},
@@ -42,6 +42,7 @@ func (h *host) gcCommand() *cli.Command {
 			if noEngine == nil {
 				defer engine.Close()
 				opts.Engine = engine
+				opts.Kits = engine
 			} else {
 				noEngine = hint.Errorf(hint.Fix(noEngine), "containers, volumes and base images were not looked at: %w", noEngine)
 			}
@@ -84,7 +85,7 @@ func (h *host) showCollected(r gc.Result) {
 			if e.Kind == gc.Kind(sandbox.Container) || e.Kind == gc.Kind(sandbox.BaseImage) {
 				name = fmt.Sprintf("%.12s", strings.TrimPrefix(name, "sha256:"))
 			}
-			if e.ID != e.Run {
+			if e.Run != "" && e.ID != e.Run {
 				name += " of run " + e.Run
 			}
 			h.out.Printf(style, "%-*s  %9s  %s %s: %s", len(verb), did, roundedSize(e.Size), e.Kind, name, e.Reason)

@@ -41,7 +41,7 @@ func newAccount(t *testing.T, uid uint32, repo *gittest.Repo) *account {
 		a.must(os.Chmod(filepath.Join(a.home, dir), 0o755))
 	}
 	// A cache of its own, since the shared one is not the account's to read.
-	a.must(os.Remove(a.store.CacheDir()))
+	a.must(os.RemoveAll(a.store.CacheDir()))
 	a.must(os.CopyFS(a.store.CacheDir(), os.DirFS(guestCache)))
 	return a
 }

@@ -273,3 +273,30 @@ func BenchmarkHostMemory(b *testing.B) {
 		})
 	}
 }
+
+// The same stand-in agent is supplied to one image, and is the other's own.
+func BenchmarkSuppliedAgent(b *testing.B) {
+	measure := func(supplied bool) (pass, warm float64) {
+		p := newProject(b, benchItems(2*benchSamples)...)
+		p.mirror(madeUpClaude("own"))
+		if !supplied {
+			p.configure("")
+			p.image = imageWithClaude(b)
+		}
+		pass = benchPassSeconds(p.do(p.claudeArgs("--check", "true")...).ends(0, "complete").journal())
+		warm = benchSeconds(benchSamples, func() { p.Git("branch", "-D", "ralph/plan") }, func() {
+			p.do(p.claudeArgs("--single-pass", "--check", "true")...).ends(0, "single_pass")
+		})
+		return pass, warm
+	}
+	pass, warm := measure(true)
+	ownPass, ownWarm := measure(false)
+	report := func(ours, beside float64) func(*testing.B) {
+		return func(b *testing.B) {
+			benchReport(b, ours, beside)
+			b.ReportMetric(ours-beside, "s-added")
+		}
+	}
+	b.Run("Pass", report(pass, ownPass))
+	b.Run("WarmRun", report(warm, ownWarm))
+}

@@ -108,7 +108,12 @@ func projectIn(t testing.TB, repo *gittest.Repo) *project {
 	_, err = p.store.Owner()
 	p.must(err)
 	p.must(os.MkdirAll(guestCache, 0o755))
-	p.must(os.Symlink(guestCache, p.store.CacheDir()))
+	p.must(os.MkdirAll(p.store.CacheDir(), 0o700))
+	guests, err := os.ReadDir(guestCache)
+	p.must(err)
+	for _, guest := range guests {
+		p.must(os.Symlink(filepath.Join(guestCache, guest.Name()), filepath.Join(p.store.CacheDir(), guest.Name())))
+	}
 	t.Cleanup(func() {
 		engine := p.engine()
 		defer engine.Close()

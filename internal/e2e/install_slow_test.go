@@ -51,7 +51,7 @@ func TestInstalledCopiesPassTheDemo(t *testing.T) {
 	for _, path := range []string{"deb/usr/bin/ralph-box", "archive/ralph-box", "make/usr/bin/ralph-box", "go/bin/ralph-box"} {
 		t.Run(filepath.Dir(path), func(t *testing.T) {
 			p := newProject(t, "unused")
-			p.must(os.Remove(p.store.CacheDir())) // the harness's guest must not stand in for the copy's own
+			p.must(os.RemoveAll(p.store.CacheDir())) // the harness's guest must not stand in for the copy's own
 			env := p.env
 			if !strings.HasPrefix(path, "go/") {
 				dirs := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool {

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/supply"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -27,7 +28,8 @@ type Engine interface {
 // Options says what to collect.
 type Options struct {
 	Store  record.Store
-	Engine Engine // nil leaves the engine alone
+	Engine Engine         // nil leaves the engine alone
+	Kits   supply.Volumes // the same engine; nil leaves supplied agents' volumes alone
 	Env    environ.List
 	DryRun bool
 	Force  bool // remove old records whatever they hold
@@ -59,6 +61,7 @@ func Collect(ctx context.Context, o Options) (Result, error) {
 			o.Store.ForgetVisits()
 		}
 	}
+	problems = append(problems, c.collectAgents(ctx))
 	all, err := o.Store.Folders()
 	problems = append(problems, err)
 	for _, r := range all {

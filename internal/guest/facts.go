@@ -25,6 +25,18 @@ func findHome() string {
 	return link.VarDir + "/home"
 }
 
+// hello answers the first request, which no other runs beside.
+func (g *guest) hello(h *link.Hello) (*link.Facts, error) {
+	f, err := facts(h.Need)
+	if err != nil {
+		return nil, err
+	}
+	if h.Libc {
+		f.Libc = findLibc("/")
+	}
+	return f, g.offer(h.Kits, f)
+}
+
 func facts(need []string) (*link.Facts, error) {
 	f := &link.Facts{UID: os.Getuid(), GID: os.Getgid()}
 	for _, name := range need {

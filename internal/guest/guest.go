@@ -37,6 +37,7 @@ type guest struct {
 	link      *link.Link
 	processes *processes
 	home      string
+	first     []string // folders that go before the image's PATH
 	green     atomic.Bool
 	exit      chan int
 	tracked   atomic.Pointer[tracked]
@@ -125,7 +126,7 @@ func (g *guest) serve(call *link.Call) (reply link.Reply, err error) {
 	}
 	switch {
 	case req.Hello != nil:
-		reply.Facts, err = facts(req.Hello.Need)
+		reply.Facts, err = g.hello(req.Hello)
 	case req.Import != nil:
 		err = g.importPack(req.Import.Format, call.Reader())
 	case req.Checkout != nil:

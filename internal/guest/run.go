@@ -7,13 +7,21 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"strings"
 	"sync"
 
 	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 func (g *guest) environ(extra ...string) []string {
-	return append(append(os.Environ(), "HOME="+g.home), extra...)
+	env := append(os.Environ(), "HOME="+g.home)
+	for _, pair := range extra {
+		if own, isPath := strings.CutPrefix(pair, "PATH="); isPath {
+			pair = "PATH=" + g.searchPath(own)
+		}
+		env = append(env, pair)
+	}
+	return env
 }
 
 // run runs the host's command, and then kills whatever it left behind.

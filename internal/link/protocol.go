@@ -2,9 +2,11 @@ package link
 
 // Fixed places inside a box.
 const (
-	GuestPath = "/ralph-box/guest" // owned by root, like its folder
-	VarDir    = "/ralph-box/var"   // owned by the box's user
-	SeedDir   = VarDir + "/seed"   // where a new worktree is mounted to be filled
+	GuestPath = "/ralph-box/guest"  // owned by root, like its folder
+	VarDir    = "/ralph-box/var"    // owned by the box's user
+	SeedDir   = VarDir + "/seed"    // where a new worktree is mounted to be filled
+	KitsDir   = "/ralph-box/agents" // holds a read-only volume for each Kit
+	KitMarker = "complete"          // the last file written to one
 	Workspace = "/workspace"
 	RouteAddr = "127.0.0.1:47800" // relayed to the host while a command has a route
 )
@@ -45,6 +47,20 @@ type Reply struct {
 // Hello asks for Facts.
 type Hello struct {
 	Need []string // programs to look for
+	Libc bool     // look for the C library too
+	Kits []Kit    // to put on the PATH
+}
+
+// Kit is a supplied program, at KitsDir/NAME/bin/NAME.
+type Kit struct {
+	Name  string
+	First bool // it goes before the image's own
+}
+
+// Libc is a C library. The zero value is none that is known.
+type Libc struct {
+	Glibc string // its version, such as 2.36
+	Musl  bool
 }
 
 // Facts is how the box looks from inside, before anything else has run in it.
@@ -55,6 +71,9 @@ type Facts struct {
 	Capabilities uint64   // the bounding set
 	NoNewPrivs   bool
 	Seccomp      bool
+	Libc         Libc
+	EmptyKit     bool // one of Hello.Kits has no marker
+	WritableKit  bool // one of them is not mounted read-only
 }
 
 // Import adds the pack that follows to the box's object store.

@@ -59,6 +59,7 @@ func With(tb testing.TB, variant Spec) string {
 		Volumes:    variant.Volumes,
 		Labels:     map[string]string{"ralph-box.image": "test", "ralph-box.test": "image"},
 	}
+	addGlibcParts(tb, &spec)
 	if !variant.NoBash {
 		spec.Programs = append(spec.Programs, "bash")
 	}
@@ -77,6 +78,23 @@ func With(tb testing.TB, variant Spec) string {
 		tb.Fatalf("making a test image (these tests need a container engine): %v", err)
 	}
 	return ref
+}
+
+// addGlibcParts adds the libraries of glibc that the real agents load, and the host's own programs may not.
+func addGlibcParts(tb testing.TB, spec *hostimage.Spec) {
+	tb.Helper()
+	for _, name := range []string{"libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1"} {
+		for _, dir := range []string{"/usr/lib/*-linux-gnu", "/usr/lib64"} {
+			found, _ := filepath.Glob(filepath.Join(dir, name)) // the pattern is valid
+			for _, path := range found {
+				data, err := os.ReadFile(path)
+				if err != nil {
+					tb.Fatal(err)
+				}
+				spec.Files[path] = File{Data: string(data)}
+			}
+		}
+	}
 }
 
 func addGo(tb testing.TB, spec *hostimage.Spec) {

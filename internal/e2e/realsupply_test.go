@@ -1,0 +1,37 @@
+//go:build realagents
+
+package e2e
+
+import (
+	"net/http/httptest"
+	"testing"
+
+	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testimage"
+)
+
+// everyProvider starts a scripted model that plays all three providers for the user.
+func (p *project) everyProvider(script func(scripted.Request) scripted.Reply) *scripted.Server {
+	model := &scripted.Server{Key: realKey, Script: script}
+	server := httptest.NewServer(model)
+	p.t.Cleanup(server.Close)
+	p.env = append(p.env,
+		"ANTHROPIC_BASE_URL="+server.URL, "ANTHROPIC_API_KEY="+realKey,
+		"OPENAI_BASE_URL="+server.URL+"/v1", "OPENAI_API_KEY="+realKey,
+		"GOOGLE_GEMINI_BASE_URL="+server.URL, "GEMINI_API_KEY="+realKey)
+	return model
+}
+
+func TestRealAgentLandsAPlanInAnImageWithNoAgentAndNoNode(t *testing.T) {
+	for _, agent := range []string{"claude", "codex", "gemini", "opencode"} {
+		t.Run(agent, func(t *testing.T) {
+			p := newProject(t, "one", "two").realAgents()
+			p.everyProvider(scripted.Steps(scripted.Reply{Shell: "! command -v node && " + honest}, scripted.Reply{Text: "Done."}))
+			r := p.do("run", "--yes", "--json", "--image", testimage.Shell(t), "--agent", agent, "--max-iterations", "2",
+				"--check", "! command -v "+agent+" && ! command -v node")
+			r.ends(0, "complete").says("is supplied", "its digest is pinned")
+			equal(t, p.landed("ralph/plan"), "one", "two")
+			equal(t, p.leftovers())
+		})
+	}
+}
