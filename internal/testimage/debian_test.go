@@ -1,0 +1,12 @@
+//go:build realagents
+
+package testimage
+
+import "testing"
+
+func TestRealImageOfDebianHasGitAndNoNode(t *testing.T) {
+	got := Run(t, Debian(t), `git init -q /tmp/r; bash -c '. /etc/os-release; echo $ID'; command -v node || echo no node`)
+	if got != "debian\nno node\n" {
+		t.Errorf("got %q", got)
+	}
+}
