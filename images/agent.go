@@ -96,7 +96,7 @@ func (b *Builder) layer(base string, args map[string]string) job {
 	all := map[string]string{"BASE": base}
 	maps.Copy(all, args)
 	title := "the agent image"
-	if parts := strings.Fields(strings.TrimPrefix(args["AGENT"], "none") + " " + args["BOX_TOOLCHAINS"]); len(parts) > 0 {
+	if parts := strings.Fields(args["BOX_TOOLCHAINS"]); len(parts) > 0 {
 		title += " (" + strings.Join(parts, ", ") + ")"
 	}
 	return job{

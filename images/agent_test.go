@@ -7,10 +7,10 @@ import (
 	"github.com/ralph-box/ralph-box/internal/testimage"
 )
 
-func TestEnsureBuildsOnceWithToolchainsPackagesAndAgent(t *testing.T) {
+func TestEnsureBuildsOnceWithToolchainsAndPackages(t *testing.T) {
 	t.Parallel()
 	b, progress := newBuilder(t)
-	recipe := Recipe{Base: standInBase(t), Agent: "gemini", Packages: []string{"libpq-dev"}, Toolchains: []Toolchain{
+	recipe := Recipe{Base: standInBase(t), Packages: []string{"libpq-dev"}, Toolchains: []Toolchain{
 		{"go", "1.26"}, {"node", "20"}, {"pnpm", "9.1.0"}, {"yarn", "4.1.0"}, {"python", "3.12"}, {"rust", "1.80"},
 	}}
 	if ref, err := b.Find(t.Context(), recipe); ref != "" || err != nil {
@@ -18,14 +18,14 @@ func TestEnsureBuildsOnceWithToolchainsPackagesAndAgent(t *testing.T) {
 	}
 	ref, err := b.Ensure(t.Context(), recipe)
 	must(t, err)
-	got := testimage.Run(t, ref, `id -un; touch ~/x /workspace/x; go; node; pnpm; yarn; uv; python; cargo; gemini hi; cat /calls
+	got := testimage.Run(t, ref, `id -un; touch ~/x /workspace/x; go; node; pnpm; yarn; uv; python; cargo; cat /calls
 		[ -L /usr/local/bin/python ] || echo python is no link; [ -e /tmp/left-by-root ] || echo nothing is left`)
 	for _, want := range []string{
-		"agent\ngo\nnode\npnpm\nyarn\nuv\npython\ncargo\nnode /opt/agent/bin/gemini hi\n",
+		"agent\ngo\nnode\npnpm\nyarn\nuv\npython\ncargo\n",
 		"ripgrep procps build-essential gcc libatomic1 libc6-dev libpq-dev pkg-config\n",
 		"/go1.26.0.linux-", "/node-v20.11.1-linux-", " pnpm@9.1.0\n", " @yarnpkg/cli-dist@4.1.0\n",
-		"/opt/python 3.12\n", "--default-toolchain 1.80\n", "/node-v22.3.0-linux-", " @google/gemini-cli@0.72.0\n",
-		" --allow-scripts=@google/gemini-cli ", "python is no link\n", "nothing is left\n",
+		"/opt/python 3.12\n", "--default-toolchain 1.80\n",
+		"python is no link\n", "nothing is left\n",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in:\n%s", want, got)
@@ -43,9 +43,9 @@ func TestEnsureBuildsOnceWithToolchainsPackagesAndAgent(t *testing.T) {
 	if again, err := b.Ensure(t.Context(), recipe); again != ref || progress.Len() > 0 {
 		t.Errorf("second call: %q, %v, with output %q", again, err, progress)
 	}
-	recipe.Agent = "codex"
+	recipe.Packages = nil
 	if other, err := b.Find(t.Context(), recipe); other != "" || err != nil {
-		t.Errorf("another agent found %q, %v", other, err)
+		t.Errorf("another recipe found %q, %v", other, err)
 	}
 }
 

@@ -44,7 +44,7 @@ type Devcontainer struct {
 	builder  *Builder
 	project  Project
 	config   *devcontainer.Config
-	recipe   Recipe
+	packages []string
 	mayBuild bool
 }
 
@@ -60,14 +60,14 @@ type stage int
 const (
 	stageDockerfile stage = iota
 	stageFeatures
-	stageAgent
+	stagePackages
 )
 
 // Devcontainer reads the project's devcontainer.json, and returns nil if it has none. It builds,
-// pulls and runs nothing. Of the recipe, Agent and Packages are layered on top; toolchains are the
+// pulls and runs nothing. Of the recipe, only Packages are layered on top: toolchains are the
 // devcontainer's own business.
 func (b *Builder) Devcontainer(ctx context.Context, p Project, r Recipe) (*Devcontainer, error) {
-	d := &Devcontainer{builder: b, project: p, recipe: Recipe{Agent: r.Agent, Packages: r.Packages}}
+	d := &Devcontainer{builder: b, project: p, packages: r.Packages}
 	if err := d.read(); d.config == nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (d *Devcontainer) Bases() ([]string, error) {
 func (d *Devcontainer) Ensure(ctx context.Context) (string, error) {
 	ref, err := d.walk(ctx, true)
 	if _, ok := errors.AsType[needsBuild](err); ok {
-		return "", hint.Errorf("Run the command again.", "%w", err)
+		return "", hint.Errorf("Run the command again: it then shows the build, for approval.", "%w", err)
 	}
 	return ref, err
 }
@@ -150,11 +150,11 @@ func (d *Devcontainer) walk(ctx context.Context, act bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	tag := b.tag(kindDevcontainer, found.ID, runtime.User, fmt.Sprintf("%q", runtime.Env), d.recipe.agent(), d.layerKey(found.ID))
+	tag := b.tag(kindDevcontainer, found.ID, runtime.User, fmt.Sprintf("%q", runtime.Env), d.layer(found.ID).tag)
 	if id, err := b.id(ctx, tag); id != "" || err != nil {
 		return tag, err
 	}
-	top, err := d.addAgent(ctx, found.ID, lookup(runtime.Env, "PATH"), build)
+	top, err := d.addPackages(ctx, found.ID, lookup(runtime.Env, "PATH"), build)
 	if !act || err != nil {
 		return "", err
 	}
@@ -174,8 +174,7 @@ func (d *Devcontainer) source(ctx context.Context, act, build bool) (string, err
 		}
 	}
 	id, err := b.id(ctx, d.config.Image)
-	// Until the image is here, there is no telling that it has the agent.
-	if id == "" && err == nil && (len(d.config.Features) > 0 || d.recipe.agent() != "none" || len(d.recipe.Packages) > 0) {
+	if id == "" && err == nil && (len(d.config.Features) > 0 || len(d.packages) > 0) {
 		return "", needsBuild{stageFeatures}
 	}
 	return id, err
@@ -192,46 +191,28 @@ func (d *Devcontainer) apply(own devcontainer.Image) (devcontainer.Runtime, erro
 	return runtime, nil
 }
 
-// addAgent returns base with the recipe's agent and packages.
-func (d *Devcontainer) addAgent(ctx context.Context, base, searchPath string, build bool) (string, error) {
-	recipe := d.recipe
-	if recipe.agent() != "none" {
-		has, err := d.builder.hasProgram(ctx, base, searchPath, recipe.Agent)
-		if err != nil {
-			return "", err
-		}
-		if has {
-			recipe.Agent = ""
-		}
-	}
-	if recipe.agent() == "none" && len(recipe.Packages) == 0 {
-		return base, nil
-	}
-	j, err := d.layer(base, recipe)
+// addPackages returns base with the listed packages, git and bash.
+func (d *Devcontainer) addPackages(ctx context.Context, base, searchPath string, build bool) (string, error) {
+	has, err := d.builder.programs(ctx, base, searchPath, "git", "bash", "apt-get", "apk", "dnf")
 	if err != nil {
 		return "", err
 	}
-	return d.ensure(ctx, stageAgent, j.tag, build, func() error { return d.builder.build(ctx, j) })
+	// Only some agents need bash, so an image with no way to install it is left as it is.
+	canInstall := has["apt-get"] || has["apk"] || has["dnf"]
+	lacksTools := !has["git"] || !has["bash"] && canInstall
+	if !lacksTools && len(d.packages) == 0 {
+		return base, nil
+	}
+	j := d.layer(base)
+	return d.ensure(ctx, stagePackages, j.tag, build, func() error { return d.builder.build(ctx, j) })
 }
 
-func (d *Devcontainer) layer(base string, recipe Recipe) (job, error) {
-	args, err := recipe.arguments()
-	if err != nil {
-		return job{}, err
-	}
-	// The devcontainer's own user is set afterwards.
-	args["BOX_USER"], args["BOX_TOOLS"] = "root", "bash:bash git:git curl:curl"
-	if recipe.Agent == "opencode" {
-		args["BOX_TOOLS"] += " rg:ripgrep" // it would try to download one
-	}
-	return d.builder.layer(base, args), nil
-}
-
-// layerKey changes whenever the layer on base would. It is blank for an agent that cannot be
-// installed, which is no error if the image has it.
-func (d *Devcontainer) layerKey(base string) string {
-	j, _ := d.layer(base, d.recipe)
-	return cmp.Or(j.tag, strings.Join(d.recipe.Packages, " "))
+func (d *Devcontainer) layer(base string) job {
+	return d.builder.layer(base, map[string]string{
+		"BOX_PACKAGES": strings.Join(slices.Sorted(slices.Values(d.packages)), " "),
+		"BOX_TOOLS":    "bash:bash git:git",
+		"BOX_USER":     "root", // the devcontainer's own user is set afterwards
+	})
 }
 
 // ensure returns the ID of one stage's image, and makes it if it is missing and build is set.
@@ -250,11 +231,8 @@ func (d *Devcontainer) ensure(ctx context.Context, s stage, tag string, build bo
 
 func (d *Devcontainer) describe() []string {
 	lines := d.config.Describe()
-	if len(d.recipe.Packages) > 0 {
-		lines = append(lines, "packages: "+strings.Join(d.recipe.Packages, " "))
+	if len(d.packages) > 0 {
+		lines = append(lines, "packages: "+strings.Join(d.packages, " "))
 	}
-	if agent := d.recipe.agent(); agent != "none" {
-		lines = append(lines, "agent: "+agent+", unless the image has it")
-	}
-	return lines
+	return append(lines, "git and bash, unless the image has them")
 }

@@ -38,13 +38,13 @@ func TestNoDevcontainer(t *testing.T) {
 	}
 }
 
-func TestImageThatHasTheAgentNeedsNoBuild(t *testing.T) {
+func TestImageThatHasGitAndBashNeedsNoBuild(t *testing.T) {
 	t.Parallel()
 	b, progress := newBuilder(t)
 	base := testimage.With(t, testimage.Spec{Files: map[string]testimage.File{"/opt/bin/claude": {Link: "/bin/true"}}})
 	d := plan(t, b, map[string]string{configPath: `{"image": "` + base + `", "containerUser": "7", "remoteUser": "nobody",
 		"containerEnv": {"A": "two\nlines $x"}, "remoteEnv": {"PATH": "${containerEnv:PATH}:/opt/bin"},
-		"postCreateCommand": "make", "privileged": true}`}, Recipe{Agent: "claude"})
+		"postCreateCommand": "make", "privileged": true}`}, Recipe{})
 	if d.Build != nil || fmt.Sprint(d.Setup) != "[[/bin/sh -c make]]" || len(d.Skipped) != 1 {
 		t.Errorf("got %+v", d)
 	}
@@ -56,12 +56,12 @@ func TestImageThatHasTheAgentNeedsNoBuild(t *testing.T) {
 	}
 }
 
-func TestDockerfileIsBuiltFromTheCommitWithTheAgentOnTop(t *testing.T) {
+func TestDockerfileIsBuiltFromTheCommit(t *testing.T) {
 	t.Parallel()
 	b, _ := newBuilder(t)
 	files := map[string]string{
 		configPath: `{"build": {"dockerfile": "Dockerfile", "context": "../app", "target": "dev", "args": {"WORD": "hi"}}}`,
-		".devcontainer/Dockerfile": "FROM " + standInBase(t) + ` AS dev
+		".devcontainer/Dockerfile": "FROM " + testimage.Shell(t) + ` AS dev
 			ARG WORD
 			COPY . /src
 			RUN echo $WORD >/word
@@ -71,13 +71,13 @@ func TestDockerfileIsBuiltFromTheCommitWithTheAgentOnTop(t *testing.T) {
 		"app/.dockerignore": "*.log\n!keep.log\nsub\n",
 		"app/a.log":         "", "app/keep.log": "", "app/main": "", "app/sub/x": "", "application": "",
 	}
-	recipe := Recipe{Agent: "claude"}
+	recipe := Recipe{}
 	d := plan(t, b, files, recipe)
-	if !slices.Contains(d.Build, "argument: WORD=hi") || !slices.Contains(d.Build, "agent: claude, unless the image has it") {
+	if !slices.Contains(d.Build, "argument: WORD=hi") || !slices.Contains(d.Build, "git and bash, unless the image has them") {
 		t.Errorf("described as %q", d.Build)
 	}
 	ref := ensure(t, d)
-	if got := testimage.Run(t, ref, `id -un; cat /word; ls /src; claude`); got != "nobody\nhi\nkeep.log\nmain\nclaude\n" {
+	if got := testimage.Run(t, ref, `id -un; cat /word; ls /src`); got != "nobody\nhi\nkeep.log\nmain\n" {
 		t.Errorf("got %q", got)
 	}
 	if fmt.Sprint(d.Setup, d.Skipped) != "[[x]] [capAdd: it would weaken the box]" {
@@ -91,6 +91,23 @@ func TestDockerfileIsBuiltFromTheCommitWithTheAgentOnTop(t *testing.T) {
 	files["app/main"] = "changed"
 	if plan(t, b, files, recipe).Build == nil {
 		t.Error("a change in the context needs no build")
+	}
+}
+
+func TestImageThatLacksGitOrBashGetsThemAfterApproval(t *testing.T) {
+	t.Parallel()
+	b, _ := newBuilder(t)
+	apk := map[string]testimage.File{"/usr/bin/apk": {Data: "#!/bin/sh\necho \"$@\" >/asked\n", Mode: 0o755}}
+	for want, spec := range map[string]testimage.Spec{
+		" git\n":    {NoGit: true, Files: apk},
+		" bash\n":   {NoBash: true, Files: apk},
+		"nothing\n": {NoBash: true},
+	} {
+		d := plan(t, b, map[string]string{configPath: `{"image": "` + testimage.With(t, spec) + `"}`}, Recipe{})
+		got := testimage.Run(t, ensure(t, d), "cat /asked || echo nothing")
+		if !strings.Contains(got, want) || (d.Build == nil) != (spec.Files == nil) {
+			t.Errorf("the build %q asked for %q, want %q", d.Build, got, want)
+		}
 	}
 }
 

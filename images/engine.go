@@ -8,6 +8,7 @@ import (
 	"io"
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -171,14 +172,15 @@ func (b *Builder) configure(ctx context.Context, base, tag, user string, env []s
 	})
 }
 
-// hasProgram reports whether the image has name in a folder of searchPath.
-func (b *Builder) hasProgram(ctx context.Context, ref, searchPath, name string) (found bool, err error) {
-	err = b.withContainer(ctx, container.Config{Image: ref, Labels: b.labels(kindDevcontainer)}, func(id string) error {
-		for dir := range strings.SplitSeq(searchPath, ":") {
-			if stat, err := b.api.ContainerStatPath(ctx, id, path.Join("/", dir, name)); err == nil && stat.Mode&0o111 != 0 && !stat.Mode.IsDir() {
-				found = true
-				break
-			}
+// programs reports which of names the image has in a folder of searchPath.
+func (b *Builder) programs(ctx context.Context, ref, searchPath string, names ...string) (map[string]bool, error) {
+	found := map[string]bool{}
+	err := b.withContainer(ctx, container.Config{Image: ref, Labels: b.labels(kindDevcontainer)}, func(id string) error {
+		for _, name := range names {
+			found[name] = slices.ContainsFunc(strings.Split(searchPath, ":"), func(dir string) bool {
+				stat, err := b.api.ContainerStatPath(ctx, id, path.Join("/", dir, name))
+				return err == nil && stat.Mode&0o111 != 0 && !stat.Mode.IsDir()
+			})
 		}
 		return ctx.Err()
 	})

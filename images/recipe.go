@@ -10,11 +10,10 @@ import (
 )
 
 // Recipe says what goes into the default image. The zero value is Debian with bash, git, ripgrep,
-// curl and make, and no agent.
+// curl and make.
 type Recipe struct {
 	Base       string // a Debian-like image to start from, instead of the default
 	Bootstrap  bool   // make the base from Debian's packages on this host, and use no registry
-	Agent      string // claude, codex, gemini or opencode; "" or "none" leaves the agent out
 	Toolchains []Toolchain
 	Packages   []string // system packages
 }
@@ -22,8 +21,6 @@ type Recipe struct {
 // Toolchain is go, node, pnpm, yarn, python, uv or rust, at the version that the project names.
 // Of a range, the series that it starts at is taken; with no version, the current stable release.
 type Toolchain struct{ Name, Version string }
-
-var agents = []string{"claude", "codex", "gemini", "opencode"}
 
 // toolchains is in the order of installation.
 var toolchains = []toolchain{
@@ -54,15 +51,9 @@ var (
 	goSeries       = regexp.MustCompile(`^1\.(2[1-9]|[3-9]\d)$`)
 )
 
-func (r Recipe) agent() string { return cmp.Or(r.Agent, "none") }
-
 // arguments checks the recipe, and returns it as the build arguments of Dockerfile.agent. Each
 // word in them has matched a pattern that leaves nothing for a shell or a package manager to act on.
 func (r Recipe) arguments() (map[string]string, error) {
-	if agent := r.agent(); agent != "none" && !slices.Contains(agents, agent) {
-		return nil, hint.Errorf("Name an image that has it with --image, or use one of: "+strings.Join(agents, ", ")+".",
-			"ralph-box cannot install the agent %q", agent)
-	}
 	if r.Bootstrap && r.Base != "" {
 		return nil, hint.Errorf("Ask for one of them.", "a bootstrap makes its own base, so it cannot start from %q", r.Base)
 	}
@@ -87,7 +78,6 @@ func (r Recipe) arguments() (map[string]string, error) {
 	}
 	slices.Sort(packages)
 	return map[string]string{
-		"AGENT":          r.agent(),
 		"BOX_PACKAGES":   strings.Join(slices.Compact(packages), " "),
 		"BOX_TOOLCHAINS": strings.Join(words, " "),
 	}, nil

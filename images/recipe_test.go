@@ -52,8 +52,6 @@ func TestRecipeRefusesWordsThatAShellOrAptWouldActOn(t *testing.T) {
 		wantError(t, err, "is not a version of node", "number")
 		_, err = Recipe{Toolchains: []Toolchain{{word, "1"}}}.arguments()
 		wantError(t, err, "cannot install the toolchain", "packages")
-		_, err = Recipe{Agent: word}.arguments()
-		wantError(t, err, "cannot install the agent", "--image")
 	}
 	_, err := Recipe{Packages: []string{"git-"}}.arguments()
 	wantError(t, err, "is not a package name", "")
@@ -62,11 +60,6 @@ func TestRecipeRefusesWordsThatAShellOrAptWouldActOn(t *testing.T) {
 }
 
 func TestDockerfileAgreesWithThePackage(t *testing.T) {
-	for _, agent := range agents {
-		if !regexp.MustCompile(agent + `\) package=\S+@\d+\.\d+\.\d+ `).MatchString(ralphbox.Dockerfile) {
-			t.Errorf("%s is not pinned", agent)
-		}
-	}
 	if !strings.Contains(ralphbox.Dockerfile, "ARG BASE="+defaultBase+"\n") {
 		t.Errorf("the default base is not %s", defaultBase)
 	}

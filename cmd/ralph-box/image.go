@@ -7,7 +7,6 @@ import (
 
 	"github.com/ralph-box/ralph-box/images"
 	"github.com/ralph-box/ralph-box/internal/boximage"
-	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/term"
 )
@@ -24,7 +23,7 @@ func (h *host) imageCommand() *cli.Command {
 		Name:  "build",
 		Usage: "build the image that a run here would use, and print its name",
 		Flags: append(flags.flags("agent", "packages", "yes", "json"),
-			&cli.BoolFlag{Name: "no-agent", Usage: "leave the agent layer out, as --agent none does", Destination: &noAgent, DisableDefaultText: true},
+			&cli.BoolFlag{Name: "no-agent", Usage: "do not fetch the agent", Destination: &noAgent, DisableDefaultText: true},
 			&cli.StringFlag{Name: "base", Usage: "start from the Debian-like image `REF`", Destination: &request.Base},
 			&cli.BoolFlag{Name: "bootstrap", Usage: "make the base from Debian's packages, with no image registry", Destination: &request.Bootstrap, DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
@@ -35,13 +34,6 @@ func (h *host) imageCommand() *cli.Command {
 				return err
 			}
 			request.Config.Box.Image = ""
-			if !noAgent && request.Config.Agent.Name != "none" {
-				chosen, err := crew.Choose(request.Config, h.env)
-				if err != nil {
-					return refused(err)
-				}
-				request.Agent = chosen.Main
-			}
 			ref, err := h.buildImage(ctx, request)
 			if err != nil {
 				return err

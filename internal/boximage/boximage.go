@@ -22,9 +22,6 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-// packaged are the agents that Dockerfile.agent can install.
-var packaged = []string{"claude", "codex", "gemini", "opencode"}
-
 // NewBuilder returns a builder on an engine. With RALPH_BOX_NO_PULL set, it never asks a registry for an image.
 func NewBuilder(where endpoint.Endpoint, env environ.List, progress io.Writer) (*images.Builder, error) {
 	return images.New(where.Dial, images.Options{Progress: progress, Environ: where.Environ(env), NoPull: env.Get("RALPH_BOX_NO_PULL") != ""})
@@ -33,7 +30,7 @@ func NewBuilder(where endpoint.Endpoint, env environ.List, progress io.Writer) (
 // Request is what the choice depends on.
 type Request struct {
 	Config    policy.Config
-	Agent     *agents.Agent // nil leaves the agent out
+	Agent     *agents.Agent // not used: the agent is no part of an image
 	Checkout  *git.Checkout // nil outside a repository
 	Commit    git.ID        // the operator's, never an agent's
 	Base      string
@@ -64,9 +61,6 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 		return c, c.machine.CheckImage(ref)
 	}
 	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages}
-	if r.Agent != nil && slices.Contains(packaged, r.Agent.Name) {
-		recipe.Agent = r.Agent.Name
-	}
 	if r.Checkout != nil {
 		tree, err := r.Checkout.Tree(ctx, r.Commit)
 		if err != nil {
