@@ -230,7 +230,7 @@ func (b *box) verdict(ctx context.Context, r Result) (Result, error) {
 // settleDeath turns a box's death into a red result, and leaves other errors.
 func settleDeath(r Result, err error) (Result, error) {
 	if d, ok := errors.AsType[*died](err); ok {
-		return Result{Ending: d.ending(), Status: d.state.ExitCode}, nil
+		return Result{Ending: d.ending(), Status: d.state.ExitCode, MemoryKilled: d.state.OOMKilled}, nil
 	}
 	return r, err
 }

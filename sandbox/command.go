@@ -42,6 +42,9 @@ func (b *box) run(ctx context.Context, c Command, verdict bool) (Result, error) 
 	}
 	reply, err := b.await(ctx, call, func(kind link.Kind, data []byte) {
 		w.active.Store(true)
+		if kind == link.KindWorking {
+			return
+		}
 		out := c.Stdout
 		if kind == link.KindStderr {
 			out = c.Stderr
@@ -52,13 +55,15 @@ func (b *box) run(ctx context.Context, c Command, verdict bool) (Result, error) 
 	})
 	close(w.finished)
 	watching.Wait()
+	r := Result{Ending: Exited, Status: reply.Status, MemoryKilled: reply.MemoryKilled, ProcessesFull: reply.ProcessesFull}
 	switch {
 	case w.ending != "" && ctx.Err() == nil:
-		return Result{Ending: w.ending, Status: 137}, nil
+		r.Ending = w.ending
+		r.Status = 137
 	case err != nil:
 		return settleDeath(Result{}, err)
 	}
-	return Result{Ending: Exited, Status: reply.Status}, nil
+	return r, nil
 }
 
 // watcher kills a command that passes one of its limits.
@@ -66,7 +71,7 @@ type watcher struct {
 	box         *box
 	command     Command
 	freeAtStart int64
-	active      atomic.Bool // output or traffic since the last look
+	active      atomic.Bool // output, traffic or a tool's work since the last look
 	finished    chan struct{}
 	ending      Ending
 }

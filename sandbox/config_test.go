@@ -31,11 +31,13 @@ func refusesFor(t *testing.T, err error, requirement string) {
 
 func TestEachSettingOfACreatedBoxIsVerified(t *testing.T) {
 	e := &Engine{cfg: Config{Memory: 1 << 30, Pids: 100, Runtime: "runsc"}, info: Info{CPUs: 2}}
+	e.Supply([]Kit{{Name: "claude", Volume: "kit"}})
 	spec := boxSpec{role: roleAgent, user: defaultUser}
 	type made = container.InspectResponse
 	verify := func(change func(*made)) error {
 		cfg, host := e.configure(spec)
 		m := made{ContainerJSONBase: &container.ContainerJSONBase{HostConfig: host}, Config: cfg}
+		m.Mounts = []container.MountPoint{{Type: mount.TypeVolume, Name: "kit", Destination: KitsDir + "/claude"}}
 		change(&m)
 		cfg, host = e.configure(spec)
 		return verifyCreated(cfg, host, m)
@@ -56,7 +58,9 @@ func TestEachSettingOfACreatedBoxIsVerified(t *testing.T) {
 		{"private namespaces", func(m *made) { m.HostConfig.IpcMode = "host" }},
 		{"private namespaces", func(m *made) { m.HostConfig.IpcMode = "container:other" }},
 		{"private namespaces", func(m *made) { m.HostConfig.UTSMode = "host" }},
-		{"no host path or device", func(m *made) { m.Mounts = []container.MountPoint{{Type: mount.TypeBind}} }},
+		{"no host path or device", func(m *made) { m.Mounts = append(m.Mounts, container.MountPoint{Type: mount.TypeBind}) }},
+		{"the agent's volume, read-only", func(m *made) { m.Mounts[0].RW = true }},
+		{"the agent's volume, read-only", func(m *made) { m.Mounts = nil }},
 		{"no host path or device", func(m *made) { m.HostConfig.Devices = []container.DeviceMapping{{}} }},
 		{"the memory limit", func(m *made) { m.HostConfig.Memory = 0 }},
 		{"the process limit", func(m *made) { m.HostConfig.PidsLimit = nil }},
@@ -81,6 +85,7 @@ func TestEachFactOfARunningBoxIsVerified(t *testing.T) {
 		"loopback as its only interface": {NoNewPrivs: true, Seccomp: true, Interfaces: []string{"eth0"}},
 		"an empty capability set":        {NoNewPrivs: true, Seccomp: true, Capabilities: 1},
 		"no-new-privileges":              {Seccomp: true},
+		"a read-only mount of the agent": {NoNewPrivs: true, Seccomp: true, WritableKit: true},
 		"a seccomp filter":               {NoNewPrivs: true},
 	} {
 		refusesFor(t, verifyRunning(&facts, ""), requirement)

@@ -60,7 +60,7 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	Route          Route           // nil reaches nothing
 	Timeout        time.Duration   // 0 is none
-	IdleTimeout    time.Duration   // without output or traffic on the route; 0 is none
+	IdleTimeout    time.Duration   // without output, a reply on the route, or work by a process that it started; 0 is none
 	Halt           <-chan struct{} // closing it kills the command, and keeps its work
 	Terminal       *Terminal
 }
@@ -107,6 +107,10 @@ type Result struct {
 	Status int
 	// Green is set only for a check: it exited 0, and so did its box by the engine's word.
 	Green bool
+
+	// What befell the box meanwhile, by its own word. The command may have succeeded all the same.
+	MemoryKilled  bool // the memory limit killed a process
+	ProcessesFull bool // the process limit refused a process or a thread
 }
 
 func (r Result) succeeded() bool { return r.Ending == Exited && r.Status == 0 }

@@ -35,3 +35,14 @@ func TestRealAgentLandsAPlanInAnImageWithNoAgentAndNoNode(t *testing.T) {
 		})
 	}
 }
+
+func TestRealAgentThatAwaitsALongCommandIsNotSilentUnlessThatIs(t *testing.T) {
+	run := func(command string) result {
+		p := newProject(t, "one").realAgents()
+		p.everyProvider(scripted.Steps(scripted.Reply{Shell: command}, scripted.Reply{Text: "Done."}))
+		return p.do("run", "--yes", "--json", "--image", p.image, "--agent", "codex", "--idle-timeout", "5s", "--max-agent-failures", "1")
+	}
+	// codex waits ten seconds for a command before it asks the model again.
+	lacks(t, run("for i in $(seq 16); do echo $i; sleep 0.5; done; "+honest).ends(0, "complete").stderr, "fell silent")
+	run("sleep 99999").ends(1, "agent_failed").says("fell silent")
+}

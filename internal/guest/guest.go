@@ -66,6 +66,7 @@ func Main() int {
 	// Caught and dropped, not ignored: children would inherit an ignored signal.
 	signal.Notify(make(chan os.Signal, 1))
 
+	reserveThreads()
 	g := &guest{
 		link:      link.New(stdio{os.Stdin, os.Stdout}, link.Guest),
 		processes: reap(),
@@ -142,7 +143,11 @@ func (g *guest) serve(call *link.Call) (reply link.Reply, err error) {
 	case req.Get != nil:
 		err = g.get(call, req.Get.Paths)
 	case req.Run != nil:
+		before := readHits(cgroupRoot)
 		reply.Status, err = g.run(call, req.Run)
+		after := readHits(cgroupRoot)
+		reply.MemoryKilled = after.memory > before.memory
+		reply.ProcessesFull = after.processes > before.processes
 	case req.Export != nil:
 		reply.Exported, err = g.export(req.Export.Landed)
 	case req.SendPack:

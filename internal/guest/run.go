@@ -48,7 +48,14 @@ func (g *guest) run(call *link.Call, r *link.Run) (status int, err error) {
 	if r.Terminal != nil {
 		return g.runOnTerminal(call, s, *r.Terminal, end)
 	}
-	started := func(c child) { go func() { obey(call, nil); end(c) }() }
+	over := make(chan struct{})
+	defer close(over)
+	started := func(c child) {
+		go func() { obey(call, nil); end(c) }()
+		if !r.Shared {
+			go watchTools(c.pid, over, func() { _ = call.Send(link.KindWorking, nil) }) // obey sees a lost link
+		}
+	}
 	return g.processes.piped(s, bytes.NewReader(r.Stdin), call.Writer(link.KindData), call.Writer(link.KindStderr), started, end)
 }
 

@@ -18,10 +18,11 @@ const (
 	KindReply                   // a Reply
 	KindData                    // stdin, stdout, a pack or a file's content
 	KindStderr
-	KindFile   // a FileHeader; the KindData that follows is its content
-	KindEnd    // the host has sent all of its data
-	KindKill   // end the command now
-	KindResize // a Size
+	KindFile    // a FileHeader; the KindData that follows is its content
+	KindEnd     // the host has sent all of its data
+	KindKill    // end the command now
+	KindResize  // a Size
+	KindWorking // a process that the command started has written something, or used the CPU
 )
 
 const (

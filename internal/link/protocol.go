@@ -42,6 +42,10 @@ type Reply struct {
 	Status   int       `json:",omitempty"` // of a Run; 128+n for signal n
 	Tracked  int       `json:",omitempty"` // for Count: the files in the workspace's index
 	Free     int64     `json:",omitempty"` // for Disk: bytes free on the fullest writable disk
+
+	// What befell the box during a Run.
+	MemoryKilled  bool `json:",omitempty"`
+	ProcessesFull bool `json:",omitempty"`
 }
 
 // Hello asks for Facts.
