@@ -2,7 +2,12 @@ package egress
 
 import (
 	"cmp"
+	"context"
 	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/proxy"
 )
@@ -39,9 +44,40 @@ type RegistrySource struct {
 // Registries lists the addresses in use.
 func (g *Gateway) Registries() []RegistrySource { return append([]RegistrySource(nil), g.sources...) }
 
+func (r Registries) image() proxy.Image { return proxy.Image{Env: r.ImageEnv, Files: r.ImageFiles} }
+
+// PrivateRegistries are the hosts of registries that a box would be refused because they have no
+// public address.
+type PrivateRegistries struct {
+	Hosts []string
+	// Line allows them all in the user's config, and keeps what is allowed already. It is "" if Hosts is empty.
+	Line string
+}
+
+// A Resolver looks up a host's addresses.
+type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
+
+// FindPrivate looks up each registry's hosts, and connects to none. A name that does not resolve
+// within a few seconds is left out. A nil resolve is the system's.
+func (r Registries) FindPrivate(ctx context.Context, getenv func(string) string, resolve Resolver) (PrivateRegistries, error) {
+	found, err := proxy.Discover(r.Kinds, getenv, r.Home, r.image())
+	if err != nil {
+		return PrivateRegistries{}, err
+	}
+	hosts, err := proxy.PrivateHosts(ctx, proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Resolve: resolve})
+	if len(hosts) == 0 || err != nil {
+		return PrivateRegistries{}, err
+	}
+	var quoted []string
+	for _, host := range slices.Concat(r.PrivateHosts, hosts) {
+		quoted = append(quoted, strconv.Quote(host))
+	}
+	return PrivateRegistries{Hosts: hosts, Line: "private_hosts = [" + strings.Join(quoted, ", ") + "]"}, nil
+}
+
 func (g *Gateway) openProxy() error {
 	r := g.cfg.Registries
-	image := proxy.Image{Env: r.ImageEnv, Files: r.ImageFiles}
+	image := r.image()
 	found, err := proxy.Discover(r.Kinds, g.cfg.Getenv, r.Home, image)
 	if err != nil {
 		return err

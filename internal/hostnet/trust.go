@@ -30,6 +30,16 @@ func (h Host) Roots() *x509.CertPool {
 // settings name. A file that cannot be read adds no trust, and is passed over.
 func (h Host) ExtraCAs() []byte { return certificates(h.caFiles()) }
 
+// systemBundles are where systems keep their roots. Those of Linux hold a company's own too; the
+// last is macOS's, and lacks what was added to the keychain.
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+	"/etc/ssl/cert.pem",
+}
+
+// AllCAs is ExtraCAs with the system's own roots, for a container that must trust what the host does.
+func (h Host) AllCAs() []byte { return certificates(slices.Concat(h.caFiles(), systemBundles)) }
+
 func (h Host) caFiles() []string {
 	files := []string{h.locate(h.npmCAFile())}
 	for _, name := range caVariables {

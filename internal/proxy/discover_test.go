@@ -101,7 +101,7 @@ func TestEnv(t *testing.T) {
 		want, absent string
 	}{
 		{setup, "GOPROXY=https://go-1." + aliasDomain + "/go GOPRIVATE=corp.test PIP_TRUSTED_HOST=a.test:81 SSL_CERT_FILE=ca https_proxy=proxy", "npm_config_registry= npm_config_offline="},
-		{Access{Stage: Agent}, "GOPROXY=off npm_config_offline=true https_proxy=proxy", "SSL_CERT_FILE= CARGO_NET_OFFLINE="},
+		{Access{Stage: Agent}, "GOPROXY=off npm_config_offline=true pnpm_config_offline=true https_proxy=proxy", "SSL_CERT_FILE= CARGO_NET_OFFLINE="},
 		{Access{Registries: true}, "GOPROXY=off PIP_INDEX_URL=http://a.test:81/simple CARGO_NET_OFFLINE=true", "SSL_CERT_FILE= https_proxy="},
 	} {
 		env := p.Env(c.access, "proxy", "ca")

@@ -9,28 +9,37 @@ import (
 // offline makes each package manager use its cache, and fail at once without it.
 var offline = map[string][]string{
 	"go":    {"GOPROXY=off"},
-	"npm":   {"npm_config_offline=true", "YARN_ENABLE_NETWORK=false"},
+	"npm":   {"npm_config_offline=true", "pnpm_config_offline=true", "YARN_ENABLE_NETWORK=false"},
 	"pypi":  {"PIP_RETRIES=0", "UV_OFFLINE=1"},
 	"cargo": {"CARGO_NET_OFFLINE=true"},
 }
 
+const pnpmStore = "~/.local/share/pnpm/store"
+
 // Env returns a box's variables as sorted NAME=value, with no credential.
 //
 // proxyURL is the proxy as the box sees it, such as http://127.0.0.1:8080, and
-// caFile the path there of CABundle's content, which only a box with registries
-// needs. With an empty proxyURL, or for a check, the box has no route: it gets the
+// caFile the path there of CABundle's content, which setup needs, and an agent
+// in a run that has registries. With an empty proxyURL, or for a check, the box has no route: it gets the
 // same mirror addresses, by which caches are keyed, and is told to stay offline.
 func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 	access = access.effective()
 	routed := proxyURL != "" && access.Stage != Check
 	env := p.mirrorEnv()
 	env.set("npm_config_audit=false", "npm_config_update_notifier=false", "PIP_DISABLE_PIP_VERSION_CHECK=1")
+	if p.has("npm") {
+		// By itself pnpm picks a store on the worktree's file system, which is another in each kind of box.
+		// From release 11 it reads only its own variables.
+		env.setAll(pnpmStore, "npm_config_store_dir", "pnpm_config_store_dir")
+		env.set("pnpm_config_update_notifier=false")
+	}
 	if routed {
 		env.setAll(proxyURL, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "npm_config_proxy",
 			"npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY")
 		env.setAll("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
 	}
-	if routed && access.Registries {
+	// A named host is a tunnel, in which the box meets the host's own CAs.
+	if routed && (access.Registries || len(access.Hosts) > 0 && (access.Stage == Setup || len(p.registries) > 0)) {
 		env.setAll(caFile, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "PIP_CERT", "REQUESTS_CA_BUNDLE",
 			"CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO")
 	}
@@ -63,7 +72,7 @@ func (p *Proxy) mirrorEnv() variables {
 		case r.Source == "default":
 			// Naming it would override a project's own registry, and fetch its private names from the public one.
 		case r.Kind == "npm" && r.role == primary:
-			env.setAll(address, "npm_config_registry", "NPM_CONFIG_REGISTRY")
+			env.setAll(address, "npm_config_registry", "NPM_CONFIG_REGISTRY", "pnpm_config_registry")
 			env.setAll(strings.TrimSuffix(address, "/"), "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
 			if upstream := known(r.URL); upstream != at {
 				// Lock files hold the real address, for which npm would bypass the proxy.

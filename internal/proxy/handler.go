@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,9 @@ import (
 
 // maxOpen bounds the tunnels and requests that one box holds open on the host.
 const maxOpen = 1024
+
+// yarnSearch matches the hosts that `yarn add` asks. The setting that stops it is an error in Yarn 2 and 3.
+var yarnSearch = regexp.MustCompile(`^ofcncog2cu-(dsn\.algolia\.net|\d\.algolianet\.com)$`)
 
 // Handler serves one box's proxy requests. Its server must speak HTTP/1.1 and allow Hijack.
 type Handler struct {
@@ -211,6 +215,9 @@ func (h *Handler) admit(t target) (*origin, error) {
 	}
 	if kind := publicKind(t); kind != "" && !h.proxy.has(kind) {
 		return nil, h.closedRegistry(kind, false)
+	}
+	if yarnSearch.MatchString(t.host) {
+		return nil, refuse("Yarn asks a search service about type packages, and works without it")
 	}
 	flag := "--allow-host "
 	if h.access.Stage == Setup {

@@ -9,6 +9,7 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -56,6 +57,8 @@ func TestRefusalNamesTheFixAndResolvesNothing(t *testing.T) {
 		{Access{Stage: Agent, Hosts: []string{"*.named.test"}}, "https://named.test/", "--allow-host named.test"},
 		{Access{Stage: Agent, Hosts: []string{"*.named.test"}}, "https://unnamed.test/", "--allow-host unnamed.test"},
 		{Access{Stage: Agent, Hosts: []string{"named.test"}}, "https://named.test:22/", "--allow-host named.test:22"},
+		{Access{Stage: Agent, Registries: true}, "https://ofcncog2cu-dsn.algolia.net/", ""},
+		{Access{Stage: Agent}, "https://ofcncog2cu-2.algolianet.com/", ""},
 		{Access{Stage: Check, Registries: true}, "https://proxy.golang.org/", ""},
 		{Access{Stage: Check, Hosts: []string{"cdn.test"}}, "https://cdn.test/", ""},
 	} {
@@ -132,6 +135,21 @@ func TestNamedHostIsAPlainTunnel(t *testing.T) {
 		if got := to.Requests()[0]; string(got.Body) != "upload" || got.URI != "/x?y" || !b.last().Allowed {
 			t.Errorf("%s: received %+v, decided %+v", address, got, b.last())
 		}
+	}
+}
+
+func TestSetupTrustsANamedHostThatTheHostTrusts(t *testing.T) {
+	server, network := world(t)
+	server.AddFile("/browser", []byte("a browser"))
+	ca := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(ca, server.CA(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	access := Access{Stage: Setup, Hosts: []string{"api.named.test"}}
+	b := newBox(t, configFor(network, map[string]string{"NODE_EXTRA_CA_CERTS": ca}), access)
+	b.want("https://api.named.test/browser", "a browser")
+	if env := b.proxy.Env(access, "proxy", "ca"); !slices.Contains(env, "SSL_CERT_FILE=ca") {
+		t.Errorf("the box is not told of the certificates: %q", env)
 	}
 }
 

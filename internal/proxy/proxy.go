@@ -19,6 +19,8 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet"
 )
 
 // Config is what the operator has decided for one run.
@@ -85,12 +87,13 @@ type Proxy struct {
 	tokens     []binding
 	out        *outside
 	ca         []byte
+	hostCAs    func() []byte
 	tls        *tls.Config
 }
 
 // New checks config and makes the run's CA. It opens no connection.
 func New(config Config) (*Proxy, error) {
-	p := &Proxy{registries: slices.Clone(config.Registries)}
+	p := &Proxy{registries: slices.Clone(config.Registries), hostCAs: hostnet.New(config.Getenv).AllCAs}
 	var err error
 	if p.routes, err = routesFor(p.registries); err != nil {
 		return nil, err

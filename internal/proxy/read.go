@@ -181,6 +181,12 @@ func bindTokens(tokens []Token) ([]binding, error) {
 	return bindings, nil
 }
 
+// Authorization returns the header that a request for u would be given, or "".
+func Authorization(tokens []Token, u *url.URL) (string, error) {
+	bindings, err := bindTokens(tokens)
+	return (&Proxy{tokens: bindings}).tokenFor(u), err
+}
+
 // tokenFor returns the header of the narrowest binding that holds u, or "".
 func (p *Proxy) tokenFor(u *url.URL) string {
 	o, err := originOf(u)

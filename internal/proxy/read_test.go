@@ -216,8 +216,8 @@ func TestCAIsLimitedToTheRegistries(t *testing.T) {
 	p := must(New(Config{Registries: []Registry{{Kind: "go", URL: "https://mirror.test"}}}))
 	block, rest := pem.Decode(p.CABundle(Image{Files: map[string][]byte{rootFiles[0]: []byte("the image's roots")}}))
 	ca := must(x509.ParseCertificate(block.Bytes))
-	if fmt.Sprint(ca.PermittedDNSDomains, ca.ExcludedIPRanges) != "["+aliasDomain+" mirror.test] [0.0.0.0/0 ::/0]" || string(rest) != "the image's roots" {
-		t.Errorf("got %v, %v, %q", ca.PermittedDNSDomains, ca.ExcludedIPRanges, rest)
+	if fmt.Sprint(ca.PermittedDNSDomains, ca.ExcludedIPRanges) != "["+aliasDomain+" mirror.test] [0.0.0.0/0 ::/0]" || !strings.HasSuffix(string(rest), "the image's roots") {
+		t.Errorf("got %v, %v, %.100q", ca.PermittedDNSDomains, ca.ExcludedIPRanges, rest)
 	}
 }
 

@@ -81,15 +81,16 @@ func issue(template *x509.Certificate, signer *tls.Certificate) (*tls.Certificat
 	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: parsed}, err
 }
 
-// CABundle is the content of the file that Env names: the run's CA, then the
-// image's own roots, which tunnels to named hosts still need.
+// CABundle is the content of the file that Env names: the run's CA, then the image's
+// own roots and the host's, which tunnels to named hosts need.
 func (p *Proxy) CABundle(image Image) []byte {
+	var roots []byte
 	for _, name := range rootFiles {
-		if roots := image.Files[name]; len(roots) > 0 {
-			return slices.Concat(p.ca, roots)
+		if roots = image.Files[name]; len(roots) > 0 {
+			break
 		}
 	}
-	return slices.Clone(p.ca)
+	return slices.Concat(p.ca, p.hostCAs(), roots)
 }
 
 var rootFiles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}
