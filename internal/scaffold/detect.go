@@ -19,7 +19,7 @@ import (
 
 // A Toolchain is a language or package manager that the image needs.
 type Toolchain struct {
-	Name    string `json:"name"`    // go, node, pnpm, yarn, python, uv or rust
+	Name    string `json:"name"`    // go, node, pnpm, yarn, bun, python, uv or rust
 	Version string `json:"version"` // "1.26.0", "20", "stable"; "" when the project names none
 }
 

@@ -3,6 +3,7 @@ package scaffold
 import (
 	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
 )
 
@@ -26,14 +27,14 @@ func (d *detector) node() {
 	if name, ok := strings.CutPrefix(pinned, "lts/"); ok {
 		pinned = cmp.Or(ltsNames[strings.ToLower(name)], "lts")
 	}
-	d.toolchain("node", pinned, fromRange(p.Engines["node"]))
+	d.toolchain("node", pinned, nodeFromRange(p.Engines["node"]))
 
 	manager := d.nodeManager(p)
 	browser := d.nodeCheck(manager, p.Scripts)
 	for _, name := range []string{"@playwright/test", "playwright"} {
 		d.Playwright = d.Playwright || p.Dependencies[name]+p.DevDependencies[name] != ""
 	}
-	install := map[string]string{"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn"}[manager] + " playwright install chromium"
+	install := map[string]string{"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bunx"}[manager] + " playwright install chromium"
 	switch {
 	case d.Playwright && browser:
 		d.setup(install)
@@ -47,6 +48,16 @@ var ltsNames = map[string]string{"gallium": "16", "hydrogen": "18", "iron": "20"
 // fromRange returns an exact version as it is, else the range's lowest major.
 func fromRange(constraint string) string {
 	return cmp.Or(find(`^\s*=?v?(\d+\.\d+\.\d+)\s*$`, constraint), find(`^\s*(?:>=|[\^~=])?\s*v?(\d+)`, constraint))
+}
+
+// nodeFromRange passes over a floor that the long-term release meets: the project's own
+// tools have often left such a floor behind.
+func nodeFromRange(constraint string) string {
+	floor, err := strconv.Atoi(find(`(?:^|\|\|)\s*>=?\s*v?(\d+)[\d.x]*\s*$`, constraint))
+	if err == nil && floor < 24 {
+		return "lts"
+	}
+	return fromRange(constraint)
 }
 
 // nodeManager sets the install command, and returns the package manager's name.
@@ -67,17 +78,25 @@ func (d *detector) nodeManager(p packageJSON) string {
 			d.toolchain("yarn", version, "1")
 			d.setup("yarn install --frozen-lockfile")
 		} else {
+			if find(`^(yarnPath):`, d.read(".yarnrc.yml")) != "" {
+				version = "1" // which launches the project's own
+			}
 			d.toolchain("yarn", version, "4")
 			d.setup("yarn install --immutable")
 		}
 		return "yarn"
+	case named == "bun", named == "" && d.has("bun.lock", "bun.lockb"):
+		d.toolchain("bun", cmp.Or(version, d.firstWord(".bun-version")), "")
+		if d.has("bun.lock", "bun.lockb") {
+			d.setup("bun install --frozen-lockfile")
+		} else {
+			d.setup("bun install --no-save")
+		}
+		return "bun"
 	case d.has("package-lock.json", "npm-shrinkwrap.json"):
 		d.setup("npm ci --no-audit --no-fund") // an audit is an upload, which the proxy refuses
 	default:
 		d.setup("npm install --no-package-lock --no-audit --no-fund")
-		if named == "bun" || d.has("bun.lock", "bun.lockb") {
-			d.note("The default image has no Bun, so the commands use npm. To keep Bun, name an image that has it.")
-		}
 	}
 	return "npm"
 }
@@ -90,7 +109,10 @@ func (d *detector) nodeCheck(manager string, scripts map[string]string) bool {
 			break
 		}
 	}
-	test := scripts["test"]
+	test, runTest := scripts["test"], manager+" test"
+	if manager == "bun" {
+		runTest = "bun run test" // `bun test` is Bun's own runner, whatever the script says
+	}
 	switch {
 	case test == "" || strings.Contains(test, "no test specified"):
 		if scripts["build"] != "" {
@@ -98,9 +120,9 @@ func (d *detector) nodeCheck(manager string, scripts map[string]string) bool {
 		}
 		d.note("package.json has no test script, so the check runs none of its tests.")
 	case strings.Contains(test, "react-scripts"): // it would wait for changes
-		d.check("CI=true " + manager + " test")
+		d.check("CI=true " + runTest)
 	default:
-		d.check(manager + " test")
+		d.check(runTest)
 		if find(`(--watch(?:All)?)(?:\s|$)`, test) != "" {
 			d.note("The test script watches for changes, so it will never end. Give the check a command that does.")
 		}
