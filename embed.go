@@ -8,6 +8,11 @@ import "embed"
 //go:embed Dockerfile.agent
 var Dockerfile string
 
+// Install holds, under images/install, the scripts that Dockerfile copies from its context.
+//
+//go:embed images/install
+var Install embed.FS
+
 // Guest holds the source of the program that runs as process 1 of every box
 // and, under guests/, any builds of it that were made before this binary.
 //

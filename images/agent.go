@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"strings"
 
@@ -56,7 +57,20 @@ func (b *Builder) Ensure(ctx context.Context, r Recipe) (string, error) {
 		return "", err
 	}
 	j := b.layer(base, args)
-	if err := b.build(ctx, j); err != nil {
+	if len(r.Toolchains) == 0 {
+		j.network, err = b.systemNetwork()
+	} else {
+		j.network, err = b.toolchainNetwork(ctx, r)
+	}
+	if err != nil {
+		return "", err
+	}
+	if len(r.Toolchains) > 0 {
+		if j.args["INSTALLER"], err = b.installer(ctx, b.opts.NoPull || b.bootstrapped(ctx, base)); err != nil {
+			return "", err
+		}
+	}
+	if err := b.buildLayer(ctx, j); err != nil {
 		return "", err
 	}
 	return j.tag, nil
@@ -85,31 +99,67 @@ func (b *Builder) fetchBase(ctx context.Context, r Recipe, args map[string]strin
 	if r.Base != "" {
 		return b.Named(ctx, r.Base)
 	}
-	if err := b.Named(ctx, defaultBase); err != nil {
+	err := b.Named(ctx, defaultBase)
+	if err != nil && ctx.Err() == nil {
 		return hint.Errorf("Where no image registry can be reached, run `ralph-box image build --bootstrap`, or name an image with --image.", "%w", err)
 	}
-	return nil
+	return err
+}
+
+// bootstrapped reports whether the image was made by a bootstrap, which is done where no registry answers.
+func (b *Builder) bootstrapped(ctx context.Context, id string) bool {
+	found, err := b.api.ImageInspect(ctx, id)
+	return err == nil && found.Config != nil && found.Config.Labels[Label] == kindBase
 }
 
 // layer is the job that runs Dockerfile.agent on the image whose ID is base.
 func (b *Builder) layer(base string, args map[string]string) job {
-	all := map[string]string{"BASE": base}
-	maps.Copy(all, args)
-	title := "the agent image"
-	if parts := strings.Fields(args["BOX_TOOLCHAINS"]); len(parts) > 0 {
-		title += " (" + strings.Join(parts, ", ") + ")"
+	j := job{
+		kind: kindAgent, title: "the image", dockerfile: "Dockerfile", target: "system",
+		fix:  "If its output does not say what to change, name an image that has what the run needs with --image.",
+		args: map[string]string{"BASE": base},
 	}
-	return job{
-		tag: b.tag(kindAgent, ralphbox.Dockerfile, fmt.Sprintf("%q", all)), kind: kindAgent, title: title,
-		fix: "Check the package names and toolchain versions, and that the engine's builds can reach the network. " +
-			"Or name an image that has what the run needs with --image.",
-		dockerfile: "Dockerfile", args: all,
-		context: func(w io.Writer) error {
-			tw := tar.NewWriter(w)
-			if err := writeFile(tw, "Dockerfile", ralphbox.Dockerfile); err != nil {
+	maps.Copy(j.args, args)
+	var names []string
+	for _, t := range toolchains {
+		if version := args[t.argument()]; version != "" {
+			names = append(names, t.name+" "+version)
+		}
+	}
+	if len(names) > 0 {
+		j.target = "toolchains"
+		j.title += " (" + strings.Join(names, ", ") + ")"
+	}
+	files := recipeFiles()
+	j.tag = b.tag(kindAgent, fmt.Sprintf("%q %q", files, j.args))
+	j.context = func(w io.Writer) error {
+		tw := tar.NewWriter(w)
+		for name, text := range files {
+			if err := writeFile(tw, name, text); err != nil {
 				return err
 			}
-			return tw.Close()
-		},
+		}
+		return tw.Close()
 	}
+	return j
+}
+
+// buildLayer runs a job from layer with the whole of its network settings.
+func (b *Builder) buildLayer(ctx context.Context, j job) (err error) {
+	if j.unrecorded, err = j.network.arguments(); err != nil {
+		return err
+	}
+	return b.build(ctx, j)
+}
+
+// recipeFiles returns Dockerfile.agent and its scripts, by their names in the build's context.
+func recipeFiles() map[string]string {
+	const dir = "images/install"
+	files := map[string]string{"Dockerfile": ralphbox.Dockerfile}
+	entries, _ := fs.ReadDir(ralphbox.Install, dir) // embedded, so they can be read
+	for _, entry := range entries {
+		data, _ := fs.ReadFile(ralphbox.Install, dir+"/"+entry.Name())
+		files[entry.Name()] = string(data)
+	}
+	return files
 }

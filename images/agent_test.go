@@ -1,43 +1,40 @@
 package images
 
 import (
+	"context"
+	"errors"
+	"net/http"
 	"strings"
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/testimage"
 )
 
-func TestEnsureBuildsOnceWithToolchainsAndPackages(t *testing.T) {
+// aptBase is an image whose apt-get is the script, for tests of what ralph-box does around it.
+func aptBase(t *testing.T, script string) string {
+	t.Helper()
+	return testimage.With(t, testimage.Spec{Programs: []string{"base64"}, Files: map[string]testimage.File{
+		"/usr/bin/apt-get": {Data: "#!/bin/sh\n" + script, Mode: 0o755},
+	}})
+}
+
+func TestEnsureBuildsOnce(t *testing.T) {
 	t.Parallel()
 	b, progress := newBuilder(t)
-	recipe := Recipe{Base: standInBase(t), Packages: []string{"libpq-dev"}, Toolchains: []Toolchain{
-		{"go", "1.26"}, {"node", "20"}, {"pnpm", "9.1.0"}, {"yarn", "4.1.0"}, {"python", "3.12"}, {"rust", "1.80"},
-	}}
+	recipe := Recipe{Base: aptBase(t, `echo "$@" >>/asked`), Packages: []string{"libpq-dev"}}
 	if ref, err := b.Find(t.Context(), recipe); ref != "" || err != nil {
 		t.Fatalf("found %q, %v before any build", ref, err)
 	}
 	ref, err := b.Ensure(t.Context(), recipe)
 	must(t, err)
-	got := testimage.Run(t, ref, `id -un; touch ~/x /workspace/x; go; node; pnpm; yarn; uv; python; cargo; cat /calls
-		[ -L /usr/local/bin/python ] || echo python is no link; [ -e /tmp/left-by-root ] || echo nothing is left`)
-	for _, want := range []string{
-		"agent\ngo\nnode\npnpm\nyarn\nuv\npython\ncargo\n",
-		"ripgrep procps build-essential gcc libatomic1 libc6-dev libpq-dev pkg-config\n",
-		"/go1.26.0.linux-", "/node-v20.11.1-linux-", " pnpm@9.1.0\n", " @yarnpkg/cli-dist@4.1.0\n",
-		"/opt/python 3.12\n", "--default-toolchain 1.80\n",
-		"python is no link\n", "nothing is left\n",
-	} {
-		if !strings.Contains(got, want) {
-			t.Errorf("no %q in:\n%s", want, got)
-		}
+	got := testimage.Run(t, ref, `touch ~/x /workspace/x; grep -o libpq-dev /asked; id -un`)
+	if got != "libpq-dev\nagent\n" {
+		t.Errorf("got %q", got)
 	}
 	built, err := b.api.ImageInspect(t.Context(), ref)
 	must(t, err)
 	if labels := built.Config.Labels; labels[Label] != "agent" || labels[ownerLabel] != b.opts.Labels[ownerLabel] {
 		t.Errorf("labels: %v", labels)
-	}
-	if !strings.Contains(progress.String(), "Installing go 1.26.0\n") {
-		t.Errorf("progress:\n%s", progress)
 	}
 	progress.Reset()
 	if again, err := b.Ensure(t.Context(), recipe); again != ref || progress.Len() > 0 {
@@ -49,19 +46,45 @@ func TestEnsureBuildsOnceWithToolchainsAndPackages(t *testing.T) {
 	}
 }
 
-func TestFailedBuildSaysWhy(t *testing.T) {
+func TestOutputThatQuotesAPasswordIsRedacted(t *testing.T) {
 	t.Parallel()
-	b, _ := newBuilder(t)
-	_, err := b.Ensure(t.Context(), Recipe{Base: standInBase(t), Packages: []string{"no-such-package"}})
-	wantError(t, err, "exited with status 100\n", "package names")
-	wantError(t, err, "Unable to locate package no-such-package", "")
+	b, progress := newBuilder(t, "HTTPS_PROXY=me:hunter%402@proxy.invalid:3128")
+	_, err := b.Ensure(t.Context(), Recipe{Base: aptBase(t, `echo "via $https_proxy as hunter@2"; exit 100`)})
+	wantError(t, err, "proxy.invalid:3128", "--image")
+	if all := err.Error() + progress.String(); strings.Contains(all, "hunter") {
+		t.Errorf("the password is in:\n%s", all)
+	}
 }
 
-func TestDownloadWithTheWrongChecksumFailsTheBuild(t *testing.T) {
+// onWord calls do when a build prints word.
+type onWord struct {
+	word string
+	do   func()
+}
+
+func (w onWord) Write(p []byte) (int, error) {
+	if strings.Contains(string(p), w.word) {
+		w.do()
+	}
+	return len(p), nil
+}
+
+func TestAnInterruptedBuildSaysSo(t *testing.T) {
 	t.Parallel()
 	b, _ := newBuilder(t)
-	_, err := b.Ensure(t.Context(), Recipe{Base: standInBase(t), Toolchains: []Toolchain{{"go", "1.21.6"}}})
-	wantError(t, err, "checksum did NOT match", "")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	b.opts.Progress = onWord{"waiting", cancel}
+	_, err := b.Ensure(ctx, Recipe{Base: aptBase(t, "echo waiting; sleep 600")})
+	if !errors.Is(err, context.Canceled) || err.Error() != "interrupted while building the image" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestToolchainsWithNoInstallerSayWhereToGetOne(t *testing.T) {
+	b, _ := mockBuilder(t, func(w http.ResponseWriter, r *http.Request, _ string) { http.NotFound(w, r) })
+	_, err := b.installer(t.Context(), true)
+	wantError(t, err, "no image "+installerImage, "micromamba on PATH")
 }
 
 func TestFailedBootstrapLeavesNoBase(t *testing.T) {

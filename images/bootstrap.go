@@ -16,7 +16,9 @@ import (
 const (
 	kindBase = "base"
 	// basePackages covers BOX_TOOLS of Dockerfile.agent, whose first step then needs no network.
-	basePackages = "bash ca-certificates curl git make procps ripgrep"
+	basePackages = "bash ca-certificates curl git make poppler-utils procps ripgrep"
+	// publicSources takes a mirror's URL out of a bootstrapped base.
+	publicSources = `echo "deb http://deb.debian.org/debian ` + debianSuite + ` main" >"$1/etc/apt/sources.list"`
 )
 
 // adminPath is where debootstrap and the programs that it runs are, which a user's PATH may lack.
@@ -38,13 +40,26 @@ func (b *Builder) bootstrap(ctx context.Context, packages string) error {
 	if err := b.sameArchitecture(ctx); err != nil {
 		return err
 	}
+	network, err := proxyNetwork(b.host().Proxy())
+	if err != nil {
+		return err
+	}
+	if network.debian, err = b.host().DebianMirror(); err != nil {
+		return err
+	}
+	if network.debian != nil && mmdebstrap == "" {
+		return hint.Errorf("Install mmdebstrap.", "debootstrap would leave the mirror's URL in the image")
+	}
 	j := job{
-		tag: b.bootstrapTag(packages), title: "a base from Debian's packages",
+		tag: b.bootstrapTag(packages), kind: kindBase, title: "a base from Debian's packages",
 		fix: "Check the package names, that this host reaches Debian's archive, and that debian-archive-keyring and uidmap are installed.",
 	}
-	log := b.log("Building " + j.title)
+	log := b.log("Building "+j.title, network.secrets()...)
 	defer log.Close()
-	env := append(b.pass("http_proxy", "https_proxy", "no_proxy", "TMPDIR"), "PATH="+strings.Join(dirs, ":"), "LC_ALL=C")
+	env := append(b.pass("TMPDIR"), "PATH="+strings.Join(dirs, ":"), "LC_ALL=C")
+	for name, value := range network.proxyVariables() {
+		env = append(env, name+"="+value)
+	}
 	include := "--include=" + strings.Join(strings.Fields(basePackages+" "+packages), ",")
 
 	rootfs := func(w io.Writer) error {
@@ -53,7 +68,13 @@ func (b *Builder) bootstrap(ctx context.Context, packages string) error {
 		}
 		cmd := command(ctx, env, log, mmdebstrap, "--variant=minbase", "--format=tar", include,
 			"--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=path-exclude=/usr/share/doc/*",
-			"--dpkgopt=path-include=/usr/share/doc/*/copyright", debianSuite, "-")
+			"--dpkgopt=path-include=/usr/share/doc/*/copyright")
+		if network.debian == nil {
+			cmd.Args = append(cmd.Args, debianSuite, "-")
+		} else { // the mirror is read from standard input, where no other user sees it
+			cmd.Args = append(cmd.Args, "--customize-hook="+publicSources, debianSuite, "-", "-")
+			cmd.Stdin = strings.NewReader("deb " + network.debian.String() + " " + debianSuite + " main\n")
+		}
 		cmd.Stdout = w
 		return cmd.Run()
 	}

@@ -204,7 +204,12 @@ func (d *Devcontainer) addPackages(ctx context.Context, base, searchPath string,
 		return base, nil
 	}
 	j := d.layer(base)
-	return d.ensure(ctx, stagePackages, j.tag, build, func() error { return d.builder.build(ctx, j) })
+	return d.ensure(ctx, stagePackages, j.tag, build, func() (err error) {
+		if j.network, err = d.builder.strangersNetwork(); err != nil {
+			return err
+		}
+		return d.builder.buildLayer(ctx, j)
+	})
 }
 
 func (d *Devcontainer) layer(base string) job {

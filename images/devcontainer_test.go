@@ -111,6 +111,22 @@ func TestImageThatLacksGitOrBashGetsThemAfterApproval(t *testing.T) {
 	}
 }
 
+func TestADevcontainersBuildGetsOnlyAProxyThatNeedsNoPassword(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	must(t, os.Mkdir(home+"/.docker", 0o700))
+	must(t, os.WriteFile(home+"/.docker/config.json", []byte(`{"proxies": {"default": {
+		"httpProxy": "http://open.invalid:3128", "httpsProxy": "http://me:hunter2@closed.invalid:3128"}}}`), 0o600))
+	b, _ := newBuilder(t, "HOME="+home, "HTTP_PROXY=http://hosts-own.invalid")
+	d := plan(t, b, map[string]string{
+		configPath:                 `{"dockerFile": "Dockerfile"}`,
+		".devcontainer/Dockerfile": "FROM " + testimage.Shell(t) + "\nRUN echo \"$http_proxy|$https_proxy\" >/seen",
+	}, Recipe{})
+	if got := testimage.Run(t, ensure(t, d), `cat /seen; echo "$http_proxy"`); got != "http://open.invalid:3128|\n\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestEnsureRunsNoBuildThatWasNotDescribed(t *testing.T) {
 	t.Parallel()
 	b, _ := newBuilder(t)

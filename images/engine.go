@@ -93,20 +93,26 @@ type job struct {
 	dockerfile, target    string
 	args                  map[string]string
 	context               func(io.Writer) error // writes a tar stream that holds dockerfile
+	// unrecorded holds proxy arguments, which are no part of the image or its tag.
+	unrecorded map[string]string
+	network    network
 }
 
 // build runs the job on the engine's classic builder.
 func (b *Builder) build(ctx context.Context, j job) error {
 	args := map[string]*string{}
-	for name, value := range j.args {
-		args[name] = &value
+	for _, given := range []map[string]string{j.unrecorded, j.args} {
+		for name, value := range given {
+			args[name] = &value
+		}
 	}
-	log := b.log("Building " + j.title)
+	log := b.log("Building "+j.title, j.network.secrets()...)
 	defer log.Close()
 	err := stream(j.context, func(r io.Reader) error {
 		reply, err := b.api.ImageBuild(ctx, r, build.ImageBuildOptions{
 			Version: build.BuilderV1, Tags: []string{j.tag}, Labels: b.labels(j.kind),
 			Dockerfile: j.dockerfile, Target: j.target, BuildArgs: args, Remove: true, ForceRemove: true,
+			NetworkMode: j.network.mode(),
 		})
 		if err != nil {
 			return inert(err)
@@ -115,20 +121,6 @@ func (b *Builder) build(ctx context.Context, j job) error {
 		return follow(reply.Body, log)
 	})
 	return b.outcome(ctx, j, log, err)
-}
-
-// outcome turns the end of a build into its error, with the last of its output.
-func (b *Builder) outcome(ctx context.Context, j job, log *buildLog, err error) error {
-	if err == nil {
-		err = b.confirm(ctx, j.tag)
-	}
-	if err == nil {
-		return nil
-	}
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return hint.Errorf(j.fix, "building %s failed: %w%s", j.title, err, log.ending())
 }
 
 // stream connects a writer to a reader. The writer's failure is the cause of the reader's, unless

@@ -22,7 +22,6 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/testimage"
 )
 
 const ownerLabel = "ralph-box.owner"
@@ -114,17 +113,4 @@ func tools(t *testing.T, scripts map[string]string) string {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\nset -e\n"+script), 0o755))
 	}
 	return dir
-}
-
-// standInBase is an image whose package manager and downloads are scripts, so that the steps of
-// Dockerfile.agent run with no network. They note what they are asked in /calls.
-func standInBase(t *testing.T) string {
-	t.Helper()
-	files := map[string]testimage.File{}
-	for _, name := range []string{"apt-get", "curl", "stand-in"} {
-		script, err := os.ReadFile(filepath.Join("testdata", name))
-		must(t, err)
-		files["/usr/local/sbin/"+name] = testimage.File{Data: string(script), Mode: 0o755}
-	}
-	return testimage.With(t, testimage.Spec{Files: files})
 }

@@ -4,9 +4,10 @@
 // and Devcontainer the one that a repository describes. Each returns at once if the engine already
 // has the image: what this package makes is tagged with a digest of what went into it.
 //
-// A build is not sealed. It runs as root, with the engine's network. It is given no credential and
-// no host variable, and no files but those of the commit that the caller supplies. The caller must
-// have a devcontainer's build approved before it calls Devcontainer.Ensure.
+// A build is not sealed. It runs as root, with the engine's network. It is given the host's proxy,
+// CAs and mirrors, none of which stays in the image. A devcontainer's gets no credential, and no
+// files but those of the commit that the caller supplies. The caller must have a devcontainer's
+// build approved before it calls Devcontainer.Ensure.
 package images
 
 import (
@@ -25,7 +26,7 @@ import (
 )
 
 // Label is on every image that this package makes. Its value is the image's kind: agent, base,
-// demo or devcontainer.
+// installer, demo or devcontainer.
 const Label = "ralph-box.image"
 
 // Options are the optional settings of a Builder.
@@ -36,9 +37,8 @@ type Options struct {
 	Progress io.Writer
 	// NoPull makes a missing image an error rather than a pull.
 	NoPull bool
-	// Environ, a list of NAME=value, is where PATH and the engine's DOCKER_* settings are read from,
-	// for the host programs that some builds need. They are given nothing else of it, except that
-	// a bootstrap gets the proxy settings.
+	// Environ, a list of NAME=value, is where the host's network settings are read from. The host
+	// programs that some builds need are given only those, PATH and the engine's DOCKER_* settings.
 	Environ []string
 }
 
@@ -80,7 +80,11 @@ func (b *Builder) Named(ctx context.Context, ref string) error {
 	if b.opts.NoPull {
 		return hint.Errorf(fmt.Sprintf("Check the name, or run `docker pull %s`.", ref), "the engine has no image %s, and pulling is off", ref)
 	}
-	if err := b.pull(ctx, ref, func() {}); err != nil {
+	err := b.pull(ctx, ref, func() {})
+	if err != nil && ctx.Err() != nil {
+		return stopped(ctx, "pulling "+ref)
+	}
+	if err != nil {
 		return hint.Errorf(fix, "the engine has no image %s, and could not pull it: %w", ref, err)
 	}
 	return nil

@@ -12,35 +12,41 @@ import (
 )
 
 const (
-	tailBytes = 4096
+	tailBytes = 16 << 10
 	tailLines = 8
 )
 
 var cleaner = clean.New()
 
-// buildLog passes a build's output on, cleaned, and remembers how it ended.
+// buildLog passes a build's output on, cleaned and without secrets, and remembers how it ended.
 type buildLog struct {
 	io.WriteCloser
-	tail []byte
+	last *lastOutput
 }
 
-func (b *Builder) log(title string) *buildLog {
+func (b *Builder) log(title string, secrets ...string) *buildLog {
 	fmt.Fprintln(b.opts.Progress, cleaner.Line(title, 0))
-	return &buildLog{WriteCloser: cleaner.Writer(b.opts.Progress)}
+	last := &lastOutput{progress: b.opts.Progress}
+	return &buildLog{clean.New(secrets...).Writer(last), last}
+}
+
+type lastOutput struct {
+	progress io.Writer
+	tail     []byte
 }
 
 // Write never fails: a closed terminal is no reason to lose a build.
-func (l *buildLog) Write(p []byte) (int, error) {
+func (l *lastOutput) Write(p []byte) (int, error) {
 	l.tail = append(l.tail, p...)
 	l.tail = l.tail[max(0, len(l.tail)-tailBytes):]
-	_, _ = l.WriteCloser.Write(p)
+	_, _ = l.progress.Write(p)
 	return len(p), nil
 }
 
 // ending returns the last lines of output, each after a newline.
 func (l *buildLog) ending() string {
 	var lines []string
-	for line := range strings.Lines(string(l.tail)) {
+	for line := range strings.Lines(string(l.last.tail)) {
 		if line = cleaner.Line(line, 200); line != "" {
 			lines = append(lines, "\n  "+line)
 		}

@@ -2,6 +2,7 @@ package images
 
 import (
 	"cmp"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,45 +11,53 @@ import (
 )
 
 // Recipe says what goes into the default image. The zero value is Debian with bash, git, ripgrep,
-// curl and make.
+// curl, make and pdftoppm.
 type Recipe struct {
 	Base       string // a Debian-like image to start from, instead of the default
 	Bootstrap  bool   // make the base from Debian's packages on this host, and use no registry
 	Toolchains []Toolchain
 	Packages   []string // system packages
+	// Tokens gives the user's registry tokens by origin, of which a build gets its npm registry's. It may be nil.
+	Tokens func(context.Context) (map[string]string, error)
 }
 
-// Toolchain is go, node, pnpm, yarn, python, uv or rust, at the version that the project names.
+// Toolchain is go, node, pnpm, yarn, bun, python, uv or rust, at the version that the project names.
 // Of a range, the series that it starts at is taken; with no version, the current stable release.
 type Toolchain struct{ Name, Version string }
 
-// toolchains is in the order of installation.
+// nodeLTS is the long-term release of Node that a project gets when it names none.
+const nodeLTS = "24"
+
 var toolchains = []toolchain{
-	{name: "go", latest: "latest", series: 2, packages: []string{"gcc", "libc6-dev"}},
-	{name: "node", latest: "lts", series: 1, packages: []string{"libatomic1"}}, // without it, 25 and later do not start
+	{name: "go", latest: "latest", series: 2},
+	{name: "rust", latest: "latest", series: 2},
+	{name: "uv", latest: "latest"},
+	{name: "python", latest: "3.13", series: 2}, // for the newest, many packages have no wheel yet
+	{name: "node", latest: nodeLTS, series: 1},
 	{name: "pnpm", latest: "latest", series: 1, needs: "node"},
 	{name: "yarn", latest: "1", series: 1, needs: "node"},
-	{name: "uv", latest: "latest"},
-	{name: "python", latest: "3", series: 2, needs: "uv", packages: []string{"build-essential"}},
-	{name: "rust", latest: "stable", series: 2, packages: []string{"build-essential", "pkg-config"}},
+	{name: "bun", latest: "latest", series: 1, needs: "node"},
 }
 
 type toolchain struct {
 	name, latest string
 	series       int    // how many numbers of a version name a release series
 	needs        string // the toolchain that installs it
-	packages     []string
 }
+
+// argument names the build argument of Dockerfile.agent that holds the toolchain's version.
+func (t toolchain) argument() string { return "BOX_" + strings.ToUpper(t.name) }
 
 const maxPackages = 200
 
 var (
 	// A trailing "-" would tell apt-get to remove the package.
 	packagePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9+._-]{0,98}[a-z0-9+]$`)
-	exactVersion   = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,39}$`)
+	exactVersion   = regexp.MustCompile(`^(latest|\d{1,4}(\.\d{1,4}){0,2})$`)
+	npmPrerelease  = regexp.MustCompile(`^\d+\.\d+\.\d+-[a-z0-9.]{1,20}$`)
+	unreleased     = regexp.MustCompile(`^(nightly|beta)|^[\d.]+-?(rc|beta|alpha)`)
 	versionRange   = regexp.MustCompile(`^(?:\^|~=?|>=?) ?v?(\d+(?:\.\d+)*)[\w .,<>=!|^~*-]*$`)
-	versionDress   = regexp.MustCompile(`^(?:==?|v|go)(\d)|^lts/([a-z])|(?:\.[x*])+$|\+sha\d+\.[0-9a-f]+$`)
-	goSeries       = regexp.MustCompile(`^1\.(2[1-9]|[3-9]\d)$`)
+	versionDress   = regexp.MustCompile(`^(?:==?|v|go)(\d)|(?:\.[x*])+$|\+sha\d+\.[0-9a-f]+$`)
 )
 
 // arguments checks the recipe, and returns it as the build arguments of Dockerfile.agent. Each
@@ -70,17 +79,14 @@ func (r Recipe) arguments() (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	packages, words := slices.Clone(r.Packages), []string{}
+	packages := slices.Compact(slices.Sorted(slices.Values(r.Packages)))
+	args := map[string]string{"BOX_PACKAGES": strings.Join(packages, " ")}
 	for _, t := range toolchains {
 		if version, ok := versions[t.name]; ok {
-			packages, words = append(packages, t.packages...), append(words, t.name+"="+version)
+			args[t.argument()] = version
 		}
 	}
-	slices.Sort(packages)
-	return map[string]string{
-		"BOX_PACKAGES":   strings.Join(slices.Compact(packages), " "),
-		"BOX_TOOLCHAINS": strings.Join(words, " "),
-	}, nil
+	return args, nil
 }
 
 // versions returns the version to install of each toolchain, and of those that install them.
@@ -89,17 +95,31 @@ func (r Recipe) versions() (map[string]string, error) {
 	for _, wanted := range r.Toolchains {
 		t, ok := toolchainNamed(wanted.Name)
 		if !ok {
-			return nil, hint.Errorf("Use go, node, pnpm, yarn, python, uv or rust, or list a Debian package under packages.",
+			return nil, hint.Errorf("Use go, node, pnpm, yarn, bun, python, uv or rust, or list a Debian package under packages.",
 				"ralph-box cannot install the toolchain %q", wanted.Name)
 		}
-		if versions[t.name] = t.version(wanted.Version); !exactVersion.MatchString(versions[t.name]) {
+		version := t.version(wanted.Version)
+		switch {
+		case exactVersion.MatchString(version), t.needs == "node" && npmPrerelease.MatchString(version):
+		case unreleased.MatchString(version):
+			return nil, hint.Errorf("Name an image that has it with --image, such as the language's official one.",
+				"the default image has only stable releases of %s, and the project names %q", t.name, wanted.Version)
+		default:
 			return nil, hint.Errorf("Write it as a number, such as 1.2 or 1.2.3.", "%q is not a version of %s", wanted.Version, t.name)
 		}
+		versions[t.name] = version
 		if installer, ok := toolchainNamed(t.needs); ok && versions[t.needs] == "" {
 			versions[t.needs] = installer.latest
 		}
 	}
 	return versions, nil
+}
+
+func (r Recipe) usesNPM() bool {
+	return slices.ContainsFunc(r.Toolchains, func(wanted Toolchain) bool {
+		t, _ := toolchainNamed(wanted.Name)
+		return t.needs == "node"
+	})
 }
 
 func toolchainNamed(name string) (toolchain, bool) {
@@ -110,19 +130,22 @@ func toolchainNamed(name string) (toolchain, bool) {
 	return toolchains[i], true
 }
 
-// version turns what a project's files say into what the toolchain's downloads are named by.
+// version turns what a project's files say into what install/toolchain.sh takes.
 func (t toolchain) version(named string) string {
 	version := strings.ToLower(strings.TrimSpace(named))
-	if slices.Contains([]string{"", "*", "latest", "stable", "lts/*", "node"}, version) {
+	if slices.Contains([]string{"", "*", "latest", "stable", "lts", "lts/*", "node"}, version) {
 		return t.latest
 	}
 	if m := versionRange.FindStringSubmatch(version); m != nil {
 		numbers := strings.Split(m[1], ".")
 		version = cmp.Or(strings.Join(numbers[:min(len(numbers), t.series)], "."), t.latest)
 	}
-	version = versionDress.ReplaceAllString(version, "$1$2")
-	if t.name == "go" && goSeries.MatchString(version) {
-		version += ".0" // from Go 1.21, a series' first release has three numbers
+	version = versionDress.ReplaceAllString(version, "$1")
+	switch {
+	case t.name == "go" && unreleased.MatchString(version):
+		return t.latest // which fetches the release that go.mod names
+	case t.name == "yarn" && strings.HasPrefix(version, "2."):
+		return "2" // npm has only the last releases of Yarn 2
 	}
 	return version
 }

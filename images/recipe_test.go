@@ -11,35 +11,51 @@ import (
 
 func TestVersionsAsProjectsWriteThem(t *testing.T) {
 	for _, c := range []struct{ name, version, want string }{
-		{"go", "1.26", "go=1.26.0"},
+		{"go", "1.26", "go=1.26"},
 		{"go", "go1.26.3", "go=1.26.3"},
-		{"go", "1.20", "go=1.20"},
-		{"go", "1.27rc1", "go=1.27rc1"},
+		{"go", "1.27rc1", "go=latest"},
 		{"go", "", "go=latest"},
 		{"node", "v20.11.1\r\n", "node=20.11.1"},
 		{"node", "20.x", "node=20"},
 		{"node", "^20.11.0 || >=22", "node=20"},
-		{"node", "lts/*", "node=lts"},
-		{"node", "lts/Iron", "node=iron"},
-		{"pnpm", "9.1.0+sha512.0a1b", "node=lts pnpm=9.1.0"},
-		{"yarn", "", "node=lts yarn=1"},
-		{"python", ">=3.10,<4", "uv=latest python=3.10"},
-		{"python", "==3.12.*", "uv=latest python=3.12"},
+		{"node", "lts", "node=24"},
+		{"pnpm", "9.1.0+sha512.0a1b", "node=24 pnpm=9.1.0"},
+		{"pnpm", "10.0.0-rc.1", "node=24 pnpm=10.0.0-rc.1"},
+		{"yarn", "", "node=24 yarn=1"},
+		{"yarn", "2.4.3", "node=24 yarn=2"},
+		{"bun", "", "node=24 bun=latest"},
+		{"python", ">=3.10,<4", "python=3.10"},
+		{"python", "==3.12.*", "python=3.12"},
 		{"uv", ">=0.5.0", "uv=latest"},
-		{"rust", "nightly-2025-01-01", "rust=nightly-2025-01-01"},
+		{"rust", "stable", "rust=latest"},
 	} {
-		args, err := Recipe{Toolchains: []Toolchain{{c.name, c.version}}}.arguments()
-		if got := args["BOX_TOOLCHAINS"]; got != c.want {
+		if got, err := chosen(Toolchain{c.name, c.version}); got != c.want {
 			t.Errorf("%s %q: got %q, %v; want %q", c.name, c.version, got, err, c.want)
 		}
 	}
+	for _, unstable := range []Toolchain{{"rust", "nightly-2025-01-01"}, {"python", "3.15.0rc1"}} {
+		_, err := chosen(unstable)
+		wantError(t, err, "only stable releases of "+unstable.Name, "--image")
+	}
+}
+
+// chosen returns name=version for each toolchain that the Dockerfile would be asked for.
+func chosen(wanted ...Toolchain) (string, error) {
+	args, err := Recipe{Toolchains: wanted}.arguments()
+	var words []string
+	for _, t := range toolchains {
+		if version := args[t.argument()]; version != "" {
+			words = append(words, t.name+"="+version)
+		}
+	}
+	return strings.Join(words, " "), err
 }
 
 func TestNamedInstallerVersionWinsInEitherOrder(t *testing.T) {
 	node, pnpm := Toolchain{"node", "20"}, Toolchain{"pnpm", "9"}
 	for _, order := range [][]Toolchain{{node, pnpm}, {pnpm, node}} {
-		if args, _ := (Recipe{Toolchains: order}).arguments(); args["BOX_TOOLCHAINS"] != "node=20 pnpm=9" {
-			t.Errorf("%v gives %q", order, args["BOX_TOOLCHAINS"])
+		if got, _ := chosen(order...); got != "node=20 pnpm=9" {
+			t.Errorf("%v gives %q", order, got)
 		}
 	}
 }
@@ -60,6 +76,14 @@ func TestRecipeRefusesWordsThatAShellOrAptWouldActOn(t *testing.T) {
 }
 
 func TestDockerfileAgreesWithThePackage(t *testing.T) {
+	for _, tool := range toolchains {
+		if !strings.Contains(ralphbox.Dockerfile, "toolchain.sh "+tool.name+` "$`+tool.argument()+`"`) {
+			t.Errorf("no step installs %s", tool.name)
+		}
+	}
+	if !strings.Contains(ralphbox.Dockerfile, "ARG INSTALLER="+installerImage+"\n") {
+		t.Errorf("the installer is not %s", installerImage)
+	}
 	if !strings.Contains(ralphbox.Dockerfile, "ARG BASE="+defaultBase+"\n") {
 		t.Errorf("the default base is not %s", defaultBase)
 	}

@@ -61,6 +61,11 @@ func (d *Devcontainer) buildDockerfile(ctx context.Context, build bool) (string,
 		if spec.BuildKitOnly() != "" {
 			return b.buildKit(ctx, j)
 		}
+		network, err := b.strangersNetwork()
+		if err != nil {
+			return err
+		}
+		j.unrecorded = network.proxyVariables()
 		return b.build(ctx, j)
 	})
 }

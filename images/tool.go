@@ -2,6 +2,7 @@ package images
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"os"
 	"os/exec"
@@ -67,7 +68,7 @@ func (b *Builder) needTool(name, why string) (string, error) {
 
 // toolEnv is the environment of docker and devcontainer. Their home is an empty folder under
 // scratch, so that a stranger's build gets no registry login and no proxy password; of the user's
-// Docker settings they see only the plugins and the contexts.
+// Docker settings they see only the plugins, the contexts and a proxy that needs no password.
 func (b *Builder) toolEnv(scratch string) ([]string, error) {
 	home := filepath.Join(scratch, "home")
 	config := filepath.Join(home, ".docker")
@@ -90,12 +91,40 @@ func (b *Builder) toolEnv(scratch string) ([]string, error) {
 			return nil, err
 		}
 	}
+	if err := b.writeProxies(filepath.Join(config, "config.json")); err != nil {
+		return nil, err
+	}
 	env := append(b.pass(engineVariables...),
 		"PATH="+strings.Join(b.searchPath(), ":"), "HOME="+home, "DOCKER_CONFIG="+config, "TMPDIR="+scratch)
 	if strings.HasPrefix(lookup(env, "DOCKER_HOST"), "ssh:") || lookup(env, "DOCKER_CONTEXT") != "" {
 		env = append(env, b.pass("SSH_AUTH_SOCK")...)
 	}
 	return env, nil
+}
+
+// writeProxies writes a config.json by which docker gives its builds the proxy, if there is one.
+func (b *Builder) writeProxies(file string) error {
+	network, err := b.strangersNetwork()
+	variables := network.proxyVariables()
+	if len(variables) == 0 || err != nil {
+		return err
+	}
+	var config struct {
+		Proxies struct {
+			Default struct {
+				HTTP   string `json:"httpProxy,omitempty"`
+				HTTPS  string `json:"httpsProxy,omitempty"`
+				Except string `json:"noProxy"`
+			} `json:"default"`
+		} `json:"proxies"`
+	}
+	proxy := &config.Proxies.Default
+	proxy.HTTP, proxy.HTTPS, proxy.Except = variables["HTTP_PROXY"], variables["HTTPS_PROXY"], variables["NO_PROXY"]
+	data, err := json.Marshal(config)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(file, data, 0o600)
 }
 
 // command prepares a host program. On cancellation it and its children are asked to stop, so that

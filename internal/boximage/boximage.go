@@ -35,6 +35,8 @@ type Request struct {
 	Commit    git.ID        // the operator's, never an agent's
 	Base      string
 	Bootstrap bool
+	// Tokens gives the user's registry tokens by origin, for an npm mirror that wants one. It may be nil.
+	Tokens func(context.Context) (map[string]string, error)
 }
 
 // Choice is an image that may not exist yet.
@@ -60,7 +62,7 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 		c.ensure = func(ctx context.Context) (string, error) { return ref, builder.Named(ctx, ref) }
 		return c, c.machine.CheckImage(ref)
 	}
-	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages}
+	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages, Tokens: r.Tokens}
 	if r.Checkout != nil {
 		tree, err := r.Checkout.Tree(ctx, r.Commit)
 		if err != nil {

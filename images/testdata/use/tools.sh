@@ -1,0 +1,4 @@
+test "$(id -u)" = 1000
+git init -q
+pdftoppm -v
+echo '{"a":42}' | jq .a | rg 42

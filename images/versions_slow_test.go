@@ -1,0 +1,25 @@
+//go:build slow
+
+package images
+
+import (
+	"os"
+	"regexp"
+	"testing"
+
+	"github.com/ralph-box/ralph-box/internal/testimage"
+)
+
+func TestRealImageTakesANearReleaseForOneThatTheChannelLacks(t *testing.T) {
+	b, progress := newBuilder(t, "PATH="+os.Getenv("PATH"), "SSL_CERT_FILE="+os.Getenv("SSL_CERT_FILE"))
+	ref, err := b.Ensure(t.Context(), Recipe{Base: testimage.Debian(t), Toolchains: []Toolchain{
+		{"go", "1.24.999"}, {"python", "3.13.4"}, {"node", "20.11.1"}, {"pnpm", "9"}, {"yarn", "2.4.3"},
+	}})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, progress)
+	}
+	got := testimage.Run(t, ref, `echo $(go env GOTOOLCHAIN; python -V; node -v; pnpm -v; yarn -v)`)
+	if !regexp.MustCompile(`^auto Python 3\.13\.\d+ v20\.[12]\d\.\d+ 9\.\S+ 2\.`).MatchString(got) {
+		t.Errorf("got %q", got)
+	}
+}
