@@ -10,6 +10,9 @@
 // link is to this process, and it reaches a [Route] only while a command that
 // was given one runs. It ends when this process does.
 //
+// Agent boxes also mount the engine's kits, read-only: volumes that each hold a
+// program which the image lacks. See [Engine.Supply].
+//
 // Nothing is copied to or from a container that has run anything. Files and
 // git packs travel over the link.
 //

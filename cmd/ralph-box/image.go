@@ -9,6 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/boximage"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/loop"
 )
 
 type imageDocument struct {
@@ -21,7 +22,7 @@ func (h *host) imageCommand() *cli.Command {
 	var noAgent bool
 	build := &cli.Command{
 		Name:  "build",
-		Usage: "build the image that a run here would use, and print its name",
+		Usage: "build the image that a run here would use, fetch its agent, and print its name",
 		Flags: append(flags.flags("agent", "packages", "yes", "json"),
 			&cli.BoolFlag{Name: "no-agent", Usage: "do not fetch the agent", Destination: &noAgent, DisableDefaultText: true},
 			&cli.StringFlag{Name: "base", Usage: "start from the Debian-like image `REF`", Destination: &request.Base},
@@ -37,6 +38,11 @@ func (h *host) imageCommand() *cli.Command {
 			ref, err := h.buildImage(ctx, request)
 			if err != nil {
 				return err
+			}
+			if !noAgent && request.Config.Agent.Name != "none" {
+				if err := loop.Supply(ctx, h.options(request.Config), ref); err != nil {
+					return refused(err)
+				}
 			}
 			if request.Config.Invocation.JSON {
 				return h.printJSON(imageDocument{ref})

@@ -26,8 +26,8 @@ func TestRealAgentLandsAPlanInAnImageWithNoAgentAndNoNode(t *testing.T) {
 	for _, agent := range []string{"claude", "codex", "gemini", "opencode"} {
 		t.Run(agent, func(t *testing.T) {
 			p := newProject(t, "one", "two").realAgents()
-			p.everyProvider(scripted.Steps(scripted.Reply{Shell: "! command -v node && " + honest}, scripted.Reply{Text: "Done."}))
-			r := p.do("run", "--yes", "--json", "--image", testimage.Shell(t), "--agent", agent, "--max-iterations", "2",
+			p.everyProvider(scripted.Steps(scripted.Reply{Shell: "! command -v node || exit; " + honest}, scripted.Reply{Text: "Done."}))
+			r := p.do("run", "--yes", "--json", "--image", testimage.Debian(t), "--agent", agent, "--max-iterations", "2",
 				"--check", "! command -v "+agent+" && ! command -v node")
 			r.ends(0, "complete").says("is supplied", "its digest is pinned")
 			equal(t, p.landed("ralph/plan"), "one", "two")

@@ -162,6 +162,18 @@ func TestAnImagesOwnAgentWinsUnlessAVersionIsNamed(t *testing.T) {
 	equal(t, strings.Fields(p.Git("show", "ralph/plan:who")), "own")
 }
 
+func TestImageBuildFetchesTheAgentUnlessToldNotTo(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one")
+	p.Commit("Name the image", map[string]string{".devcontainer.json": fmt.Sprintf(`{"image": %q}`, p.image)})
+	mirror := p.mirror(madeUpClaude("supplied"))
+	equal(t, strings.Fields(p.do("image", "build", "--no-agent").stdout), p.image)
+	p.keptNothing()
+	equal(t, strings.Fields(p.do("image", "build").says("claude 1.2.3 is supplied").stdout), p.image)
+	mirror.Close()
+	p.do("run", "--yes", "--json").ends(0, "complete")
+}
+
 func TestAReviewersAgentIsSuppliedToo(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")

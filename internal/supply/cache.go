@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,8 +83,12 @@ func (c Cache) volumes(ctx context.Context, engine Volumes) ([]sandbox.KitVolume
 	if keeper == "" {
 		return nil, err
 	}
-	return engine.KitVolumes(ctx, keeper)
+	volumes, err := engine.KitVolumes(ctx, keeper)
+	// A label becomes a path here, and anyone at the engine can write one.
+	return slices.DeleteFunc(volumes, func(v sandbox.KitVolume) bool { return !kitID.MatchString(v.Content) }), err
 }
+
+var kitID = regexp.MustCompile(`^[a-z][\w.-]*$`)
 
 // Volumes is the part of [sandbox.Engine] that finds and removes kits.
 type Volumes interface {

@@ -35,9 +35,7 @@ func (c Cache) Stocks(ctx context.Context, engine Volumes) ([]Stock, error) {
 		}
 	}
 	for _, v := range volumes {
-		if filepath.IsLocal(v.Content) { // it is a label, which anyone at the engine can write
-			ids[v.Content] = true
-		}
+		ids[v.Content] = true
 	}
 	folders, err := os.ReadDir(c.kitDir(""))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
