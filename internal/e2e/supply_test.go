@@ -87,10 +87,10 @@ func (m *npmMirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	m.downloads.Add(1)
 	if !m.stall.Load() {
-		w.Write(m.tarball)
+		_, _ = w.Write(m.tarball)
 		return
 	}
-	w.Write(m.tarball[:10])
+	_, _ = w.Write(m.tarball[:10])
 	w.(http.Flusher).Flush()
 	<-r.Context().Done()
 }
@@ -164,12 +164,13 @@ func TestAnImagesOwnAgentWinsUnlessAVersionIsNamed(t *testing.T) {
 
 func TestImageBuildFetchesTheAgentUnlessToldNotTo(t *testing.T) {
 	t.Parallel()
+	made := madeImage(t)
 	p := newProject(t, "one")
-	p.Commit("Name the image", map[string]string{".devcontainer.json": fmt.Sprintf(`{"image": %q}`, p.image)})
+	p.Commit("Name the image", map[string]string{".devcontainer.json": fmt.Sprintf(`{"image": %q, "containerEnv": {"OWN": %q}}`, p.image, p.home)})
 	mirror := p.mirror(madeUpClaude("supplied"))
-	equal(t, strings.Fields(p.do("image", "build", "--no-agent").stdout), p.image)
+	ref := made(p.do("image", "build", "--no-agent").stdout)
 	p.keptNothing()
-	equal(t, strings.Fields(p.do("image", "build").says("claude 1.2.3 is supplied").stdout), p.image)
+	equal(t, strings.Fields(p.do("image", "build").says("claude 1.2.3 is supplied").stdout), ref)
 	mirror.Close()
 	p.do("run", "--yes", "--json").ends(0, "complete")
 }

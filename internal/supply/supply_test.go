@@ -62,7 +62,7 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) whole(w http.ResponseWriter, _ *http.Request) {
 	r.fetched.Add(1)
-	w.Write(r.tarball)
+	_, _ = w.Write(r.tarball)
 }
 
 func (r *rig) serve(handler http.HandlerFunc) *httptest.Server {
@@ -138,7 +138,7 @@ func TestABadDownloadIsRefusedAndLeavesNothing(t *testing.T) {
 	r := newRig(t)
 	begin := func(w http.ResponseWriter, size int) {
 		w.Header().Set("Content-Length", fmt.Sprint(size))
-		w.Write(r.tarball[:10])
+		_, _ = w.Write(r.tarball[:10])
 		w.(http.Flusher).Flush()
 	}
 	status := func(code int) http.HandlerFunc {
@@ -151,7 +151,7 @@ func TestABadDownloadIsRefusedAndLeavesNothing(t *testing.T) {
 		{func(w http.ResponseWriter, _ *http.Request) { begin(w, len(r.tarball)) }, "was cut", "try again"},
 		{func(w http.ResponseWriter, q *http.Request) { begin(w, len(r.tarball)); <-q.Context().Done() }, "stalled", "try again"},
 		{func(w http.ResponseWriter, _ *http.Request) { begin(w, maxDownload+1) }, "is larger than", "mirror"},
-		{func(w http.ResponseWriter, _ *http.Request) { w.Write(append(r.tarball, 0)) }, "wrong digest", "mirror"},
+		{func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(append(r.tarball, 0)) }, "wrong digest", "mirror"},
 		{status(http.StatusNotFound), "404", "have the mirror carry it"},
 		{status(http.StatusUnauthorized), "401", "registry_tokens"},
 	} {
@@ -274,9 +274,9 @@ func TestAScriptRunsOnANodeThatToolsDoNotSee(t *testing.T) {
 		file("lib/libnode.so.1.0", ""), symlink("lib/libnode.so.1", "libnode.so.1.0"))
 	r.serve(func(w http.ResponseWriter, q *http.Request) {
 		if q.URL.Path == "/conda-forge/linux-64/nodejs-1-0.conda" {
-			w.Write(node)
+			_, _ = w.Write(node)
 		} else {
-			w.Write(r.tarball)
+			_, _ = w.Write(r.tarball)
 		}
 	})
 	r.recipe.archives = append(r.recipe.archives, conda("linux-64/nodejs-1-0", digest(fmt.Sprintf("%x", sha256.Sum256(node)))))

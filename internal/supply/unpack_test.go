@@ -57,7 +57,7 @@ func plainTar(t testing.TB, entries ...entry) []byte {
 func gzipped(data []byte) []byte {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	w.Write(data)
+	_, _ = w.Write(data)
 	w.Close()
 	return out.Bytes()
 }
@@ -141,12 +141,12 @@ func TestNoArchiveMakesAnOddKit(t *testing.T) {
 		return strings.Join(parts, "/")
 	}
 	for range 300 {
-		unpack(t, plainTar(t, file("package/claude", "x"), symlink(name(), name()), file(name(), "y")))
-		unpack(t, plainTar(t, file("package/claude", "x"), symlink(name(), "a"), file(name(), "y")))
+		_, _ = unpack(t, plainTar(t, file("package/claude", "x"), symlink(name(), name()), file(name(), "y")))
+		_, _ = unpack(t, plainTar(t, file("package/claude", "x"), symlink(name(), "a"), file(name(), "y")))
 	}
 }
 
 func FuzzUnpack(f *testing.F) {
 	f.Add(plainTar(f, file("package/claude", "x"), symlink("package/l", "claude")))
-	f.Fuzz(func(t *testing.T, plain []byte) { unpack(t, plain) })
+	f.Fuzz(func(t *testing.T, plain []byte) { _, _ = unpack(t, plain) })
 }
