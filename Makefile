@@ -3,6 +3,8 @@ GO ?= go
 
 # Tests see none of this shell's keys or model settings.
 CLEAN_ENV = env -i PATH="$$PATH" HOME="$$HOME" $$(env | grep -E '^(GO[A-Z0-9]*|CGO_ENABLED|TMPDIR|DOCKER_[A-Z_]*|XDG_RUNTIME_DIR|RALPH_BOX_[A-Z_]*|SSL_CERT_[A-Z]*)=[^ ]*$$')
+# Those that download also get the way to the registries.
+HOST_NETWORK = $$(env | grep -iE '^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|npm_config_registry|CONDA_CHANNEL_ALIAS)=[^ ]*$$')
 
 .PHONY: build guests own-guest share install uninstall demo test test-agents bench lint
 
@@ -44,9 +46,10 @@ demo: own-guest
 test: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 30m -parallel 4 ./...
 
-# AGENTS names a folder of real agent CLIs.
-test-agents:
-	$(CLEAN_ENV) RALPH_BOX_AGENTS="$(abspath $(AGENTS))" $(GO) test -count=1 -tags realagents -v ./internal/agents
+# Fetches the four agent CLIs, builds real images, and runs them in boxes. It needs mmdebstrap and the package registries.
+# Many of these tests only wait, so more run at once.
+test-agents: own-guest
+	$(CLEAN_ENV) $(HOST_NETWORK) $(GO) test -count=1 -timeout 30m -p 1 -parallel 6 -tags realagents -run '^TestReal(Agent|Image)' ./images ./internal/testimage ./internal/e2e
 
 # One after another, so that nothing else is using the machine.
 bench: own-guest

@@ -115,6 +115,7 @@ func collected(w sandbox.Work, name string) ([]byte, bool) {
 // refuse rolls the pass back, and has the next one told why.
 func (r *run) refuse(p *pass, refusals ...policy.Refusal) {
 	r.rollBack()
+	p.cutShort = session{}
 	p.ExitReason, p.failure = record.Refused, "The last pass was refused, and all of its work was undone:\n"
 	for _, refusal := range refusals[:min(len(refusals), 20)] {
 		if prompt := r.state.Files.Prompt; prompt != "" && refusal.Rule == policy.RuleFixed && refusal.Path == prompt {

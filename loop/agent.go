@@ -1,11 +1,8 @@
 package loop
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -14,56 +11,45 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
-const promptFile = boxDir + "/prompt.md"
-
 // turn is one start of an agent.
 type turn struct {
 	result sandbox.Result
 	work   sandbox.Work
 	said   agents.Result
+	spent  egress.Outcome
 	wait   egress.Wait // set if the provider is why it failed
-}
-
-// session is a conversation that is carried from box to box.
-type session struct {
-	id    string
-	files []sandbox.File
 }
 
 // boxFunc runs a job in a box.
 type boxFunc func(context.Context, sandbox.Job) (sandbox.Result, sandbox.Work, error)
 
 // work has the step's agent work in the worktree.
-func (r *run) work(ctx context.Context, p *pass) (t turn, err error) {
+func (r *run) work(ctx context.Context, p *pass) (turn, error) {
 	prompt, err := r.composePrompt(ctx, p)
 	if err != nil {
-		return t, err
+		return turn{}, err
 	}
-	agent := r.crew.For(p.step)
-	continues := r.cfg.Agent.SameSession && agent == r.crew.Main
 	job := sandbox.Job{
 		Commit: r.state.Work.Commit, Landed: r.state.Landed.Commit, Exclude: r.neverLands(),
 		Files:   append(r.besideFiles(r.state.Work), sandbox.File{Path: donePath, Remove: true}),
 		Collect: append(slices.Sorted(maps.Keys(r.state.Files.Beside)), donePath),
 	}
-	resume := ""
-	if continues {
-		resume, job.Files = r.session.id, append(job.Files, r.session.files...)
-		for _, dir := range agent.SessionDirs {
-			job.Collect = append(job.Collect, "~/"+dir)
-		}
+	// An earlier pass's copies of the project would be found by test runners.
+	if p.cutShort.id == "" && slices.Contains(job.Exclude, agents.SubagentWorktrees) {
+		job.Files = append(job.Files, sandbox.File{Path: agents.SubagentWorktrees, Remove: true})
 	}
 	if r.cfg.Agent.Screenshots {
 		job.Collect = append(job.Collect, screenshotDir)
 		job.Files = append(job.Files, sandbox.File{Path: screenshotDir + "/.keep"})
 	}
-	t, err = r.turn(ctx, p, prompt, resume, job, func(ctx context.Context, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
+	return r.converse(ctx, p, prompt, job, func(ctx context.Context, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
 		base, err := r.agentBase(ctx, p.log, job.Commit)
 		if err != nil {
 			return sandbox.Result{}, sandbox.Work{}, err
@@ -74,25 +60,23 @@ func (r *run) work(ctx context.Context, p *pass) (t turn, err error) {
 		}
 		return result, work, err
 	})
-	if err == nil && continues {
-		r.session = session{t.said.SessionID, slices.DeleteFunc(slices.Clone(t.work.Files), func(f sandbox.File) bool { return !strings.HasPrefix(f.Path, "~/") })}
-		if t.work.Dropped || len(r.session.files) == 0 {
-			r.session = session{}
-		}
-	}
-	return t, err
 }
 
 // turn starts the step's agent behind the gateway, and accounts for it.
-func (r *run) turn(ctx context.Context, p *pass, prompt, resume string, job sandbox.Job, inBox boxFunc) (t turn, err error) {
+func (r *run) turn(ctx context.Context, p *pass, prompt prompt, from session, job sandbox.Job, inBox boxFunc) (t turn, err error) {
 	agent := r.crew.For(p.step)
-	launch, err := agent.Launch(agents.Pass{BaseURL: "http://" + sandbox.RouteAddr, Prompt: prompt, PromptFile: promptFile, Session: resume})
+	launch, err := agent.Launch(agents.Pass{
+		BaseURL: "http://" + sandbox.RouteAddr, Workspace: sandbox.Workspace, Dir: boxDir,
+		Prompt: prompt.text, Standing: prompt.standing, Session: from.id,
+	})
 	if err != nil {
 		return t, err
 	}
-	job.Files = slices.Concat(job.Files, r.gifts.files, []sandbox.File{{Path: promptFile, Data: []byte(prompt)}})
-	for _, name := range slices.Sorted(maps.Keys(launch.HomeFiles)) {
-		job.Files = append(job.Files, sandbox.File{Path: "~/" + name, Data: []byte(launch.HomeFiles[name])})
+	own := r.agentFiles[agent]
+	job.Hide = own.hide
+	job.Files = slices.Concat(job.Files, own.setup, r.gifts.files, from.files)
+	for _, name := range slices.Sorted(maps.Keys(launch.Files)) {
+		job.Files = append(job.Files, sandbox.File{Path: name, Data: []byte(launch.Files[name])})
 	}
 	err = r.persist(ctx, func() (err error) {
 		route := r.gateway.Open(r.access(p, agent))
@@ -101,19 +85,30 @@ func (r *run) turn(ctx context.Context, p *pass, prompt, resume string, job sand
 		if len(r.cfg.Network.Registries) > 0 {
 			job.Files = append(job.Files, sandbox.File{Path: caFile, Data: route.CA()})
 		}
-		p.log.Section("agent: " + r.state.Agent)
+		p.log.Section("agent: " + crew.Describe(agent))
 		listener := r.listen(p, agent)
+		job.Done = listener.done
+		job.AlsoCollect = func() []string { return r.sessionPaths(p, listener.answered()) }
 		job.Command = sandbox.Command{
-			Argv: launch.Argv, Stdin: []byte(launch.Stdin), Stdout: listener.stdout, Stderr: listener.stderr,
+			Argv: launch.Argv, Stdin: []byte(launch.Stdin), Stdout: listener, Stderr: listener.errs.stderr,
 			Env:   slices.Concat(noHooks, r.gifts.env, route.Env(sandbox.RouteAddr, caFile), launch.Env, r.keys.own[agent], r.passEnv(p)),
 			Route: route, Halt: halt, IdleTimeout: r.cfg.Limits.IdleTimeout,
 			Timeout: max(time.Millisecond, min(r.cfg.Limits.PassTimeout, r.timeLeft())),
 		}
 		started := time.Now()
+		t = turn{}
 		t.result, t.work, err = inBox(ctx, job)
+		if t.result.Ending == sandbox.Silent && listener.awaiting() { // it had answered, and what it left in the background never ended
+			t.result.Ending, t.result.Status = sandbox.Exited, 0
+		}
 		t.said = listener.close(t.result.Status)
+		t.spent = route.Close()
 		r.verbose("the agent %s after %s", t.result, term.Span(time.Since(started)))
-		r.account(p, &t, route.Close(), err == nil)
+		r.account(p, &t, from)
+		p.AgentError, p.failed, p.starved = "", false, false
+		if err == nil && !closed(r.control.halt) {
+			r.blame(p, &t)
+		}
 		return err
 	})
 	return t, err
@@ -153,91 +148,9 @@ func either(a, b <-chan struct{}) (first <-chan struct{}, stop func()) {
 	return out, func() { close(done) }
 }
 
-// account books a turn's spend, and decides whose fault a failure was. Waits
-// and limits come from the gateway, never from what the agent printed.
-func (r *run) account(p *pass, t *turn, spent egress.Outcome, ran bool) {
-	p.CostUSD += spent.Cost
-	p.Tokens.Input += spent.Tokens.Input
-	p.Tokens.Output += spent.Tokens.Output
-	p.Tokens.CacheRead += spent.Tokens.CacheRead
-	p.Tokens.CacheWrite += spent.Tokens.CacheWrite
-	r.noteSession(spent.Blocked)
-	if t.said.HasCost {
-		p.AgentCostUSD = &t.said.CostUSD
-	}
-	p.Summary = lastBytes(r.cleaner.Text(t.said.Text), 1<<10)
-	p.AgentError, p.failed = "", false
-
-	switch detail := spent.Detail; spent.Limit {
-	case egress.RunCap:
-		r.spent = end(MaxCost, cmp.Or(spent.Fix, "`ralph-box resume --max-cost USD` goes on with more"), "%s", detail)
-	case egress.DailyCap:
-		r.spent = end(DailyCap, spent.Fix, "%s", detail)
-	case egress.CredentialRefused:
-		r.spent = end(AgentFailed, spent.Fix, "%s", detail)
-	case egress.LedgerError:
-		r.spent = end(Error, spent.Fix, "%s", detail)
-	}
-	switch {
-	case !ran || closed(r.control.halt):
-		return
-	case spent.Limit != egress.NoLimit:
-		p.AgentError, p.failed = spent.Detail, spent.Limit == egress.RequestCap
-	case t.result.Ending == sandbox.Exited && !t.said.Failed:
-		t.wait = spent.Wait // admit forgets it if the agent got its work done all the same
-		return
-	case spent.Wait.Trouble != egress.NoTrouble:
-		t.wait = spent.Wait
-		return
-	case t.result.Ending == sandbox.Exited:
-		p.AgentError, p.failed = t.said.Reason, true
-	default:
-		p.AgentError, p.failed = "the agent "+t.result.String(), r.timeLeft() > 0
-	}
-	p.AgentError = r.cleaner.Line(p.AgentError, 400)
-	r.out.Printf(term.Bad, "  agent: %s", p.AgentError)
-	fmt.Fprintf(p.log, "ralph-box: %s\n", p.AgentError)
-}
-
-// listener follows an agent's output: live, in the log, and for its result.
-type listener struct {
-	stdout, stderr io.Writer
-	close          func(status int) agents.Result
-}
-
-func (r *run) listen(p *pass, agent *agents.Agent) listener {
-	verbose := r.cfg.Invocation.Verbose
-	raw, feed := r.newOutput(p.log, verbose), r.out.Feed(false)
-	errs := r.newOutput(p.log, true)
-	// A stream of events is logged as it is shown: the raw form is for programs.
-	structured := agent.Format != agents.Plain && !verbose
-	decoder := agents.NewDecoder(agent.Format, func(e agents.Event) {
-		if structured {
-			fmt.Fprintln(p.log, r.cleaner.Text(e.String()))
-		}
-		if !verbose {
-			fmt.Fprintln(feed, r.cleaner.Line(e.String(), 200))
-		}
-	})
-	stdout := io.MultiWriter(decoder, raw.stdout)
-	if structured {
-		stdout = decoder
-	}
-	return listener{stdout, errs.stderr, func(status int) agents.Result {
-		result := decoder.Result(status)
-		raw.close()
-		errs.close()
-		feed.Close()
-		if result.Failed && !structured {
-			result.Reason += " " + lastLines(errs.tail.String(), 1)
-		}
-		return result
-	}}
-}
-
 // neverLands lists the paths that are kept out of every commit.
 func (r *run) neverLands() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(r.state.Files.Beside)), []string{donePath, stopPath}, r.gifts.paths)
+	return slices.Concat(slices.Sorted(maps.Keys(r.state.Files.Beside)), []string{donePath, stopPath}, r.gifts.paths, r.byProducts())
 }
 
 // besideFiles are a snapshot's loop files that its commit does not hold.

@@ -107,7 +107,7 @@ func (r *run) showWork() {
 	}
 	if prompt, err := r.composePrompt(context.Background(), p); err == nil { // else pre-flight has a failed row
 		r.out.Printf(term.Bold, "Prompt")
-		r.out.Quote(prompt)
+		r.out.Quote(prompt.text)
 	}
 }
 

@@ -27,9 +27,11 @@ func Doctor(ctx context.Context, opts Options) []Check {
 		r.table.check("repository", r.checkout.Root(), nil)
 	}
 	r.checkCrew(ctx)
+	r.checkSettings(ctx)
 	r.table.check("kill switch", "off", killSwitch(r.cfg.Machine, r.env.Get))
 	if haveStore && r.checkEngine(ctx) && r.checkEnforcement() && r.crew != nil {
 		r.checkImage(ctx, false)
+		r.checkRegistries(ctx)
 		r.checkSupply(ctx, false)
 	} else {
 		r.table.skip("image", "needs the rows above")

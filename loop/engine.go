@@ -78,7 +78,7 @@ func (r *run) sweep(ctx context.Context) { gc.Sweep(ctx, r.store, r.engine, r.id
 // checkImage settles the image. Unless prepare is set, it builds and pulls
 // nothing, and looks inside the image itself, since no prepare box will.
 func (r *run) checkImage(ctx context.Context, prepare bool) {
-	choice, err := boximage.Choose(ctx, r.boxes.builder, boximage.Request{Config: r.cfg, Agent: r.crew.Main, Checkout: r.checkout, Commit: r.head})
+	choice, err := boximage.Choose(ctx, r.boxes.builder, boximage.Request{Config: r.cfg, Checkout: r.checkout, Commit: r.head, Tokens: r.mirrorTokens})
 	if err == nil && prepare {
 		err = r.fetchImages(ctx, choice)
 	}

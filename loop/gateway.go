@@ -17,17 +17,13 @@ const (
 
 // openGateway takes the run's place in the ledger.
 func (r *run) openGateway(log io.Writer) (err error) {
-	image := r.boxes.probed
 	r.keys.notices = make(chan string, maxNotices)
 	cfg := egress.Config{
 		Routes: r.keys.routes, Models: r.cfg.Agent.Models, HostedSearch: r.cfg.Agent.HostedSearch, AllowOverage: r.cfg.Agent.AllowOverage,
 		Prices: map[string]egress.Price{}, MaxCost: r.cfg.Limits.MaxCost, DailyCap: r.cfg.Limits.DailyCap,
 		StateDir: r.store.Dir, RunID: r.boxLabel(), Getenv: r.env.Get, Log: log,
-		Registries: egress.Registries{
-			Kinds: r.cfg.Network.Registries, Home: r.env.Get("HOME"), Tokens: r.keys.tokens, PrivateHosts: r.cfg.Network.PrivateHosts,
-			ImageEnv: image.Env, ImageFiles: map[string][]byte{},
-		},
-		OnCost: func(total float64) { r.status.note(func(s *record.Status) { s.CostUSD = total }) },
+		Registries: r.registries(),
+		OnCost:     func(total float64) { r.status.note(func(s *record.Status) { s.CostUSD = total }) },
 		OnNotice: func(text string) {
 			r.out.Printf(term.Warn, "  gateway: %s", text)
 			select {
@@ -38,9 +34,6 @@ func (r *run) openGateway(log io.Writer) (err error) {
 	}
 	for model, price := range r.cfg.Agent.Prices {
 		cfg.Prices[model] = egress.Price(price)
-	}
-	for _, f := range image.Files {
-		cfg.Registries.ImageFiles[f.Path] = f.Data
 	}
 	if r.gateway, err = egress.New(cfg); err != nil {
 		return err
@@ -64,6 +57,7 @@ func (r *run) noteSession(blocked []egress.Blocked) {
 		}
 	}
 	for _, b := range blocked {
+		b.Fix = r.widenFix(b.Fix)
 		what := r.cleaner.Line(b.What+": "+b.Reason, 300)
 		i := slices.IndexFunc(r.state.Blocked, func(known record.Blocked) bool { return known.What == what })
 		if i >= 0 {

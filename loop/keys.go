@@ -24,6 +24,7 @@ const shortestKey = 12
 type keys struct {
 	routes  []egress.Route
 	tokens  map[string]egress.Credential
+	outside []string                   // every spelling of those, which no box may get
 	own     map[*agents.Agent][]string // variables of agents that hold a key themselves
 	notices chan string                // the gateway's, on their way to the report
 	watched []namedText                // what goes into boxes, until checkCrew has looked through it
@@ -64,8 +65,9 @@ func (r *run) checkCrew(ctx context.Context) {
 	if r.keys.routes, err = c.Routes(ctx); err == nil {
 		r.keys.tokens, err = c.RegistryTokens(ctx)
 	}
-	if secrets := r.hideSecrets(); err == nil {
-		err = r.keepKeysOut(secrets)
+	r.keys.outside = r.hideSecrets()
+	if err == nil {
+		err = r.keepKeysOut(r.keys.outside)
 	}
 	r.table.check("credential", r.describeCredentials(), err)
 }

@@ -21,6 +21,10 @@ type pass struct {
 	log   *record.Log
 	notes map[string][]byte // progress and guardrails, as the pass found them
 
+	cutShort session // the conversation that a wait for the provider broke off
+	denied   string  // what the agent's settings did not let it do
+	starved  bool    // the agent failed for want of memory or processes
+
 	waits    int    // for the provider
 	changed  bool   // any file at all
 	ticked   bool   // a box of its item, verified
@@ -56,7 +60,7 @@ func (r *run) pass(ctx context.Context, step policy.Step) (*pass, error) {
 	if err != nil && p.ExitReason != record.Landed {
 		p.ExitReason = record.Interrupted
 	} else {
-		r.state.Feedback = p.failure
+		r.state.Feedback = p.feedback()
 		r.advance(p)
 	}
 	p.EndedAt, r.state.Iteration = time.Now().UTC(), p.Iteration

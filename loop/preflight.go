@@ -50,6 +50,7 @@ func (r *run) inspect(ctx context.Context) error {
 		return r.finishedAlready(ctx)
 	}
 	r.checkCrew(ctx)
+	r.checkSettings(ctx)
 	if !dry && !r.cfg.Invocation.Yes && r.opts.Ask == nil {
 		r.table.check("approval", "", hint.Errorf("look the run over with --dry-run, then add --yes", "there is no terminal to ask for approval at"))
 	}
@@ -68,6 +69,7 @@ func (r *run) inspect(ctx context.Context) error {
 		r.table.skip("image", "needs the rows above")
 	} else {
 		r.checkImage(ctx, r.private != nil)
+		r.checkRegistries(ctx)
 		r.checkSupply(ctx, r.private != nil)
 	}
 	switch {

@@ -41,6 +41,12 @@ type promptParts struct {
 	Target                                             int
 }
 
+// A prompt is what an agent is told.
+type prompt struct {
+	text     string
+	standing string // the part that must outlast a compaction: the item, the check and the rules
+}
+
 func render(name string, parts promptParts) string {
 	var text strings.Builder
 	if err := prompts.ExecuteTemplate(&text, name, parts); err != nil {
@@ -79,7 +85,7 @@ func (r *run) opening(p *pass) string {
 }
 
 // composePrompt reads the notes as the pass will find them, and writes its prompt.
-func (r *run) composePrompt(ctx context.Context, p *pass) (string, error) {
+func (r *run) composePrompt(ctx context.Context, p *pass) (prompt, error) {
 	files, open := &r.state.Files, r.checkout.Tree
 	if r.private != nil { // a dry run has none
 		open = r.private.Tree
@@ -87,18 +93,18 @@ func (r *run) composePrompt(ctx context.Context, p *pass) (string, error) {
 	p.notes = map[string][]byte{}
 	tree, err := open(ctx, git.ID(r.state.Work.Commit))
 	if err != nil {
-		return "", err
+		return prompt{}, err
 	}
 	defer tree.Close()
 	for _, name := range []string{files.Progress, files.Guardrails} {
 		if p.notes[name], err = readIn(tree, r.state.Work, files, name); err != nil {
-			return "", err
+			return prompt{}, err
 		}
 	}
 	return r.promptFor(p), nil
 }
 
-func (r *run) promptFor(p *pass) string {
+func (r *run) promptFor(p *pass) prompt {
 	files := r.state.Files
 	parts := promptParts{
 		Kind: p.step.Kind, Opening: r.opening(p), Item: p.item, Check: r.cfg.Work.Check, Tests: r.cfg.Guard.Tests,
@@ -120,7 +126,7 @@ func (r *run) promptFor(p *pass) string {
 	if r.cfg.Agent.Screenshots {
 		parts.Screenshots = screenshotDir
 	}
-	return render("pass", parts)
+	return prompt{render("pass", parts), render("task", parts)}
 }
 
 // reviewPrompt tells a reviewer its concern and, unless that is to be blind, what was asked.

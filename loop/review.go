@@ -49,7 +49,7 @@ func (r *run) reviewPass(ctx context.Context, p *pass) error {
 
 // review has an agent read what has landed since a commit, in a box that
 // starts from the landed commit with a fresh HOME, and of which nothing is kept.
-func (r *run) review(ctx context.Context, p *pass, since, prompt string) error {
+func (r *run) review(ctx context.Context, p *pass, since, text string) error {
 	head := r.state.Landed
 	diff := sandbox.File{Path: diffFile, Open: func() (io.ReadCloser, error) {
 		out, in := io.Pipe()
@@ -58,12 +58,12 @@ func (r *run) review(ctx context.Context, p *pass, since, prompt string) error {
 	}}
 	job := sandbox.Job{Commit: head.Commit, Files: append(r.besideFiles(head), diff), Exclude: r.neverLands()}
 	for {
-		t, err := r.turn(ctx, p, prompt, "", job, func(ctx context.Context, job sandbox.Job) (result sandbox.Result, _ sandbox.Work, err error) {
+		t, err := r.converse(ctx, p, prompt{text, text}, job, func(ctx context.Context, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
 			base, err := r.baseFor(ctx, p.log, job.Commit)
-			if err == nil {
-				result, err = base.Visit(ctx, job)
+			if err != nil {
+				return sandbox.Result{}, sandbox.Work{}, err
 			}
-			return result, sandbox.Work{}, err
+			return base.Visit(ctx, job)
 		})
 		answered := t.result.Ending == sandbox.Exited && !t.said.Failed
 		switch {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/environ"
@@ -55,12 +56,15 @@ type run struct {
 	journal []record.Pass
 	runLog  *record.Log
 
-	crew    *crew.Crew
-	keys    keys
-	gateway *egress.Gateway
-	offline []string // the variables of a box with no route
-	engine  *sandbox.Engine
-	boxes   boxes
+	crew       *crew.Crew
+	agentFiles map[*agents.Agent]agentFiles
+	keys       keys
+	gateway    *egress.Gateway
+	offline    []string // the variables of a box with no route
+	engine     *sandbox.Engine
+	boxes      boxes
+
+	privateRegistries egress.PrivateRegistries
 
 	streaks streaks
 	session session

@@ -26,7 +26,10 @@ func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate,
 	touched := func(top string) bool {
 		return slices.ContainsFunc(changes, func(c git.Change) bool { return under(c.Path, top) })
 	}
-	var edits []git.Edit
+	edits, err := r.undoIncidental(ctx, p, git.ID(start.Commit), c.tree, changes)
+	if err != nil {
+		return nil, nil, err
+	}
 	for _, name := range r.neverLands() {
 		if touched(name) {
 			edits = append(edits, git.Restore(name, landed))

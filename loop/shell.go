@@ -53,7 +53,7 @@ func Shell(ctx context.Context, opts Options, v Visit) (int, error) {
 	if v.Ready != nil {
 		v.Ready()
 	}
-	result, err := base.Visit(ctx, job)
+	result, _, err := base.Visit(ctx, job)
 	if err == nil && result.Ending != sandbox.Exited {
 		err = fmt.Errorf("the shell %s", result)
 	}

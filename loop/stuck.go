@@ -41,7 +41,7 @@ func (s *streaks) count(p *pass, c record.Cycle, red bool) {
 		return // their budgets bound them, and never fail the run
 	}
 	extend(&s.failures, p.failed && !p.ticked && !p.done)
-	if p.step.Kind == kindPlan || p.ExitReason == record.AgentFailed {
+	if p.step.Kind == kindPlan || p.ExitReason == record.AgentFailed || p.starved && !p.ticked {
 		return
 	}
 	extend(&s.noChange, !p.changed && !c.Promised)
@@ -78,11 +78,19 @@ func (s *streaks) ending(p *pass, limits policy.Limits) error {
 	case s.failures >= limits.MaxAgentFailures:
 		return end(AgentFailed, "`ralph-box logs` shows its output", "the agent failed %s in a row: %s", term.Count(s.failures, "time", "times"), p.AgentError)
 	case s.noChange >= limits.MaxNoChange:
-		return end(NoChange, "`ralph-box logs` shows what the agent said", "%s in a row changed no file", term.Count(s.noChange, "pass", "passes"))
+		return end(NoChange, "`ralph-box logs` shows what the agent said", "%s in a row changed no file%s", term.Count(s.noChange, "pass", "passes"), p.because())
 	case s.sameErrors >= maxSameErrors:
 		return end(StuckError, lookFix, "%d passes in a row ended in the same error", maxSameErrors)
 	}
 	return nil
+}
+
+// because is what stood in a pass's way, as the end of a sentence; "" if nothing is known.
+func (p *pass) because() string {
+	if p.starved {
+		return "; " + p.AgentError
+	}
+	return strings.TrimSuffix("; "+p.denied, "; ")
 }
 
 // stuck says why the pass's item should be set aside; "" if it should not.
@@ -91,7 +99,7 @@ func (s *streaks) stuck(p *pass, c record.Cycle, limits policy.Limits) string {
 	case p.step.Kind != kindBuild || p.item == nil || p.ItemsCheckedOff > 0:
 		return ""
 	case s.noProgress >= limits.MaxNoProgress:
-		return "no verified progress in " + term.Count(s.noProgress, "pass", "passes")
+		return "no verified progress in " + term.Count(s.noProgress, "pass", "passes") + p.because()
 	case p.step.Budget > 0 && c.Passes >= p.step.Budget:
 		return "not done in the step's budget of " + term.Count(p.step.Budget, "pass", "passes")
 	}

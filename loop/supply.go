@@ -87,25 +87,8 @@ func (r *run) supply(ctx context.Context, wants []supply.Want, fetch bool) (*sup
 	return plan, supplier.Provide(ctx, plan)
 }
 
-// mirrorTokens are the user's registry tokens, which a run reads only if its boxes have a registry.
 func (r *run) mirrorTokens(ctx context.Context) (map[string]string, error) {
-	tokens := r.keys.tokens
-	if len(tokens) == 0 {
-		cfg := r.cfg
-		cfg.Network.Registries = []string{"npm"}
-		reader, err := crew.Choose(cfg, r.env)
-		if err != nil {
-			return nil, err
-		}
-		if tokens, err = reader.RegistryTokens(ctx); err != nil {
-			return nil, err
-		}
-	}
-	revealed := map[string]string{}
-	for origin, token := range tokens {
-		revealed[origin] = token.Reveal()
-	}
-	return revealed, nil
+	return crew.MirrorTokens(ctx, r.cfg, r.env, r.keys.tokens)
 }
 
 // Supply fetches the configured agents that an image lacks, so that a run need not.

@@ -60,6 +60,9 @@ func (r *run) check(ctx context.Context, log *record.Log, job checkJob) (record.
 		return err
 	})
 	check.Green, check.Result = result.Green, result.String()
+	if limit := r.limitHit(result); limit != "" && !check.Green && result.Ending == sandbox.Exited {
+		check.Result += " when " + limit
+	}
 	if job.name == hiddenTests {
 		check.Output, check.Result = "", map[bool]string{true: "passed", false: "failed"}[check.Green]
 	}

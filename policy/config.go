@@ -50,6 +50,9 @@ type Agent struct {
 	Name         string               `json:"agent"`
 	Command      string               `json:"agent_cmd"`
 	Model        string               `json:"model"`
+	Effort       string               `json:"effort,omitempty"`
+	MCP          bool                 `json:"mcp,omitempty"`
+	Setup        bool                 `json:"agent_setup,omitempty"`
 	Provider     string               `json:"provider"` // anthropic, openai, gemini or none
 	Upstream     string               `json:"upstream"` // see Config.ResolveUpstream
 	RequireHooks bool                 `json:"require_hooks"`

@@ -91,6 +91,14 @@ type Exception struct {
 	Origin Origin `json:"origin"`
 }
 
+// Spelling is the exception's flag or, where there is none, its name.
+func (e Exception) Spelling() string {
+	if s := settingByKey[e.Name]; s == nil || s.noFlag {
+		return e.Name
+	}
+	return "--" + strings.ReplaceAll(e.Name, "_", "-")
+}
+
 // OnTargetBranch names the exception of a checkout that stands on the run's
 // branch. It is not a setting, so [Config.Exceptions] cannot list it.
 const OnTargetBranch = "on_target_branch"

@@ -32,11 +32,12 @@ type AgentSpec struct {
 	ModelPrefixes   map[string]string `toml:"model_prefixes"`
 	Args            []string          `toml:"args"`
 	ModelArgs       []string          `toml:"model_args"`
+	EffortArgs      []string          `toml:"effort_args"`
 	TrustArgs       []string          `toml:"trust_args"`
 	HookArgs        []string          `toml:"hook_args"`
 	NoSearchArgs    []string          `toml:"no_search_args"`
-	ResumeArgs      []string          `toml:"resume_args"`
 	ExtraArgs       []string          `toml:"extra_args"`
+	ResumeArgs      []string          `toml:"resume_args"`
 	LastArgs        []string          `toml:"last_args"`
 	Env             map[string]string `toml:"env"`
 	HomeFiles       map[string]string `toml:"home_files"`

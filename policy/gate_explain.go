@@ -94,3 +94,6 @@ func (g *Gate) Mentions(text string) []Mention {
 	}
 	return found
 }
+
+// Guards reports whether no pass may change a path.
+func (g *Gate) Guards(path string) bool { return g.guarding(path, false) != nil }

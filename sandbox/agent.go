@@ -34,7 +34,7 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	if _, err = box.initServices(ctx, job.Command); err != nil {
 		return r, work, err
 	}
-	if r, err = box.run(ctx, job.Command, false); err != nil {
+	if r, err = box.attend(ctx, job); err != nil {
 		return r, work, err
 	}
 	if r.Ending == DiskFull || box.link.Err() != nil {
@@ -78,6 +78,9 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 	}
 	err = b.move(ctx, box, link.Checkout{Commit: job.Commit, From: from, Exclude: job.Exclude, Track: true})
 	if err == nil {
+		err = box.hide(ctx, job.Hide)
+	}
+	if err == nil {
 		err = box.put(ctx, job.Files)
 	}
 	if err != nil {
@@ -96,8 +99,8 @@ func (b *Base) export(ctx context.Context, box *box, job Job) (Work, error) {
 	if out == nil {
 		return Work{}, refusal("the guest sent no tree")
 	}
-	files := collector{asked: job.Collect}
-	if _, err := box.call(ctx, exchange{request: link.Request{Get: &link.Get{Paths: job.Collect}}, take: files.take}); err != nil {
+	files, err := box.collect(ctx, job.collects())
+	if err != nil {
 		return Work{}, err
 	}
 	call, done, err := box.open(ctx, link.Request{SendPack: true})

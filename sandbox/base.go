@@ -90,25 +90,38 @@ func (b *Base) Check(ctx context.Context, job Job) (Result, error) {
 }
 
 // Visit runs a job, with its route, in a box that holds the base and the job's
-// commit. Nothing that it does is kept.
-func (b *Base) Visit(ctx context.Context, job Job) (Result, error) {
+// commit. Nothing that it does is kept, but for the files that the job collects.
+func (b *Base) Visit(ctx context.Context, job Job) (Result, Work, error) {
 	box, err := b.engine.startBox(ctx, boxSpec{role: roleAgent, image: b.snapshot.id, user: b.user})
 	if err != nil {
-		return Result{}, err
+		return Result{}, Work{}, err
 	}
 	defer box.discard()
 	if err = b.load(ctx, box, job); err == nil {
 		_, err = box.initServices(ctx, job.Command)
 	}
 	if err != nil {
-		return settleDeath(Result{}, err)
+		r, err := settleDeath(Result{}, err)
+		return r, Work{}, err
 	}
-	return box.run(ctx, job.Command, false)
+	r, err := box.attend(ctx, job)
+	if err != nil {
+		return r, Work{}, err
+	}
+	var work Work
+	if paths := job.collects(); len(paths) > 0 {
+		files, err := box.collect(ctx, paths)
+		work = Work{Files: files.files, Dropped: files.dropped || err != nil}
+	}
+	return r, work, nil
 }
 
 // load moves a box that is fresh from the base to the job's commit and files.
 func (b *Base) load(ctx context.Context, box *box, job Job) error {
 	if err := b.move(ctx, box, link.Checkout{Commit: job.Commit, From: b.snapshot.commit, Exclude: job.Exclude}); err != nil {
+		return err
+	}
+	if err := box.hide(ctx, job.Hide); err != nil {
 		return err
 	}
 	return box.put(ctx, job.Files)

@@ -82,6 +82,13 @@ type Job struct {
 	Landed  string   // the commit that must stay in the worktree's history
 	Exclude []string // workspace paths to leave out of the tree
 	Collect []string // files and folders to bring back beside the tree
+	Hide    []string // tracked files that the command does not find; the tree lacks them too
+
+	// AlsoCollect, if set, is asked for more of Collect once the command has ended.
+	AlsoCollect func() []string
+	// Done, if set, is asked now and then while the command runs, and may read the
+	// box's files. True ends the command, as if it had exited 0.
+	Done func(read func(path string) []byte) bool
 
 	// For check boxes.
 	Last bool // no agent box follows, so none is started ahead

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/images"
 	"github.com/ralph-box/ralph-box/internal/boximage"
+	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/loop"
@@ -79,6 +80,9 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 		if request.Commit, _, err = checkout.Head(ctx); err != nil {
 			return "", err
 		}
+	}
+	request.Tokens = func(ctx context.Context) (map[string]string, error) {
+		return crew.MirrorTokens(ctx, request.Config, h.env, nil)
 	}
 	choice, err := boximage.Choose(ctx, builder, request)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ralph-box/ralph-box/internal/boximage"
-	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/scratch"
 	"github.com/ralph-box/ralph-box/internal/selftest"
 	"github.com/ralph-box/ralph-box/internal/term"
@@ -76,9 +75,6 @@ func (h *host) selftest(ctx context.Context, stage *scratch.Stage, cfg policy.Co
 // imageToTest is the image that a run from here would use, if that needs no build, and else the demo's.
 func (h *host) imageToTest(ctx context.Context, stage *scratch.Stage, cfg policy.Config) (ref, source string, err error) {
 	request := boximage.Request{Config: cfg}
-	if c, err := crew.Choose(cfg, h.env); err == nil {
-		request.Agent = c.Main
-	}
 	if checkout, err := h.checkout(ctx); err == nil {
 		if head, _, err := checkout.Head(ctx); err == nil {
 			request.Checkout, request.Commit = checkout, head

@@ -17,6 +17,10 @@ type Options struct {
 	Command      string // a shell line to run in place of the agent's own arguments
 	Model        string
 	Provider     string
+	Effort       string
+	Setup        bool // bring the user's own set-up
+	MCP          bool // start the project's MCP servers
+	OwnMCP       bool // start the user's
 	RequireHooks bool // RALPH_REQUIRE_HOOKS
 	HostedSearch bool
 	Custom       map[string]Spec     // the [agents.NAME] tables
@@ -41,6 +45,8 @@ type Agent struct {
 
 	spec    Spec
 	options Options
+	profile profile // zero for an agent that has none
+	found   findings
 }
 
 // Names lists the built-in and custom agents, sorted.
@@ -78,12 +84,12 @@ func Resolve(o Options) (*Agent, error) {
 	a := &Agent{
 		Name: name, Binary: s.Binary, NeedsBash: s.NeedsBash != nil && *s.NeedsBash, Format: s.Format,
 		CanResume: len(s.ResumeArgs) > 0, SessionDirs: s.SessionDirs, Hosts: s.Hosts, KeyEnv: s.KeyEnv,
-		spec: s, options: o,
+		spec: s, options: o, profile: profiles[name],
 	}
 	if usual, ok := builtin[name]; ok && s.Binary == usual.Binary {
 		a.Program, a.Version = name, s.Version
 	}
-	if err := a.chooseModel(); err != nil {
+	if err := cmp.Or(a.chooseModel(), a.checkEffort()); err != nil {
 		return nil, err
 	}
 	if o.Command != "" {
@@ -93,6 +99,9 @@ func Resolve(o Options) (*Agent, error) {
 			a.Format = Plain
 		}
 		a.Warnings = call.warnings(o)
+		if name == "claude" && (o.MCP || o.Effort != "") {
+			a.Warnings = append(a.Warnings, "no flag is added to --agent-cmd, so give --mcp-config and --effort there")
+		}
 		if o.RequireHooks && call.agent == "claude" && call.has("--dangerously-skip-permissions", "bypassPermissions") {
 			return nil, hint.Errorf("use --allowedTools in the command, or unset RALPH_REQUIRE_HOOKS", "RALPH_REQUIRE_HOOKS is set, but the agent command skips permissions")
 		}
@@ -141,6 +150,18 @@ func (a *Agent) chooseModel() error {
 	}
 	if prefix := s.ModelPrefixes[a.Provider]; prefix != "" {
 		a.Model = prefix + "/" + a.Model
+	}
+	return nil
+}
+
+func (a *Agent) checkEffort() error {
+	effort, levels := a.options.Effort, a.profile.efforts
+	switch {
+	case effort == "":
+	case levels != nil && !slices.Contains(levels, effort):
+		return hint.Errorf("use one of "+strings.Join(levels, ", "), "%s has no effort %q", a.Name, effort)
+	case levels == nil && len(a.spec.EffortArgs) == 0 && a.options.Command == "":
+		return hint.Errorf("leave --effort out, or give effort_args under [agents."+a.Name+"]", "ralph-box knows no way to set %s's effort", a.Name)
 	}
 	return nil
 }

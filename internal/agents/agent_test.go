@@ -13,7 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
-var pass = Pass{BaseURL: "http://127.0.0.1:8787", Prompt: "Do it; $(false) `x` '{model}\"", PromptFile: "/tmp/prompt.md"}
+var pass = Pass{BaseURL: "http://127.0.0.1:8787", Prompt: "Do it; $(false) `x` '{model}\"", Workspace: "/workspace", Dir: "/tmp"}
 
 func launch(t *testing.T, o Options, p Pass) (*Agent, Launch) {
 	t.Helper()
@@ -50,10 +50,10 @@ func TestEveryBuiltInAgentGetsThePromptOnceAndValidSettings(t *testing.T) {
 			if !slices.Contains(l.Argv, "s-1") || len(a.SessionDirs) == 0 {
 				t.Errorf("%s does not resume: %q", name, l.Argv)
 			}
-			if !strings.Contains(strings.Join(l.Argv, " ")+l.HomeFiles[".codex/config.toml"], "m-1[1m]") {
+			if !strings.Contains(strings.Join(l.Argv, " ")+l.Files["~/.codex/config.toml"], "m-1[1m]") {
 				t.Errorf("%s is not told the model", name)
 			}
-			for path, content := range l.HomeFiles {
+			for path, content := range l.Files {
 				var v map[string]any
 				if strings.HasSuffix(path, ".json") && !json.Valid([]byte(content)) || strings.HasSuffix(path, ".toml") && toml.Unmarshal([]byte(content), &v) != nil {
 					t.Errorf("%s is malformed:\n%s", path, content)
@@ -91,11 +91,11 @@ func TestARepositoryCannotRedirectClaude(t *testing.T) {
 }
 
 func TestHostedSearchIsOffUnlessAllowed(t *testing.T) {
-	for name, off := range map[string]string{"claude": "--disallowedTools", "codex": `web_search = "disabled"`, "gemini": "google_web_search"} {
+	for name, off := range map[string]string{"claude": "WebSearch", "codex": `web_search = 'disabled'`, "gemini": "google_web_search"} {
 		for _, search := range []bool{false, true} {
 			_, l := launch(t, Options{Name: name, HostedSearch: search}, pass)
 			all := strings.Join(l.Argv, " ")
-			for _, content := range l.HomeFiles {
+			for _, content := range l.Files {
 				all += content
 			}
 			if strings.Contains(all, off) == search {
@@ -111,7 +111,7 @@ func TestAPromptArgumentIsNeverAFlagOrTooLong(t *testing.T) {
 		p.Prompt = prompt
 		_, l := launch(t, Options{Name: "cursor-agent"}, p)
 		arg := l.Argv[len(l.Argv)-1]
-		if arg[0] == '-' || len(arg) > maxArgument || strings.ContainsRune(arg, 0) || !strings.Contains(arg, prompt) && !strings.Contains(arg, p.PromptFile) {
+		if arg[0] == '-' || len(arg) > maxArgument || strings.ContainsRune(arg, 0) || !strings.Contains(arg, prompt) && !strings.Contains(arg, "/tmp/prompt.md") {
 			t.Errorf("%.20q became %.80q", prompt, arg)
 		}
 	}
@@ -162,7 +162,7 @@ env = { EXTRA = "1" }
 		t.Fatal(err)
 	}
 	a, l := launch(t, Options{Name: "mine", Custom: config.Agents}, pass)
-	if want := []string{"mine", "--base=" + pass.BaseURL + "/v1", "--file", pass.PromptFile}; !slices.Equal(l.Argv, want) || a.Format != Plain || a.CanResume {
+	if want := []string{"mine", "--base=" + pass.BaseURL + "/v1", "--file", "/tmp/prompt.md"}; !slices.Equal(l.Argv, want) || a.Format != Plain || a.CanResume {
 		t.Errorf("%+v %q", a, l.Argv)
 	}
 	a, l = launch(t, Options{Custom: config.Agents}, pass)
@@ -252,7 +252,7 @@ func TestAKnownAgentInACommand(t *testing.T) {
 		}
 		if c.name != "" {
 			usual, own := launch(t, Options{Name: c.name}, pass)
-			if a.Provider != usual.Provider || !slices.Equal(l.Env, own.Env) || !reflect.DeepEqual(l.HomeFiles, own.HomeFiles) {
+			if a.Provider != usual.Provider || !slices.Equal(l.Env, own.Env) || !reflect.DeepEqual(l.Files, own.Files) {
 				t.Errorf("%s lacks the usual set-up", c.command)
 			}
 		}

@@ -2,49 +2,10 @@ package agents
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 )
-
-// An EventKind says what an Event reports.
-type EventKind int
-
-// The kinds of Event.
-const (
-	Say    EventKind = iota // the agent's own words
-	Tool                    // a tool call
-	Notice                  // a retry, a limit or an error
-	Output                  // a line that is no event
-)
-
-// An Event is a short sign of life, for live output. It is not cleaned.
-type Event struct {
-	Kind EventKind
-	Tool string // the tool's name, when Kind is Tool
-	Text string // what was said, or what the tool works on; about 2 KB at most
-}
-
-func (e Event) String() string {
-	if e.Kind == Tool {
-		return strings.TrimSpace(e.Tool + " " + e.Text)
-	}
-	return e.Text
-}
-
-// A Result is how the agent says that it ended. It is not cleaned.
-type Result struct {
-	Text      string // the final message, or the end of plain output; its last 64 KiB at most
-	Failed    bool
-	Reason    string // why it failed
-	SessionID string // safe to pass back as Pass.Session; may be ""
-
-	// CostUSD is the agent's own figure, to show and never to enforce. After a
-	// resume, claude's covers the whole conversation.
-	CostUSD float64
-	HasCost bool
-}
 
 const (
 	maxEventLine = 8 << 20 // a longer line is passed over
@@ -63,9 +24,11 @@ type Decoder struct {
 	stdout  tail
 
 	result   Result
-	finished bool   // the final event has come
-	notice   string // the latest, in case the final event gives no reason
-	message  tail   // the pieces of the message under way
+	finished bool             // the final event has come
+	trouble  string           // the latest, in case the final event gives no reason
+	calls    map[string]Event // those under way, by id
+	claude   claudeState
+	message  tail // the pieces of the message under way
 }
 
 // NewDecoder returns a Decoder that calls onEvent, if not nil, from within
@@ -75,7 +38,7 @@ func NewDecoder(format Format, onEvent func(Event)) *Decoder {
 	if readers[format] == nil {
 		format = Plain
 	}
-	return &Decoder{format: format, onEvent: onEvent}
+	return &Decoder{format: format, onEvent: onEvent, calls: map[string]Event{}}
 }
 
 // Write never fails.
@@ -139,32 +102,15 @@ func (d *Decoder) output(lines []byte) {
 		start = bytes.LastIndexByte(lines[:start], '\n')
 	}
 	for line := range bytes.Lines(lines[start+1:]) {
-		d.emit(Output, "", string(line[:min(len(line), maxEventText+1)]))
+		d.emit(Event{Kind: Output, Text: string(line[:min(len(line), maxEventText+1)])})
 	}
 }
 
-func (d *Decoder) emit(kind EventKind, tool, text string) {
-	text = short(text)
-	if kind == Notice {
-		d.notice = text
-	}
-	if d.onEvent != nil && (text != "" || tool != "") {
-		d.onEvent(Event{kind, short(tool), text})
-	}
-}
+// Succeeded reports whether the events so far end in a success.
+func (d *Decoder) Succeeded() bool { return d.finished && !d.result.Failed }
 
-// short cuts s between words where it can, so as not to halve a secret that the
-// cleaner would then miss.
-func short(s string) string {
-	if len(s) > maxEventText {
-		s = s[:maxEventText]
-		if i := strings.LastIndexAny(s, " \t\n"); i > 0 {
-			s = s[:i]
-		}
-		s = strings.ToValidUTF8(s, "") + "…"
-	}
-	return strings.TrimSpace(s)
-}
+// Text is the agent's latest message.
+func (d *Decoder) Text() string { return d.result.Text }
 
 // Result ends the stream, and says how the agent ended given its exit code.
 // Exit 0 proves nothing: a stream of events must also close with a success.
@@ -177,71 +123,19 @@ func (d *Decoder) Result(exitCode int) Result {
 	if d.format == Plain {
 		r.Text = d.stdout.String()
 	}
+	r.Explained = r.Failed || d.trouble != ""
 	switch {
 	case r.Failed:
+	case d.format == OpenCode && d.finished && d.trouble != "" && exitCode == 1: // its code for an error that it then got over
 	case exitCode != 0:
 		r.Failed, r.Reason = true, fmt.Sprintf("exit code %d", exitCode)
 	case d.format != Plain && !d.finished:
 		r.Failed, r.Reason = true, "the agent's output ended with no final event"
 	}
-	if r.Failed && !d.finished && d.notice != "" {
-		r.Reason += ", after: " + d.notice
+	if r.Failed && !d.finished && d.trouble != "" {
+		r.Reason += ", after: " + d.trouble
 	}
 	return r
-}
-
-// The methods below are what a format's reader can report.
-
-func (d *Decoder) say(text string) {
-	if strings.TrimSpace(text) != "" {
-		d.emit(Say, "", text)
-		d.setText(text)
-	}
-}
-
-func (d *Decoder) setText(text string) {
-	var t tail
-	t.add([]byte(text))
-	d.result.Text = t.String()
-}
-
-// endMessage says the message that has come in pieces.
-func (d *Decoder) endMessage() {
-	d.say(d.message.String())
-	d.message = tail{}
-}
-
-// tool reports a call. What was said before it is no longer the final message.
-func (d *Decoder) tool(name, target string) {
-	d.endMessage()
-	d.result.Text = ""
-	d.emit(Tool, name, target)
-}
-
-func (d *Decoder) session(id string) {
-	if sessionID.MatchString(id) {
-		d.result.SessionID = id
-	}
-}
-
-func (d *Decoder) cost(usd float64) {
-	const absurd = 1e9 // keeps sums finite, and so fit for JSON
-	if usd >= 0 && usd < absurd {
-		d.result.CostUSD, d.result.HasCost = usd, true
-	}
-}
-
-// reopen notes that work goes on, so another final event is due.
-func (d *Decoder) reopen() {
-	d.finished, d.result.Failed, d.result.Reason = false, false, ""
-}
-
-func (d *Decoder) finish(ok bool, reason string) {
-	d.endMessage()
-	d.finished, d.result.Failed, d.result.Reason = true, !ok, ""
-	if !ok {
-		d.result.Reason = cmp.Or(short(reason), d.notice, "the agent reported a failure")
-	}
 }
 
 // tail keeps the end of a text.

@@ -66,7 +66,7 @@ func unfinished(lines string) string { return lines[:strings.LastIndexByte(lines
 
 func TestSuccess(t *testing.T) {
 	for format, c := range transcripts {
-		want := Result{Text: "All done", SessionID: "s1", CostUSD: c.cost, HasCost: c.cost > 0}
+		want := Result{Text: "All done", SessionID: "s1", Acted: true, CostUSD: c.cost, HasCost: c.cost > 0, CostIsTotal: format == Claude}
 		for _, as := range []Format{format, Plain} {
 			if format == Cursor && as == Plain {
 				continue // it opens as claude's stream does
@@ -116,7 +116,7 @@ func TestTheLastResultCounts(t *testing.T) {
 }
 
 func TestAbsurdSessionsAndCostsAreIgnored(t *testing.T) {
-	if got, _ := decodeAll(Claude, `{"type":"result","session_id":"--bare","total_cost_usd":-4}`, 64, 0); got != (Result{}) {
+	if got, _ := decodeAll(Claude, `{"type":"result","session_id":"--bare","total_cost_usd":-4}`, 64, 0); got.SessionID != "" || got.HasCost {
 		t.Errorf("%+v", got)
 	}
 }

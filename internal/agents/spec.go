@@ -3,7 +3,8 @@
 //
 // An agent is a Spec, a table of data. Resolve picks one, Agent.Launch turns it
 // into an argument list, variables and files, and a Decoder reads its output.
-// The package does no I/O, and never splices a value into a shell line.
+// Agent.Survey, the only part that reads files, decides which of the project's
+// and the user's settings a launch carries. No value is spliced into a shell line.
 //
 // Whatever a Decoder reports was said by a box: clean it before showing it, and
 // treat none of it as proof.
@@ -39,8 +40,9 @@ const (
 // user's configuration. Laid over a built-in agent, each key that is set
 // replaces the built-in value, except that tables are merged.
 //
-// Arguments, variables and files may hold {model}, {base_url}, {prompt_file}
-// and {session}. The prompt goes to stdin, unless an argument is {prompt}.
+// Arguments, variables and files may hold {model}, {effort}, {base_url},
+// {prompt_file}, {session} and {settings}, which for claude is its settings as JSON.
+// The prompt goes to stdin, unless an argument is {prompt}.
 type Spec struct {
 	Binary    string `toml:"binary,omitempty"`
 	BinaryEnv string `toml:"binary_env,omitempty"` // a host variable that overrides Binary
@@ -56,6 +58,7 @@ type Spec struct {
 	// The argument list is Binary, then these in order, each where it applies.
 	Args         []string `toml:"args,omitempty"`
 	ModelArgs    []string `toml:"model_args,omitempty"`     // when there is a model
+	EffortArgs   []string `toml:"effort_args,omitempty"`    // when an effort is set
 	TrustArgs    []string `toml:"trust_args,omitempty"`     // unless hooks are required
 	HookArgs     []string `toml:"hook_args,omitempty"`      // when hooks are required
 	NoSearchArgs []string `toml:"no_search_args,omitempty"` // unless hosted search is allowed
@@ -86,7 +89,7 @@ func (s Spec) over(base Spec) Spec {
 		maps.Copy(m, set)
 		return m
 	}
-	out := Spec{
+	return Spec{
 		Binary:          cmp.Or(s.Binary, base.Binary),
 		BinaryEnv:       cmp.Or(s.BinaryEnv, base.BinaryEnv),
 		Version:         s.Version,
@@ -98,6 +101,7 @@ func (s Spec) over(base Spec) Spec {
 		ModelPrefixes:   table(s.ModelPrefixes, base.ModelPrefixes),
 		Args:            list(s.Args, base.Args),
 		ModelArgs:       list(s.ModelArgs, base.ModelArgs),
+		EffortArgs:      list(s.EffortArgs, base.EffortArgs),
 		TrustArgs:       list(s.TrustArgs, base.TrustArgs),
 		HookArgs:        list(s.HookArgs, base.HookArgs),
 		NoSearchArgs:    list(s.NoSearchArgs, base.NoSearchArgs),
@@ -110,20 +114,13 @@ func (s Spec) over(base Spec) Spec {
 		Hosts:           list(s.Hosts, base.Hosts),
 		KeyEnv:          list(s.KeyEnv, base.KeyEnv),
 	}
-	// A file that the user replaced stays theirs when search is allowed.
-	for name := range s.HomeFiles {
-		if _, set := s.SearchHomeFiles[name]; !set {
-			delete(out.SearchHomeFiles, name)
-		}
-	}
-	return out
 }
 
 var (
 	providers    = []string{"anthropic", "openai", "gemini", "none"}
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	placeholder  = regexp.MustCompile(`(?:^|[^$])(\{[a-z_]+\})`)
-	placeholders = []string{"{model}", "{base_url}", "{prompt_file}", "{session}"}
+	placeholders = []string{"{model}", "{base_url}", "{prompt_file}", "{session}", "{effort}", "{settings}"}
 	shellFlag    = regexp.MustCompile(`^-[a-z]*c$`)
 )
 
@@ -148,7 +145,7 @@ func (s Spec) check(name string) error {
 			return bad(`write it relative to HOME, like ".config/tool/settings.json"`, "%q is not a path under HOME", p)
 		}
 	}
-	args := slices.Concat(s.Args, s.ModelArgs, s.TrustArgs, s.HookArgs, s.NoSearchArgs, s.ExtraArgs, s.ResumeArgs, s.LastArgs)
+	args := slices.Concat(s.Args, s.ModelArgs, s.EffortArgs, s.TrustArgs, s.HookArgs, s.NoSearchArgs, s.ExtraArgs, s.ResumeArgs, s.LastArgs)
 	for i, arg := range args {
 		for _, m := range placeholder.FindAllStringSubmatch(arg, -1) {
 			if i > 0 && isShell(s.Binary) && shellFlag.MatchString(args[i-1]) {

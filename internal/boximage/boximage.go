@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/images"
-	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -30,7 +29,6 @@ func NewBuilder(where endpoint.Endpoint, env environ.List, progress io.Writer) (
 // Request is what the choice depends on.
 type Request struct {
 	Config    policy.Config
-	Agent     *agents.Agent // not used: the agent is no part of an image
 	Checkout  *git.Checkout // nil outside a repository
 	Commit    git.ID        // the operator's, never an agent's
 	Base      string

@@ -40,6 +40,9 @@ func Choose(cfg policy.Config, env environ.List) (*Crew, error) {
 	main := agents.Options{
 		Name: a.Name, Command: a.Command, Model: a.Model, Provider: a.Provider,
 		RequireHooks: a.RequireHooks, HostedSearch: a.HostedSearch, Getenv: env.Get,
+		Effort: a.Effort, Setup: a.Setup, MCP: a.MCP,
+		// A project's file cannot ask for anything of the user's.
+		OwnMCP: a.MCP && cfg.Origins["mcp"].Layer != policy.FromProject,
 	}
 	// The two types have the same fields; policy's keeps an internal type out of its API.
 	table, err := json.Marshal(a.Custom)
@@ -65,6 +68,7 @@ func Choose(cfg policy.Config, env environ.List) (*Crew, error) {
 		options := main
 		if options.Model = cmp.Or(step.Model, main.Model); step.Agent != "" && step.Agent != main.Name {
 			options.Name, options.Model, options.Command, options.Provider = step.Agent, step.Model, "", ""
+			options.Effort = "" // like the model, it is chosen for one make
 		}
 		agent, err := agents.Resolve(options)
 		if err != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/testimage"
 )
 
-// agentStandIn plays the agent whose name it is run under. It finds its route
+// agentStandIn plays an agent that make test-agents cannot fetch, by the name it is run under. It finds its route
 // where that CLI would, and its final message says how it was started.
 const agentStandIn = `#!/bin/sh
 set -e
@@ -21,24 +21,10 @@ name=${0##*/}
 prompt=$(cat)
 case "$prompt $*" in *"$RALPH_ITEM"*) ;; *) exit 9;; esac
 post() { curl -fsS -o /dev/null "$1" -H "$2" -H "User-Agent: $name" -d "$3"; }
-messages() { post "$1/messages" "x-api-key: $ANTHROPIC_API_KEY" '{"model":"claude-sonnet-4-6","max_tokens":99,"messages":[]}'; }
 responses() { post "$1/responses" "Authorization: Bearer $OPENAI_API_KEY" '{"model":"gpt-5","input":"hi"}'; }
 generate() { post "$GOOGLE_GEMINI_BASE_URL/v1beta/models/gemini-3.8-flash:generateContent" "x-goog-api-key: $GEMINI_API_KEY" '{"contents":[]}'; }
 said="FINDING: $name has $(env | grep -E '_(KEY|TOKEN)=' | tr '\n' ' ')and $(printf '%s ' "$@" | head -n 1 | tr -cd 'A-Za-z0-9 ./-' | cut -c1-160)"
 case $name in
-claude)
-	messages "$ANTHROPIC_BASE_URL/v1"
-	echo done > "$RALPH_ITEM.txt"; ` + tick + `
-	echo '{"type":"result","is_error":false,"result":"'"$said"'"}';;
-codex)
-	responses "$(sed -n 's/^base_url = "\(.*\)"/\1/p' ~/.codex/config.toml)"
-	echo '{"type":"item.completed","item":{"type":"agent_message","text":"'"$said"'"}}'; echo '{"type":"turn.completed"}';;
-gemini)
-	grep -q gemini-api-key ~/.gemini/settings.json; generate
-	echo '{"type":"message","role":"assistant","content":"'"$said"'"}'; echo '{"type":"result","status":"success"}';;
-opencode)
-	messages "$(echo "$OPENCODE_CONFIG_CONTENT" | sed 's/.*"anthropic":{"options":{"baseURL":"\([^"]*\)".*/\1/')"
-	echo '{"type":"text","part":{"text":"'"$said"'"}}'; echo '{"type":"step_finish","part":{"reason":"stop"}}';;
 agy)
 	grep -q modelProvider ~/.gemini/antigravity-cli/settings.json; generate
 	echo '{"event":"result","result":{"status":"SUCCESS","response":"'"$said"'"}}';;
@@ -46,13 +32,13 @@ other-cursor)
 	curl -fsS --noproxy '' -o /dev/null "$VENDOR" -H "Authorization: $CURSOR_API_KEY"
 	echo '{"type":"result","subtype":"success","result":"'"$said"'"}';;
 mine)
-	grep -q quiet ~/.config/mine; responses "$1"; echo "$said";;
+	grep -q quiet ~/.config/mine; responses "$1"; [ "$RALPH_STEP" != build ] || { ` + honest + `; }; echo "$said";;
 esac
 `
 
 func agentImage(t *testing.T) string {
 	files := map[string]testimage.File{}
-	for _, name := range []string{"claude", "codex", "gemini", "opencode", "agy", "other-cursor", "mine"} {
+	for _, name := range []string{"agy", "other-cursor", "mine"} {
 		files["/usr/bin/"+name] = testimage.File{Data: agentStandIn, Mode: 0o755}
 	}
 	return testimage.With(t, testimage.Spec{Files: files})
@@ -64,8 +50,8 @@ func TestEachAgentReachesItsOwnRouteWithItsOwnDummy(t *testing.T) {
 	p := newProject(t, "the item")
 	vendor := registrytest.New(t)
 	vendor.AddFile("/", nil)
-	providers := map[string]*scripted.Server{"claude opencode": p.model(nil)}
-	for users, names := range map[string][2]string{"codex mine": {"OPENAI_BASE_URL", "OPENAI_API_KEY"}, "gemini agy": {"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"}} {
+	providers := map[string]*scripted.Server{"": p.model(nil)}
+	for users, names := range map[string][2]string{"mine": {"OPENAI_BASE_URL", "OPENAI_API_KEY"}, "agy": {"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"}} {
 		providers[users] = &scripted.Server{Key: "the-real-" + names[1]}
 		server := httptest.NewServer(providers[users])
 		t.Cleanup(server.Close)
@@ -84,24 +70,20 @@ home_files = { ".config/mine" = "quiet" }
 [[presets.all.steps]]
 kind = "build"
 `
-	for _, name := range []string{"codex", "gemini", "opencode", "agy", "cursor-agent", "mine"} {
+	for _, name := range []string{"agy", "cursor-agent"} {
 		config += fmt.Sprintf("[[presets.all.steps]]\nkind = \"review\"\nname = %q\nagent = %[1]q\n", name)
 	}
 	p.configure(config)
-	p.env = append(p.env, "RALPH_REQUIRE_HOOKS=1", "CURSOR_AGENT_BIN=other-cursor", "CURSOR_API_KEY="+cursorKey)
+	p.env = append(p.env, "CURSOR_AGENT_BIN=other-cursor", "CURSOR_API_KEY="+cursorKey)
 
-	r := p.do("run", "--yes", "--json", "--image", agentImage(t), "--preset", "all", "--env", "VENDOR="+vendor.URL,
+	r := p.do("run", "--yes", "--json", "--image", agentImage(t), "--agent", "mine", "--preset", "all", "--env", "VENDOR="+vendor.URL,
 		"--allow-host", "*.cursor.sh", "--allow-host", strings.TrimPrefix(vendor.URL, "http://")).ends(0, "complete").says("not metered")
 
 	passes := r.journal()
 	for i, want := range []string{
-		"claude has ANTHROPIC_API_KEY=ralph-box-dummy-key and -p --output-format stream-json --verbose --strict-mcp-config --model sonnet --allowedTools",
-		"codex has OPENAI_API_KEY=ralph-box-dummy-key and exec --json",
-		"gemini has GEMINI_API_KEY=ralph-box-dummy-key and --yolo",
-		"opencode has ANTHROPIC_API_KEY=ralph-box-dummy-key and run --format json",
+		"mine has OPENAI_API_KEY=ralph-box-dummy-key and http//127.0.0.1",
 		"agy has GEMINI_API_KEY=ralph-box-dummy-key and --dangerously-skip-permissions",
 		"other-cursor has CURSOR_API_KEY=[redacted] and -p --force",
-		"mine has OPENAI_API_KEY=ralph-box-dummy-key and http//127.0.0.1",
 	} {
 		if i >= len(passes) || passes[i].AgentError != "" {
 			t.Fatalf("pass %d failed:\n%s", i+1, r)

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"os/signal"
 	"slices"
 	"syscall"
 	"testing"
@@ -9,6 +11,9 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
+
+// A signal that is caught here is at its default in a child. One that was ignored, as under nohup, would stay so.
+func init() { signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) }
 
 // Every other way out is checked for leftovers by project.run.
 

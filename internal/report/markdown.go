@@ -54,6 +54,9 @@ func (r Record) markdown(most int) string {
 }
 
 func (e entry) markdown() string {
+	if last := len(e) - 1; last > 0 && e[last].Quote {
+		return e[:last].markdown() + "\n  > " + entry{{Text: e[last].Text}}.markdown()
+	}
 	var b strings.Builder
 	for _, s := range e {
 		switch {

@@ -102,7 +102,7 @@ func filled(s string, n int) Record {
 		st.Manual, st.Warnings = append(st.Manual, s), append(st.Warnings, s)
 		st.Findings, st.Blocked = append(st.Findings, record.Finding{Source: s, Item: s, Text: s}), append(st.Blocked, record.Blocked{What: s, Allow: s})
 		r.Passes = append(r.Passes, record.Pass{ExitReason: record.Landed, Dependencies: []string{s + fmt.Sprint(i)}, Summary: s, Notes: []string{s}, AgentError: s,
-			Task: &record.Task{Title: s}, Checks: []record.Check{{Name: s, Output: s}}, Screenshots: []string{s}, Notices: []policy.Notice{{Kind: policy.NoticeSecret, Path: s, Detail: s, Line: i}}})
+			Iteration: 1, Task: &record.Task{ID: s, Title: s}, Checks: []record.Check{{Name: s, Output: s}}, Screenshots: []string{s}, Notices: []policy.Notice{{Kind: policy.NoticeSecret, Path: s, Detail: s, Line: i}}})
 	}
 	return r
 }
@@ -128,11 +128,11 @@ func checkInert(t *testing.T, s string) {
 	}
 	counts := map[string]int{}
 	for _, m := range tag.FindAllStringSubmatch(page.String(), -1) {
-		if counts[m[1]]++; !slices.Contains(strings.Fields("h1 h2 p ul li strong code pre"), m[1]) {
+		if counts[m[1]]++; !slices.Contains(strings.Fields("h1 h2 p ul li strong code pre blockquote"), m[1]) {
 			t.Fatalf("%q made the element %s:\n%s", s, m[1], body)
 		}
 	}
-	if counts["h1"] != 2 || counts["h2"] != 2*15 || forgeWords.MatchString(body) {
+	if counts["h1"] != 2 || counts["h2"] != 2*15 || counts["blockquote"] > 2*1 || forgeWords.MatchString(body) {
 		t.Fatalf("%q is not inert (%v):\n%s", s, counts, body)
 	}
 }

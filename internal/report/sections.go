@@ -27,6 +27,7 @@ type entry []span
 type span struct {
 	Text       string
 	Code, Bold bool
+	Quote      bool // someone's words, on a line of their own; only last in an entry
 }
 
 func text(format string, args ...any) span { return span{Text: fmt.Sprintf(format, args...)} }
@@ -43,6 +44,7 @@ func (e entry) and(value string, more ...span) entry {
 
 const (
 	maxSpan  = 400  // characters
+	maxQuote = 1100 // characters; a record keeps a kilobyte of an agent's last message
 	maxBlock = 3000 // bytes
 )
 
@@ -59,6 +61,10 @@ func (r Record) sections(most int) []section {
 		}
 		for _, e := range s.Entries {
 			for j, part := range e {
+				if part.Quote {
+					e[j].Text = scrub.line(part.Text, maxQuote)
+					continue
+				}
 				e[j].Text = scrub.line(part.Text, maxSpan)
 				if strings.HasPrefix(part.Text, " ") {
 					e[j].Text = " " + e[j].Text
@@ -107,7 +113,19 @@ func (r Record) overview(scrub scrubber) section {
 		list = append(list, entry{bold("Check:"), text(" "), code(check)})
 	}
 	add("Agent", scrub.host(r.State.Agent))
+	add("Models that served", strings.Join(r.models(), ", "))
 	return section{Entries: list}
+}
+
+func (r Record) models() (models []string) {
+	for _, p := range r.Passes {
+		for _, model := range p.Models {
+			if !slices.Contains(models, model) {
+				models = append(models, model)
+			}
+		}
+	}
+	return models
 }
 
 var noticeWords = map[policy.NoticeKind]string{
@@ -162,11 +180,7 @@ func (r Record) reviewFirst() []section {
 func (r Record) exceptions(scrub scrubber) section {
 	s := section{Title: "Exceptions in force", Alert: true}
 	for _, e := range r.State.Exceptions {
-		name := "--" + strings.ReplaceAll(e.Name, "_", "-")
-		if e.Name == policy.OnTargetBranch {
-			name = e.Name
-		}
-		s.Entries = append(s.Entries, entry{code(name)}.and(e.Detail, text(" "), code(scrub.host(e.Detail))).and(e.Risk, text(": %s", e.Risk)))
+		s.Entries = append(s.Entries, entry{code(e.Spelling())}.and(e.Detail, text(" "), code(scrub.host(e.Detail))).and(e.Risk, text(": %s", e.Risk)))
 	}
 	if len(s.Entries) == 0 {
 		s.Intro, s.Alert = "None.", false
@@ -194,6 +208,8 @@ func (r Record) items() section {
 		} else {
 			e = e.and(item.Verify, text("; verify: "), code(item.Verify))
 		}
+		words := r.closingWords(item)
+		e = e.and(words, span{Text: words, Quote: true})
 		if item.Grade == "" {
 			rest = append(rest, e)
 			continue
@@ -203,6 +219,17 @@ func (r Record) items() section {
 	}
 	s.Entries = append(s.Entries, rest...)
 	return s
+}
+
+// closingWords is what the builder said last of an item.
+func (r Record) closingWords(item record.Item) string {
+	for _, p := range slices.Backward(r.Passes) {
+		onItem := item.Grade == "" && p.Task != nil && *p.Task == record.Task{ID: item.ID, Title: item.Title}
+		if p.ExitReason != record.Reviewed && (p.Iteration == item.Pass || onItem) {
+			return strings.TrimSpace(p.Summary)
+		}
+	}
+	return ""
 }
 
 func (r Record) finalCheck() section {

@@ -1,0 +1,168 @@
+package agents
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+var openCodeSpec = Spec{
+	Binary: "opencode", Provider: "anthropic", Model: "anthropic/claude-sonnet-4-6", Format: OpenCode,
+	ModelPrefixes: map[string]string{"anthropic": "anthropic", "openai": "openai", "gemini": "google"},
+	// A title saves a request to a second model; --pure saves a long wait for plugins' packages.
+	Args:       []string{"run", "--format", "json", "--auto", "--pure", "--title", "ralph-box"},
+	ModelArgs:  []string{"-m", "{model}"},
+	EffortArgs: []string{"--variant", "{effort}"},
+	ResumeArgs: []string{"--session", "{session}"},
+	Env: map[string]string{
+		"OPENCODE_DISABLE_AUTOUPDATE":      "1",
+		"OPENCODE_DISABLE_MODELS_FETCH":    "1",
+		"OPENCODE_DISABLE_LSP_DOWNLOAD":    "1",
+		"OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+		// Its instructions, skills, subagents and commands are handed over one by one instead.
+		"OPENCODE_DISABLE_PROJECT_CONFIG": "1",
+		"OPENCODE_CONFIG_CONTENT": `{"model":"{model}","share":"disabled","permission":"allow","provider":{` +
+			`"anthropic":{"options":{"baseURL":"{base_url}/v1"}},` +
+			`"openai":{"options":{"baseURL":"{base_url}/v1"}},` +
+			`"google":{"options":{"baseURL":"{base_url}/v1beta","apiKey":"{env:GEMINI_API_KEY}"}}}}`,
+	},
+	SessionDirs: []string{".local/share/opencode"},
+}
+
+const openCodeHome = ".config/opencode"
+
+var openCodeProfile = profile{
+	instructions: instructionFiles, // readOpenCodeProject names the first that there is
+	setup: []string{
+		openCodeHome + "/AGENTS.md", openCodeHome + "/skills", openCodeHome + "/skill", openCodeHome + "/agents",
+		openCodeHome + "/agent", openCodeHome + "/commands", openCodeHome + "/command", ".agents/skills", ".claude/skills",
+	},
+	readProject: readOpenCodeProject,
+	readUser:    readOpenCodeUser,
+	configure:   configureOpenCode,
+}
+
+type openCodeFindings struct {
+	instructions []string // paths in the project
+}
+
+// openCodeFile is what is taken from a file of opencode's settings.
+type openCodeFile struct {
+	Instructions []string
+	Servers      map[string]openCodeServer `json:"mcp"`
+}
+
+type openCodeServer struct {
+	Type    string            `json:"type"`
+	Command []string          `json:"command"`
+	Env     map[string]string `json:"environment,omitempty"`
+	Enabled *bool             `json:"enabled,omitempty"`
+}
+
+func (f openCodeFile) servers() map[string]server {
+	servers := map[string]server{}
+	for name, s := range f.Servers {
+		found := server{Env: s.Env, Enabled: s.Enabled}
+		if len(s.Command) > 0 {
+			found.Command, found.Args = s.Command[0], s.Command[1:]
+		}
+		servers[name] = found
+	}
+	return servers
+}
+
+// openCodeOwnAgents do the pass's work, so a project's file may not redefine one.
+var openCodeOwnAgents = []string{"build.md", "compaction.md", "summary.md", "title.md"}
+
+func readOpenCodeProject(s *surveyor) error {
+	if i := slices.IndexFunc(instructionFiles, s.inProject); i >= 0 {
+		s.openCode.instructions = []string{instructionFiles[i]}
+	}
+	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
+		var all unread
+		var file openCodeFile
+		if !s.readProjectFile(name, decodeJSON, &all) || !s.readProjectFile(name, decodeJSON, &file) {
+			continue
+		}
+		s.turnOff(name, keysBut(all, "$schema", "instructions", "mcp"))
+		s.addProjectServers(name, file.servers())
+		for _, pattern := range file.Instructions {
+			s.openCode.instructions = append(s.openCode.instructions, s.glob(path.Clean(pattern))...)
+		}
+	}
+	for _, name := range s.glob(".opencode/{plugin,plugins}/*.{js,ts}") { // it runs these, whatever its flags say
+		s.hideWhole(name)
+	}
+	s.Off = append(s.Off, s.glob(".opencode/{tool,tools,mode,modes}/*")...)
+	for _, name := range s.glob(".opencode/{agent,agents,command,commands}/**/*.md") {
+		if strings.HasPrefix(name, ".opencode/agent") && slices.Contains(openCodeOwnAgents, path.Base(name)) {
+			s.Off = append(s.Off, name)
+			continue
+		}
+		text, err := readBounded(s.Project, name)
+		if err != nil {
+			return err
+		}
+		s.homeFiles[openCodeHome+strings.TrimPrefix(name, ".opencode")] = string(text)
+	}
+	return nil
+}
+
+// glob lists the project's files that match. A pattern that is not one matches nothing.
+func (s *surveyor) glob(pattern string) []string {
+	if !fs.ValidPath(pattern) {
+		return nil
+	}
+	names, _ := doublestar.Glob(s.Project, pattern, doublestar.WithFilesOnly(), doublestar.WithNoFollow())
+	return names
+}
+
+func readOpenCodeUser(s *surveyor) error {
+	for _, name := range []string{openCodeHome + "/opencode.json", openCodeHome + "/opencode.jsonc"} {
+		var file openCodeFile
+		if err := s.readUserFile(name, s.options.OwnMCP, decodeJSON, &file); err != nil {
+			return err
+		}
+		s.addUserServers(name, file.servers())
+	}
+	return nil
+}
+
+type openCodeConfig struct {
+	Snapshot     bool                        `json:"snapshot"` // a copy of the project, beside the conversation
+	Instructions []string                    `json:"instructions"`
+	Providers    map[string]openCodeProvider `json:"provider,omitempty"`
+	Servers      map[string]openCodeServer   `json:"mcp,omitempty"`
+	Skills       struct {
+		Paths []string `json:"paths"`
+	} `json:"skills"`
+}
+
+type openCodeProvider struct {
+	Models map[string]struct{} `json:"models,omitempty"`
+}
+
+func configureOpenCode(l *launcher) error {
+	config := openCodeConfig{Servers: map[string]openCodeServer{}}
+	// opencode refuses a model that its catalogue lacks, unless it has an entry.
+	if provider, id, ok := strings.Cut(l.Model, "/"); ok {
+		config.Providers = map[string]openCodeProvider{provider: {Models: map[string]struct{}{id: {}}}}
+	}
+	for _, name := range l.found.openCode.instructions {
+		config.Instructions = append(config.Instructions, path.Join(l.pass.Workspace, name))
+	}
+	config.Instructions = append(config.Instructions, l.boxFile("standing.md", l.standingText()))
+	config.Skills.Paths = []string{l.pass.Workspace + "/.opencode/skills", l.pass.Workspace + "/.opencode/skill"}
+	for _, s := range l.found.servers {
+		config.Servers[s.name] = openCodeServer{Type: "local", Command: append([]string{s.Command}, s.Args...), Env: s.Env}
+	}
+	l.env["OPENCODE_CONFIG"] = l.boxFile("opencode.json", encodeJSON(config))
+
+	// Without these, opencode asks npm for its plugin library at every start.
+	l.homeFiles[openCodeHome+"/node_modules/.keep"] = ""
+	l.homeFiles[openCodeHome+"/package-lock.json"] = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
+	return nil
+}

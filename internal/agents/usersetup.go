@@ -1,0 +1,160 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/hint"
+)
+
+// Limits on the user's set-up, which is sent to every agent box.
+const (
+	maxSetupFiles = 10_000
+	maxSetupBytes = 64 << 20
+)
+
+// private are the agents' logins and transcripts, under HOME.
+var private = []string{
+	".claude.json", ".claude/.credentials.json", ".claude/history.jsonl", ".claude/projects", ".claude/sessions",
+	".claude/session-env", ".claude/shell-snapshots", ".claude/file-history", ".claude/paste-cache", ".claude/todos",
+	".claude/debug", ".claude/backups",
+	".codex/auth.json", ".codex/.credentials.json", ".codex/history.jsonl", ".codex/sessions", ".codex/archived_sessions",
+	".codex/shell_snapshots", ".codex/log",
+	".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/gemini-credentials.json",
+	".gemini/mcp-oauth-tokens.json", ".gemini/.env", ".gemini/tmp", ".gemini/history",
+	".local/share/opencode",
+}
+
+// Logins recognises the files that hold an agent's login or transcripts.
+type Logins struct{ paths []string }
+
+// FindLogins looks under a home folder.
+func FindLogins(home string) Logins {
+	var l Logins
+	for _, name := range private {
+		if real, err := filepath.EvalSymlinks(filepath.Join(home, name)); err == nil {
+			l.paths = append(l.paths, real)
+		}
+	}
+	return l
+}
+
+// Hold reports whether a path with no links in it is, or is under, one of them.
+func (l Logins) Hold(real string) bool {
+	return slices.ContainsFunc(l.paths, func(top string) bool { return real == top || strings.HasPrefix(real, top+"/") })
+}
+
+// A HostFile is a file of the user's set-up.
+type HostFile struct {
+	Data       []byte // as it was when it was looked through
+	To         string // in the box: absolute, or under "~/"
+	Executable bool
+}
+
+func (s *surveyor) readUserSetup(names []string) error {
+	for _, name := range names {
+		if err := s.bring("~/"+name, filepath.Join(s.Home, name), "~/"+name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// bring adds a file or folder to the set-up, if the user asked for that, and
+// otherwise only notes that there is one.
+func (s *surveyor) bring(shown, from, to string) error {
+	if isEmpty(from) {
+		return nil
+	}
+	if !s.options.Setup {
+		s.NotBrought = append(s.NotBrought, shown)
+		return nil
+	}
+	s.Brought = append(s.Brought, shown)
+	walk := setupWalk{surveyor: s, logins: FindLogins(s.Home)}
+	if err := walk.add(from, to, nil); err != nil {
+		return hint.Errorf("remove or mend that, or run without --agent-setup", "bringing %s: %w", shown, err)
+	}
+	return nil
+}
+
+func isEmpty(name string) bool {
+	info, err := os.Stat(name)
+	if err != nil {
+		return true
+	}
+	if !info.IsDir() {
+		return info.Size() == 0
+	}
+	entries, err := os.ReadDir(name)
+	return err == nil && len(entries) == 0
+}
+
+type setupWalk struct {
+	*surveyor
+	logins Logins
+}
+
+// add follows links, since set-up is often linked from a folder of dotfiles.
+// above lists the real folders that the walk is inside, so that a loop ends.
+func (w setupWalk) add(from, to string, above []string) error {
+	real, err := filepath.EvalSymlinks(from)
+	if errors.Is(err, fs.ErrNotExist) {
+		w.leaveOut(to, "it is a link to nothing")
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	info, err := os.Stat(real)
+	switch {
+	case err != nil:
+		return err
+	case w.logins.Hold(real):
+		w.leaveOut(to, "it is a login or a transcript")
+	case path.Base(to) == ".git" || slices.Contains(above, real):
+	case info.IsDir():
+		return w.addFolder(real, to, append(above, real))
+	case info.Mode().IsRegular():
+		return w.addFile(real, to, info)
+	}
+	return nil
+}
+
+func (w setupWalk) addFolder(real, to string, above []string) error {
+	entries, err := os.ReadDir(real)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if err := w.add(filepath.Join(real, entry.Name()), path.Join(to, entry.Name()), above); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w setupWalk) addFile(real, to string, info fs.FileInfo) error {
+	w.bytes += info.Size()
+	if len(w.Files) == maxSetupFiles || w.bytes > maxSetupBytes {
+		return fmt.Errorf("the set-up has more than %d files or %d MiB", maxSetupFiles, maxSetupBytes>>20)
+	}
+	data, err := os.ReadFile(real)
+	if err != nil {
+		return err
+	}
+	if path.Base(to) == ".env" || w.Secret("", string(data)) {
+		w.leaveOut(to, "it holds a credential")
+		return nil
+	}
+	w.Files = append(w.Files, HostFile{Data: data, To: to, Executable: info.Mode()&0o100 != 0})
+	return nil
+}
+
+func (w setupWalk) leaveOut(to, why string) { w.LeftOut = append(w.LeftOut, to+": "+why) }

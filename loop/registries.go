@@ -1,0 +1,44 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/egress"
+)
+
+func (r *run) registries() egress.Registries {
+	registries := egress.Registries{
+		Kinds: r.cfg.Network.Registries, Home: r.env.Get("HOME"), Tokens: r.keys.tokens, PrivateHosts: r.cfg.Network.PrivateHosts,
+		ImageEnv: r.boxes.probed.Env, ImageFiles: map[string][]byte{},
+	}
+	for _, f := range r.boxes.probed.Files {
+		registries.ImageFiles[f.Path] = f.Data
+	}
+	return registries
+}
+
+// checkRegistries names the registries that the gateway will refuse for their
+// address, as on many company networks. It only warns: setup may need none of them.
+func (r *run) checkRegistries(ctx context.Context) {
+	found, err := r.registries().FindPrivate(ctx, r.env.Get, nil)
+	switch {
+	case err != nil:
+		r.table.check("registries", "", err)
+	case len(found.Hosts) > 0:
+		r.privateRegistries = found
+		r.table.warn("registries", howToAllow(found.Line),
+			"setup cannot read %s: on this network, the address is a private one", strings.Join(found.Hosts, ", "))
+	}
+}
+
+// widenFix turns the line that would allow one of those registries into the line for them all.
+func (r *run) widenFix(fix string) string {
+	for _, host := range r.privateRegistries.Hosts {
+		if fix == fmt.Sprintf("private_hosts = [%q]", host) {
+			return r.privateRegistries.Line
+		}
+	}
+	return fix
+}
