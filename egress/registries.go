@@ -21,6 +21,8 @@ type Registries struct {
 	Home       string
 	ImageEnv   []string          // NAME=value
 	ImageFiles map[string][]byte // those of the function ImageFiles that exist
+	// ImageIsProjects says that the project chose the image, which then names no registry.
+	ImageIsProjects bool
 
 	Tokens map[string]Credential // by the origin that each is bound to
 
@@ -46,6 +48,13 @@ func (g *Gateway) Registries() []RegistrySource { return append([]RegistrySource
 
 func (r Registries) image() proxy.Image { return proxy.Image{Env: r.ImageEnv, Files: r.ImageFiles} }
 
+func (r Registries) discover(getenv func(string) string) ([]proxy.Registry, error) {
+	if r.ImageIsProjects {
+		return proxy.Discover(r.Kinds, getenv, r.Home, proxy.Image{})
+	}
+	return proxy.Discover(r.Kinds, getenv, r.Home, r.image())
+}
+
 // PrivateRegistries are the hosts of registries that a box would be refused because they have no
 // public address.
 type PrivateRegistries struct {
@@ -60,7 +69,7 @@ type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 // FindPrivate looks up each registry's hosts, and connects to none. A name that does not resolve
 // within a few seconds is left out. A nil resolve is the system's.
 func (r Registries) FindPrivate(ctx context.Context, getenv func(string) string, resolve Resolver) (PrivateRegistries, error) {
-	found, err := proxy.Discover(r.Kinds, getenv, r.Home, r.image())
+	found, err := r.discover(getenv)
 	if err != nil {
 		return PrivateRegistries{}, err
 	}
@@ -77,8 +86,7 @@ func (r Registries) FindPrivate(ctx context.Context, getenv func(string) string,
 
 func (g *Gateway) openProxy() error {
 	r := g.cfg.Registries
-	image := r.image()
-	found, err := proxy.Discover(r.Kinds, g.cfg.Getenv, r.Home, image)
+	found, err := r.discover(g.cfg.Getenv)
 	if err != nil {
 		return err
 	}
@@ -92,7 +100,7 @@ func (g *Gateway) openProxy() error {
 	if g.proxy, err = proxy.New(cfg); err != nil {
 		return err
 	}
-	g.bundle = g.proxy.CABundle(image)
+	g.bundle = g.proxy.CABundle(r.image())
 	return nil
 }
 

@@ -30,6 +30,8 @@ type Project struct {
 // Path, Build and Skipped are safe to print.
 type Devcontainer struct {
 	Path string
+	// Image is the image that the file names, or "" if it names a Dockerfile.
+	Image string
 	// Ref is the image's reference if the engine already has it.
 	Ref string
 	// Build describes, a line each, the unsealed build that Ensure would run. It is empty when no
@@ -78,6 +80,7 @@ func (b *Builder) Devcontainer(ctx context.Context, p Project, r Recipe) (*Devco
 		return nil, err
 	}
 	var err error
+	d.Image = d.config.Image
 	d.Ref, err = d.walk(ctx, false)
 	if missing, ok := errors.AsType[needsBuild](err); ok {
 		d.mayBuild, d.Build = true, inertLines(d.describe())

@@ -54,15 +54,11 @@ func (r *run) admit(ctx context.Context, p *pass, t *turn) (*candidate, error) {
 		t.wait = egress.Wait{}
 	}
 	if t.work.Wrecked == "" {
-		verdict, err := r.judge(ctx, p, c)
+		objections, err := r.objections(ctx, p, c)
 		if err != nil {
 			return nil, err
 		}
-		leaks, err := r.leakedGifts(ctx, c.tree, c.changes)
-		if err != nil {
-			return nil, err
-		}
-		refusals = slices.Concat(refusals, verdict, leaks)
+		refusals = append(refusals, objections...)
 	}
 	if len(c.changes) > 0 {
 		if err := r.commit(ctx, p, c, t.work.Wrecked == "" && len(refusals) == 0); err != nil {
@@ -76,8 +72,9 @@ func (r *run) admit(ctx context.Context, p *pass, t *turn) (*candidate, error) {
 		return nil, nil
 	case len(refusals) > 0:
 		p.changed = true
+		p.salvaged, err = r.salvage(ctx, p, c, refusals)
 		r.refuse(p, refusals...)
-		return nil, nil
+		return nil, err
 	}
 	if string(c.tree) == t.work.Tree {
 		r.boxes.current.Holds(c.Commit)
@@ -96,6 +93,16 @@ func (r *run) admit(ctx context.Context, p *pass, t *turn) (*candidate, error) {
 	return c, r.save()
 }
 
+// objections lists why a candidate's tree may not land.
+func (r *run) objections(ctx context.Context, p *pass, c *candidate) ([]policy.Refusal, error) {
+	verdict, err := r.judge(ctx, p, c)
+	if err != nil {
+		return nil, err
+	}
+	leaks, err := r.leakedGifts(ctx, c.tree, c.changes)
+	return slices.Concat(verdict, leaks), err
+}
+
 // hearDone notes a claim to be done. With a plan, only the plan can say that.
 func (r *run) hearDone(p *pass, t *turn, c *candidate) {
 	_, done := collected(t.work, donePath)
@@ -112,14 +119,17 @@ func collected(w sandbox.Work, name string) ([]byte, bool) {
 	return nil, false
 }
 
-// refuse rolls the pass back, and has the next one told why.
+// refuse throws the pass's worktree away, and has the next one told why.
 func (r *run) refuse(p *pass, refusals ...policy.Refusal) {
 	r.rollBack()
 	p.cutShort = session{}
 	p.ExitReason, p.failure = record.Refused, "The last pass was refused, and all of its work was undone:\n"
+	if p.salvaged {
+		p.failure = "The last pass was refused. The paths below were put back, and so were its ticks. The rest of its work is still in the worktree, and has not landed:\n"
+	}
 	for _, refusal := range refusals[:min(len(refusals), 20)] {
 		if prompt := r.state.Files.Prompt; prompt != "" && refusal.Rule == policy.RuleFixed && refusal.Path == prompt {
-			p.fatal = end(PromptEdited, "read the pass's log before you run again", "pass %d edited the prompt, %s, and was rolled back", p.Iteration, prompt)
+			p.fatal = end(PromptEdited, "read the pass's log before you run again", "pass %d edited the prompt, %s, and was refused", p.Iteration, prompt)
 		}
 		refusal.Path, refusal.Reason, refusal.Lift = r.cleaner.Line(refusal.Path, 200), r.cleaner.Line(refusal.Reason, 500), r.cleaner.Line(refusal.Lift, 300)
 		p.Refusals = append(p.Refusals, refusal)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/consent"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/policy"
@@ -38,6 +39,7 @@ func (r *run) approve(ctx context.Context) error {
 		r.showWork()
 	}
 	r.showTerms()
+	consent.Show(r.out, r.unseenChoices(ctx))
 	for asks {
 		answer, err := r.ask(ctx, "Start? [y]es, [e]dit, [c]ancel:")
 		switch {
@@ -234,10 +236,11 @@ func (r *run) likelyStop() string {
 }
 
 // showDryRun prints what approval would, and every setting with its origin.
-func (r *run) showDryRun() {
+func (r *run) showDryRun(ctx context.Context) {
 	if r.state.Baseline != "" {
 		r.showWork()
 		r.showTerms()
+		consent.Show(r.out, r.unseenChoices(ctx))
 	}
 	r.out.Printf(term.Bold, "Policy in force")
 	for _, v := range r.cfg.Values() {

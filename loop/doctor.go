@@ -29,11 +29,11 @@ func Doctor(ctx context.Context, opts Options) []Check {
 	r.checkCrew(ctx)
 	r.checkSettings(ctx)
 	r.table.check("kill switch", "off", killSwitch(r.cfg.Machine, r.env.Get))
-	if haveStore && r.checkEngine(ctx) && r.checkEnforcement() && r.crew != nil {
+	if haveStore && r.checkEngine(ctx) && r.checkEnforcement() && r.crew != nil && r.chooseImage(ctx) {
 		r.checkImage(ctx, false)
 		r.checkRegistries(ctx)
 		r.checkSupply(ctx, false)
-	} else {
+	} else if !r.table.failed("image") {
 		r.table.skip("image", "needs the rows above")
 	}
 	r.out.Rows(r.table.rows)

@@ -75,25 +75,43 @@ func (r *run) boxLabel() string { return cmp.Or(r.visitor, r.id) }
 // and those of this run's earlier sittings.
 func (r *run) sweep(ctx context.Context) { gc.Sweep(ctx, r.store, r.engine, r.id) }
 
-// checkImage settles the image. Unless prepare is set, it builds and pulls
+// chooseImage finds out which image the run needs. It pulls, builds and runs nothing.
+func (r *run) chooseImage(ctx context.Context) bool {
+	request := boximage.Request{Config: r.cfg, Checkout: r.checkout, Commit: r.head, Tokens: r.mirrorTokens}
+	choice, err := boximage.Choose(ctx, r.boxes.builder, request)
+	if err != nil {
+		return r.table.check("image", "", err)
+	}
+	r.takeImage(choice)
+	return true
+}
+
+func (r *run) takeImage(choice *boximage.Choice) {
+	r.boxes.image, r.state.Image = choice, choice.Ref
+	// Create-time commands are written to download, by people who never saw a `registries` list.
+	if len(choice.Setup) > 0 && r.cfg.Origins["registries"] == (policy.Origin{}) {
+		r.cfg.Network.Registries = choice.Registries
+	}
+}
+
+// checkImage settles the chosen image. Unless prepare is set, it builds and pulls
 // nothing, and looks inside the image itself, since no prepare box will.
 func (r *run) checkImage(ctx context.Context, prepare bool) {
-	choice, err := boximage.Choose(ctx, r.boxes.builder, boximage.Request{Config: r.cfg, Checkout: r.checkout, Commit: r.head, Tokens: r.mirrorTokens})
-	if err == nil && prepare {
+	choice := r.boxes.image
+	var err error
+	if prepare {
 		err = r.fetchImages(ctx, choice)
 	}
 	if err != nil {
 		r.table.check("image", "", err)
 		return
 	}
-	r.boxes.image, r.state.Image = choice, choice.Ref
-	// Create-time commands are written to download, by people who never saw a `registries` list.
-	if len(choice.Setup) > 0 && r.cfg.Origins["registries"] == (policy.Origin{}) {
-		r.cfg.Network.Registries = choice.Registries
-	}
 	switch {
 	case choice.Ref == "":
 		r.table.warn("image", "`ralph-box image build` does that now", "%s is built on first use", choice.Source)
+	case !prepare && !r.mayLookInside(ctx):
+		r.table.check("image", choice.Ref+", "+choice.Source+"; it is not opened until you approve it", nil)
+		r.state.Image = ""
 	case !prepare || len(r.cfg.Network.Registries) > 0:
 		r.boxes.probed, err = r.engine.Probe(ctx, choice.Ref, r.programs(), egress.ImageFiles())
 		if err == nil && len(r.boxes.probed.Missing) > 0 {
@@ -130,11 +148,11 @@ func (r *run) explainMissing(err *sandbox.MissingError) error {
 }
 
 func (r *run) fetchImages(ctx context.Context, choice *boximage.Choice) error {
-	ask := r.ask
-	if r.opts.Ask == nil {
-		ask = nil
+	if err := r.obtainConsent(ctx); err != nil {
+		return err
 	}
-	if err := choice.Approve(ctx, r.out, r.cfg.Invocation.Yes, ask); err != nil {
+	op := r.operator()
+	if err := choice.Approve(ctx, op.Out, op.Yes, op.Ask); err != nil {
 		return err
 	}
 	if choice.Ref == "" {
@@ -145,5 +163,9 @@ func (r *run) fetchImages(ctx context.Context, choice *boximage.Choice) error {
 			return fmt.Errorf("service %s: %w", s.Name, err)
 		}
 	}
-	return choice.Ensure(ctx)
+	if err := choice.Ensure(ctx); err != nil {
+		return err
+	}
+	r.takeImage(choice)
+	return r.obtainConsent(ctx) // a devcontainer's image can bring commands of its own
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -154,6 +155,38 @@ func (r *run) readPrompt() error {
 	if err != nil {
 		return err
 	}
+	return r.takePrompt(data)
+}
+
+// promptIsElsewhere reports a checkout that has left the run's starting branch, or is
+// in the middle of a git operation. The prompt file that it then holds is not this run's.
+func (r *run) promptIsElsewhere(ctx context.Context) bool {
+	if !fs.ValidPath(r.state.Files.Prompt) {
+		return false
+	}
+	head, branch, err := r.checkout.Head(ctx)
+	if err != nil || r.checkout.Operation() != "" {
+		return true
+	}
+	return branch != r.state.Origin || branch == "" && string(head) != r.state.Fork
+}
+
+// readCommittedPrompt takes the prompt that the run's own branch has.
+func (r *run) readCommittedPrompt(baseline *git.Tree) error {
+	name := r.state.Files.Prompt
+	if r.beside(name) {
+		return hint.Errorf("switch back to "+cmp.Or(r.state.Origin, shortID(r.state.Fork)),
+			"the prompt %s was not committed, and the checkout is no longer where the run began", name)
+	}
+	data, err := baseline.ReadFile(name, maxPrompt)
+	if err != nil {
+		return err
+	}
+	return r.takePrompt(data)
+}
+
+func (r *run) takePrompt(data []byte) error {
+	name := r.state.Files.Prompt
 	text, _, err := textfile.Decode(data)
 	if err != nil || strings.TrimSpace(text) == "" {
 		return hint.Errorf(fmt.Sprintf("make it a text file of at most %d KiB, or drop it to use the built-in prompt", maxPrompt>>10), "the prompt %s is missing, empty or not text", name)
@@ -164,7 +197,10 @@ func (r *run) readPrompt() error {
 
 // refreshPrompt takes up an edit that the operator made between two passes, if
 // pre-flight would have accepted it.
-func (r *run) refreshPrompt() {
+func (r *run) refreshPrompt(ctx context.Context) {
+	if r.promptIsElsewhere(ctx) {
+		return
+	}
 	prompt, file := r.prompt, r.promptFile
 	err := r.readPrompt()
 	if err == nil && r.prompt == prompt {

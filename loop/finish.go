@@ -97,25 +97,36 @@ func (r *run) afterword(ctx context.Context, ending error) error {
 }
 
 func (r *run) finalCheck(ctx context.Context) (red, err error) {
-	w, head := r.cfg.Work, r.state.Landed.Commit
+	w := r.cfg.Work
 	check := record.Check{Name: "final check", Command: r.cleaner.Line(w.Check, 500), Green: !r.state.Red, Result: "ran on the baseline, and nothing has landed since"}
-	if head != r.state.Baseline || cmp.Or(w.FinalCheck, w.Check) != w.Check {
-		log, err := r.openLog("log/final.txt")
-		if err != nil {
-			return nil, err
-		}
-		defer log.Close()
-		r.status.phase(record.Verifying)
-		r.out.Group("Final check on " + r.state.Branch)
-		if check, err = r.check(ctx, log, checkJob{name: "final check", command: cmp.Or(w.FinalCheck, w.Check), commit: head, last: true}); err != nil {
+	if r.state.Landed.Commit != r.state.Baseline || cmp.Or(w.FinalCheck, w.Check) != w.Check {
+		if check, err = r.runFinalCheck(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if r.state.FinalCheck = &check; !check.Green {
-		r.state.Checked = head
-		red = end(FinalCheck, "`ralph-box shell --check` opens a box like the check's", "the final check %s on %s", check.Result, shortID(head))
+	return r.takeFinalCheck(check), nil
+}
+
+func (r *run) runFinalCheck(ctx context.Context) (record.Check, error) {
+	log, err := r.openLog("log/final.txt")
+	if err != nil {
+		return record.Check{}, err
 	}
-	return red, nil
+	defer log.Close()
+	r.status.phase(record.Verifying)
+	r.out.Group("Final check on " + r.state.Branch)
+	command := cmp.Or(r.cfg.Work.FinalCheck, r.cfg.Work.Check)
+	return r.check(ctx, log, checkJob{name: "final check", command: command, commit: r.state.Landed.Commit, last: true})
+}
+
+// takeFinalCheck records the check, and returns the run's ending if it is red.
+func (r *run) takeFinalCheck(check record.Check) error {
+	r.state.FinalCheck = &check
+	if check.Green {
+		return nil
+	}
+	r.state.Checked = r.state.Landed.Commit
+	return end(FinalCheck, "`ralph-box shell --check` opens a box like the check's", "the final check %s on %s", check.Result, shortID(r.state.Checked))
 }
 
 // finish ends the run, for whatever reason: boxes first, then the record.

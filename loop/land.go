@@ -23,9 +23,16 @@ func (r *run) land(ctx context.Context, from string, p *record.Pass) error {
 	}
 	r.state.Landing = &record.Landing{From: from, Pass: p}
 	if err := r.save(); err != nil {
+		markUnlanded(p)
 		return err
 	}
 	return r.finishLanding(ctx)
+}
+
+func markUnlanded(p *record.Pass) {
+	if p != nil && p.ExitReason == record.Landed {
+		p.ExitReason = record.Unlanded
+	}
 }
 
 // book charges a pass with what its attempts spent before a crash, which only
@@ -44,8 +51,8 @@ func (r *run) finishLanding(ctx context.Context) error {
 	landing := r.state.Landing
 	crashPoint("intent")
 	if err := r.moveBranch(ctx, git.ID(landing.From), git.ID(r.state.Landed.Commit)); err != nil {
+		markUnlanded(landing.Pass)
 		if landing.Pass != nil && errors.Is(err, git.ErrBranchMoved) {
-			landing.Pass.ExitReason = record.Unlanded
 			err = errors.Join(err, r.rec.Append(*landing.Pass))
 		}
 		return err
@@ -78,8 +85,12 @@ func (r *run) moveBranch(ctx context.Context, from, to git.ID) error {
 	}
 	r.checkout.AfterWrite = func(step string) error { crashPoint(step); return nil }
 	err := r.checkout.Land(ctx, r.private, r.state.Branch, from, to)
+	if err == nil {
+		return nil
+	}
 	if !errors.Is(err, git.ErrBranchMoved) {
-		return err
+		return end(Error, "mend that, and `ralph-box resume` lands it",
+			"the verified commit %s could not be put on %s, and is kept in %s: %w", to.Short(), r.state.Branch, r.private.Dir(), err)
 	}
 	if keepErr := r.checkout.Keep(ctx, r.private, r.id, to); keepErr != nil {
 		return end(BranchMoved, "the verified commit "+to.Short()+" is in "+r.private.Dir(), "%w", errors.Join(err, keepErr))

@@ -87,8 +87,10 @@ func (r *run) execute(ctx context.Context) error {
 	if err := r.preflight(ctx); err != nil {
 		return err
 	}
-	if err := r.approve(ctx); err != nil {
-		return err
+	if !r.approvedFirst {
+		if err := r.approve(ctx); err != nil {
+			return err
+		}
 	}
 	if err := r.begin(ctx); err != nil {
 		return err

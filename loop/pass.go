@@ -27,6 +27,7 @@ type pass struct {
 
 	waits    int    // for the provider
 	changed  bool   // any file at all
+	salvaged bool   // it was refused, and the rest of its work was kept
 	ticked   bool   // a box of its item, verified
 	done     bool   // it did what its step is for
 	promised bool   // the agent said that the work is done
@@ -175,7 +176,11 @@ func (r *run) showOutcome(ctx context.Context, p *pass) {
 	case record.CheckFailed:
 		text += ": the work stays in the worktree, unverified"
 	case record.Refused, record.Wrecked:
-		text += ": the pass was rolled back"
+		if text += ": the pass was rolled back"; p.salvaged {
+			text = "not landed: those paths were put back, and the rest stays in the worktree, unverified"
+		}
+	case record.Unlanded:
+		text = "verified, but not landed"
 	case record.Interrupted:
 		style, text = term.Warn, "interrupted"
 	}

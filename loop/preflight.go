@@ -27,11 +27,9 @@ func (r *run) preflight(ctx context.Context) error {
 	if asked := r.control.requested(); asked != nil {
 		return asked
 	}
-	r.out.EndGroup()
-	r.out.Printf(term.Bold, "Pre-flight")
-	r.out.Rows(r.table.rows)
+	r.showTable()
 	if r.cfg.Invocation.DryRun {
-		r.showDryRun()
+		r.showDryRun(ctx)
 	}
 	if refusal := r.table.refusal(); refusal != nil {
 		return refusal
@@ -42,12 +40,27 @@ func (r *run) preflight(ctx context.Context) error {
 	return err
 }
 
+// showTable prints the rows that have not been printed.
+func (r *run) showTable() {
+	r.out.EndGroup()
+	rows := r.table.rows[r.table.shown:]
+	if len(rows) == 0 {
+		return
+	}
+	r.out.Printf(term.Bold, "Pre-flight")
+	r.out.Rows(rows)
+	r.table.shown = len(r.table.rows)
+}
+
 func (r *run) inspect(ctx context.Context) error {
 	dry := r.cfg.Invocation.DryRun
 	inRepository := r.checkRepository(ctx) && r.checkWork(ctx)
 	if inRepository && r.table.passed() && !dry && r.nothingToDo() {
 		r.table.check("work", "nothing is open", nil)
 		return r.finishedAlready(ctx)
+	}
+	if inRepository && r.who.Sign {
+		r.table.check("signing", "commits are signed, as your git configuration asks", r.who.TrySigning(ctx))
 	}
 	r.checkCrew(ctx)
 	r.checkSettings(ctx)
@@ -67,10 +80,16 @@ func (r *run) inspect(ctx context.Context) error {
 	}
 	if !haveEngine || r.crew == nil {
 		r.table.skip("image", "needs the rows above")
-	} else {
-		r.checkImage(ctx, r.private != nil)
+	} else if r.chooseImage(ctx) {
+		prepare := r.private != nil
+		if prepare {
+			if err := r.approveFirst(ctx); err != nil {
+				return err
+			}
+		}
+		r.checkImage(ctx, prepare)
 		r.checkRegistries(ctx)
-		r.checkSupply(ctx, r.private != nil)
+		r.checkSupply(ctx, prepare)
 	}
 	switch {
 	case dry:
@@ -145,9 +164,6 @@ func (r *run) checkCleanTree(changed git.Status) {
 		return beside || path == r.state.Files.Prompt || strings.HasPrefix(path, loopDir+"/") || r.gifts.holds(path)
 	}
 	all := slices.Concat(changed.Dirty, changed.Untracked)
-	if slices.ContainsFunc(all, func(path string) bool { return strings.HasPrefix(path, loopDir+"/specs/") }) {
-		r.table.warn("specs", "commit them", "boxes will not see the uncommitted files in %s/specs", loopDir)
-	}
 	switch dirty := slices.DeleteFunc(all, loopFile); {
 	case len(dirty) == 0:
 		r.table.check("clean tree", "nothing uncommitted, loop files aside", nil)
@@ -169,20 +185,6 @@ func (r *run) checkHeadroom() {
 		}
 	}
 	r.table.check("budget", detail, err)
-}
-
-// nothingToDo reports a finished plan that no step or flag would add to.
-func (r *run) nothingToDo() bool {
-	opening, _ := r.steps()
-	return r.plan != nil && r.plan.Complete() && len(opening) == 0 && !r.itemless() && !r.resumed() &&
-		!r.cfg.Mode.UntilGreen && !r.cfg.Invocation.Update
-}
-
-func (r *run) finishedAlready(ctx context.Context) error {
-	if err := r.openRecord(ctx); err != nil {
-		return err
-	}
-	return succeed(Complete, "nothing was open in %s", r.state.Files.Plan)
 }
 
 // openRecord gives a new run its record, and any run its private repository and logs.

@@ -111,7 +111,7 @@ func (r *run) promptFor(p *pass) prompt {
 		Plan: files.Plan, Markdown: !slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(files.Plan))),
 		ProgressFile: files.Progress, Progress: plan.ProgressExcerpt(p.notes[files.Progress], maxProgress),
 		GuardrailsFile: files.Guardrails, Guardrails: plan.GuardrailsExcerpt(p.notes[files.Guardrails], maxGuardrails),
-		Failure: r.state.Feedback, Write: p.step.Write, Protected: r.gate.Protected(), Specs: r.specs,
+		Failure: r.state.Feedback, Write: p.step.Write, Protected: slices.Concat(r.gate.Protected(), r.references()), Specs: r.specs,
 		Registries: r.cfg.Network.AllowRegistries, Target: r.cfg.Mode.TargetItems,
 	}
 	if p.item != nil {

@@ -2,9 +2,7 @@ package loop
 
 import (
 	"cmp"
-	"os"
-	"path"
-	"path/filepath"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,35 +20,21 @@ var (
 	fileName  = regexp.MustCompile(`[\w./-]*\w\.\w+`)
 )
 
-func (r *run) checkPrompt(baseline *git.Tree) {
+func (r *run) checkPrompt(ctx context.Context, baseline *git.Tree) {
 	source := cmp.Or(r.state.Files.Prompt, "built in")
 	if r.cfg.Work.Prompt != "" {
 		source = "from --prompt"
 	}
-	if !r.table.check("prompt", source, r.readPrompt()) {
+	read := r.readPrompt
+	if r.resumed() && r.promptIsElsewhere(ctx) {
+		read = func() error { return r.readCommittedPrompt(baseline) }
+	}
+	if !r.table.check("prompt", source, read()) {
 		return
 	}
 	if asksForImprovement.MatchString(r.prompt) && !namesTarget.MatchString(r.prompt) {
 		r.table.warn("prompt", "name a file, a test or a figure to reach", "it asks for improvement with no target, so the loop cannot tell when it is done")
 	}
-	if unseen := r.unseenFiles(baseline); len(unseen) > 0 {
-		r.table.warn("prompt", "commit what the agent should read, or pass it with --copy-in", "it names %s, which boxes will not see", some(unseen))
-	}
-}
-
-// unseenFiles lists what the prompt names in the loop's folder that only the operator's checkout has.
-func (r *run) unseenFiles(baseline *git.Tree) (unseen []string) {
-	for _, word := range fileName.FindAllString(r.prompt, -1) {
-		name := path.Join(loopDir, strings.TrimPrefix(word, loopDir+"/"))
-		if !under(name, loopDir) || r.beside(name) || r.gifts.holds(name) || slices.Contains(unseen, name) {
-			continue
-		}
-		_, uncommitted := baseline.Stat(name)
-		if _, err := os.Lstat(filepath.Join(r.checkout.Root(), name)); err == nil && uncommitted != nil {
-			unseen = append(unseen, name)
-		}
-	}
-	return unseen
 }
 
 // askedEdits returns the clauses of a prompt that ask for a file to be changed, a line each.

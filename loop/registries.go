@@ -13,6 +13,7 @@ func (r *run) registries() egress.Registries {
 		Kinds: r.cfg.Network.Registries, Home: r.env.Get("HOME"), Tokens: r.keys.tokens, PrivateHosts: r.cfg.Network.PrivateHosts,
 		ImageEnv: r.boxes.probed.Env, ImageFiles: map[string][]byte{},
 	}
+	registries.ImageIsProjects = r.boxes.image != nil && r.boxes.image.Named != ""
 	for _, f := range r.boxes.probed.Files {
 		registries.ImageFiles[f.Path] = f.Data
 	}

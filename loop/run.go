@@ -46,6 +46,9 @@ type run struct {
 	promptFile []byte   // as it is on disk
 	specs      []string // the folders that hold any
 	gifts      gifts
+	dirty      []string // tracked files with uncommitted changes
+
+	approvedFirst bool // the question was put during pre-flight
 
 	// The run's own.
 	rec     *record.Writer

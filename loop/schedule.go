@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -103,7 +104,7 @@ func (r *run) mayStart(ctx context.Context) error {
 			return err
 		}
 	}
-	r.refreshPrompt()
+	r.refreshPrompt(ctx)
 	return nil
 }
 
@@ -175,7 +176,11 @@ func (r *run) startCycle(ctx context.Context) error {
 	item, ok := r.nextItem(r.plan)
 	if !ok && !r.state.Red {
 		r.state.Cycle = record.Cycle{}
-		return endOfPlan(r.state.Items)
+		ending := endOfPlan(r.state.Items)
+		if reasonOf(ending) == Complete {
+			return cmp.Or(r.unreadBoxes(), ending)
+		}
+		return ending
 	}
 	r.state.Cycle.Key = item.Key
 	return nil

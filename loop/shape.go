@@ -40,6 +40,10 @@ func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate,
 		data, ok := collected(w, name)
 		switch {
 		case !ok:
+		case !r.isLoopFile(name):
+			if !bytes.Equal(data, start.Beside[name]) {
+				refusals = append(refusals, policy.Refusal{Rule: ruleLoopFile, Path: name, Reason: "the operator has not committed it, so no pass may change it"})
+			}
 		case name != r.state.Files.Prompt:
 			if c.Beside == nil {
 				c.Beside = map[string][]byte{}

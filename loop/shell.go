@@ -7,7 +7,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/term"
@@ -95,17 +94,10 @@ func (r *run) openForVisit(ctx context.Context, withAgent bool) (err error) {
 		return err
 	}
 	_ = r.readPrompt() // only a copy for the visitor to read
-	if r.crew, err = crew.Choose(r.cfg, r.env); err != nil {
+	if err := r.readyWithoutModel(ctx); err != nil {
 		return err
 	}
-	if r.keys.tokens, err = r.crew.RegistryTokens(ctx); err != nil {
-		return err
-	}
-	r.hideSecrets()
-	if r.checkEngine(ctx) {
-		r.checkImage(ctx, true)
-	}
-	if withAgent && r.table.passed() {
+	if withAgent {
 		r.checkSupply(ctx, true)
 	}
 	if err := r.table.refusal(); err != nil {

@@ -36,6 +36,12 @@ func (r *run) checkSecrets(baseline *git.Tree) {
 		}
 		scan(name, data)
 	}
+	for _, name := range r.references() {
+		scan(name, r.state.Landed.Beside[name])
+		if dir := loopDir + "/specs"; under(name, dir) && !slices.Contains(r.specs, dir) {
+			r.specs = append(r.specs, dir)
+		}
+	}
 	var err error
 	seen := 0
 	for _, dir := range specDirs {

@@ -38,7 +38,7 @@ func (r *run) imagePrograms() []string {
 // that the image lacks; without, it downloads and changes nothing.
 func (r *run) checkSupply(ctx context.Context, fetch bool) {
 	wants := r.wanted()
-	if len(wants) == 0 || slices.ContainsFunc(r.table.failures(), func(row term.Row) bool { return row.Name == "image" }) {
+	if len(wants) == 0 || r.table.failed("image") {
 		return
 	}
 	plan, err := r.supply(ctx, wants, fetch)

@@ -10,7 +10,10 @@ import (
 )
 
 // table is pre-flight's findings.
-type table struct{ rows []term.Row }
+type table struct {
+	rows  []term.Row
+	shown int // how many have been printed
+}
 
 // check adds a row that fails with err, or passes with detail. It reports which.
 func (t *table) check(name, detail string, err error) bool {
@@ -32,6 +35,10 @@ func (t *table) skip(name, why string) {
 
 func (t *table) failures() []term.Row {
 	return slices.DeleteFunc(slices.Clone(t.rows), func(r term.Row) bool { return r.Mark != term.Failed })
+}
+
+func (t *table) failed(name string) bool {
+	return slices.ContainsFunc(t.failures(), func(row term.Row) bool { return row.Name == name })
 }
 
 func (t *table) passed() bool { return len(t.failures()) == 0 }

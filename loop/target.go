@@ -147,6 +147,14 @@ func (r *run) findBaseline(ctx context.Context, name string) (detail string, err
 		}
 		s.Tip, s.Baseline, s.Fork = string(local), string(r.head), string(r.head)
 		if tip == "" || tip == r.head {
+			later, err := r.unmergedSibling(ctx, name, n)
+			if err != nil {
+				return "", err
+			}
+			if later > 0 {
+				n = later - 1
+				continue
+			}
 			return fmt.Sprintf("%s, from HEAD at %s%s", s.Branch, r.head.Short(), detail), nil
 		}
 		fork, err := r.checkout.MergeBase(ctx, tip, r.head)

@@ -38,7 +38,12 @@ func (r *run) checkWork(ctx context.Context) bool {
 		return r.table.check("branch", "", err)
 	}
 	defer tree.Close()
-	r.checkPrompt(tree)
+	r.checkPrompt(ctx, tree)
+	if !r.resumed() {
+		if err := r.loadReferences(headTree); err != nil {
+			r.table.check("specs", "", err)
+		}
+	}
 	r.checkPlan(ctx, tree)
 	r.checkGate(tree)
 	r.checkSecrets(tree)
@@ -50,6 +55,7 @@ func (r *run) checkNew(ctx context.Context, headTree *git.Tree) bool {
 	if err != nil {
 		return r.table.check("clean tree", "", err)
 	}
+	r.dirty = changed.Dirty
 	own, planErr := r.locateFiles(ctx, headTree, changed)
 	r.checkCleanTree(changed)
 	haveTarget := r.checkTarget(ctx, own)
@@ -97,13 +103,28 @@ func (r *run) checkPlan(ctx context.Context, baseline *git.Tree) {
 	if r.table.check("plan", detail, err) && r.beside(name) && !r.resumed() && r.branchEdited(ctx, baseline, name) {
 		r.table.warn("plan", "commit your edit, and run with --update", "your uncommitted %s is used, without the ticks and notes that it has on %s", name, r.state.Branch)
 	}
-	var unread []string
-	for _, n := range r.plan.Unread {
-		unread = append(unread, fmt.Sprintf("line %d", n))
+	if lines := r.plan.Unread; len(lines) > 0 {
+		r.table.warn("plan", plan.FixUnread, "what looks like an open box is not read as one, so the run will end blocked: %s", someLines(lines))
 	}
-	if unread != nil {
-		r.table.warn("plan", plan.FixUnread, "what looks like an open box is not read as one, and will not be worked: %s", some(unread))
+	if lines := r.plan.UnreadVerify; len(lines) > 0 && !r.resumed() {
+		r.table.check("plan", "", hint.Errorf(plan.FixUnreadVerify, "%s has a verify command that is not read as its item's: %s", name, someLines(lines)))
 	}
+}
+
+func someLines(numbers []int) string {
+	var lines []string
+	for _, n := range numbers {
+		lines = append(lines, fmt.Sprintf("line %d", n))
+	}
+	return some(lines)
+}
+
+// unreadBoxes is the ending of a plan that is finished but for lines that may be items.
+func (r *run) unreadBoxes() error {
+	if len(r.plan.Unread) == 0 {
+		return nil
+	}
+	return end(Blocked, plan.FixUnread, "%s has what looks like an open box and was not read as one: %s", r.state.Files.Plan, someLines(r.plan.Unread))
 }
 
 // branchEdited reports whether the branch's own commits changed a file.

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/ralph-box/ralph-box/images"
 	"github.com/ralph-box/ralph-box/internal/boximage"
+	"github.com/ralph-box/ralph-box/internal/consent"
 	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/term"
@@ -89,9 +91,23 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 		return "", refused(err)
 	}
 	opts := h.options(request.Config)
+	if err := h.agreeToImage(ctx, request, choice, opts); err != nil {
+		return "", refused(err)
+	}
 	if err := choice.Approve(ctx, h.log, request.Config.Invocation.Yes, opts.Ask); err != nil {
 		return "", refused(err)
 	}
 	err = choice.Ensure(ctx)
 	return choice.Ref, err
+}
+
+// agreeToImage asks about the image and the packages that the project chose, if they are new.
+func (h *host) agreeToImage(ctx context.Context, request boximage.Request, choice *boximage.Choice, opts loop.Options) error {
+	store, err := h.store()
+	if err != nil || request.Checkout == nil {
+		return err
+	}
+	packages := slices.DeleteFunc(consent.OfConfig(request.Config), func(c consent.Choice) bool { return c.Name != "packages" })
+	op := consent.Operator{Out: h.log, Yes: request.Config.Invocation.Yes, Ask: opts.Ask}
+	return consent.Open(ctx, store.Dir, request.Checkout).Obtain(ctx, op, slices.Concat(choice.Origin(), packages))
 }

@@ -59,6 +59,9 @@ func (h *host) showPlan(f planFile) {
 	for _, n := range f.Unread {
 		h.out.Printf(term.Warn, "%5d  looks like an open box, and is not read as one: %s", n, plan.FixUnread)
 	}
+	for _, n := range f.UnreadVerify {
+		h.out.Printf(term.Warn, "%5d  holds a verify command that is not read as its item's: %s", n, plan.FixUnreadVerify)
+	}
 	line("Branch", f.BranchName)
 	line("Suggested check", f.Check)
 	if next, ok := f.Next(nil); ok {

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ralph-box/ralph-box/internal/boximage"
+	"github.com/ralph-box/ralph-box/internal/consent"
 	"github.com/ralph-box/ralph-box/internal/scratch"
 	"github.com/ralph-box/ralph-box/internal/selftest"
 	"github.com/ralph-box/ralph-box/internal/term"
@@ -87,6 +88,14 @@ func (h *host) imageToTest(ctx context.Context, stage *scratch.Stage, cfg policy
 	if choice.Ref == "" || len(choice.Build) > 0 {
 		ref, err = stage.DemoImage(ctx)
 		return ref, "the demo's, since no other is named or built; --image names one", err
+	}
+	store, err := h.store()
+	if err != nil {
+		return "", "", err
+	}
+	if request.Checkout != nil && len(consent.Open(ctx, store.Dir, request.Checkout).Unseen(choice.Origin())) > 0 {
+		ref, err = stage.DemoImage(ctx)
+		return ref, "the demo's, since you have not yet approved the project's; --image names one", err
 	}
 	err = choice.Ensure(ctx)
 	return choice.Ref, choice.Source, err

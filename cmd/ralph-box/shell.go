@@ -25,7 +25,7 @@ func (h *host) shellCommand() *cli.Command {
 		Name:      "shell",
 		Usage:     "open a shell in a sealed box, on a copy of a run's worktree",
 		ArgsUsage: "[RUN]",
-		Flags: append(flags.flags("env"),
+		Flags: append(flags.flags("env", "yes"),
 			&cli.BoolFlag{Name: "check", Usage: "show what the check last saw", Destination: &visit.AsCheck, DisableDefaultText: true}),
 		Action: func(c *cli.Context) error {
 			ctx, done := untilSignal(c.Context)

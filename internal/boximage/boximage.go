@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/images"
+	"github.com/ralph-box/ralph-box/internal/consent"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -48,6 +49,9 @@ type Choice struct {
 	// Registries are those that the project's manifests call for, which Setup may need.
 	Registries []string
 
+	// Named is the image that the project's own files chose, or the file that builds it; "" if they chose none.
+	Named string
+
 	ensure  func(context.Context) (string, error)
 	machine policy.Machine
 }
@@ -57,6 +61,9 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 	c := &Choice{machine: r.Config.Machine}
 	if ref := r.Config.Box.Image; ref != "" {
 		c.Source, c.Ref = "named in "+r.Config.Origins["image"].String(), ref
+		if r.Config.Origins["image"].Layer == policy.FromProject {
+			c.Named = ref
+		}
 		c.ensure = func(ctx context.Context) (string, error) { return ref, builder.Named(ctx, ref) }
 		return c, c.machine.CheckImage(ref)
 	}
@@ -109,6 +116,7 @@ func (c *Choice) checkMade(repository string, bases ...string) error {
 
 func (c *Choice) useDevcontainer(dev *images.Devcontainer) error {
 	c.Source, c.Ref, c.Build, c.Setup, c.Skipped = "from "+dev.Path, dev.Ref, dev.Build, dev.Setup, dev.Skipped
+	c.Named = cmp.Or(dev.Image, "built "+c.Source)
 	c.ensure = func(ctx context.Context) (string, error) {
 		ref, err := dev.Ensure(ctx)
 		c.Setup, c.Skipped = dev.Setup, dev.Skipped
@@ -122,6 +130,23 @@ func (c *Choice) useDevcontainer(dev *images.Devcontainer) error {
 		return hint.Errorf("name each image plainly in the Dockerfile, or name one with --image", "the machine's policy lists the images allowed, and %w", err)
 	}
 	return c.checkMade("ralph-box-devcontainer", bases...)
+}
+
+// Origin is the project's choice of image, if it made one.
+func (c *Choice) Origin() []consent.Choice {
+	if c.Named == "" {
+		return nil
+	}
+	return []consent.Choice{{Name: "image", Value: c.Named}}
+}
+
+// Choices is Origin, and the commands that a devcontainer runs once it is created.
+func (c *Choice) Choices() []consent.Choice {
+	choices := c.Origin()
+	for _, argv := range c.Setup {
+		choices = append(choices, consent.Choice{Name: "create", Value: strings.TrimPrefix(strings.Join(argv, " "), "/bin/sh -c ")})
+	}
+	return choices
 }
 
 // Approve has a stranger's build approved, if Ensure would run one. ask may be nil.

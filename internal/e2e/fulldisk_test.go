@@ -60,6 +60,10 @@ func TestAFullDiskEndsARunCleanlyAndItResumes(t *testing.T) {
 			r := proc.wait().ends(1, "error")
 			contains(t, r.Fix, "free some", "resume")
 			equal(t, p.landed(nightBranch), "one")
+			equal(t, []int{strings.Count(r.stderr, "  landed ")}, 1)
+			if name == "repository" {
+				r.says("verified, but not landed", "is kept in "+r.RunDir)
+			}
 			if s := p.nightStatus(); s.Status != record.Stopped || !nightSame(s.CostUSD, 2) || len(p.leftovers()) > 0 {
 				t.Errorf("the record has %+v, and the run left %+v", s, p.leftovers())
 			}

@@ -47,6 +47,27 @@ func (c *Checkout) Tip(ctx context.Context, branch string) (ID, error) {
 	return state.tip, err
 }
 
+// BranchesWithPrefix returns the tips of the branches whose names begin so. With a
+// remote, it adds those that the checkout knows of there and does not have itself.
+func (c *Checkout) BranchesWithPrefix(ctx context.Context, prefix, remote string) (map[string]ID, error) {
+	places := []string{heads}
+	if remote != "" {
+		places = []string{"refs/remotes/" + remote + "/", heads}
+	}
+	tips := map[string]ID{}
+	for _, place := range places {
+		out, err := c.git.output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", place+prefix+"*")
+		if err != nil {
+			return nil, err
+		}
+		for _, line := range fields(out, "\n") {
+			tip, ref, _ := strings.Cut(line, " ")
+			tips[strings.TrimPrefix(ref, place)] = ID(tip)
+		}
+	}
+	return tips, nil
+}
+
 // WorktreeOn returns the path of the worktree that stands on a branch, or "".
 func (c *Checkout) WorktreeOn(ctx context.Context, branch string) (string, error) {
 	state, err := c.branch(ctx, branch)

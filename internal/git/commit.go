@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -48,6 +49,22 @@ func (c *Checkout) Identity(ctx context.Context) (Identity, error) {
 		Sign:     sign == "true",
 		signer:   c,
 	}, err
+}
+
+// TrySigning signs a commit that is stored nowhere, to see that the key can be used.
+func (who Identity) TrySigning(ctx context.Context) error {
+	objects, err := os.MkdirTemp("", "ralph-box-sign-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(objects)
+	r := who.signer.git.withEnv("GIT_OBJECT_DIRECTORY=" + objects)
+	empty, err := r.filter(ctx, strings.NewReader(""), "mktree")
+	if err != nil {
+		return err
+	}
+	_, err = r.commit(ctx, ID(empty), "Try the signing key", who)
+	return err
 }
 
 // Commit makes a commit of tree on parent, or on none if parent is "". The

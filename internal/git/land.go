@@ -135,6 +135,23 @@ func (c *Checkout) Keep(ctx context.Context, p *Private, name string, commit ID)
 	return c.git.write(ctx, nil, "update-ref", "--no-deref", ref, string(commit))
 }
 
+// present returns those of the commits that have not been pruned.
+func (c *Checkout) present(ctx context.Context, commits []ID) ([]ID, error) {
+	if err := checkIDs(commits...); err != nil {
+		return nil, err
+	}
+	args := []string{"rev-list", "--ignore-missing", "--no-walk"}
+	for _, id := range commits {
+		args = append(args, string(id))
+	}
+	out, err := c.git.output(ctx, append(args, "--")...)
+	var found []ID
+	for _, id := range strings.Fields(out) {
+		found = append(found, ID(id))
+	}
+	return found, err
+}
+
 // copyObjects brings in what commit adds to have and to whatever p fetched from
 // here. A bare pack, unlike a fetch, leaves the shallow file alone.
 func (c *Checkout) copyObjects(ctx context.Context, p *Private, commit ID, have ...ID) error {
@@ -142,7 +159,11 @@ func (c *Checkout) copyObjects(ctx context.Context, p *Private, commit ID, have 
 	if err != nil {
 		return err
 	}
-	revs, err := revisions(commit, append(fetched, have...))
+	have, err = c.present(ctx, append(fetched, have...))
+	if err != nil {
+		return err
+	}
+	revs, err := revisions(commit, have)
 	if err != nil {
 		return err
 	}

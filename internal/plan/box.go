@@ -53,7 +53,9 @@ func scanBox(text string, at, end int, plain bool) *box {
 	if rest == "*" || strings.HasPrefix(rest, "* ") { // marks an optional task
 		rest = rest[1:]
 	}
-	if next, _ := utf8.DecodeRuneInString(readable(rest[:min(len(rest), 4)])); rest != "" && !unicode.IsSpace(next) {
+	next, _ := utf8.DecodeRuneInString(readable(rest[:min(len(rest), 4)]))
+	spaceLeftOut := n == 2 && strings.Contains(" xX", s[1:2]) && !strings.ContainsRune("([:", next)
+	if rest != "" && !unicode.IsSpace(next) && !spaceLeftOut {
 		return nil // a link or a reference
 	}
 	b := &box{mark: span{at + 1, at + n}}

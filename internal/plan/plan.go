@@ -83,6 +83,9 @@ type Plan struct {
 	Check      string   `json:"check,omitempty"`        // a test command that the plan names: a suggestion, never trusted
 	Unread     []int    `json:"unread_lines,omitempty"` // the first lines that look like open boxes and are not read as any
 
+	// UnreadVerify holds the lines of verify fields whose command their item did not get.
+	UnreadVerify []int `json:"unread_verify_lines,omitempty"`
+
 	name   string
 	format format
 	text   string
@@ -156,6 +159,9 @@ func Parse(name string, data []byte) (*Plan, error) {
 		if !u.manual {
 			p.Items = append(p.Items, u.Item)
 		}
+	}
+	if p.format == formatMarkdown {
+		p.UnreadVerify = unreadVerifies(text, p.units)
 	}
 	return p, nil
 }

@@ -23,7 +23,7 @@ func TestItems(t *testing.T) {
 		{"headings.md", "### Task 3: a\n- [x] b\n#### More\n- [ ] c\n### US-003 d\n- [ ] e\n### Task 4: empty\n## Rest\n- [ ] f", "Task 3: a=open 1/2; US-003 d=open 0/1; f=open 0/1"},
 		{"heading boxes.md", "## [ ] a\n- [x] b\n## Task 2: [x] c\n## d [ ]", "a=open 1/2; Task 2: c=done 1/1; d=open 0/1"},
 		{"table.md", "| Done | ID | Task |\n|--|--|--|\n| [ ] | A-1 | a |\n| [x] | A-2 | b |", "a=open 0/1; b=done 1/1"},
-		{"hidden.md", "```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n\n    - [ ] c\n\n- `[ ]` d\n- [x](url)\n- [ ]text\n- [1] e", ""},
+		{"hidden.md", "```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n\n    - [ ] c\n\n- `[ ]` d\n- [x](url)\n- [ ]: text\n- [1] e", ""},
 		{"sloppy.md", "Do:\n4. [ ] a\n-[ ] b\n[x] c\n\n- [] d\n- [ x] e\n-\u00a0[\u00a0]\u00a0f", "a=open 0/1; b=open 0/1; c=done 1/1; d=open 0/1; e=done 1/1; f=open 0/1"},
 		{"as typed.md", "- [ ] **Fix** `__init__` in a/**/b and c/**/d", "Fix `__init__` in a/**/b and c/**/d=open 0/1"},
 		{"not manual.md", "# Manual testing tool\n## Manual entry form\n- [ ] a", "a=open 0/1"},
@@ -53,7 +53,7 @@ func TestLinesThatOnlyLookLikeOpenBoxesAreNamed(t *testing.T) {
 		"<details>\r\n- [ ] a\r\n</details>\r\n- [ ] b\r\n":  {2, 4},
 		"- [x] a\n```\n- [ ] never closed\n":                 {3},
 		"<!--\n- [ ] never closed\n":                         {2},
-		"- [ ]a\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":         {1, 2, 3, 4},
+		"- [ ](a)\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":       {1, 2, 3, 4},
 		"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n- `[ ]` c\n": nil,
 		sampleMarkdown: nil,
 	} {
