@@ -29,7 +29,7 @@ func TestCeilingRefusesAnExplicitValue(t *testing.T) {
 func TestMachineForbidsEachException(t *testing.T) {
 	for _, line := range []string{
 		"env = 'A=b'", "copy_in = '/x'", "allow_registries = true", "allow_host = 'a.example'", "setup_host = 'a.example'",
-		"private_hosts = 'a.example'", "hosted_search = true", "allow_overage = true", "push = true",
+		"private_hosts = 'a.example'", "hosted_search = true", "request_fields = 'a'", "allow_overage = true", "push = true",
 	} {
 		name, _, _ := strings.Cut(line, " ")
 		inputs{user: line, machine: "[exceptions]\n" + name + " = false"}.isRefused(t, name+" is forbidden")

@@ -77,6 +77,9 @@ func (c Config) Values() []Value {
 	for _, name := range sortedKeysOf(c.Credentials.Providers) {
 		add("providers."+name, "key from "+cmp.Or(c.Credentials.Providers[name].KeyFile, "a command"))
 	}
+	for _, name := range sortedKeysOf(c.Credentials.Headers) {
+		add("providers."+name+".headers", strings.Join(sortedKeysOf(c.Credentials.Headers[name]), ", "))
+	}
 	for _, t := range c.Credentials.RegistryTokens {
 		add("registry_tokens."+t.Origin, "token from "+cmp.Or(t.Variable, t.File, "a command"))
 	}

@@ -24,6 +24,7 @@ func storedConfig(t testing.TB, c Config) *Config {
 
 const secretsFile = `notify = {webhook = "https://hooks.example/SECRET", command = "send SECRET"}
 providers.openai.key_command = "echo SECRET"
+providers.anthropic.headers = { x-team = "SECRET" }
 registry_tokens = [{origin = "https://r.example", command = "echo SECRET"}]
 `
 

@@ -125,9 +125,20 @@ func (l *configLoader) readAgent(v tomlfile.Value) error {
 }
 
 func (l *configLoader) readProviderKey(v tomlfile.Value) error {
-	var key ProviderKey
-	if err := decodeTable(v, &key, tableRule{key: "key_file", rule: asLine}, tableRule{key: "key_command", rule: asText}); err != nil {
+	var table struct {
+		KeyFile    string            `toml:"key_file"`
+		KeyCommand string            `toml:"key_command"`
+		Headers    map[string]string `toml:"headers"`
+	}
+	if err := decodeTable(v, &table, tableRule{key: "key_file", rule: asLine}, tableRule{key: "key_command", rule: asText}); err != nil {
 		return err
+	}
+	key := ProviderKey{table.KeyFile, table.KeyCommand}
+	if len(table.Headers) > 0 {
+		putInto(&l.config.Credentials.Headers, v.Key, table.Headers)
+		if key == (ProviderKey{}) {
+			return nil
+		}
 	}
 	if (key.KeyFile == "") == (key.KeyCommand == "") {
 		return v.Errorf("give one of them", "needs either key_file or key_command")

@@ -262,7 +262,7 @@ services = [{name = "db", image = "old"}]`,
 	got := []any{c.Agent.Prices["gpt-4.1"], c.Credentials, c.Box.Services}
 	want := []any{
 		Price{2, 8.5, 2, 4},
-		Credentials{map[string]ProviderKey{"openai": {KeyFile: "/home/u/key"}}, []RegistryToken{{Origin: "https://r.example", Variable: "T"}}},
+		Credentials{map[string]ProviderKey{"openai": {KeyFile: "/home/u/key"}}, []RegistryToken{{Origin: "https://r.example", Variable: "T"}}, nil},
 		[]Service{{Name: "db", Alias: "db", Image: "new", Env: map[string]string{"A": "b"}}},
 	}
 	if !reflect.DeepEqual(got, want) {

@@ -81,12 +81,13 @@ type Service struct {
 type Credentials struct {
 	Providers      map[string]ProviderKey
 	RegistryTokens []RegistryToken
+	Headers        map[string]map[string]string // by provider, then by name; the values are secrets
 }
 
 // ProviderKey names exactly one source of a provider's key.
 type ProviderKey struct {
-	KeyFile    string `toml:"key_file"` // absolute
-	KeyCommand string `toml:"key_command"`
+	KeyFile    string // absolute
+	KeyCommand string
 }
 
 // RegistryToken binds a token, from exactly one source, to one origin.
