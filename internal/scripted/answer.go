@@ -3,6 +3,7 @@ package scripted
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -38,6 +39,12 @@ func newAnswer(req Request, r Reply) answer {
 	if req.MaxTokens > 0 && a.Usage.Output > req.MaxTokens {
 		a.Usage.Output, a.capped = req.MaxTokens, true
 	}
+	if r.FailEarly {
+		a.Usage.Output = 0
+		if req.API != Messages {
+			a.Usage = Usage{}
+		}
+	}
 	return a
 }
 
@@ -65,6 +72,10 @@ func (a answer) write(ctx context.Context, w http.ResponseWriter) {
 	r := map[API]func() rendering{Messages: a.messages, Responses: a.responses, Chat: a.chat, Gemini: a.gemini}[a.req.API]()
 	flush := http.NewResponseController(w).Flush
 	if !a.req.Stream {
+		if a.FailEarly {
+			writeJSON(w, http.StatusOK, object{"error": a.failure(), "usage": r.plain["usage"]})
+			return
+		}
 		if !a.Cut {
 			writeJSON(w, http.StatusOK, r.plain)
 			return
@@ -77,8 +88,12 @@ func (a answer) write(ctx context.Context, w http.ResponseWriter) {
 	}
 	events := r.body
 	switch {
+	case a.FailEarly && (a.req.API == Chat || a.req.API == Gemini):
+		events = []event{a.errorEvent()}
+	case a.FailEarly:
+		events = []event{events[0], a.errorEvent()}
 	case a.StreamError:
-		events = append(events, event{"error", errorBody(a.req.API, Reply{Status: 529, ErrorType: a.ErrorType, ErrorBody: a.ErrorBody})})
+		events = append(events, a.errorEvent())
 	case !a.Cut && !a.EndEarly:
 		events = append(events, r.closing...)
 	}
@@ -100,6 +115,33 @@ func (a answer) write(ctx context.Context, w http.ResponseWriter) {
 	if a.Cut {
 		panic(http.ErrAbortHandler)
 	}
+}
+
+// failure is the error object of a reply that fails after its status has been sent.
+func (a answer) failure() json.RawMessage {
+	usual := map[API]string{Responses: "server_error", Chat: "server_error"}[a.req.API]
+	var body struct{ Error json.RawMessage }
+	_ = json.Unmarshal([]byte(errorBody(a.req.API, Reply{Status: 529, ErrorType: cmp.Or(a.ErrorType, usual), Text: a.Text})), &body)
+	return body.Error
+}
+
+func (a answer) errorEvent() event {
+	switch {
+	case a.ErrorBody != "":
+		return event{"error", a.ErrorBody}
+	case a.req.API == Responses:
+		failed := object{"id": a.id("resp"), "object": "response", "status": "failed", "error": a.failure(), "usage": nil}
+		return typed("response.failed", object{"response": failed, "sequence_number": 1})
+	}
+	return typed("error", object{"error": a.failure()})
+}
+
+// withTier says how the reply was served, if the script does.
+func (a answer) withTier(o object, key string) object {
+	if a.Tier != "" {
+		o[key] = a.Tier
+	}
+	return o
 }
 
 func typed(name string, o object) event {

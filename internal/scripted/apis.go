@@ -4,11 +4,11 @@ func (a answer) messages() (r rendering) {
 	u := a.Usage
 	message := func(content []object, stop any, output int64) object {
 		return a.withUsage(object{"id": a.id("msg"), "type": "message", "role": "assistant", "model": a.Model,
-			"content": content, "stop_reason": stop, "stop_sequence": nil}, "usage", object{
+			"content": content, "stop_reason": stop, "stop_sequence": nil}, "usage", a.withTier(object{
 			"input_tokens": u.Input, "output_tokens": output, "cache_read_input_tokens": u.CacheRead,
 			"cache_creation_input_tokens": u.CacheWrite + u.CacheWrite1h,
 			"cache_creation":              object{"ephemeral_5m_input_tokens": u.CacheWrite, "ephemeral_1h_input_tokens": u.CacheWrite1h},
-		})
+		}, "inference_geo"))
 	}
 	content := []object{}
 	r.body = []event{typed("message_start", object{"message": message(content, nil, min(1, u.Output))})}
@@ -79,7 +79,7 @@ func (a answer) responses() (r rendering) {
 		item(call, call)
 	}
 	status := a.finish("completed", "completed", "incomplete")
-	r.plain = a.withUsage(response(status), "usage", a.Usage.openAI("input_tokens", "output_tokens"))
+	r.plain = a.withUsage(a.withTier(response(status), "service_tier"), "usage", a.Usage.openAI("input_tokens", "output_tokens"))
 	if a.capped {
 		r.plain["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}
@@ -89,7 +89,8 @@ func (a answer) responses() (r rendering) {
 
 func (a answer) chat() (r rendering) {
 	completion := func(kind string, choices ...object) object {
-		return object{"id": a.id("chatcmpl"), "object": kind, "created": 1, "model": a.Model, "choices": append([]object{}, choices...)}
+		o := object{"id": a.id("chatcmpl"), "object": kind, "created": 1, "model": a.Model, "choices": append([]object{}, choices...)}
+		return a.withTier(o, "service_tier")
 	}
 	const chunk = "chat.completion.chunk"
 	message := object{"role": "assistant", "content": a.Text}

@@ -79,6 +79,12 @@ type Reply struct {
 	Cut         bool // drop the connection part-way
 	EndEarly    bool // end a stream cleanly, without its closing events
 	StreamError bool // end a stream with an error event
+
+	// FailEarly sends StreamError's event before any output. It bills only the
+	// input that Messages has reported by then.
+	FailEarly bool
+
+	Tier string // OpenAI's service_tier, or Anthropic's inference_geo
 }
 
 // Server is an http.Handler. Set its fields before it serves.
@@ -86,6 +92,8 @@ type Server struct {
 	Key    string              // the credential it wants; empty accepts any
 	Script func(Request) Reply // may be called concurrently; nil answers "ok"
 	Forget bool                // record no requests, for long runs
+	// Count answers the calls that count tokens; 0 is a 404. Nil counts a token for every four bytes.
+	Count func(Request) int64
 
 	mu       sync.Mutex
 	count    int
@@ -149,7 +157,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if counting {
-		writeJSON(w, http.StatusOK, object{"input_tokens": len(body) / 4, "totalTokens": len(body) / 4})
+		s.answerCount(w, req)
 		return
 	}
 	s.record(&req)
@@ -173,6 +181,18 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	a.write(r.Context(), w)
+}
+
+func (s *Server) answerCount(w http.ResponseWriter, req Request) {
+	tokens := int64(len(req.Body)/4 + 1)
+	if s.Count != nil {
+		tokens = s.Count(req)
+	}
+	if tokens == 0 {
+		writeError(w, req.API, Reply{Status: http.StatusNotFound, Text: "no such route"})
+		return
+	}
+	writeJSON(w, http.StatusOK, object{"input_tokens": tokens, "totalTokens": tokens})
 }
 
 func (s *Server) record(req *Request) {
