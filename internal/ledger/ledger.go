@@ -24,6 +24,7 @@ type Config struct {
 	StateDir, Run string
 	RunCap        prices.Money     // 0 allows only what is free
 	DailyCap      prices.Money     // 0 is no cap
+	Spent         prices.Money     // the least that the run has spent, whatever the files say
 	Now           func() time.Time // nil is time.Now
 }
 
@@ -95,7 +96,7 @@ func (l *Ledger) resume() error {
 	} else if !ok {
 		return hint.Errorf("stop it first", "run %s is already spending in another process", l.cfg.Run)
 	}
-	return l.store.eachDay(func(day string, lines []line) error {
+	err := l.store.eachDay(func(day string, lines []line) error {
 		for _, old := range lines {
 			if old.run != l.cfg.Run {
 				continue
@@ -112,6 +113,29 @@ func (l *Ledger) resume() error {
 		}
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return l.restore(l.cfg.Spent - l.run.settled)
+}
+
+// restore books, on today's line, spend that the files have lost.
+func (l *Ledger) restore(lost prices.Money) error {
+	if lost <= 0 {
+		return nil
+	}
+	day := dayOf(l.cfg.Now())
+	lines, err := l.store.read(day)
+	if err != nil {
+		return err
+	}
+	l.run.settled += lost
+	l.days[day] = account{settled: l.days[day].settled + lost}
+	done, err := l.store.write(day, lines, line{l.cfg.Run, l.days[day]})
+	if err != nil {
+		return err
+	}
+	return done(true)
 }
 
 // Close lets go of the run. What is still reserved stays charged.
