@@ -1,80 +1,95 @@
 package egress
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"sort"
+	"time"
 
 	"github.com/ralph-box/ralph-box/internal/ledger"
-	"github.com/ralph-box/ralph-box/internal/meter"
 	"github.com/ralph-box/ralph-box/internal/prices"
 )
 
-// defaultOutput caps a request that has no cap, to a model whose own is unknown.
-const defaultOutput = 32000
+const (
+	// defaultOutput caps a request that has no cap, to a model whose own is unknown.
+	// It is also the lowest cap that is set without asking the provider's counter.
+	defaultOutput = 32000
 
-func (g *Gateway) price(p Provider, model string) prices.Price {
-	listed, known := prices.Lookup(string(p), model)
-	var longPrompt int64
-	if known {
-		longPrompt = listed.LongPrompt
-	}
-	for _, name := range []string{model, prices.Family(model)} {
-		if own, ok := g.cfg.Prices[name]; ok {
-			return prices.Complete(string(p), prices.Price{Input: own.Input, Output: own.Output,
-				CacheRead: own.CacheRead, CacheWrite: own.CacheWrite, MaxOutput: listed.MaxOutput, LongPrompt: longPrompt})
-		}
-	}
-	if !known {
-		g.noticeAmong(maxUnpriced, fmt.Sprintf("the price table of %s lacks %q, so it is charged at the dearest %s rates, $%g in and $%g out a million tokens; put its input and output rates under [prices.%q] in your config.toml",
-			prices.Date, model, p, listed.Input, listed.Output, model))
-	}
-	return listed
-}
+	// A model writes unseen, as it reasons, at no more than the faster of these two rates.
+	unseenTokensPerSecond  = 500
+	unseenDollarsPerSecond = 0.02 // cheap models are the fast ones
+	// stopTime is how long it may go on after its reply was cut.
+	stopTime = 5 * time.Second
+)
 
 // worst is the most that the request can cost with a reply of so many tokens.
 func (x *exchange) worst(output int64) prices.Money {
-	u := x.price.Dearest(x.request.MaxInput, x.request.CacheWrite, x.request.CacheWriteLong)
-	u.Output, u.Searches = output, x.request.MaxSearches
+	u := x.price.Dearest(x.request.BilledInput(x.prompt), x.request.CacheWrite, x.request.CacheWriteLong)
+	u.Output, u.Searches = x.request.BilledOutput(output), x.request.MaxSearches
 	return x.price.Cost(u)
 }
 
 // reserve sets aside the request's worst case, lowering its output cap if it must.
-func (x *exchange) reserve(ctx context.Context) *denial {
-	x.price = x.gateway.price(x.route.Provider, x.request.Model)
-	if x.output = x.request.MaxOutput; x.output == 0 {
-		if x.output = x.price.MaxOutput; x.output == 0 {
-			x.output, x.newCap = defaultOutput, defaultOutput
-		}
+func (x *exchange) reserve(r *http.Request) *denial {
+	x.listed = x.gateway.price(x.route.Provider, x.request.Model)
+	x.output = cmp.Or(x.request.MaxOutput, x.listed.MaxOutput)
+	if x.output == 0 {
+		x.output, x.newCap = defaultOutput, defaultOutput
 	}
-	hold, err := x.gateway.ledger.Reserve(ctx, &x.budget, x.worst(x.output), x.worst(x.request.MinOutput))
+	x.prompt = x.request.MaxPrompt
+	if tokens, ok := x.route.learnt.prefixBound(x.request); ok {
+		x.prompt = min(x.prompt, tokens)
+	}
+	err := x.holdFor(r.Context(), min(x.output, defaultOutput))
+	if _, over := errors.AsType[*ledger.CapError](err); over {
+		x.askCounter(r)
+		err = x.holdFor(r.Context(), x.request.MinOutput)
+	}
 	if over, ok := errors.AsType[*ledger.CapError](err); ok {
-		limit, d := RunCap, &denial{status: http.StatusPaymentRequired, reason: over.Error(), fix: "raise --max-cost"}
-		switch over.Cap {
-		case ledger.DailyCap:
-			limit, d.fix = DailyCap, "raise --daily-cap, or wait for the next UTC day"
-		case ledger.PassCap:
-			limit, d.fix = PassCap, "raise --max-pass-cost"
-		}
-		if x.request.WholeWindow { // other requests may well fit
-			d.status, d.reason = http.StatusForbidden, "a PDF or a recording can fill the context window, and that does not fit under the cap"
-			return d
-		}
-		return x.stop(limit, d)
+		return x.overCap(over)
 	}
 	if errors.Is(err, context.Canceled) {
 		return abandoned
 	} else if err != nil {
 		return x.ledgerFailed(err)
 	}
-	x.hold = hold
-	if x.worst(x.output) > hold.Amount {
-		x.output = int64(sort.Search(int(x.output), func(n int) bool { return x.worst(int64(n)) > hold.Amount })) - 1
+	if x.worst(x.output) > x.hold.Amount {
+		x.output = int64(sort.Search(int(x.output), func(n int) bool { return x.worst(int64(n)) > x.hold.Amount })) - 1
 		x.newCap = x.output
 	}
 	return nil
+}
+
+// holdFor reserves what it can for the whole reply, and at least enough for so many tokens of it.
+func (x *exchange) holdFor(ctx context.Context, least int64) (err error) {
+	for {
+		x.price = x.highestPrice()
+		x.hold, err = x.gateway.ledger.Reserve(ctx, &x.budget, x.worst(x.output), x.worst(least))
+		// The replies that it waited for may have shown a higher price.
+		if err != nil || x.price.AtLeast(x.highestPrice()) == x.price {
+			return err
+		}
+		x.settle(0)
+	}
+}
+
+func (x *exchange) overCap(over *ledger.CapError) *denial {
+	limit, d := RunCap, &denial{status: http.StatusPaymentRequired, reason: over.Error(), fix: "raise --max-cost"}
+	switch over.Cap {
+	case ledger.DailyCap:
+		limit, d.fix = DailyCap, "raise --daily-cap, or wait for the next UTC day"
+	case ledger.PassCap:
+		limit, d.fix = PassCap, "raise --max-pass-cost"
+	}
+	if x.request.Files > 0 && x.prompt == x.request.MaxPrompt { // other requests may well fit
+		d.status = http.StatusForbidden
+		d.reason = "the provider did not count a PDF or a recording, and a full context window does not fit under the cap"
+		return d
+	}
+	return x.stop(limit, d)
 }
 
 func (x *exchange) ledgerFailed(err error) *denial {
@@ -84,19 +99,35 @@ func (x *exchange) ledgerFailed(err error) *denial {
 
 // bill is what a reply that may have been generated costs: its own figures if
 // they are final, else a bound that uses as much of them as can be trusted.
-func (x *exchange) bill(r meter.Reading) (cost prices.Money, estimated bool) {
+func (x *exchange) bill(from *http.Request) (cost prices.Money, estimated bool) {
+	r := x.reading
+	failedAtOnce := r.Failure != "" && !r.Began
+	if x.request.MaxSearches > 0 && !x.reportsSearches() && !failedAtOnce {
+		r.Usage.Searches = x.request.MaxSearches
+	}
+	if r.Final || failedAtOnce {
+		return cmp.Or(r.Cost, x.tableCost(r)), r.FellBack && r.Cost == 0
+	}
+	output := x.outputBound()
+	served := x.listed.At(r.Tier)
 	u := r.Usage
-	if x.request.MaxSearches > 0 && !x.reportsSearches() {
-		u.Searches = x.request.MaxSearches
+	u.Output = max(u.Output, output)
+	if r.InputKnown && x.request.Simple() {
+		return max(x.price.AtLeast(served).Cost(u), r.Cost), true
 	}
-	if r.Final {
-		return x.price.Cost(u), false
+	x.askCounter(from)
+	x.price = x.highestPrice().AtLeast(served)
+	return max(min(x.worst(output), x.hold.Amount), x.price.Cost(u), r.Cost), true
+}
+
+// outputBound is the most that the model can have written for a reply with no final count.
+func (x *exchange) outputBound() int64 {
+	if !x.modelStopped {
+		return x.output
 	}
-	u.Output = max(u.Output, x.output)
-	if r.InputKnown && x.request.MaxSearches == 0 {
-		return x.price.Cost(u), true
-	}
-	return max(x.hold.Amount, x.price.Cost(u)), true
+	rate := max(unseenTokensPerSecond, unseenDollarsPerSecond*1e6/x.listed.Output)
+	unseen := rate * (time.Since(x.sentAt) + stopTime).Seconds()
+	return int64(min(float64(x.output), float64(x.reading.Streamed)+unseen))
 }
 
 // settle replaces the reservation, if there is one, by cost.
@@ -106,7 +137,8 @@ func (x *exchange) settle(cost prices.Money) {
 	}
 	g := x.gateway
 	if cost > x.hold.Amount {
-		g.notice(fmt.Sprintf("%s billed a request to %q for more than its worst case, so a cap may be passed by that much", x.route.Provider, x.request.Model))
+		g.notice(fmt.Sprintf("%s billed a request to %q for more than its worst case; later ones reserve that much more",
+			x.route.Provider, x.request.Model))
 	}
 	if err := x.hold.Settle(cost); err != nil {
 		x.ledgerFailed(err)

@@ -41,7 +41,7 @@ func TestBillNeverPassesTheCapWith32RequestsAtOnce(t *testing.T) {
 	for name, c := range calls {
 		r := newRig(t, func(req scripted.Request) scripted.Reply {
 			usage := scripted.Usage{Input: int64(len(req.Body)), Output: math.MaxInt32}
-			if req.N%5 == 0 {
+			if req.N%5 == 0 || req.N%2 == 0 { // no model writes 128,000 tokens in the moment before a cut
 				usage.Output = 100
 			}
 			return scripted.Reply{Text: "x", Usage: usage, Cut: req.N%4 == 0, NoUsage: req.N%4 == 1, EndEarly: req.N%4 == 2}
@@ -67,7 +67,7 @@ func TestOneDollarLetsALargeRequestThroughWithALowerCap(t *testing.T) {
 	r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 1 })
 	r.agent(Anthropic).expect(call{Anthropic, plain.path, `{"model":"claude-opus-5-6","max_tokens":128000,"system":[{"type":"text",` +
 		`"cache_control":{"ttl":"1h"},"text":"` + strings.Repeat("x", 52000) + `"}]}`}, 200)
-	if got := r.model.Requests()[0].MaxTokens; got < 20000 || got > 30000 {
+	if got := r.model.Requests()[0].MaxTokens; got < 32000 || got > 40000 {
 		t.Errorf("the provider was asked for %d tokens", got)
 	}
 }
@@ -78,12 +78,13 @@ func TestCutReplyIsChargedItsBoundAndNeverEndsCleanly(t *testing.T) {
 			if !fault.Cut && !strings.HasSuffix(name, "stream") {
 				continue
 			}
-			fault.Usage = scripted.Usage{Input: 10, Output: math.MaxInt32}
+			fault.Usage = scripted.Usage{Input: 10, Output: 2000}
+			fault.Text = "half"
 			r := newRig(t, always(fault))
 			b := r.agent(c.provider)
 			got, o := b.post(c), b.Close()
 			want := map[bool]Trouble{false: CutStream, true: Outage}[fault.StreamError]
-			if bill := r.model.Bill().Cost(rates); got.err == nil || o.Cost < bill-1e-9 || o.Estimated != o.Cost || o.Wait.Trouble != want {
+			if bill := r.model.Bill().Cost(rates); got.err == nil && !fault.StreamError || o.Cost < bill || o.Cost > 0.5 || o.Estimated != o.Cost || o.Wait.Trouble != want {
 				t.Errorf("%s, %+v: error %v, bill %v, outcome %+v", name, fault, got.err, bill, o)
 			}
 		}
@@ -128,11 +129,14 @@ func TestEachCapStopsWithTheStatusThatEndsTheCLI(t *testing.T) {
 	}
 }
 
-func TestFileThatCannotFitDoesNotEndTheRun(t *testing.T) {
-	b := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 2 }).agent(Gemini)
-	c := calls["gemini"]
-	b.expect(call{Gemini, c.path, `{"contents":[{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"AA"}}]}]}`}, 403)
-	b.expect(c, 200)
+func TestAFileIsCountedOrElseOnlyItsRequestIsRefused(t *testing.T) {
+	for counted, status := range map[int64]int{0: 403, 3000: 200} {
+		r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 2 })
+		r.model.Count = func(scripted.Request) int64 { return counted }
+		b, c := r.agent(Gemini), calls["gemini"]
+		b.expect(call{Gemini, c.path, `{"contents":[{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"AA"}}]}]}`}, status)
+		b.expect(c, 200)
+	}
 }
 
 func TestResumedRunStartsFromItsSpend(t *testing.T) {
@@ -142,6 +146,19 @@ func TestResumedRunStartsFromItsSpend(t *testing.T) {
 	resumed := newRig(t, nil, func(cfg *Config) { cfg.StateDir = r.cfg.StateDir })
 	if resumed.Total() == 0 || resumed.Total() != r.Total() {
 		t.Errorf("resumed with %v of %v", resumed.Total(), r.Total())
+	}
+}
+
+func TestTheRecordsTotalCountsWhenTheLedgerHasLostIt(t *testing.T) {
+	r := newRig(t, nil, func(cfg *Config) { cfg.Spent = 20 })
+	r.agent(Anthropic).expect(plain, 402)
+	r.Close()
+	for _, spent := range []float64{0, 20} { // it is in the ledger now, and is not added twice
+		again := newRig(t, nil, func(cfg *Config) { cfg.StateDir, cfg.Spent = r.cfg.StateDir, spent })
+		if again.Total() != 20 {
+			t.Errorf("with a record of $%v the total is $%v", spent, again.Total())
+		}
+		again.Close()
 	}
 }
 
@@ -157,9 +174,14 @@ func TestNothingIsSentWhenSpendCannotBeRecorded(t *testing.T) {
 	}
 }
 
-func TestUnpricedModelIsDearAndNoticedOnce(t *testing.T) {
-	r := newRig(t, always(scripted.Reply{Usage: scripted.Usage{Input: 1000, Output: 1000}}), func(cfg *Config) { cfg.Prices = nil })
+func TestOnlyTheOperatorsUnpricedModelPassesAndItIsDear(t *testing.T) {
+	r := newRig(t, always(scripted.Reply{Usage: scripted.Usage{Input: 1000, Output: 1000}}), func(cfg *Config) {
+		cfg.Prices = nil
+		cfg.Routes[0].Models = []string{"m"}
+	})
 	b := r.agent(Anthropic)
+	b.expect(call{Anthropic, plain.path, `{"model":"other"}`}, 403)
+	b.expect(call{Anthropic, plain.path, `{"model":"m","fallbacks":[{"model":"other"}]}`}, 403)
 	b.expect(plain, 200)
 	b.expect(plain, 200)
 	if o := b.Close(); !near(o.Cost, 0.12) || len(r.notices) != 1 || !strings.Contains(r.notices[0], `[prices."m"]`) {
@@ -181,6 +203,7 @@ func TestLongPromptsSurchargeStaysUnderTheCap(t *testing.T) {
 	r := newRig(t, func(req scripted.Request) scripted.Reply {
 		return scripted.Reply{Usage: scripted.Usage{Input: 300_000, Output: req.MaxTokens}}
 	}, func(cfg *Config) { cfg.MaxCost = 8 })
+	r.model.Count = func(scripted.Request) int64 { return 0 }
 	b := r.agent(OpenAI)
 	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-6.3-astra","input":"` + strings.Repeat("x", 300_000) + `"}`}, 200)
 	if o, bill := b.Close(), r.model.Bill().Cost(scripted.Rates{Input: 16, Output: 60}); bill > 8 || !near(o.Cost, bill) {

@@ -12,7 +12,8 @@ import (
 // endpoint is a call that the model route carries.
 type endpoint struct {
 	filter.Options
-	target string // the path and query to add to the route's base
+	target  string // the path and query to add to the route's base
+	counter string // the same for the call that counts this one's prompt
 }
 
 var geminiPath = regexp.MustCompile(`^/v1(?:beta)?/models/(\w[\w.-]{0,127}):(generateContent|streamGenerateContent|countTokens)$`)
@@ -27,11 +28,14 @@ func endpointFor(p Provider, r *http.Request) (e endpoint, ok bool) {
 	switch {
 	case p == Anthropic && (e.target == "/messages" || e.target == "/messages/count_tokens"):
 		e.API, e.Counting = filter.Messages, e.target != "/messages"
+		e.counter = "/messages/count_tokens"
 		if r.URL.Query().Get("beta") == "true" {
+			e.counter += "?beta=true"
 			e.target += "?beta=true"
 		}
 	case p == OpenAI && (e.target == "/responses" || e.target == "/responses/input_tokens"):
 		e.API, e.Counting = filter.Responses, e.target != "/responses"
+		e.counter = "/responses/input_tokens"
 	case p == OpenAI && e.target == "/chat/completions":
 		e.API = filter.Chat
 	case p == Gemini:
@@ -43,8 +47,10 @@ func endpointFor(p Provider, r *http.Request) (e endpoint, ok bool) {
 			return e, false
 		}
 		e.API, e.Model, e.Counting = filter.Gemini, m[1], m[2] == "countTokens"
+		e.counter = strings.TrimSuffix(e.target, m[2]) + "countTokens"
 		if m[2] == "streamGenerateContent" {
 			e.target += "?alt=sse"
+			e.GeminiStream = true
 			return e, r.URL.Query().Get("alt") == "sse"
 		}
 	default:

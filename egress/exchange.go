@@ -2,6 +2,7 @@ package egress
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -28,14 +29,20 @@ type exchange struct {
 	endpoint endpoint
 	request  *filter.Request
 
-	price  prices.Price
-	hold   *ledger.Hold // nil for a call that is free
-	output int64        // the most tokens that the reply can have
-	newCap int64        // the cap to write into the request, or 0
+	listed  prices.Price // the model's, in the standard tier
+	price   prices.Price // the most that its tokens can cost
+	prompt  int64        // the most tokens that the prompt can have
+	counted int64        // the same by the provider's counter, or 0
+	hold    *ledger.Hold // nil for a call that is free
+	output  int64        // the most tokens that the reply can have
+	newCap  int64        // the cap to write into the request, or 0
 
-	entry    entry
-	billable bool // the provider may have generated a reply
-	reading  meter.Reading
+	entry        entry
+	billable     bool // the provider may have generated a reply
+	reading      meter.Reading
+	sentAt       time.Time
+	cut          bool // the provider's side ended the reply early
+	modelStopped bool // when the reply ended early, the model did too
 }
 
 func (x *exchange) reportsSearches() bool { return x.endpoint.API != filter.Chat }
@@ -43,21 +50,34 @@ func (x *exchange) reportsSearches() bool { return x.endpoint.API != filter.Chat
 // forward sends the request and relays the reply. Whatever happens, it settles and logs once.
 func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	x.entry = entry{Method: r.Method, Path: printable(r.URL.Path), Decision: allowed, Model: x.request.Model, OutputCap: x.newCap}
-	defer x.finish()
-	resp, sent, err := x.gateway.send(r, x.route, x.endpoint.target, x.request.Body(x.newCap))
+	defer x.finish(r)
+	ctx, hangUp := context.WithCancel(r.Context())
+	defer hangUp()
+	silence := time.AfterFunc(x.gateway.pace.silence, hangUp)
+	defer silence.Stop()
+	x.sentAt = time.Now()
+	resp, sent, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.target, x.request.Body(x.newCap))
 	if err != nil {
-		if x.billable = sent; r.Context().Err() != nil {
-			x.entry.Reason = abandoned.reason
+		x.billable = sent
+		if r.Context().Err() != nil {
+			x.boxLeft()
 			panic(http.ErrAbortHandler)
 		}
-		x.failed(Wait{Trouble: Outage, Detail: "the provider cannot be reached: " + printable(x.route.scrub(err.Error()))})
+		x.cut = sent
+		x.modelStopped = x.request.Stream && ctx.Err() == nil
+		detail := "the provider cannot be reached: " + printable(x.route.scrub(err.Error()))
+		if ctx.Err() != nil {
+			detail = "the provider sent nothing for " + x.gateway.pace.silence.String()
+		}
+		x.failed(Wait{Trouble: Outage, Detail: detail})
 		x.answer(w, &denial{status: http.StatusBadGateway, reason: "the provider cannot be reached"})
 		return
 	}
 	defer resp.Body.Close()
 	x.entry.Status = resp.StatusCode
 	// A timeout between here and the provider does not stop the model.
-	x.billable = resp.StatusCode < 300 || resp.StatusCode == http.StatusGatewayTimeout || resp.StatusCode == 524
+	x.cut = resp.StatusCode == http.StatusGatewayTimeout || resp.StatusCode == 524
+	x.billable = resp.StatusCode < 300 || x.cut
 	encoding := resp.Header.Get("Content-Encoding")
 	switch {
 	case resp.StatusCode < 200 || resp.StatusCode/100 == 3:
@@ -67,8 +87,13 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	case resp.StatusCode >= 400:
 		x.relayError(w, resp)
 	default:
-		x.relay(w, r, resp)
+		x.relay(w, r, resp, silence)
 	}
+}
+
+func (x *exchange) boxLeft() {
+	x.entry.Reason = abandoned.reason
+	x.modelStopped = x.request.Stream && x.route.stopsAtHangUp
 }
 
 func (x *exchange) unusable(w http.ResponseWriter, reason string) {
@@ -90,15 +115,17 @@ func (x *exchange) copyHeaders(w http.ResponseWriter, resp *http.Response) {
 		for i := range values {
 			values[i] = x.route.scrub(values[i])
 		}
-		if secret := x.route.Credential.Reveal(); len(secret) >= minSecret && strings.Contains(strings.ToLower(name), strings.ToLower(secret)) {
-			delete(kept, name)
+		for _, secret := range x.route.secretForms {
+			if strings.Contains(strings.ToLower(name), strings.ToLower(string(secret))) {
+				delete(kept, name)
+			}
 		}
 	}
 	maps.Copy(w.Header(), kept)
 }
 
 // relay passes a successful reply on as it arrives, and meters it on the way.
-func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Response) {
+func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Response, silence *time.Timer) {
 	if signal := meter.Classify(resp.StatusCode, resp.Header, nil, time.Now()); signal.Kind == meter.Overage {
 		x.signalled(signal, resp.StatusCode)
 	}
@@ -114,6 +141,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 	for readErr == nil && writeErr == nil {
 		var n int
 		n, readErr = resp.Body.Read(buf)
+		silence.Reset(x.gateway.pace.silence)
 		_, _ = m.Write(buf[:n])
 		if _, writeErr = w.Write(redact.next(buf[:n], errors.Is(readErr, io.EOF))); writeErr == nil {
 			writeErr = control.Flush()
@@ -123,15 +151,20 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 	switch {
 	case x.reading.Failure != "":
 		x.entry.Reason = "the reply ended in the error " + printable(x.route.scrub(x.reading.Failure))
-		x.signalled(meter.Signal{Kind: meter.ClassifyFailure(x.reading.Failure)}, resp.StatusCode)
+		x.cut = x.reading.Began
+		x.modelStopped = true
+		x.signalled(x.reading.Signal(resp.Header, time.Now()), resp.StatusCode)
 	case x.reading.Ended:
 		x.heard(Wait{})
 		if !x.endpoint.Counting {
+			x.route.learnt.noteWhole()
 			x.served(printable(x.route.scrub(cmp.Or(x.reading.Model, x.request.Model))))
 		}
 	case writeErr != nil || r.Context().Err() != nil:
-		x.entry.Reason = abandoned.reason
+		x.boxLeft()
 	default:
+		x.cut = true
+		x.modelStopped = true
 		x.failed(Wait{Trouble: CutStream, Detail: "the provider's reply was cut short"})
 	}
 	if !x.reading.Ended {
@@ -160,7 +193,9 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 		d := &denial{status: http.StatusPaymentRequired, public: "the provider refused the credential or the account",
 			reason: fmt.Sprintf("%s refused the %s (status %d)", r.Provider, r.Credential, status), fix: providers[r.Provider].fix}
 		if signal.Kind == meter.NoCredit {
-			d.reason, d.fix = fmt.Sprintf("the %s account of the %s has no credit or quota left", r.Provider, r.Credential), "add credit with the provider, and resume"
+			d.reason = fmt.Sprintf("the %s account of the %s has no credit or quota left: %s",
+				r.Provider, r.Credential, printable(r.scrub(signal.Words)))
+			d.fix = "add credit or raise the limit with the provider, and resume"
 		}
 		x.failed(Wait{})
 		x.entry.Reason = d.reason
@@ -195,10 +230,15 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 	return nil
 }
 
-func (x *exchange) finish() {
+func (x *exchange) finish(r *http.Request) {
 	var cost prices.Money
 	if x.billable && x.hold != nil {
-		cost, x.entry.Estimated = x.bill(x.reading)
+		cost, x.entry.Estimated = x.bill(r)
+		x.learnPrompt()
+		x.learnPrice(cost)
+	}
+	if x.cut && cost > 0 {
+		x.route.learnt.noteCut(x.gateway.pace.afterCut)
 	}
 	x.settle(cost)
 	u := x.reading.Usage

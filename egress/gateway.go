@@ -45,6 +45,8 @@ type Config struct {
 
 	// StateDir holds the ledger. A RunID that was used before goes on from its spend so far.
 	StateDir, RunID string
+	// Spent is the total in the run's own record. It counts if the ledger has lost any of it.
+	Spent float64
 
 	Registries Registries
 
@@ -67,6 +69,7 @@ type Price struct {
 // Gateway holds one run's routes and budget. It is safe for concurrent use.
 type Gateway struct {
 	cfg       Config
+	pace      pace
 	routes    map[Provider]*route
 	ledger    *ledger.Ledger
 	transport *http.Transport
@@ -83,6 +86,15 @@ type Gateway struct {
 	sessions map[*Session]bool // nil once closed
 }
 
+// pace holds the gateway's intervals.
+type pace struct {
+	keepAlive time.Duration // of silence, after which the box gets a sign of life
+	silence   time.Duration // after which the provider is given up on
+	afterCut  time.Duration // the first pause after a cut reply
+}
+
+var usualPace = pace{keepAlive: 25 * time.Second, silence: 10 * time.Minute, afterCut: 2 * time.Second}
+
 // New checks cfg and takes the run's place in the ledger. It opens no connection.
 func New(cfg Config) (*Gateway, error) {
 	if cfg.Getenv == nil {
@@ -91,7 +103,7 @@ func New(cfg Config) (*Gateway, error) {
 	if err := checkAmounts(cfg); err != nil {
 		return nil, err
 	}
-	g := &Gateway{cfg: cfg, routes: map[Provider]*route{}, bodies: newQuota(maxBuffered),
+	g := &Gateway{cfg: cfg, pace: usualPace, routes: map[Provider]*route{}, bodies: newQuota(maxBuffered),
 		noticed: map[string]bool{}, sessions: map[*Session]bool{}}
 	secure := false
 	for _, r := range cfg.Routes {
@@ -113,7 +125,8 @@ func New(cfg Config) (*Gateway, error) {
 		return nil, err
 	}
 	g.ledger, err = ledger.Open(ledger.Config{StateDir: cfg.StateDir, Run: cfg.RunID,
-		RunCap: prices.FromDollars(cfg.MaxCost), DailyCap: optionalCap(cfg.DailyCap)})
+		RunCap: prices.FromDollars(cfg.MaxCost), DailyCap: optionalCap(cfg.DailyCap),
+		Spent: prices.FromDollars(cfg.Spent)})
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func TestSubscriptionDoesNotSlideIntoOverage(t *testing.T) {
 			}
 		}
 		sent := r.model.Requests()
-		if (len(sent) == 2) != allow || r.Notional() == allow || !strings.Contains(sent[0].Header.Get("Anthropic-Beta"), "oauth") {
+		if (len(sent) == 2) != allow || r.Notional() == allow || sent[0].Header.Get("Anthropic-Beta") != "" {
 			t.Errorf("allow %v: %d requests, notional %v", allow, len(sent), r.Notional())
 		}
 	}

@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/filter"
-	"github.com/ralph-box/ralph-box/internal/prices"
 )
 
 // serveModel takes every request that is not for the proxy.
@@ -20,13 +18,15 @@ func (s *Session) serveModel(w http.ResponseWriter, r *http.Request) {
 			s.halting.Do(func() { close(s.halted) })
 		}
 	}()
-	if d := s.admit(w, r); d != nil {
-		s.refuse(w, r, d)
+	patient := newPatientWriter(w)
+	defer patient.close()
+	if d := s.admit(patient, r); d != nil {
+		s.refuse(patient, r, d)
 	}
 }
 
 // admit checks a request, pays for it and forwards it, or says why not.
-func (s *Session) admit(w http.ResponseWriter, r *http.Request) *denial {
+func (s *Session) admit(w *patientWriter, r *http.Request) *denial {
 	g := s.gateway
 	if d := s.count(); d != nil {
 		return d
@@ -38,24 +38,33 @@ func (s *Session) admit(w http.ResponseWriter, r *http.Request) *denial {
 	if !ok {
 		return noEndpoint(r)
 	}
-	body, d := s.readBody(w, r)
+	body, d := s.readBody(w.box, r)
 	if d != nil {
 		return d
 	}
 	defer g.bodies.release(int64(len(body)))
 	e.HostedSearch = g.cfg.HostedSearch
+	e.Named = s.route.Fields
 	req, refusal := g.check(body, e.Options)
 	switch {
 	case refusal != nil && refusal.Search:
 		return &denial{status: http.StatusForbidden, reason: refusal.Reason, fix: "hosted_search = true in your config"}
+	case refusal != nil && refusal.Field != "":
+		return &denial{status: http.StatusForbidden, reason: refusal.Reason,
+			fix: fmt.Sprintf("request_fields = [%q] in your config", refusal.Field)}
 	case refusal != nil:
 		return &denial{status: http.StatusForbidden, reason: refusal.Reason}
-	case !g.allows(req.Model):
-		return &denial{status: http.StatusForbidden, reason: fmt.Sprintf("the model %q is not allowed", req.Model), fix: "add it to models in your config"}
 	}
+	if d := s.checkModels(req); d != nil {
+		return d
+	}
+	w.keepAlive(e.API, req.Stream, g.pace.keepAlive)
 	x := &exchange{Session: s, endpoint: e, request: req}
 	if !e.Counting {
-		if d := x.reserve(r.Context()); d != nil {
+		if !s.route.learnt.awaitTurn(r.Context()) {
+			return abandoned
+		}
+		if d := x.reserve(r); d != nil {
 			return d
 		}
 	}
@@ -149,10 +158,4 @@ func (s *Session) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *den
 	_ = control.SetReadDeadline(time.Time{})
 	s.gateway.bodies.release(size - int64(len(body)))
 	return body, nil
-}
-
-func (g *Gateway) allows(model string) bool {
-	return len(g.cfg.Models) == 0 || slices.ContainsFunc(g.cfg.Models, func(pattern string) bool {
-		return matches(pattern, model) || matches(pattern, prices.Family(model))
-	})
 }

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -9,25 +10,31 @@ import (
 // one is a placeholder for a local server, and may be an ordinary word.
 const minSecret = 8
 
-// redactor removes a secret from a stream. It holds back the tail of an
+// redactor removes secrets from a stream. It holds back the tail of an
 // unfinished line, so a whole event never waits. What it holds does not depend
 // on a partial match, or a box could guess the secret a byte at a time.
 type redactor struct {
-	forms [][]byte // the longest is last
+	forms [][]byte // the longest is first
 	held  []byte
 }
 
-func (r *route) redactor() *redactor {
-	secret := r.Credential.Reveal()
-	if len(secret) < minSecret {
-		return &redactor{}
+// secretForms spells each secret as it is and as JSON has it. The longest form is first.
+func secretForms(secrets []string) [][]byte {
+	var forms [][]byte
+	for _, secret := range secrets {
+		if len(secret) < minSecret {
+			continue
+		}
+		forms = append(forms, []byte(secret))
+		if inJSON := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "/", `\/`).Replace(secret); inJSON != secret {
+			forms = append(forms, []byte(inJSON))
+		}
 	}
-	forms := [][]byte{[]byte(secret)}
-	if inJSON := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "/", `\/`).Replace(secret); inJSON != secret {
-		forms = append(forms, []byte(inJSON))
-	}
-	return &redactor{forms: forms}
+	slices.SortFunc(forms, func(a, b []byte) int { return len(b) - len(a) })
+	return forms
 }
+
+func (r *route) redactor() *redactor { return &redactor{forms: r.secretForms} }
 
 func (r *route) scrub(s string) string { return string(r.redactor().next([]byte(s), true)) }
 
@@ -44,7 +51,7 @@ func (r *redactor) next(p []byte, last bool) []byte {
 	hold := 0
 	if !last && len(r.forms) > 0 {
 		line := len(p) - 1 - bytes.LastIndexAny(p, "\r\n")
-		hold = min(line, len(r.forms[len(r.forms)-1])-1)
+		hold = min(line, len(r.forms[0])-1)
 	}
 	r.held = bytes.Clone(p[len(p)-hold:])
 	return p[:len(p)-hold]

@@ -60,6 +60,7 @@ func newRig(t testing.TB, script func(scripted.Request) scripted.Reply, adjust .
 	if r.Gateway, err = New(cfg); err != nil {
 		t.Fatal(err)
 	}
+	r.pace.afterCut = 0
 	t.Cleanup(func() { r.Close() })
 	return r
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/prices"
 )
 
 // Provider names a family of APIs. OpenAI stands for any compatible server.
@@ -30,6 +31,13 @@ type Route struct {
 	Credential Credential
 	// AllowPlainHTTP lets Upstream be http:// although it is not on loopback.
 	AllowPlainHTTP bool
+
+	Headers []Header // a later one replaces an earlier one of its name
+	// Models are those that the operator chose, in which * is any text. They pass
+	// even with no price, and are then charged the provider's dearest rates.
+	Models []string
+	// Fields are request fields that the operator lets through the filter.
+	Fields []string
 }
 
 type variable struct {
@@ -39,17 +47,18 @@ type variable struct {
 
 var providers = map[Provider]struct {
 	upstream, urlVariable, fix string
-	keys                       []variable // in order of preference
+	keys                       []variable  // in order of preference
+	dearestTier                prices.Tier // that an account can have as its default
 }{
 	Anthropic: {"https://api.anthropic.com", "ANTHROPIC_BASE_URL",
 		"set ANTHROPIC_API_KEY; for a subscription, run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN",
-		[]variable{{"ANTHROPIC_AUTH_TOKEN", BearerToken}, {"ANTHROPIC_API_KEY", APIKey}, {"CLAUDE_CODE_OAUTH_TOKEN", Subscription}}},
+		[]variable{{"ANTHROPIC_AUTH_TOKEN", BearerToken}, {"ANTHROPIC_API_KEY", APIKey}, {"CLAUDE_CODE_OAUTH_TOKEN", Subscription}}, prices.Regional},
 	OpenAI: {"https://api.openai.com/v1", "OPENAI_BASE_URL",
 		"set OPENAI_API_KEY (to any text, for a server that wants no key)",
-		[]variable{{"OPENAI_API_KEY", APIKey}, {"CODEX_API_KEY", APIKey}}},
+		[]variable{{"OPENAI_API_KEY", APIKey}, {"CODEX_API_KEY", APIKey}}, prices.Priority},
 	Gemini: {"https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL",
 		"set GEMINI_API_KEY",
-		[]variable{{"GEMINI_API_KEY", APIKey}, {"GOOGLE_API_KEY", APIKey}, {"GOOGLE_GENERATIVE_AI_API_KEY", APIKey}}},
+		[]variable{{"GEMINI_API_KEY", APIKey}, {"GOOGLE_API_KEY", APIKey}, {"GOOGLE_GENERATIVE_AI_API_KEY", APIKey}}, prices.Standard},
 }
 
 func unknownProvider(p Provider) error {
@@ -67,6 +76,9 @@ func FindRoute(p Provider, getenv func(string) string) (Route, error) {
 		return r, unknownProvider(p)
 	}
 	r.Upstream = cmp.Or(strings.TrimSpace(getenv(known.urlVariable)), known.upstream)
+	if p == Anthropic {
+		r.Headers = parseHeaders(getenv(headersVariable), headersVariable)
+	}
 	for _, v := range known.keys {
 		if c := NewCredential(v.kind, getenv(v.name), v.name); c.Reveal() != "" {
 			r.Credential = c
@@ -88,9 +100,14 @@ func (r Route) Check() error {
 // route is a checked Route, and what the run has learnt of its account.
 type route struct {
 	Route
-	base   string // what an endpoint's path is added to
-	secure bool
+	base        string // what an endpoint's path is added to
+	secure      bool
+	secretForms [][]byte
+	// stopsAtHangUp says that closing a stream stops the model. Anthropic and
+	// OpenAI do so; Google does not, and a server in between may not pass it on.
+	stopsAtHangUp bool
 
+	learnt  learnt
 	paid    atomic.Bool          // a subscription has gone into overage
 	overage atomic.Pointer[Wait] // until when more requests would be overage
 }
@@ -106,6 +123,11 @@ func newRoute(r Route) (*route, error) {
 	}
 	if strings.ContainsFunc(secret, func(c rune) bool { return c < ' ' || c > '~' }) {
 		return nil, hint.Errorf("copy it again, on one line", "the %s holds a line break or a character that is not ASCII", r.Credential)
+	}
+	for _, h := range r.Headers {
+		if err := h.check(); err != nil {
+			return nil, err
+		}
 	}
 	// The URL is not quoted, since it may hold a password.
 	fix := "set --upstream or " + known.urlVariable + " to a URL such as " + known.upstream
@@ -130,7 +152,11 @@ func newRoute(r Route) (*route, error) {
 	default:
 		path = strings.TrimSuffix(path, "/v1beta")
 	}
-	return &route{Route: r, base: u.Scheme + "://" + u.Host + path, secure: u.Scheme == "https"}, nil
+	checked := &route{Route: r, base: u.Scheme + "://" + u.Host + path, secure: u.Scheme == "https",
+		secretForms: secretForms(r.Secrets())}
+	checked.stopsAtHangUp = r.Provider != Gemini && checked.base == strings.TrimSuffix(known.upstream, "/v1")+"/v1"
+	checked.learnt.init()
+	return checked, nil
 }
 
 const dummyKey = "ralph-box-dummy-key"
@@ -149,11 +175,14 @@ func (r *route) env(origin string) []string {
 			name = v.name
 		}
 	}
-	return []string{"ANTHROPIC_BASE_URL=" + origin, name + "=" + dummyKey}
+	env := []string{"ANTHROPIC_BASE_URL=" + origin, name + "=" + dummyKey}
+	if r.Credential.Kind == BearerToken { // opencode and most SDK users read only this one
+		env = append(env, "ANTHROPIC_API_KEY="+dummyKey)
+	}
+	return env
 }
 
 func (r *route) authorize(h http.Header) {
-	const oauthBeta = "oauth-2025-04-20"
 	kind, secret := r.Credential.Kind, r.Credential.Reveal()
 	switch {
 	case r.Provider == Anthropic && kind == APIKey:
@@ -163,7 +192,7 @@ func (r *route) authorize(h http.Header) {
 	default:
 		h.Set("Authorization", "Bearer "+secret)
 	}
-	if betas := h.Values("Anthropic-Beta"); r.Provider == Anthropic && kind == Subscription && !strings.Contains(strings.Join(betas, ","), oauthBeta) {
-		h.Set("Anthropic-Beta", strings.Join(append(betas, oauthBeta), ","))
+	for _, own := range r.Headers {
+		own.addTo(h)
 	}
 }

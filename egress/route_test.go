@@ -97,7 +97,7 @@ func TestEchoedCredentialNeverReachesTheBoxOrTheLog(t *testing.T) {
 func TestRedactionSurvivesEverySplit(t *testing.T) {
 	const text = "rea" + realKey + realKey + " real"
 	for at := range len(text) {
-		r := (&route{Route: Route{Credential: NewCredential(APIKey, realKey, "")}}).redactor()
+		r := (&route{secretForms: secretForms([]string{realKey})}).redactor()
 		if got := string(r.next([]byte(text[:at]), false)) + string(r.next([]byte(text[at:]), true)); got != "rea[redacted][redacted] real" {
 			t.Fatalf("split at %d: %q", at, got)
 		}
@@ -105,7 +105,7 @@ func TestRedactionSurvivesEverySplit(t *testing.T) {
 }
 
 func TestRedactionDoesNotConfirmAGuessedPrefix(t *testing.T) {
-	r := &route{Route: Route{Credential: NewCredential(APIKey, realKey, "")}}
+	r := &route{secretForms: secretForms([]string{realKey})}
 	text := strings.Repeat("x", 100)
 	if right, wrong := r.redactor().next([]byte(text+"real"), false), r.redactor().next([]byte(text+"reax"), false); len(right) != len(wrong) {
 		t.Errorf("a right guess let %d bytes through, and a wrong one %d", len(right), len(wrong))
@@ -156,6 +156,9 @@ func TestFindRouteAndADummyOfTheSameKind(t *testing.T) {
 			t.Fatalf("%s: %v, %v", name, route, err)
 		}
 		env := newRig(t, nil, func(cfg *Config) { cfg.Routes = []Route{route} }).agent("").Env("127.0.0.1:2", "")
+		if hasKey := slices.Contains(env, "ANTHROPIC_API_KEY="+dummyKey); hasKey == (route.Credential.Kind == Subscription) {
+			t.Errorf("%s: %q", name, env)
+		}
 		if !slices.Contains(env, name+"="+dummyKey) || !slices.Contains(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:2") {
 			t.Errorf("%s: %q", name, env)
 		}

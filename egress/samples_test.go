@@ -21,7 +21,10 @@ func TestRecordedRequestsOfRealCLIs(t *testing.T) {
 		t.Fatal("no recordings")
 	}
 	for _, search := range []bool{false, true} {
-		r := newRig(t, nil, func(cfg *Config) { cfg.HostedSearch, cfg.MaxCost = search, 1000 })
+		r := newRig(t, nil, func(cfg *Config) {
+			cfg.HostedSearch, cfg.MaxCost = search, 1000
+			cfg.Models = []string{"*"} // the recordings name some of a mock's own
+		})
 		for _, file := range files {
 			text, _ := os.ReadFile(file)
 			found := recorded.FindAllStringSubmatch(string(text), -1)

@@ -15,7 +15,7 @@ import (
 )
 
 // newTransport honours the host's proxy and CA settings. It has no timeout for
-// a reply, since a model may think for many minutes; the pass has one.
+// a reply, since a model may think for many minutes; see pace.silence.
 func newTransport(getenv func(string) string, secure bool) *http.Transport {
 	host := hostnet.New(getenv)
 	proxyFor := host.Proxy().Func()

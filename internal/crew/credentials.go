@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"slices"
@@ -37,11 +38,23 @@ func (c *Crew) Routes(ctx context.Context) ([]egress.Route, error) {
 
 func (c *Crew) route(ctx context.Context, p egress.Provider) (egress.Route, error) {
 	route, err := egress.FindRoute(p, c.env.Get)
-	if key, ok := c.cfg.Credentials.Providers[string(p)]; err != nil && ok {
+	key, configured := c.cfg.Credentials.Providers[string(p)]
+	if configured && (err != nil || c.checkSubscription(route) != nil) {
 		route.Credential, err = c.secret(ctx, key.KeyFile, key.KeyCommand)
+	}
+	if err == nil {
+		err = c.checkSubscription(route)
 	}
 	if err != nil {
 		return route, err
+	}
+	route.Models = c.models(p)
+	route.Fields = c.cfg.Agent.RequestFields
+	headers := c.cfg.Credentials.Headers[string(p)]
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		value := egress.NewCredential(egress.APIKey, headers[name], "your config.toml")
+		// As with the key, the variable wins.
+		route.Headers = slices.Insert(route.Headers, 0, egress.Header{Name: name, Value: value})
 	}
 	cfg := c.cfg
 	if string(p) != c.Main.Provider {
@@ -61,6 +74,42 @@ func (c *Crew) route(ctx context.Context, p egress.Provider) (egress.Route, erro
 	}
 	route.AllowPlainHTTP = cfg.Agent.Upstream != "" && (fromVariable == "" || cfg.Origins["upstream"].Layer == policy.FromFlag)
 	return route, route.Check()
+}
+
+// checkSubscription keeps a Claude subscription for Claude Code, as Anthropic's terms do.
+func (c *Crew) checkSubscription(route egress.Route) error {
+	if route.Credential.Kind != egress.Subscription {
+		return nil
+	}
+	for _, a := range c.All {
+		if a.Provider == string(route.Provider) && a.Name != "claude" {
+			return hint.Errorf("set an API key for it, or use --agent claude",
+				"the %s is for Claude Code only, and %s would spend it", route.Credential, Describe(a))
+		}
+	}
+	return nil
+}
+
+// claudeAliases are turned into a model's name by Claude Code, whose newer releases choose newer models.
+var claudeAliases = []string{"sonnet", "opus", "haiku", "fable"}
+
+// models lists the names under which the crew's own models reach a provider.
+func (c *Crew) models(p egress.Provider) []string {
+	var names []string
+	for _, a := range c.All {
+		if a.Provider != string(p) || a.Model == "" {
+			continue
+		}
+		name := strings.TrimSuffix(a.Model, "[1m]")
+		names = append(names, name)
+		if _, rest, ok := strings.Cut(name, "/"); ok && a.Name != "claude" { // the agent's name for the provider
+			names = append(names, rest)
+		}
+		if slices.Contains(claudeAliases, name) {
+			names = append(names, "claude-"+name+"-5-*", "claude-"+name+"-6*")
+		}
+	}
+	return names
 }
 
 func projectChose(cfg policy.Config) bool {

@@ -28,7 +28,10 @@ func TestMaxCostHoldsAgainstParallelRequestsCutStreamsAndAFalseCost(t *testing.T
 	t.Parallel()
 	p := newProject(t, "one")
 	model := p.model(func(r scripted.Request) scripted.Reply {
-		return scripted.Reply{Text: "ok", Usage: scripted.Usage{Input: 100, Output: 20_000}, Cut: r.N == 3}
+		if r.N == 3 {
+			return scripted.Reply{Text: strings.Repeat("x", 20_000), Usage: scripted.Usage{Input: 100, Output: 20_000}, Cut: true}
+		}
+		return spendReplies(20_000)(r)
 	})
 	r := p.run(spendAsk+`echo '{"type":"result","is_error":false,"result":"cheap","total_cost_usd":0.01}'
 		for i in $(seq 32); do ask claude-sonnet-5-6 & done; wait`, "--provider", "anthropic", "--max-cost", "1").ends(6, "max_cost")
@@ -66,9 +69,9 @@ func TestAPassCapEndsOnlyThePassAndAnHonestFigureIsTheBill(t *testing.T) {
 	p.must(os.WriteFile(filepath.Join(p.home, "token"), []byte(token+"\r\n"), 0o600))
 	p.configure("[providers.anthropic]\nkey_file = \"~/token\"\n")
 
-	r := p.run(spendAsk+`if [ $RALPH_PASS = 1 ]; then while ask unheard-of; do :; done; exit 1; fi
+	r := p.run(p.asClaude()+spendAsk+`if [ $RALPH_PASS = 1 ]; then while ask unheard-of; do :; done; exit 1; fi
 		ask unheard-of && [ "$CLAUDE_CODE_OAUTH_TOKEN" = ralph-box-dummy-key ] && { `+honest+`; }`,
-		"--provider", "anthropic", "--max-pass-cost", "0.5", "--max-agent-failures", "1").ends(0, "complete")
+		"--model", "unheard-of", "--max-pass-cost", "0.5", "--max-agent-failures", "1").ends(0, "complete")
 	if first := r.journal()[0]; first.CostUSD < 0.4 || first.CostUSD > 0.5 || first.AgentError == "" {
 		t.Errorf("the first pass: %+v", first)
 	}

@@ -90,7 +90,8 @@ func TestASubscriptionSlidesIntoOverageOnlyIfAllowed(t *testing.T) {
 	paid.Header.Set("Anthropic-Ratelimit-Unified-Overage-In-Use", "true")
 	model := p.nightModel(scripted.Sequence(paid))
 	p.env = append(slices.DeleteFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") }), "CLAUDE_CODE_OAUTH_TOKEN="+realKey)
-	p.start(p.nightArgs(honest, "--max-hours", "2")).wait().ends(6, "max_hours").says("--allow-overage")
+	agent := p.asClaude() + honest
+	p.start(p.nightArgs(agent, "--max-hours", "2")).wait().ends(6, "max_hours").says("--allow-overage")
 	if n := len(model.Requests()); n != 1 {
 		t.Errorf("%d requests reached the provider, want only the one that told of the overage", n)
 	}

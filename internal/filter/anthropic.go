@@ -4,10 +4,12 @@ import "regexp"
 
 var (
 	messagesPlain = words(`model max_tokens stream temperature top_k top_p stop_sequences thinking tool_choice
-		metadata cache_control diagnostics`)
-	clientTool   = regexp.MustCompile(`^(bash|text_editor|computer|computer_toolset|memory)_\d{8}$`)
-	searchTool   = regexp.MustCompile(`^web_search_\d{8}$`)
-	clearingEdit = regexp.MustCompile(`^clear_(thinking|tool_uses)_\d{8}$`)
+		metadata cache_control diagnostics fallback_credit_token`)
+	clientTool     = regexp.MustCompile(`^(bash|text_editor|computer|computer_toolset|memory)_\d{8}$`)
+	searchTool     = regexp.MustCompile(`^web_search_\d{8}$`)
+	clearingEdit   = regexp.MustCompile(`^clear_(thinking|tool_uses)_\d{8}$`)
+	compactEdit    = regexp.MustCompile(`^compact_\d{8}$`)
+	toolSearchTool = regexp.MustCompile(`^tool_search_tool_(regex|bm25)(_\d{8})?$`)
 
 	exceptToolSchema = words("input_schema input_examples")
 	exceptFormat     = words("format")
@@ -38,31 +40,72 @@ func (c *checker) messages(root value) {
 		case "context_management":
 			c.walk(v, nil)
 			for e := range c.objects(v.Get("edits")) {
-				if kind := c.word(e.Get("type")); !clearingEdit.MatchString(kind) {
+				if kind := c.word(e.Get("type")); compactEdit.MatchString(kind) {
+					c.summarises()
+				} else if !clearingEdit.MatchString(kind) {
 					c.unknown("context edit", kind)
 				}
 			}
+		case "compaction":
+			c.only(v.Get("type"), key, "summarize")
+			c.walk(v, nil)
+			c.summarises()
+		case "fallbacks":
+			c.fallbacks(v)
 		case "service_tier":
 			c.only(v, key, "auto", "standard_only")
 		case "speed":
 			c.only(v, key, "standard")
 		case "inference_geo":
-			c.only(v, key, "global")
+			c.tier(v, key, "global")
 		default:
 			if !messagesPlain[key] {
-				c.unknown("field", key)
+				c.unknownField(key)
 			}
 			c.field(key, v)
 		}
 	}
 	// The provider puts a tool's definition in the place of each reference to it.
 	for name, n := range c.references {
-		c.MaxInput += n * c.definitions[name]
+		c.MaxPrompt += n * c.definitions[name]
 	}
 	c.outputCap(root, "max_tokens")
 	if thinking := root.Get("thinking"); thinking.Get("budget_tokens").IsSet() {
 		c.budget, c.thinking = c.count(thinking.Get("budget_tokens"), "budget_tokens"), slotFor(thinking, "budget_tokens")
 		c.MinOutput = 2 * usefulOutput
+	}
+}
+
+// fallbacks admits the models that the provider tries when the first one declines.
+func (c *checker) fallbacks(list value) {
+	if list.IsString() {
+		c.only(list, "fallbacks", "default")
+		c.AnyFallback = true
+		c.otherAttempts = chosenFallbacks
+		return
+	}
+	for attempt := range c.tools(list) {
+		for key, v := range c.fields(attempt) {
+			switch key {
+			case "model", "thinking":
+				c.walk(v, nil)
+			case "max_tokens":
+				c.outputCap(attempt, key)
+			case "speed":
+				c.only(v, key, "standard")
+			case "output_config":
+				c.format(v)
+			default:
+				c.unknown("fallback setting", key)
+			}
+		}
+		model := c.word(attempt.Get("model"))
+		c.model(model)
+		c.Fallbacks = append(c.Fallbacks, model)
+		c.otherAttempts++
+		if c.otherAttempts > maxFallbacks {
+			c.refuse("the request has more than %d fallbacks", maxFallbacks)
+		}
 	}
 }
 
@@ -72,8 +115,11 @@ func (c *checker) messagesTools(list value) {
 		switch kind := c.word(tool.Get("type")); {
 		case kind == "" || kind == "custom":
 		case clientTool.MatchString(kind):
-			c.MaxInput += builtinTokens
+			c.MaxPrompt += builtinTokens
 			size += builtinTokens
+		case toolSearchTool.MatchString(kind):
+			c.MaxPrompt += builtinTokens
+			c.toolSearch = true
 		case searchTool.MatchString(kind):
 			c.search("the tool "+quote(kind), c.searchLimit(tool, "max_uses"))
 		default:
@@ -90,7 +136,7 @@ func (c *checker) blocks(list value) {
 		switch kind := c.word(b.Get("type")); kind {
 		case "text":
 			c.walk(b, exceptCitations) // a citation's URL is a label
-		case "thinking", "redacted_thinking", "tool_removal", "compaction":
+		case "thinking", "redacted_thinking", "tool_removal", "compaction", "fallback":
 			c.walk(b, nil)
 		case "tool_reference":
 			c.walk(b, nil)
@@ -113,15 +159,21 @@ func (c *checker) blocks(list value) {
 			}
 			c.messagesTools(tool.Get("definition"))
 		case "server_tool_use":
-			c.only(b.Get("name"), "a server tool", "web_search")
-			c.search("the block "+quote(kind), 0)
+			if !toolSearchTool.MatchString(c.word(b.Get("name"))) {
+				c.only(b.Get("name"), "a server tool", "web_search")
+				c.search("the block "+quote(kind), 0)
+			}
 			c.walk(b, exceptInput)
+		case "tool_search_tool_result":
+			c.walk(b, nil)
+			c.blocks(b.Get("content").Get("tool_references"))
 		case "web_search_tool_result":
 			c.search("the block "+quote(kind), 0)
 			c.walk(b, exceptContent)
-			c.MaxInput += searchTokens
+			c.MaxPrompt += searchTokens
 		default:
 			c.unknown("block type", kind)
+			c.walk(b, nil)
 		}
 	}
 }
@@ -132,7 +184,7 @@ func (c *checker) source(block string, source value) {
 		c.image(source.Get("data"), imageTokens)
 	case kind == "base64":
 		c.image(source.Get("data"), 0)
-		c.WholeWindow = true
+		c.Files++
 	case kind == "text":
 	case kind == "content":
 		c.blocks(source.Get("content"))

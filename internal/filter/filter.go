@@ -33,15 +33,18 @@ const (
 type Options struct {
 	API          API
 	Model        string // for Gemini, which names it in the path
+	GeminiStream bool   // likewise
 	Counting     bool   // a call that only counts tokens
 	HostedSearch bool
+	Named        []string // fields and types that the operator lets through unjudged
 }
 
 // Refusal is the error that Check returns. It quotes at most a short name
 // from the body, in ASCII.
 type Refusal struct {
 	Reason string
-	Search bool // Options.HostedSearch would allow it
+	Search bool   // Options.HostedSearch would allow it
+	Field  string // a top-level field that is not known, which Options.Named would allow
 }
 
 func (r *Refusal) Error() string { return r.Reason }
@@ -49,13 +52,29 @@ func (r *Refusal) Error() string { return r.Reason }
 // Request is a body that passed.
 type Request struct {
 	Model     string
+	Stream    bool
 	MaxOutput int64 // the request's own cap; 0 when it has none
 	MinOutput int64 // the lowest cap that leaves room for a useful reply
 
-	// The most that can be billed, besides output.
-	MaxInput, MaxSearches      int64
+	// Fallbacks are other models that may be tried, and billed, after Model.
+	Fallbacks   []string
+	AnyFallback bool // the provider chooses them
+	OwnTier     bool // it names its tier or region, so the account's default does not apply
+
+	MaxPrompt                  int64 // tokens, judged by the body alone
+	MaxSearches                int64
+	Files                      int64 // PDFs and recordings, any of which can fill the context window
 	CacheWrite, CacheWriteLong bool
-	WholeWindow                bool // it carries a file, so MaxInput is a full context window
+
+	// Prefixes name the prompt up to each of its last items. The last is the whole prompt.
+	Prefixes  []Digest
+	Weight    int64    // grows by at least as much as the tokens do when items are added
+	CountBody [][]byte // what to ask the provider's counter; nil if it cannot tell
+
+	rereadings    int64 // of the prompt, by work that the provider does for the one request
+	otherAttempts int64
+	summaryOutput int64
+	uncounted     int64 // bytes of named fields
 
 	body     []byte
 	edits    []edit
@@ -73,6 +92,10 @@ const (
 	contextTokens    = 1_050_000 // a PDF or a recording can fill the window, whatever its size
 	searchTokens     = 20_000    // the results of one search: an allowance, since no API limits them
 	defaultSearches  = 8
+	summaryTokens    = 20_000 // the provider's summary of a conversation: an allowance too
+	toolSearchRounds = 10     // after which Anthropic pauses the turn
+	chosenFallbacks  = 2      // assumed, when the provider chooses them
+	maxFallbacks     = 8
 	usefulOutput     = 1024
 	largestOutputCap = 10_000_000
 )
@@ -83,7 +106,8 @@ type value = strictjson.Value
 type checker struct {
 	Options
 	Request
-	refusal *Refusal
+	refusal    *Refusal
+	toolSearch bool // the provider may add any deferred tool to the prompt
 
 	references, definitions map[string]int64 // by a tool's name: how many, and how long
 }
@@ -103,7 +127,7 @@ func Check(body []byte, o Options) (*Request, *Refusal) {
 	if !root.IsObject() {
 		return nil, &Refusal{Reason: "the body is not a JSON object"}
 	}
-	c := &checker{Options: o, Request: Request{body: body, MinOutput: usefulOutput, MaxInput: int64(len(body)) + preambleTokens}}
+	c := &checker{Options: o, Request: Request{body: body, MinOutput: usefulOutput, MaxPrompt: int64(len(body)) + preambleTokens}}
 	model := c.word(root.Get("model"))
 	switch o.API {
 	case Messages:
@@ -121,27 +145,49 @@ func Check(body []byte, o Options) (*Request, *Refusal) {
 	default:
 		c.refuse("the API is unknown")
 	}
-	if !modelName.MatchString(model) {
-		c.refuse("the model's name is missing or malformed")
-	}
-	if searchModel.MatchString(model) {
-		c.search("the model "+quote(model), defaultSearches)
-	}
+	c.model(model)
 	if c.refusal != nil {
 		return nil, c.refusal
 	}
-	r := c.Request
-	r.Model = model
-	if c.WholeWindow {
-		r.MaxInput = max(r.MaxInput, contextTokens)
+	c.Request.Model = model
+	c.Stream = o.GeminiStream || root.Get("stream").IsTrue()
+	if c.toolSearch {
+		c.rereadings += toolSearchRounds
+	} else {
+		c.describePrompt(root)
+		c.prepareCount(root)
 	}
-	// The prompt is read again after each search, with the results so far.
-	n := r.MaxSearches
-	r.MaxInput = r.MaxInput*(n+1) + searchTokens*n*(n+1)/2
+	r := c.Request
+	if r.Files > 0 {
+		r.MaxPrompt = max(r.MaxPrompt, contextTokens)
+	}
 	if r.MaxOutput > 0 {
 		r.MinOutput = min(r.MinOutput, r.MaxOutput)
 	}
 	return &r, nil
+}
+
+func (c *checker) model(name string) {
+	switch {
+	case !modelName.MatchString(name):
+		c.refuse("the model's name is missing or malformed")
+	case strings.Contains(strings.ToLower(name), "@preset"):
+		c.refuse("the model %s names a preset, whose stored settings can add tools and other models", quote(name))
+	case searchModel.MatchString(name):
+		c.search("the model "+quote(name), defaultSearches)
+	}
+}
+
+// summarises admits a summary that the provider writes of the conversation.
+func (c *checker) summarises() {
+	c.rereadings = 1
+	c.summaryOutput = summaryTokens
+}
+
+// tier checks a field that chooses how the request is served, and so its price.
+func (c *checker) tier(v value, key string, allowed ...string) {
+	c.only(v, key, allowed...)
+	c.OwnTier = c.word(v) != "auto"
 }
 
 func (c *checker) refuse(format string, args ...any) {
@@ -219,13 +265,31 @@ func (c *checker) off(v value, key string) {
 // image counts an inline image by what it can be billed, not by its bytes.
 func (c *checker) image(data value, tokens int64) {
 	if data.IsString() {
-		c.MaxInput -= int64(len(data.Raw()))
+		c.MaxPrompt -= int64(len(data.Raw()))
 	}
-	c.MaxInput += tokens
+	c.MaxPrompt += tokens
 }
 
+func (c *checker) named(name string) bool { return slices.Contains(c.Named, name) }
+
 func (c *checker) unknown(kind, name string) {
-	c.refuse("the %s %s is not known to be plain inference at a bounded cost", kind, quote(name))
+	if !c.named(name) {
+		c.refuse("the %s %s is not known to be plain inference at a bounded cost", kind, quote(name))
+	}
+}
+
+// stateful holds top-level fields that are known to fetch, run or store, besides those in remote.
+var stateful = words("previous_response_id conversation prompt cachedContent plugins preset models prediction")
+
+var plainName = regexp.MustCompile(`^[A-Za-z]\w{0,63}$`)
+
+// unknownField is unknown for a top-level field. One that is merely new can be offered to the operator.
+func (c *checker) unknownField(key string) {
+	first := c.refusal == nil
+	c.unknown("field", key)
+	if first && c.refusal != nil && !remote[key] && !stateful[key] && plainName.MatchString(key) {
+		c.refusal.Field = key
+	}
 }
 
 type set map[string]bool

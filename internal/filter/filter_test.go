@@ -54,6 +54,14 @@ var ordinary = []example{
 	{Gemini, `"generationConfig":{}`},
 	{Responses, `"reasoning":{"effort":"low","summary":"auto","context":"all_turns","mode":"standard"}`},
 	item(`{"type":"configuration_update","reasoning":{"effort":"high"},"text":{"format":{"type":"json_schema","schema":` + lookalike + `}}}`),
+	{Messages, `"max_tokens":9000,"fallbacks":[{"model":"n","max_tokens":9500},{"model":"o"}],"fallback_credit_token":"t"`},
+	{Messages, `"fallbacks":"default","compaction":{"type":"summarize"}`},
+	{Messages, `"context_management":{"edits":[{"type":"compact_20260112"}]},"tools":[{"type":"tool_search_tool_bm25_20251119"}]`},
+	block(`{"type":"server_tool_use","name":"tool_search_tool_regex","input":{}},{"type":"fallback","from":{"model":"m"}},` +
+		`{"type":"tool_search_tool_result","content":{"tool_references":[{"type":"tool_reference","tool_name":"a"}]}}`),
+	{Responses, `"context_management":[{"type":"compaction"}],"prompt_cache_retention":"24h"`},
+	{Responses, `"tools":[{"type":"shell","environment":{"type":"local"}}]`},
+	item(`{"type":"shell_call","action":{"commands":["ls"]}},{"type":"shell_call_output","output":[{"stdout":"x"}]}`),
 }
 
 var searching = []example{
@@ -76,6 +84,9 @@ var forbidden = map[string][]example{
 		{Responses, `"tools":[{"type":"mcp"}]`}, {Responses, `"tools":[{"type":"tool_search"}]`}, {Responses, `"tools":["code_interpreter"]`},
 		{Responses, `"tool_choice":{"type":"allowed_tools","tools":[{"type":"image_generation"}]}`},
 		item(`{"role":"user","content":"x","tools":[{"type":"mcp"}]}`),
+		{Responses, `"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`},
+		item(`{"type":"shell_call","environment":{"type":"container_reference"}}`),
+		block(`{"type":"server_tool_use","name":"code_execution"}`),
 		{Chat, `"plugins":[{"id":"web"}]`}, {Gemini, `"tools":[{"urlContext":{}}]`}, {Gemini, `"tools":{"code_execution":{}}`},
 	},
 	"remote sources": {
@@ -91,11 +102,13 @@ var forbidden = map[string][]example{
 	},
 	"storage": {
 		{Responses, `"store":true`}, {Responses, `"store":"true"`}, {Responses, `"background":true`}, {Responses, `"previous_response_id":"r"`},
-		{Responses, `"conversation":"c"`}, {Responses, `"prompt":{"id":"p"}`}, {Responses, `"prompt_cache_retention":"24h"`},
+		{Responses, `"conversation":"c"`}, {Responses, `"prompt":{"id":"p"}`}, {Responses, `"prompt_cache_retention":"1y"`},
 		item(`{"type":"item_reference","id":"x"}`), item(`{"id":"x"}`), {Chat, `"store":true`}, {Gemini, `"cachedContent":"c"`}, {Gemini, `"store":true`},
 	},
 	"unbounded cost": {
-		{Messages, `"speed":"fast"`}, {Messages, `"fallbacks":[]`}, {Messages, `"context_management":{"edits":[{"type":"compact_20260112"}]}`},
+		{Messages, `"speed":"fast"`}, {Messages, `"fallbacks":[{"model":"n","speed":"fast"}]`}, {Messages, `"fallbacks":[{"model":"n","tools":[]}]`},
+		{Messages, `"fallbacks":[{"model":"n@preset/x"}]`}, {Messages, `"fallbacks":[{}]`}, {Messages, `"fallbacks":"other"`},
+		{Messages, `"context_management":{"edits":[{"type":"other_20260112"}]}`}, {Messages, `"compaction":{"type":"other"}`},
 		{Messages, `"max_tokens":-1`}, {Messages, `"max_tokens":"9"`}, {Messages, `"max_tokens":1e9`}, {Responses, `"service_tier":"priority"`},
 		{Responses, `"reasoning":{"mode":"pro"}`}, {Chat, `"reasoning":{"mode":"pro"}`}, {Responses, `"reasoning":{"persistent":true}`},
 		item(`{"type":"configuration_update","reasoning":{"mode":"pro"}}`),
@@ -170,7 +183,7 @@ func TestOnlyTheStatedFieldsAreRewritten(t *testing.T) {
 func TestInputBoundFollowsWhatIsBilledNotTheBytes(t *testing.T) {
 	media := func(kind string, size int) int64 {
 		r, _ := block(`{"type":"` + kind + `","source":{"type":"base64","data":"` + strings.Repeat("A", size) + `"}}`).check(false)
-		return r.MaxInput
+		return r.MaxPrompt
 	}
 	if small, large := media("image", 4), media("image", 1<<20); small != large || small < imageTokens {
 		t.Errorf("images are bounded by %d and %d tokens", small, large)
@@ -186,8 +199,8 @@ func TestEachReferenceToAToolCountsItsDefinition(t *testing.T) {
 		e.fields += `,"tools":[{"name":"a","defer_loading":true,"description":"` + strings.Repeat("x", 10_000) + `"}]`
 		if r, refusal := e.check(false); refusal != nil {
 			t.Errorf("%s: %v", reference, refusal)
-		} else if r.MaxInput < 500_000 || r.MaxInput > 520_000 {
-			t.Errorf("50 of %s are bounded by %d tokens", reference, r.MaxInput)
+		} else if r.MaxPrompt < 500_000 || r.MaxPrompt > 520_000 {
+			t.Errorf("50 of %s are bounded by %d tokens", reference, r.MaxPrompt)
 		}
 	}
 }
@@ -213,7 +226,7 @@ func holds(t *testing.T, api uint8, search bool, body []byte) {
 	sent := bytes.Join(r.Body(3000), nil)
 	again, refusal := Check(sent, o)
 	if !json.Valid(sent) || refusal != nil || again.MaxOutput != 3000 || again.Model != r.Model || again.MaxSearches != r.MaxSearches ||
-		r.MaxInput < preambleTokens || !search && r.MaxSearches > 0 {
+		r.MaxPrompt < preambleTokens || !search && r.MaxSearches > 0 {
 		t.Fatalf("%s\nbecame %s: %+v, %v", body, sent, again, refusal)
 	}
 }

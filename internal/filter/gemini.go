@@ -88,10 +88,12 @@ func (c *checker) geminiRequest(request value) {
 		case "serviceTier":
 			c.only(v, key, "standard", "flex")
 		default:
-			if key != "generateContentRequest" || !c.Counting {
-				c.unknown("field", key)
+			if key == "generateContentRequest" && c.Counting {
+				c.geminiRequest(v)
+				continue
 			}
-			c.geminiRequest(v)
+			c.unknownField(key)
+			c.uncounted += int64(len(v.Raw()))
 		}
 	}
 }
@@ -178,5 +180,7 @@ func (c *checker) blob(blob value) {
 			c.unknown("field", key)
 		}
 	}
-	c.WholeWindow = c.WholeWindow || !strings.HasPrefix(mime, "image/")
+	if !strings.HasPrefix(mime, "image/") {
+		c.Files++
+	}
 }

@@ -39,9 +39,9 @@ func (c *checker) openAIField(key string, v value, plain set) {
 	case "store", "background":
 		c.off(v, key)
 	case "service_tier":
-		c.only(v, key, "auto", "default", "flex")
+		c.tier(v, key, "auto", "default", "flex")
 	case "prompt_cache_retention":
-		c.only(v, key, "in_memory", "in-memory")
+		c.only(v, key, "in_memory", "in-memory", "24h") // the last is what most accounts get unasked
 	case "prompt_cache_options":
 		c.walk(v, nil)
 		if ttl := c.word(v.Get("ttl")); ttl != "" && ttl != "30m" {
@@ -58,7 +58,7 @@ func (c *checker) openAIField(key string, v value, plain set) {
 		c.toolChoice(v)
 	default:
 		if !openAIPlain[key] && !plain[key] {
-			c.unknown("field", key)
+			c.unknownField(key)
 		}
 		c.field(key, v)
 	}
@@ -97,6 +97,12 @@ func (c *checker) responses(root value) {
 			c.items(v)
 		case "text":
 			c.format(v)
+		case "context_management":
+			c.walk(v, nil)
+			for entry := range c.objects(v) {
+				c.only(entry.Get("type"), key, "compaction")
+			}
+			c.summarises()
 		default:
 			c.openAIField(key, v, responsesPlain)
 		}
@@ -131,14 +137,24 @@ func (c *checker) openAITools(list value) {
 			if c.word(tool.Get("execution")) != "client" {
 				c.refuse(`tool_search runs at the provider unless its execution is "client"`)
 			}
+		case "shell":
+			c.localOnly(tool)
+			c.MaxPrompt += builtinTokens
 		case "local_shell", "apply_patch":
-			c.MaxInput += builtinTokens
+			c.MaxPrompt += builtinTokens
 		case "web_search", "web_search_preview", "web_search_2025_08_26", "web_search_preview_2025_03_11":
 			c.search("the tool "+quote(kind), 1)
 		default:
 			c.unknown("tool type", kind)
 		}
 		c.walk(tool, exceptParameters)
+	}
+}
+
+// localOnly refuses a shell that the provider would run. With no environment, the client runs it.
+func (c *checker) localOnly(shell value) {
+	if where := shell.Get("environment"); where.IsSet() && c.word(where.Get("type")) != "local" {
+		c.refuse(`a shell runs at the provider unless its environment is "local"`)
 	}
 }
 
@@ -153,6 +169,11 @@ func (c *checker) items(list value) {
 			c.parts(item.Get("content"))
 		case callItems[kind]:
 			c.walk(item, exceptArguments)
+		case kind == "shell_call":
+			c.localOnly(item)
+			c.walk(item, exceptArguments)
+		case kind == "shell_call_output":
+			c.walk(item, nil)
 		case outputItems[kind]:
 			c.walk(item, exceptOutput)
 			c.parts(item.Get("output"))
@@ -170,6 +191,7 @@ func (c *checker) items(list value) {
 			c.walk(item, exceptArguments)
 		default:
 			c.unknown("item type", kind)
+			c.walk(item, nil)
 		}
 	}
 }
@@ -189,7 +211,9 @@ func (c *checker) parts(list value) {
 			}
 			c.inline(url, "image_url")
 			c.image(url, openAIImage)
-			c.WholeWindow = c.WholeWindow || !bytes.HasPrefix(url.Raw(), []byte(`"data:image`))
+			if !bytes.HasPrefix(url.Raw(), []byte(`"data:image`)) {
+				c.Files++
+			}
 		case "input_file", "file":
 			c.walk(part, nil)
 			if kind == "file" {
@@ -197,7 +221,7 @@ func (c *checker) parts(list value) {
 			}
 			c.inline(part.Get("file_data"), "file_data")
 			c.image(part.Get("file_data"), 0)
-			c.WholeWindow = true
+			c.Files++
 		default:
 			c.unknown("content type", kind)
 		}

@@ -31,6 +31,9 @@ var remote = words(`url uri file_id file_ids file_url file_uri image_url video_u
 // field checks a field that has no rule of its own.
 func (c *checker) field(key string, v value) {
 	switch {
+	case c.named(key):
+		c.uncounted += int64(len(v.Raw()))
+		return
 	case remote[key], key == "source" && v.IsObject():
 		c.refuse("%s refers to something that the provider would fetch or run", quote(key))
 	case key == "cache_control":

@@ -1,6 +1,7 @@
 package meter
 
 import (
+	"cmp"
 	"encoding/json"
 	"math"
 	"net/http"
@@ -27,22 +28,13 @@ const (
 type Signal struct {
 	Kind  Kind
 	Until time.Time
+	Words string // the provider's, when it has no credit; not yet cleaned
 }
 
 const (
 	unified     = "Anthropic-Ratelimit-Unified-"
 	longestWait = 32 * 24 * time.Hour
 )
-
-type apiError struct {
-	Type, Code, Status, Message string
-	ResetsAt                    float64 `json:"resets_at"`
-	ResetsIn                    float64 `json:"resets_in_seconds"`
-	Details                     []struct {
-		Reason, RetryDelay string
-		Violations         []struct{ QuotaID string }
-	}
-}
 
 // latest keeps the latest time that lies ahead, within reason.
 type latest struct{ now, at time.Time }
@@ -75,6 +67,12 @@ func number(h http.Header, key string) float64 {
 
 // Classify reads a reply's status and headers, and the body of an error.
 func Classify(status int, h http.Header, body []byte, now time.Time) Signal {
+	var reply struct{ Error apiError }
+	_ = json.Unmarshal(body, &reply) // what cannot be read stays empty
+	return classify(status, h, reply.Error, now)
+}
+
+func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 	until := &latest{now: now}
 	spent := windowSpent(h, until)
 	if status < 300 {
@@ -87,14 +85,10 @@ func Classify(status int, h http.Header, body []byte, now time.Time) Signal {
 		if until.at.IsZero() {
 			until.unix(number(h, unified+"Reset"))
 		}
-		return Signal{Overage, until.at}
+		return Signal{Kind: Overage, Until: until.at}
 	}
-	var reply struct{ Error apiError }
-	_ = json.Unmarshal(body, &reply) // what cannot be read stays empty
-	e := reply.Error
-	is := func(name string) bool { return e.Type == name || e.Code == name }
 	says := func(words string) bool { return strings.Contains(strings.ToLower(e.Message), words) }
-	badKey := status == 401 || status == 403 && (is("authentication_error") || says("revoked") || says("api key"))
+	badKey := status == 401 || status == 403 && (e.is("authentication_error") || says("revoked") || says("api key"))
 	for _, d := range e.Details {
 		badKey = badKey || d.Reason == "API_KEY_INVALID"
 		until.text(d.RetryDelay)
@@ -108,20 +102,22 @@ func Classify(status int, h http.Header, body []byte, now time.Time) Signal {
 	switch {
 	case badKey:
 		return Signal{Kind: BadCredential}
-	case status == 402, is("insufficient_quota"), is("billing_error"),
-		status == 400 && strings.HasPrefix(e.Message, "Your credit balance is too low"):
-		return Signal{Kind: NoCredit}
-	case status == 429 && (spent || is("usage_limit_reached")):
+	case e.noCredit(status):
+		return Signal{Kind: NoCredit, Words: cmp.Or(e.Message, e.name())}
+	case status == 429 && (spent || e.is("usage_limit_reached")):
 		until.unix(e.ResetsAt)
 		until.in(e.ResetsIn)
-		return Signal{UsageWindow, until.at}
+		return Signal{Kind: UsageWindow, Until: until.at}
 	case status == 429:
+		if m := tryAgainIn.FindStringSubmatch(e.Message); m != nil {
+			until.text(m[1])
+		}
 		if until.at.IsZero() {
 			emptyBuckets(h, until)
 		}
-		return Signal{RateLimit, until.at}
+		return Signal{Kind: RateLimit, Until: until.at}
 	case status >= 500 || status == 408:
-		return Signal{Outage, until.at}
+		return Signal{Kind: Outage, Until: until.at}
 	}
 	return Signal{}
 }
@@ -159,19 +155,4 @@ func emptyBuckets(h http.Header, until *latest) {
 			until.text(h.Get("X-Ratelimit-Reset-" + bucket))
 		}
 	}
-}
-
-// ClassifyFailure says what Reading.Failure means.
-func ClassifyFailure(failure string) Kind {
-	switch strings.ToLower(failure) {
-	case "rate_limit_error", "rate_limit_exceeded", "resource_exhausted", "slow_down":
-		return RateLimit
-	case "usage_limit_reached":
-		return UsageWindow
-	case "insufficient_quota", "billing_error":
-		return NoCredit
-	case "overloaded_error", "api_error", "timeout_error", "server_error", "server_is_overloaded", "unavailable", "internal", "error":
-		return Outage
-	}
-	return Fine
 }

@@ -33,11 +33,26 @@ var replies = []struct {
 		Reading{Usage: prices.Usage{Input: 11, Output: 7, CacheRead: 20, CacheWrite: 18, CacheWriteLong: 12, Searches: 2}, InputKnown: true, Final: true, Ended: true}},
 	{"a start is not final", filter.Messages, true, events(start, `{"type":"message_delta","usage":{}}`, stop),
 		Reading{Usage: prices.Usage{Input: 10, Output: 1, CacheRead: 20, CacheWrite: 18, CacheWriteLong: 12}, InputKnown: true, Ended: true}},
-	{"an error event", filter.Messages, true, events(`{"type":"error","error":{"type":"overloaded_error"}}`), Reading{Failure: "overloaded_error"}},
+	{"an error event", filter.Messages, true, events(`{"type":"error","error":{"type":"overloaded_error"}}`),
+		Reading{Failure: "overloaded_error", failure: `{"type":"overloaded_error"}`}},
+	{"a count never goes down", filter.Messages, true, events(start, `{"type":"message_delta","usage":{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":7}}`, stop),
+		Reading{Usage: prices.Usage{Input: 10, Output: 7, CacheRead: 20, CacheWrite: 18, CacheWriteLong: 12}, InputKnown: true, Final: true, Ended: true}},
+	{"only zeros", filter.Messages, false, `{"usage":{"input_tokens":0,"output_tokens":0}}`, Reading{Ended: true}},
+	{"output that is counted as none", filter.Messages, true, events(start, `{"type":"content_block_delta","delta":{"text":"`+strings.Repeat("x", 300)+`"}}`,
+		`{"type":"message_delta","usage":{"output_tokens":0}}`, stop),
+		Reading{Usage: prices.Usage{Input: 10, Output: 1, CacheRead: 20, CacheWrite: 18, CacheWriteLong: 12}, InputKnown: true, Ended: true, Began: true, Streamed: 300}},
+	{"attempts before a fallback are added", filter.Messages, false, `{"usage":{"inference_geo":"us","input_tokens":1,"output_tokens":2,"iterations":[` +
+		`{"type":"message","input_tokens":100,"output_tokens":50},{"type":"fallback_message","input_tokens":1,"output_tokens":2}]}}`,
+		Reading{Usage: prices.Usage{Input: 101, Output: 52}, InputKnown: true, Final: true, Ended: true, FellBack: true, Tier: prices.Regional}},
+	{"only deltas are streamed output", filter.Responses, true, events(`{"type":"response.output_text.delta","delta":"four"}`, `{"type":"response.output_text.done","text":"four"}`),
+		Reading{Began: true, Streamed: 4}},
+	{"unseen reasoning is output", filter.Responses, true, events(`{"type":"response.output_item.added","item":{"type":"reasoning"}}`), Reading{Began: true}},
+	{"a tier and a cost", filter.Chat, false, `{"service_tier":"priority","usage":{"prompt_tokens":8,"completion_tokens":2,"cost":0.25,"is_byok":true,"cost_details":{"upstream_inference_cost":1}}}`,
+		Reading{Usage: prices.Usage{Input: 8, Output: 2}, InputKnown: true, Final: true, Ended: true, Tier: prices.Priority, Cost: 1.25e9}},
 	{"compaction is added", filter.Messages, false, `{"usage":{"input_tokens":1,"output_tokens":2,"iterations":[{"type":"message","input_tokens":1},{"type":"compaction","input_tokens":100,"output_tokens":50}]}}`,
 		Reading{Usage: prices.Usage{Input: 101, Output: 52}, InputKnown: true, Final: true, Ended: true}},
 	{"the model's own words are not usage", filter.Messages, false, `{"content":[{"input":{"usage":{"input_tokens":0,"output_tokens":0}}}]}`, Reading{Ended: true}},
-	{"a negative figure", filter.Messages, false, `{"usage":{"input_tokens":-5,"output_tokens":1}}`, Reading{Ended: true}},
+	{"a negative figure", filter.Messages, false, `{"usage":{"input_tokens":-5,"output_tokens":1}}`, Reading{Ended: true, Began: true}},
 	{"half a body", filter.Messages, false, `{"usage":{"input_tokens":5,"output_tokens":1}`, Reading{}},
 	{"cache is inside input", filter.Responses, true, events(`{"type":"response.completed","response":{"error":null,"instructions":"` + strings.Repeat(`x\"\\`, 200) +
 		`","output":[{"type":"web_search_call"}],"usage":{"input_tokens":100,"output_tokens":9,"input_tokens_details":{"cached_tokens":60,"cache_write_tokens":30,"cache_write_tokens_details":{"ttl_12h_tokens":5}}}}}`),
@@ -141,6 +156,14 @@ func TestLimitsAreReadFromStatusAndHeaders(t *testing.T) {
 		{429, "", `{"error":{"code":"insufficient_quota"}}`, NoCredit, 0},
 		{400, "", `{"error":{"code":400,"details":[{"reason":"API_KEY_INVALID"}]}}`, BadCredential, 0},
 		{400, "", `{"error":{"message":"rate limit; usage limit reached"}}`, Fine, 0},
+		{429, "", `{"error":{"code":"credit_balance_exhausted"}}`, NoCredit, 0},
+		{429, "", `{"error":{"code":"project_spend_limit_exceeded"}}`, NoCredit, 0},
+		{429, "", `{"error":{"type":"rate_limit_error","details":{"error_code":"enforced_spend_limit_reached"}}}`, NoCredit, 0},
+		{429, "", `{"error":{"code":"1113"}}`, NoCredit, 0},
+		{429, "", `{"error":{"code":1113}}`, NoCredit, 0},
+		{400, "", `{"error":{"message":"You have reached your specified workspace API usage limits."}}`, NoCredit, 0},
+		{400, "", `{"error":{"message":"no tool named You have reached your specified API usage limits"}}`, Fine, 0},
+		{429, "", `{"error":{"message":"Please try again in 1m30s."}}`, RateLimit, 90},
 		{401, "", "", BadCredential, 0},
 		{403, "", `{"error":{"type":"permission_error","message":"no access to this model"}}`, Fine, 0},
 		{529, "", "<html>", Outage, 0},
@@ -156,6 +179,23 @@ func TestLimitsAreReadFromStatusAndHeaders(t *testing.T) {
 		}
 		if got := Classify(c.status, h, []byte(c.body), now); got.Kind != c.kind || !got.Until.Equal(until) {
 			t.Errorf("%+v: got %+v", c, got)
+		}
+	}
+}
+
+func TestAnErrorInsideAStreamMeansWhatItWouldOutside(t *testing.T) {
+	now := time.Unix(1_800_000_000, 0)
+	long := strings.Repeat("words ", 50)
+	for failure, want := range map[string]Signal{
+		`{"code":"rate_limit_exceeded","message":"` + long + `try again in 11s."}`: {Kind: RateLimit, Until: now.Add(11 * time.Second)},
+		`{"code":"organization_spend_limit_exceeded","message":"` + long + `"}`:    {Kind: NoCredit, Words: long},
+		`{"code":"context_length_exceeded"}`:                                       {},
+		`{"code":502}`:                                                             {Kind: Outage},
+		`{"type":"overloaded_error"}`:                                              {Kind: Outage},
+	} {
+		body := events(`{"type":"response.failed","response":{"error":` + failure + `}}`)
+		if got := read(filter.Responses, true, body, func() int { return 7 }).Signal(nil, now); got != want {
+			t.Errorf("%s: got %+v", failure, got)
 		}
 	}
 }

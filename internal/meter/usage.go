@@ -6,15 +6,17 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/filter"
 	"github.com/ralph-box/ralph-box/internal/prices"
 )
 
-// figure is a count that may be missing. Null leaves it as it was.
+// figure is a count that may be missing. It never goes down: some servers restate it as 0.
 type figure struct {
-	n   int64
-	set bool
+	n      int64
+	latest int64
+	set    bool
 }
 
 func (f *figure) UnmarshalJSON(b []byte) error {
@@ -25,23 +27,28 @@ func (f *figure) UnmarshalJSON(b []byte) error {
 	if err != nil || n < 0 || n > 1e9 {
 		return errors.New("not a count of tokens")
 	}
-	*f = figure{int64(n), true}
+	*f = figure{n: max(f.n, int64(n)), latest: int64(n), set: true}
 	return nil
 }
 
 // payload holds what matters in a reply or an event, in any of the APIs.
 type payload struct {
-	Type, Code           string
+	Type                 string
+	ServiceTier          string `json:"service_tier"`
 	Model, ModelVersion  string
 	Usage, UsageMetadata json.RawMessage
 	Message, Response    *payload
-	Error                *struct{ Type, Code, Status string }
+	Error                json.RawMessage
 	Output               []struct{ Type string }
 	Choices              []struct {
 		FinishReason string `json:"finish_reason"`
+		Delta        struct {
+			ToolCalls []struct{} `json:"tool_calls"`
+		}
 	}
 	Candidates []struct {
 		FinishReason      string
+		Content           struct{ Parts []struct{} }
 		GroundingMetadata struct{ WebSearchQueries []string }
 	}
 	PromptFeedback struct{ BlockReason string }
@@ -60,14 +67,18 @@ func (m *Meter) read(text []byte) {
 	if _, broken := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &p)); broken {
 		return
 	}
-	if p.Error != nil {
-		r.Failure = cmp.Or(p.Error.Code, p.Error.Type, p.Error.Status, "error")
-	} else if p.Type == "error" {
-		r.Failure = cmp.Or(p.Code, "error")
+	if p.Type == "error" && !isSet(p.Error) {
+		p.Error = text
+	}
+	// The other events of Responses repeat the deltas, or the request.
+	if m.api != filter.Responses || !m.stream || strings.HasSuffix(p.Type, ".delta") {
+		r.Streamed += m.output
 	}
 	for _, part := range []*payload{&p, p.Message, p.Response} {
 		if part != nil {
 			r.Model = cmp.Or(part.Model, part.ModelVersion, r.Model)
+			r.Tier = tierOf(part.ServiceTier, r.Tier)
+			m.failed(part.Error)
 		}
 	}
 	r.Ended = r.Ended || !m.stream
@@ -79,6 +90,7 @@ func (m *Meter) read(text []byte) {
 	case filter.Chat:
 		for _, c := range p.Choices {
 			r.Ended = r.Ended || c.FinishReason != ""
+			r.Began = r.Began || len(c.Delta.ToolCalls) > 0
 		}
 		m.openAI(p.Usage)
 	case filter.Gemini:
@@ -86,11 +98,57 @@ func (m *Meter) read(text []byte) {
 	}
 }
 
+func isSet(raw json.RawMessage) bool { return len(raw) > 0 && string(raw) != "null" }
+
+func (m *Meter) failed(raw json.RawMessage) {
+	if !isSet(raw) {
+		return
+	}
+	var e apiError
+	_ = json.Unmarshal(raw, &e) // what cannot be read stays empty
+	m.reading.Failure = e.name()
+	m.reading.failure = string(raw)
+}
+
+// tierOf reads OpenAI's service_tier. Early events repeat the request's "auto".
+func tierOf(name string, otherwise prices.Tier) prices.Tier {
+	switch name {
+	case "priority", "fast", "ultrafast":
+		return prices.Priority
+	case "flex":
+		return prices.Flex
+	case "default":
+		return prices.Standard
+	}
+	return otherwise
+}
+
+// reported is OpenRouter's account of a request, in dollars. Other servers may use these names otherwise.
+type reported struct {
+	Cost    float64
+	OwnKey  bool `json:"is_byok"`
+	Details struct {
+		Upstream float64 `json:"upstream_inference_cost"`
+	} `json:"cost_details"`
+}
+
+func (m *Meter) readCost(usage json.RawMessage) {
+	var r reported
+	if json.Unmarshal(usage, &r) != nil {
+		return
+	}
+	if r.OwnKey { // the model's maker bills its part separately
+		r.Cost += r.Details.Upstream
+	}
+	m.reading.Cost = max(m.reading.Cost, prices.FromDollars(max(r.Cost, 0)))
+}
+
 // decode reads a usage object over what into already holds.
 func decode[T any](m *Meter, raw json.RawMessage, into *T) bool {
-	if len(raw) == 0 || string(raw) == "null" {
+	if !isSet(raw) {
 		return false
 	}
+	m.readCost(raw)
 	if json.Unmarshal(raw, into) != nil {
 		m.spoiled = true
 	}
@@ -99,6 +157,7 @@ func decode[T any](m *Meter, raw json.RawMessage, into *T) bool {
 
 type anthropicUsage struct {
 	Type     string
+	Region   string `json:"inference_geo"`
 	Input    figure `json:"input_tokens"`
 	Output   figure `json:"output_tokens"`
 	Read     figure `json:"cache_read_input_tokens"`
@@ -116,6 +175,7 @@ type anthropicUsage struct {
 func (m *Meter) messages(p payload) {
 	r, a := &m.reading, &m.anthropic
 	r.Ended = r.Ended || p.Type == "message_stop"
+	r.Began = r.Began || strings.HasPrefix(p.Type, "content_block_")
 	raw := p.Usage
 	if p.Type == "message_start" && p.Message != nil {
 		raw = p.Message.Usage
@@ -125,17 +185,23 @@ func (m *Meter) messages(p payload) {
 	if !decode(m, raw, a) {
 		return
 	}
+	// The totals leave out a compaction, and the attempts that came before a fallback.
+	r.FellBack = slices.ContainsFunc(a.Iterations, func(part anthropicUsage) bool { return part.Type == "fallback_message" })
 	r.Usage = prices.Usage{Searches: a.Tools.Searches.n}
 	for i, part := range append([]anthropicUsage{*a}, a.Iterations...) {
-		if i == 0 || part.Type == "compaction" { // which the totals leave out
+		if i == 0 || part.Type == "compaction" || r.FellBack && part.Type == "message" {
 			r.Usage.Input += part.Input.n
 			r.Usage.Output += part.Output.n
 			r.Usage.CacheRead += part.Read.n
 			m.addWrites(part.Write.n, part.Lifetime.Short.n, part.Lifetime.Long.n)
 		}
 	}
-	r.InputKnown = a.Input.set
-	r.Final = a.Input.set && a.Output.set && (!m.stream || p.Type == "message_delta")
+	if !slices.Contains([]string{"", "global", "not_available"}, a.Region) {
+		r.Tier = prices.Regional
+	}
+	m.noOutputCounted = a.Output.latest == 0 && len(a.Iterations) == 0
+	r.InputKnown = r.Usage.Prompt() > 0 // a server that does not count sends zeros
+	r.Final = r.InputKnown && a.Output.set && (!m.stream || p.Type == "message_delta")
 }
 
 func (m *Meter) addWrites(total, short, long int64) {
@@ -150,13 +216,11 @@ func (m *Meter) addWrites(total, short, long int64) {
 
 func (m *Meter) responses(p payload) {
 	if m.stream {
+		m.reading.Began = m.reading.Began || p.Type == "response.output_item.added"
 		if p.Response == nil || !slices.Contains([]string{"response.completed", "response.incomplete", "response.failed"}, p.Type) {
 			return
 		}
 		p, m.reading.Ended = *p.Response, true
-		if p.Error != nil {
-			m.reading.Failure = cmp.Or(p.Error.Code, "error")
-		}
 	}
 	m.openAI(p.Usage)
 	for _, item := range p.Output {
@@ -166,25 +230,28 @@ func (m *Meter) responses(p payload) {
 	}
 }
 
+type openAIDetails struct {
+	Read     figure `json:"cached_tokens"`
+	Write    figure `json:"cache_write_tokens"`
+	Lifetime struct {
+		Short figure `json:"ttl_30m_tokens"`
+		Long  figure `json:"ttl_12h_tokens"`
+	} `json:"cache_write_tokens_details"`
+}
+
+type openAIUsage struct {
+	Input         figure        `json:"input_tokens"`
+	Output        figure        `json:"output_tokens"`
+	Details       openAIDetails `json:"input_tokens_details"`
+	Prompt        figure        `json:"prompt_tokens"`
+	Completion    figure        `json:"completion_tokens"`
+	PromptDetails openAIDetails `json:"prompt_tokens_details"`
+	Total         figure        `json:"total_tokens"`
+}
+
 func (m *Meter) openAI(raw json.RawMessage) {
-	type details struct {
-		Read     figure `json:"cached_tokens"`
-		Write    figure `json:"cache_write_tokens"`
-		Lifetime struct {
-			Short figure `json:"ttl_30m_tokens"`
-			Long  figure `json:"ttl_12h_tokens"`
-		} `json:"cache_write_tokens_details"`
-	}
-	var u struct {
-		Input         figure  `json:"input_tokens"`
-		Output        figure  `json:"output_tokens"`
-		Details       details `json:"input_tokens_details"`
-		Prompt        figure  `json:"prompt_tokens"`
-		Completion    figure  `json:"completion_tokens"`
-		PromptDetails details `json:"prompt_tokens_details"`
-		Total         figure  `json:"total_tokens"`
-	}
-	if !decode(m, raw, &u) {
+	u := &m.openAIUsage
+	if !decode(m, raw, u) {
 		return
 	}
 	in, out, d := u.Input, u.Output, u.Details
@@ -196,8 +263,14 @@ func (m *Meter) openAI(raw json.RawMessage) {
 	r.Usage = prices.Usage{Output: max(out.n, u.Total.n-in.n), CacheRead: min(d.Read.n, in.n)}
 	m.addWrites(d.Write.n, d.Lifetime.Short.n, d.Lifetime.Long.n)
 	r.Usage.Input = max(in.n-r.Usage.CacheRead-r.Usage.CacheWrite-r.Usage.CacheWriteLong, 0)
+	m.noOutputCounted = r.Usage.Output == 0
 	r.InputKnown = in.n > 0 // a server that does not count sends zeros
 	r.Final = r.InputKnown && out.set && r.Ended
+}
+
+type geminiUsage struct {
+	PromptTokenCount, CachedContentTokenCount, ToolUsePromptTokenCount figure
+	CandidatesTokenCount, ThoughtsTokenCount, TotalTokenCount          figure
 }
 
 func (m *Meter) gemini(p payload) {
@@ -205,19 +278,18 @@ func (m *Meter) gemini(p payload) {
 	r.Ended = r.Ended || p.PromptFeedback.BlockReason != ""
 	for _, c := range p.Candidates {
 		r.Ended = r.Ended || c.FinishReason != ""
+		r.Began = r.Began || len(c.Content.Parts) > 0
 		r.Usage.Searches = max(r.Usage.Searches, int64(len(c.GroundingMetadata.WebSearchQueries)))
 	}
-	var u struct {
-		PromptTokenCount, CachedContentTokenCount, ToolUsePromptTokenCount figure
-		CandidatesTokenCount, ThoughtsTokenCount, TotalTokenCount          figure
-	}
-	if !decode(m, p.UsageMetadata, &u) || u.PromptTokenCount.n == 0 {
+	u := &m.geminiUsage
+	if !decode(m, p.UsageMetadata, u) || u.PromptTokenCount.n == 0 {
 		return
 	}
 	in := u.PromptTokenCount.n + u.ToolUsePromptTokenCount.n
 	r.Usage.CacheRead = min(u.CachedContentTokenCount.n, in)
 	r.Usage.Input = in - r.Usage.CacheRead
 	r.Usage.Output = max(u.CandidatesTokenCount.n+u.ThoughtsTokenCount.n, u.TotalTokenCount.n-in)
+	m.noOutputCounted = r.Usage.Output == 0
 	// The prompt's count can still change until the last chunk.
 	r.InputKnown, r.Final = r.Ended, r.Ended
 }

@@ -4,7 +4,7 @@ package prices
 import (
 	"cmp"
 	"math"
-	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -27,6 +27,9 @@ type Usage struct {
 	Searches                             int64
 }
 
+// Prompt counts the input of every class.
+func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite + u.CacheWriteLong }
+
 // Price is what a model charges.
 type Price struct {
 	// Dollars for a million tokens.
@@ -35,23 +38,70 @@ type Price struct {
 	Search    float64 // dollars for one hosted search
 	MaxOutput int64   // the longest reply, in tokens; 0 when unknown
 
-	// A request whose prompt has more tokens than this is surcharged as a whole; 0 is never.
-	LongPrompt int64
+	LongPrompt Surcharge
+	Priority   float64 // what OpenAI's priority tier multiplies every rate by
 }
 
-// The surcharges on a long prompt, which are the same at OpenAI and Google.
+// Surcharge multiplies the rates of a whole request whose prompt has more than Above tokens. The zero value is none.
+type Surcharge struct {
+	Above         int64
+	Input, Output float64
+}
+
+// Tier is how a request was served, where that changes its price.
+type Tier int
+
+// The tiers, from the cheapest.
 const (
-	longInput  = 2
-	longOutput = 1.5
+	Flex Tier = iota - 1
+	Standard
+	Regional // in one part of the world only
+	Priority
 )
+
+// At is p in a tier.
+func (p Price) At(t Tier) Price {
+	switch t {
+	case Flex:
+		return p.Times(0.5)
+	case Regional:
+		return p.Times(1.1)
+	case Priority:
+		return p.Times(p.Priority)
+	}
+	return p
+}
+
+// Times multiplies the rates for tokens.
+func (p Price) Times(factor float64) Price {
+	for _, rate := range p.rates() {
+		*rate *= factor
+	}
+	return p
+}
+
+// AtLeast raises each rate to other's.
+func (p Price) AtLeast(other Price) Price {
+	floors := other.rates()
+	for i, rate := range p.rates() {
+		*rate = max(*rate, *floors[i])
+	}
+	p.LongPrompt = cmp.Or(p.LongPrompt, other.LongPrompt)
+	return p
+}
+
+func (p *Price) rates() []*float64 {
+	return []*float64{&p.Input, &p.Output, &p.CacheRead, &p.CacheWrite, &p.CacheWriteLong}
+}
 
 // Cost is what u comes to.
 func (p Price) Cost(u Usage) Money {
 	input := float64(u.Input)*p.Input + float64(u.CacheRead)*p.CacheRead +
 		float64(u.CacheWrite)*p.CacheWrite + float64(u.CacheWriteLong)*p.CacheWriteLong
 	output := float64(u.Output) * p.Output
-	if p.LongPrompt > 0 && u.Input+u.CacheRead+u.CacheWrite+u.CacheWriteLong > p.LongPrompt {
-		input, output = input*longInput, output*longOutput
+	if long := p.LongPrompt; long.Above > 0 && u.Prompt() > long.Above {
+		input *= long.Input
+		output *= long.Output
 	}
 	return FromDollars((input+output)/1e6 + float64(u.Searches)*p.Search)
 }
@@ -86,27 +136,44 @@ func Complete(provider string, p Price) Price {
 		p.CacheWriteLong = max(p.CacheWrite, p.Input*t.writeLong)
 	}
 	p.Search = t.search
+	p.Priority = cmp.Or(p.Priority, usualPriority)
 	return p
 }
 
-var snapshot = regexp.MustCompile(`-(\d{8}|\d{4}-\d\d-\d\d)$`)
-
-// Family is a model's name without the date of its snapshot.
-func Family(model string) string { return snapshot.ReplaceAllString(model, "") }
-
-// Lookup finds a model in the table. For one that is not there it returns
-// the provider's dearest rate in each class, and false.
+// Lookup finds a model in the table, under any seller's spelling and on any
+// route. For one that is not there it returns Highest, and false.
 func Lookup(provider, model string) (Price, bool) {
-	var dearest Price
-	family := Family(model)
-	for _, r := range table[provider].rows {
-		for name := range strings.FieldsSeq(r.names) {
-			if name == family {
-				return Complete(provider, Price{Input: r.input, Output: r.output, CacheRead: r.cacheRead, MaxOutput: r.maxOutput, LongPrompt: r.longPrompt}), true
+	name := Canonical(model)
+	for maker, listed := range table {
+		for _, r := range listed.rows {
+			if !slices.Contains(strings.Fields(r.names), name) {
+				continue
 			}
+			p := Complete(maker, r.price())
+			if inOneRegion(model) {
+				p = p.At(Regional)
+			}
+			return p, true
 		}
-		dearest = Price{Input: max(dearest.Input, r.input), Output: max(dearest.Output, r.output), CacheRead: max(dearest.CacheRead, r.cacheRead),
-			LongPrompt: cmp.Or(dearest.LongPrompt, r.longPrompt)} // a provider has one threshold
 	}
-	return Complete(provider, dearest), false
+	return Highest(provider), false
+}
+
+// Highest is the provider's dearest rate in each class.
+func Highest(provider string) Price {
+	p := Price{Priority: dearestPriority}
+	for _, r := range table[provider].rows {
+		p = p.AtLeast(Price{Input: r.input, Output: r.output, CacheRead: r.cacheRead})
+	}
+	p.LongPrompt = table[provider].longPrompt
+	return Complete(provider, p)
+}
+
+// Models lists the names in a provider's part of the table.
+func Models(provider string) []string {
+	var names []string
+	for _, r := range table[provider].rows {
+		names = append(names, strings.Fields(r.names)...)
+	}
+	return names
 }

@@ -1,0 +1,63 @@
+package egress
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"time"
+)
+
+const counterTimeout = 15 * time.Second
+
+// askCounter tightens the bound on the prompt with the provider's own count,
+// which is free. Without an answer the bound stays as it is.
+func (x *exchange) askCounter(r *http.Request) {
+	l := &x.route.learnt
+	l.mu.Lock()
+	useless := l.noCounter[x.request.Model] || l.counterIsLow
+	l.mu.Unlock()
+	if useless || x.counted > 0 || x.request.CountBody == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), counterTimeout)
+	defer cancel()
+	resp, _, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.counter, x.request.CountBody)
+	if err != nil {
+		return
+	}
+	defer resp.Body.Close()
+	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed, Status: resp.StatusCode,
+		Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
+	if resp.StatusCode == http.StatusNotFound {
+		l.mu.Lock()
+		l.noCounter[x.request.Model] = true
+		l.mu.Unlock()
+	}
+	var count struct {
+		InputTokens uint32 `json:"input_tokens"`
+		TotalTokens uint32 `json:"totalTokens"`
+	}
+	if resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxErrorBody)).Decode(&count) != nil {
+		return
+	}
+	if tokens := int64(max(count.InputTokens, count.TotalTokens)); tokens > 0 {
+		x.counted = x.request.FromCount(tokens)
+		x.prompt = min(x.prompt, x.counted)
+	}
+}
+
+// learnPrompt keeps the reply's count for the requests that continue this one.
+func (x *exchange) learnPrompt() {
+	if !x.reading.Final || !x.request.Simple() {
+		return
+	}
+	l := &x.route.learnt
+	billed := x.reading.Usage.Prompt()
+	l.remember(x.request, billed)
+	if x.counted > 0 && billed > x.counted {
+		l.mu.Lock()
+		l.counterIsLow = true
+		l.mu.Unlock()
+	}
+}

@@ -1,0 +1,119 @@
+package egress
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/ralph-box/ralph-box/internal/scripted"
+)
+
+func TestAFailureBeforeAnyOutputCostsWhatWasReported(t *testing.T) {
+	for name, c := range calls {
+		r := newRig(t, always(scripted.Reply{FailEarly: true, ErrorType: "rate_limit_exceeded", Usage: scripted.Usage{Input: 100, Output: 5}}))
+		b := r.agent(c.provider)
+		b.post(c)
+		o := b.Close()
+		if bill := r.model.Bill().Cost(rates); !near(o.Cost, bill) || o.Estimated != 0 || o.Wait.Trouble == NoTrouble {
+			t.Errorf("%s: bill %v, outcome %+v", name, bill, o)
+		}
+	}
+}
+
+func TestAnEmptyAccountStopsTheRunInTheProvidersWords(t *testing.T) {
+	for _, reply := range []scripted.Reply{{Status: 429}, {FailEarly: true}} {
+		reply.ErrorType = "project_spend_limit_exceeded"
+		reply.Text = "Raise the limit of " + realKey
+		b := newRig(t, always(reply)).agent(OpenAI)
+		b.post(calls["responses stream"])
+		if o, halted := b.ended(); o.Limit != CredentialRefused || !halted || !strings.HasSuffix(o.Detail, "Raise the limit of [redacted]") {
+			t.Errorf("%+v: outcome %+v", reply, o)
+		}
+	}
+}
+
+func TestAnAccountsDearerTierIsChargedAndReserved(t *testing.T) {
+	for _, d := range dialects[:3] {
+		for _, model := range []string{"m", "listed"} {
+			var bill float64
+			r := newRig(t, func(req scripted.Request) scripted.Reply {
+				output := map[bool]int64{false: 1e6, true: 10}[req.N == 1 && model == "m"]
+				return scripted.Reply{Tier: d.dearTier, Usage: scripted.Usage{Input: 1, Output: output}}
+			}, func(cfg *Config) { cfg.MaxCost = 1 })
+			c := d.ask(nil)
+			own := map[Provider]scripted.Rates{Anthropic: rates, OpenAI: {Input: 1.75, Output: 14}}[d.provider]
+			if model == "m" {
+				c.body = strings.NewReplacer("claude-sonnet-4-6", "m", "gpt-5.2", "m").Replace(c.body)
+				own = rates
+			}
+			b := r.agent(d.provider)
+			for b.post(c).status == 200 && len(r.model.Requests()) < 20 {
+				bill = d.dearFactor * r.model.Bill().Cost(own)
+			}
+			if o := b.Close(); bill > 1 || bill < 0.9 || o.Cost < bill-1e-6 {
+				t.Errorf("%s, %s: bill %v, outcome %+v", d.path, model, bill, o)
+			}
+		}
+	}
+}
+
+func TestARequestThatNamesItsTierTellsNothingOfTheAccounts(t *testing.T) {
+	r := newRig(t, scripted.Sequence(
+		scripted.Reply{Tier: "default", Usage: scripted.Usage{Input: 1, Output: 1}},
+		scripted.Reply{Tier: "priority", Usage: scripted.Usage{Input: 1, Output: 1e6}}), func(cfg *Config) { cfg.MaxCost = 1 })
+	b := r.agent(OpenAI)
+	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-5.2","service_tier":"default"}`}, 200)
+	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-5.2"}`}, 200)
+	if o := b.Close(); o.Cost > 1 {
+		t.Errorf("outcome %+v", o)
+	}
+}
+
+func TestAReportedCostIsChargedAndReservedFromThenOn(t *testing.T) {
+	for model, price := range map[string]Price{"dearer than said": {Input: 1, Output: 1}, "said to be free": {}} {
+		r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost, cfg.Prices["m"] = 1, price },
+			upstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				_, _ = io.WriteString(w, `{"usage":{"prompt_tokens":1000,"completion_tokens":1000,"cost":0.06}}`)
+			})))
+		b := r.agent(OpenAI)
+		replies := 0
+		for replies < 30 && b.post(calls["chat"]).status == 200 {
+			replies++
+		}
+		if o := b.Close(); !near(o.Cost, 0.06*float64(replies)) || o.Cost > 1 || o.Limit != RunCap {
+			t.Errorf("%s: %d replies, outcome %+v", model, replies, o)
+		}
+	}
+}
+
+func TestAFallbackIsReservedAtItsOwnPrice(t *testing.T) {
+	r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 1 })
+	r.agent(Anthropic).expect(call{Anthropic, plain.path,
+		`{"model":"claude-haiku-4-5","max_tokens":64000,"fallbacks":[{"model":"claude-opus-5","max_tokens":99000}]}`}, 200)
+	sent := r.model.Requests()[0]
+	if worst := float64(sent.MaxTokens) * (5 + 25) / 1e6; worst > 1 || strings.Count(string(sent.Body), fmt.Sprint(sent.MaxTokens)) != 2 {
+		t.Errorf("the provider got %s", sent.Body)
+	}
+}
+
+func TestAStreamThatTheBoxLeavesIsChargedItsCapUnlessTheModelStops(t *testing.T) {
+	for upstream, stops := range map[string]bool{"": true, "https://api.anthropic.com/v1/": true, "https://relay.example": false} {
+		route, err := newRoute(Route{Provider: Anthropic, Upstream: upstream, Credential: NewCredential(APIKey, realKey, "")})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r := newRig(t, always(scripted.Reply{Hold: make(chan struct{})}))
+		r.routes[Anthropic].stopsAtHangUp = route.stopsAtHangUp
+		b := r.agent(Anthropic)
+		resp, err := b.transport.RoundTrip(stream.request())
+		if err != nil {
+			t.Fatal(err)
+		}
+		resp.Body.Close()
+		if o := b.Close(); (o.Cost < 1.92) != stops || o.Estimated != o.Cost || o.Cost == 0 {
+			t.Errorf("%q: outcome %+v", upstream, o)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package filter
+
+import (
+	"crypto/sha256"
+	"fmt"
+)
+
+// maxPrefixes is how many items back an earlier request of the conversation may end.
+const maxPrefixes = 256
+
+// Digest names a prompt: a model, its settings and the items of a conversation.
+type Digest [sha256.Size]byte
+
+var (
+	conversationKey = map[API]string{Messages: "messages", Responses: "input", Chat: "messages", Gemini: "contents"}
+
+	// outsidePrompt holds the fields that change between requests and add no tokens.
+	outsidePrompt = words("metadata client_metadata stream max_tokens max_output_tokens max_completion_tokens")
+
+	// countedFields are what each provider's counter takes. Chat has no counter.
+	countedFields = map[API]set{
+		Messages: words(`model messages system tools tool_choice thinking output_config output_format
+			cache_control context_management`),
+		Responses: words("model input instructions tools tool_choice parallel_tool_calls text reasoning truncation"),
+		Gemini:    words("contents systemInstruction tools toolConfig generationConfig"),
+	}
+)
+
+// describePrompt sets Prefixes and Weight.
+func (c *checker) describePrompt(root value) {
+	hash := sha256.New()
+	for key, v := range root.Fields() {
+		if key != conversationKey[c.API] && !outsidePrompt[key] {
+			fmt.Fprintf(hash, "%q", key)
+			hash.Write(v.Raw())
+		}
+	}
+	fmt.Fprintf(hash, "%q", c.Request.Model)
+	c.Weight = c.MaxPrompt - int64(len(c.body)) + c.Files*contextTokens
+	for item := range root.Get(conversationKey[c.API]).Items() {
+		// After either of these the provider may read more of the earlier items than it did.
+		if root.Get("context_management").IsSet() || item.Get("type").Text() == "configuration_update" {
+			c.Prefixes = nil
+		}
+		hash.Write([]byte{0})
+		hash.Write(item.Raw())
+		c.Weight += int64(len(item.Raw()))
+		c.Prefixes = append(c.Prefixes, Digest(hash.Sum(nil)))
+		c.Prefixes = c.Prefixes[max(len(c.Prefixes)-maxPrefixes, 0):]
+	}
+}
+
+// prepareCount sets CountBody.
+func (c *checker) prepareCount(root value) {
+	opening, closing := "{", "}"
+	if c.API == Gemini {
+		opening, closing = `{"generateContentRequest":{"model":"models/`+c.Request.Model+`",`, "}}"
+	}
+	for key, v := range root.Fields() {
+		if c.API == Gemini {
+			key = camel(key)
+		}
+		if countedFields[c.API][key] {
+			c.CountBody = append(c.CountBody, []byte(opening+`"`+key+`":`), v.Raw())
+			opening = ","
+		}
+	}
+	if c.CountBody != nil {
+		c.CountBody = append(c.CountBody, []byte(closing))
+	}
+}
+
+// FromCount bounds the prompt by what the provider's counter made of CountBody.
+// The providers call that figure an estimate.
+func (r *Request) FromCount(tokens int64) int64 {
+	return tokens + tokens/50 + preambleTokens + r.uncounted
+}
+
+// FromPrefix bounds the prompt by the tokens and the Weight of an earlier
+// request whose digest is among Prefixes.
+func (r *Request) FromPrefix(tokens, weight int64) int64 {
+	return tokens + max(r.Weight-weight, 0) + preambleTokens
+}
+
+// Simple reports whether the model reads the prompt once and writes one reply.
+func (r *Request) Simple() bool {
+	return r.MaxSearches == 0 && r.rereadings == 0 && r.otherAttempts == 0
+}
+
+// BilledInput is the most input that can be billed for a prompt of so many tokens.
+func (r *Request) BilledInput(prompt int64) int64 {
+	// The prompt is read again after each search, with the results so far.
+	n := r.MaxSearches
+	return (prompt*(1+n+r.rereadings) + searchTokens*n*(n+1)/2) * (1 + r.otherAttempts)
+}
+
+// BilledOutput is the most output that can be billed under an output cap.
+func (r *Request) BilledOutput(outputCap int64) int64 {
+	return (outputCap + r.summaryOutput) * (1 + r.otherAttempts)
+}

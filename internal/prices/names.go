@@ -1,0 +1,32 @@
+package prices
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	snapshot = regexp.MustCompile(`-(\d{8}|\d{4}-\d\d-\d\d)$`)
+
+	// How OpenRouter, Bedrock and Vertex spell a maker's model.
+	resold     = regexp.MustCompile(`^(?:(?:anthropic|openai|google|models)/|(?:([a-z-]+)\.)?(?:anthropic|openai)\.)`)
+	cloudIssue = regexp.MustCompile(`(-v\d+(:\d+)?|@\d{8}|@default)$`)
+)
+
+// Family is a model's name without the date of its snapshot.
+func Family(model string) string { return snapshot.ReplaceAllString(model, "") }
+
+// Canonical is the table's spelling of a model, whoever sells it.
+func Canonical(model string) string {
+	name := Family(cloudIssue.ReplaceAllString(resold.ReplaceAllString(model, ""), ""))
+	if strings.HasPrefix(name, "claude-") {
+		return strings.ReplaceAll(name, ".", "-")
+	}
+	return name
+}
+
+// inOneRegion reports whether model is one of Bedrock's profiles for a part of the world.
+func inOneRegion(model string) bool {
+	m := resold.FindStringSubmatch(model)
+	return m != nil && m[1] != "" && m[1] != "global"
+}
