@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
@@ -100,9 +99,10 @@ func (r *run) checkPlan(ctx context.Context, baseline *git.Tree) {
 	if r.beside(name) {
 		detail += "; it is not committed, so it travels beside the commits and is written back"
 	}
-	if r.table.check("plan", detail, err) && r.beside(name) && !r.resumed() && r.branchEdited(ctx, baseline, name) {
-		r.table.warn("plan", "commit your edit, and run with --update", "your uncommitted %s is used, without the ticks and notes that it has on %s", name, r.state.Branch)
+	if err == nil && r.beside(name) && !r.resumed() {
+		err = r.checkLostTicks(ctx, baseline, name)
 	}
+	r.table.check("plan", detail, err)
 	if lines := r.plan.Unread; len(lines) > 0 {
 		r.table.warn("plan", plan.FixUnread, "what looks like an open box is not read as one, so the run will end blocked: %s", someLines(lines))
 	}
@@ -127,14 +127,32 @@ func (r *run) unreadBoxes() error {
 	return end(Blocked, plan.FixUnread, "%s has what looks like an open box and was not read as one: %s", r.state.Files.Plan, someLines(r.plan.Unread))
 }
 
-// branchEdited reports whether the branch's own commits changed a file.
-func (r *run) branchEdited(ctx context.Context, baseline *git.Tree, name string) bool {
-	now, err := baseline.ReadFile(name, plan.MaxSize)
-	if err != nil {
-		return false
+// checkLostTicks refuses an uncommitted plan in which items are open that the branch's own commits finished.
+func (r *run) checkLostTicks(ctx context.Context, baseline *git.Tree, name string) error {
+	now, _ := baseline.ReadFile(name, plan.MaxSize) // a plan that is absent or broken has no ticks
+	was, _ := r.checkout.ReadBlob(ctx, git.ID(r.state.Fork), name, plan.MaxSize)
+	finished, before := doneItems(name, now), doneItems(name, was)
+	var titles []string
+	for _, item := range r.plan.Items {
+		if item.State.Workable() && finished[item.Key] && !before[item.Key] {
+			titles = append(titles, fmt.Sprintf("%q", item.Title))
+		}
 	}
-	was, _ := r.checkout.ReadBlob(ctx, git.ID(r.state.Fork), name, plan.MaxSize) // then the branch made it
-	return !bytes.Equal(was, now)
+	if len(titles) == 0 {
+		return nil
+	}
+	return hint.Errorf("commit your edit, and run with --update",
+		"your uncommitted %s lacks ticks that it has on %s, so these would be worked again: %s", name, r.state.Branch, some(titles))
+}
+
+func doneItems(name string, data []byte) map[string]bool {
+	done := map[string]bool{}
+	if parsed, err := plan.Parse(name, data); err == nil {
+		for _, item := range parsed.Items {
+			done[item.Key] = item.State == plan.Done
+		}
+	}
+	return done
 }
 
 // requireVerifies applies --require-verify to the landed plan.

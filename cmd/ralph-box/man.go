@@ -33,7 +33,7 @@ Flags may come before or after arguments.
 
 const manEnd = `.SH EXIT STATUS
 .IP 0
-Done and verified, or nothing was open.
+Done and verified, by this run or before it.
 .IP 1
 An error, such as a failed push.
 .IP 2

@@ -139,3 +139,13 @@ func TestASigningKeyThatCannotBeLoadedFailsPreflight(t *testing.T) {
 	p.run(stepsTell+honest, "--provider", "anthropic").ends(5, "refused").says("signing", "unlock your signing key")
 	stepsPrompts(t, model, 0)
 }
+
+func TestAnUncommittedPlanCannotReopenWhatTheBranchFinished(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one", "two")
+	branchWith(p, "ralph/plan", map[string]string{".ralph/plan.md": "- [x] one\n- [ ] two\n"})
+	p.Write(".ralph/plan.md", checklist("one", "two", "three"))
+	p.run(honest, "--dry-run").ends(5, "refused").says(`worked again: "one"`, "--update")
+	p.Write(".ralph/plan.md", "- [x] one\n- [ ] two\n- [ ] three\n")
+	p.run(honest, "--dry-run").ends(0, "dry_run")
+}
