@@ -1,0 +1,15 @@
+//go:build slow
+
+package e2e
+
+import "testing"
+
+func TestSelftestRowsBreakWithApprovalAndSalvageOff(t *testing.T) {
+	t.Parallel()
+	p, _ := proofUser(t)
+	proofRowsBreak(p, []proofMutation{
+		{"loop", "func (r *run) unseenChoices(", "return nil", []string{"run the project's commands before approval"}},
+		{"loop", "func (r *run) unreadBoxes(", "return nil", []string{"complete a plan that has an unread box"}},
+		{"loop", "func (r *run) salvage(", "return false, nil", []string{"lose a pass's work to one refused path"}},
+	}...)
+}
