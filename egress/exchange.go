@@ -41,8 +41,9 @@ type exchange struct {
 	billable     bool // the provider may have generated a reply
 	reading      meter.Reading
 	sentAt       time.Time
-	cut          bool // the provider's side ended the reply early
-	modelStopped bool // when the reply ended early, the model did too
+	patience     time.Duration // with the provider's silence
+	cut          bool          // the provider's side ended the reply early
+	modelStopped bool          // when the reply ended early, the model did too
 }
 
 func (x *exchange) reportsSearches() bool { return x.endpoint.API != filter.Chat }
@@ -53,7 +54,11 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	defer x.finish(r)
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
-	silence := time.AfterFunc(x.gateway.pace.silence, hangUp)
+	x.patience = x.route.learnt.patience(x.gateway.pace.silence)
+	silence := time.AfterFunc(x.patience, func() {
+		x.route.learnt.noteSilence(x.patience)
+		hangUp()
+	})
 	defer silence.Stop()
 	x.sentAt = time.Now()
 	resp, sent, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.target, x.request.Body(x.newCap))
@@ -67,7 +72,7 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 		x.modelStopped = x.request.Stream && ctx.Err() == nil
 		detail := "the provider cannot be reached: " + printable(x.route.scrub(err.Error()))
 		if ctx.Err() != nil {
-			detail = "the provider sent nothing for " + x.gateway.pace.silence.String()
+			detail = "the provider sent nothing for " + x.patience.String() + "; --idle-timeout allows longer"
 		}
 		x.failed(Wait{Trouble: Outage, Detail: detail})
 		x.answer(w, &denial{status: http.StatusBadGateway, reason: "the provider cannot be reached"})
@@ -75,8 +80,9 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	}
 	defer resp.Body.Close()
 	x.entry.Status = resp.StatusCode
-	// A timeout between here and the provider does not stop the model.
+	// A server in between has given up on the provider, which may have been at work.
 	x.cut = resp.StatusCode == http.StatusGatewayTimeout || resp.StatusCode == 524
+	x.modelStopped = x.cut && x.request.Stream && x.route.Provider != Gemini
 	x.billable = resp.StatusCode < 300 || x.cut
 	encoding := resp.Header.Get("Content-Encoding")
 	switch {
@@ -141,7 +147,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 	for readErr == nil && writeErr == nil {
 		var n int
 		n, readErr = resp.Body.Read(buf)
-		silence.Reset(x.gateway.pace.silence)
+		silence.Reset(x.patience)
 		_, _ = m.Write(buf[:n])
 		if _, writeErr = w.Write(redact.next(buf[:n], errors.Is(readErr, io.EOF))); writeErr == nil {
 			writeErr = control.Flush()
@@ -188,13 +194,17 @@ func (x *exchange) relayError(w http.ResponseWriter, resp *http.Response) {
 // signalled acts on what the provider said, and returns a denial if that stops the session.
 func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 	r, w := x.route, Wait{Until: signal.Until}
+	words := ""
+	if signal.Words != "" {
+		words = ": " + printable(r.scrub(signal.Words))
+	}
 	switch signal.Kind {
 	case meter.BadCredential, meter.NoCredit:
 		d := &denial{status: http.StatusPaymentRequired, public: "the provider refused the credential or the account",
 			reason: fmt.Sprintf("%s refused the %s (status %d)", r.Provider, r.Credential, status), fix: providers[r.Provider].fix}
 		if signal.Kind == meter.NoCredit {
-			d.reason = fmt.Sprintf("the %s account of the %s has no credit or quota left: %s",
-				r.Provider, r.Credential, printable(r.scrub(signal.Words)))
+			d.reason = fmt.Sprintf("the %s account of the %s has no credit or quota left%s",
+				r.Provider, r.Credential, words)
 			d.fix = "add credit or raise the limit with the provider, and resume"
 		}
 		x.failed(Wait{})
@@ -218,12 +228,13 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 	case meter.Outage:
 		w.Trouble, w.Detail = Outage, fmt.Sprintf("the provider is failing (status %d)", status)
 		if status < 300 {
-			w.Detail = "the provider failed part-way through a reply"
+			w.Detail = "the provider's reply ended in an error"
 		}
 	default:
 		x.heard(Wait{})
 		return nil
 	}
+	w.Detail += words
 	if x.failed(w); w.Trouble == UsageWindow || time.Until(w.Until) > longestRetry {
 		return x.pause(w)
 	}
@@ -239,6 +250,9 @@ func (x *exchange) finish(r *http.Request) {
 	}
 	if x.cut && cost > 0 {
 		x.route.learnt.noteCut(x.gateway.pace.afterCut)
+	}
+	if x.entry.Estimated {
+		x.gateway.estimated.Add(int64(cost))
 	}
 	x.settle(cost)
 	u := x.reading.Usage

@@ -21,6 +21,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -47,6 +48,11 @@ type Config struct {
 	StateDir, RunID string
 	// Spent is the total in the run's own record. It counts if the ledger has lost any of it.
 	Spent float64
+	// Estimated is the part of Spent that was an upper bound.
+	Estimated float64
+
+	// Patience is how long a provider may send nothing, if that is over ten minutes.
+	Patience time.Duration
 
 	Registries Registries
 
@@ -77,7 +83,8 @@ type Gateway struct {
 	bundle    []byte
 	sources   []RegistrySource
 	bodies    *quota
-	parsing   sync.Mutex // one body is indexed at a time, which bounds the memory for it
+	parsing   sync.Mutex   // one body is indexed at a time, which bounds the memory for it
+	estimated atomic.Int64 // a prices.Money
 
 	output  sync.Mutex // guards Log, the callbacks and noticed
 	noticed map[string]bool
@@ -89,7 +96,7 @@ type Gateway struct {
 // pace holds the gateway's intervals.
 type pace struct {
 	keepAlive time.Duration // of silence, after which the box gets a sign of life
-	silence   time.Duration // after which the provider is given up on
+	silence   time.Duration // after which the provider is first given up on
 	afterCut  time.Duration // the first pause after a cut reply
 }
 
@@ -105,6 +112,7 @@ func New(cfg Config) (*Gateway, error) {
 	}
 	g := &Gateway{cfg: cfg, pace: usualPace, routes: map[Provider]*route{}, bodies: newQuota(maxBuffered),
 		noticed: map[string]bool{}, sessions: map[*Session]bool{}}
+	g.pace.silence = max(g.pace.silence, cfg.Patience)
 	secure := false
 	for _, r := range cfg.Routes {
 		if r.Provider == None {
@@ -130,6 +138,9 @@ func New(cfg Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
+	// What the record never heard of was in flight at a crash, and is charged its worst case.
+	unrecorded := g.ledger.Spent() - prices.FromDollars(cfg.Spent)
+	g.estimated.Store(int64(prices.FromDollars(cfg.Estimated) + unrecorded))
 	return g, nil
 }
 
@@ -174,6 +185,9 @@ func (g *Gateway) Close() error {
 
 // Total is what the run has spent, earlier processes included and requests in flight aside.
 func (g *Gateway) Total() float64 { return g.ledger.Spent().Dollars() }
+
+// Estimated is the part of Total that is an upper bound, and not the provider's own figure.
+func (g *Gateway) Estimated() float64 { return prices.Money(g.estimated.Load()).Dollars() }
 
 // Notional reports whether Total is only what a subscription's use would have cost.
 func (g *Gateway) Notional() bool {

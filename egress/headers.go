@@ -2,6 +2,7 @@ package egress
 
 import (
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,13 +57,24 @@ func (h Header) addTo(to http.Header) {
 	to.Set(h.Name, value)
 }
 
-// Secrets lists the texts that must stay out of boxes and logs: the credential,
+// Secrets lists the texts that must stay out of replies and logs: the credential,
 // and the headers' values. A value that could be an ordinary word is left out,
 // since removing it from replies would damage the model's work.
-func (r Route) Secrets() []string {
+func (r Route) Secrets() []string { return r.secrets(r.Headers) }
+
+var keyHeader = regexp.MustCompile(`(?i)auth|key|token|secret|pass|credential|cookie|signature`)
+
+// Keys lists those Secrets that grant access, and so may be in no file of a box.
+// A workspace's id grants none, and a project may well hold it.
+func (r Route) Keys() []string {
+	grantsNothing := func(h Header) bool { return !keyHeader.MatchString(h.Name) }
+	return r.secrets(slices.DeleteFunc(slices.Clone(r.Headers), grantsNothing))
+}
+
+func (r Route) secrets(headers []Header) []string {
 	const longestWord = 15
 	secrets := []string{r.Credential.Reveal()}
-	for _, h := range r.Headers {
+	for _, h := range headers {
 		value := h.Value.Reveal()
 		if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Basic") {
 			value = strings.TrimSpace(token)

@@ -30,6 +30,8 @@ type learnt struct {
 
 	pause     time.Duration // after the last of the cuts in a row
 	notBefore time.Time
+
+	longestSilence time.Duration // that was given up on
 }
 
 // countedPrompt is a prompt whose tokens the provider has told.
@@ -85,6 +87,20 @@ func (l *learnt) noteWhole() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.pause = 0
+}
+
+// patience is how long the provider may send nothing. It doubles each time that it
+// runs out, so that a model which is only slow is not paid for again and again.
+func (l *learnt) patience(first time.Duration) time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(first, 2*l.longestSilence)
+}
+
+func (l *learnt) noteSilence(length time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.longestSilence = max(l.longestSilence, length)
 }
 
 // awaitTurn waits out that pause, and reports false if ctx ends first.

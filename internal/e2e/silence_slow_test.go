@@ -11,9 +11,9 @@ import (
 	"github.com/ralph-box/ralph-box/internal/scripted"
 )
 
-// The agents' own limits are one and five minutes. The runs only wait, so all go at once.
+// The agents' own limits are one, five and ten minutes. The runs only wait, so all go at once.
 func TestRealAgentsWaitForASilentProvider(t *testing.T) {
-	const silence = 400 * time.Second
+	const silence = 11 * time.Minute
 	var runs sync.WaitGroup
 	for _, agent := range []string{"claude", "codex", "gemini", "opencode", "opencode --model openai/gpt-5.5 --provider openai"} {
 		for _, where := range []string{"before the headers", "inside the stream", "before an error"} {

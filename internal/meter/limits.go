@@ -28,7 +28,7 @@ const (
 type Signal struct {
 	Kind  Kind
 	Until time.Time
-	Words string // the provider's, when it has no credit; not yet cleaned
+	Words string // the provider's, not yet cleaned. Those on a refused key may quote it, and are left out
 }
 
 const (
@@ -107,7 +107,7 @@ func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 	case status == 429 && (spent || e.is("usage_limit_reached")):
 		until.unix(e.ResetsAt)
 		until.in(e.ResetsIn)
-		return Signal{Kind: UsageWindow, Until: until.at}
+		return Signal{Kind: UsageWindow, Until: until.at, Words: e.Message}
 	case status == 429:
 		if m := tryAgainIn.FindStringSubmatch(e.Message); m != nil {
 			until.text(m[1])
@@ -115,9 +115,9 @@ func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 		if until.at.IsZero() {
 			emptyBuckets(h, until)
 		}
-		return Signal{Kind: RateLimit, Until: until.at}
+		return Signal{Kind: RateLimit, Until: until.at, Words: e.Message}
 	case status >= 500 || status == 408:
-		return Signal{Kind: Outage, Until: until.at}
+		return Signal{Kind: Outage, Until: until.at, Words: e.Message}
 	}
 	return Signal{}
 }

@@ -36,8 +36,9 @@ type Pass struct {
 	Task         *Task    `json:"task,omitempty"`
 	Grade        Grade    `json:"grade,omitempty"`
 	Tokens       Tokens   `json:"tokens"`
-	Models       []string `json:"models,omitempty"`         // those that served, by the gateway's word
-	AgentCostUSD *float64 `json:"agent_cost_usd,omitempty"` // the agent's own figure
+	Models       []string `json:"models,omitempty"`             // those that served, by the gateway's word
+	EstimatedUSD float64  `json:"cost_estimated_usd,omitempty"` // the part of CostUSD that is an upper bound
+	AgentCostUSD *float64 `json:"agent_cost_usd,omitempty"`     // the agent's own figure
 	AgentError   string   `json:"agent_error,omitempty"`
 	Summary      string   `json:"summary,omitempty"` // the end of the agent's final message
 	WaitSeconds  float64  `json:"wait_seconds,omitempty"`

@@ -61,8 +61,9 @@ type Status struct {
 	StepBudget     int       `json:"step_budget,omitempty"` // 0 is no budget of its own
 	TotalTasks     int       `json:"total_tasks"`
 	MaxCostUSD     float64   `json:"max_cost_usd"`
-	Notional       bool      `json:"cost_notional"`   // a subscription: nothing is billed by the token
-	ElapsedSeconds float64   `json:"elapsed_seconds"` // at UpdatedAt, over all sittings
+	EstimatedUSD   float64   `json:"cost_estimated_usd"` // the part of CostUSD that is an upper bound
+	Notional       bool      `json:"cost_notional"`      // a subscription: nothing is billed by the token
+	ElapsedSeconds float64   `json:"elapsed_seconds"`    // at UpdatedAt, over all sittings
 	MaxHours       float64   `json:"max_hours"`
 	WaitingUntil   time.Time `json:"waiting_until,omitzero"`
 	WaitingFor     string    `json:"waiting_for,omitempty"`

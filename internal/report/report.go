@@ -37,7 +37,10 @@ func ReadStatus(store record.Store, run record.Run) (record.Status, error) {
 	if err != nil {
 		status.Detail = "the cost may be too low, as the spend ledger does not open: " + err.Error()
 	}
-	status.CostUSD = max(status.CostUSD, spend.Run)
+	if inFlight := spend.Run - status.CostUSD; inFlight > 0 {
+		status.CostUSD = spend.Run
+		status.EstimatedUSD += inFlight
+	}
 	return status, nil
 }
 
@@ -56,7 +59,7 @@ var reasons = map[string]string{
 	"complete":       "done and verified",
 	"single_pass":    "the single pass landed",
 	"error":          "an error ended it",
-	"agent_failed":   "the agent kept failing",
+	"agent_failed":   "the agent kept failing, or its provider refused",
 	"branch_moved":   "the branch moved",
 	"final_check":    "the final check failed",
 	"max_iterations": "it reached the pass limit",
@@ -91,9 +94,12 @@ func Outcome(s record.Status) string {
 	}
 }
 
-// Spend gives the metered cost against the cap.
+// Spend gives the cost against the cap.
 func Spend(s record.Status) string {
 	text := term.Dollars(s.CostUSD) + " of " + term.Dollars(s.MaxCostUSD)
+	if s.EstimatedUSD > 0 {
+		text += ", " + term.Dollars(s.EstimatedUSD) + " of it estimated"
+	}
 	if s.Notional {
 		text += " (notional: a subscription is not billed by the token)"
 	}

@@ -313,8 +313,13 @@ func (r Record) cost() section {
 			figure += fmt.Sprintf(", for %d of %d passes", reported, len(r.Passes))
 		}
 	}
+	spend := entry{text("Metered: %s", Spend(r.Status))}
+	if r.Status.EstimatedUSD > 0 {
+		const why = "That part is an upper bound for replies that were cut or gave no usage, so the bill may be lower"
+		spend = entry{text("Charged: %s. %s", Spend(r.Status), why)}
+	}
 	return section{Title: "Cost", Entries: []entry{
-		{text("Metered: %s", Spend(r.Status))},
+		spend,
 		{text("The agent's own figure: %s", figure)},
 		{text("Tokens: %s in, %s out, %s cache read, %s cache write", grouped(t.Input), grouped(t.Output), grouped(t.CacheRead), grouped(t.CacheWrite))},
 	}}
