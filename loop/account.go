@@ -15,6 +15,7 @@ import (
 func (r *run) account(p *pass, t *turn, from session) {
 	spent := t.spent
 	p.CostUSD += spent.Cost
+	p.EstimatedUSD += spent.Estimated
 	p.Tokens.Input += spent.Tokens.Input
 	p.Tokens.Output += spent.Tokens.Output
 	p.Tokens.CacheRead += spent.Tokens.CacheRead
@@ -52,6 +53,9 @@ func (r *run) blame(p *pass, t *turn) {
 	spent := t.spent
 	limit := r.limitHit(t.result)
 	switch {
+	case spent.Limit == egress.PassCap:
+		p.AgentError = "the pass reached --max-pass-cost " + term.Dollars(r.cfg.Limits.MaxPassCost) + ": " + spent.Detail
+		p.capped = true
 	case spent.Limit != egress.NoLimit:
 		p.AgentError, p.failed = spent.Detail, spent.Limit == egress.RequestCap
 	case t.result.Ending == sandbox.Exited && !t.said.Failed:

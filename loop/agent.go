@@ -105,7 +105,7 @@ func (r *run) turn(ctx context.Context, p *pass, prompt prompt, from session, jo
 		t.spent = route.Close()
 		r.verbose("the agent %s after %s", t.result, term.Span(time.Since(started)))
 		r.account(p, &t, from)
-		p.AgentError, p.failed, p.starved = "", false, false
+		p.AgentError, p.failed, p.starved, p.capped = "", false, false, false
 		if err == nil && !closed(r.control.halt) {
 			r.blame(p, &t)
 		}

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"io"
 	"slices"
 	"strings"
@@ -23,7 +24,8 @@ func (r *run) openGateway(log io.Writer) (err error) {
 		Prices: map[string]egress.Price{}, MaxCost: r.cfg.Limits.MaxCost, DailyCap: r.cfg.Limits.DailyCap,
 		StateDir: r.store.Dir, RunID: r.boxLabel(), Getenv: r.env.Get, Log: log,
 		Registries: r.registries(),
-		OnCost:     func(total float64) { r.status.note(func(s *record.Status) { s.CostUSD = total }) },
+		Patience:   cmp.Or(r.cfg.Limits.IdleTimeout, r.cfg.Limits.PassTimeout),
+		OnCost:     r.noteCost,
 		OnNotice: func(text string) {
 			r.out.Printf(term.Warn, "  gateway: %s", text)
 			select {
@@ -31,6 +33,10 @@ func (r *run) openGateway(log io.Writer) (err error) {
 			default:
 			}
 		},
+	}
+	if r.visitor == "" {
+		cfg.Spent = r.recordedCost()
+		cfg.Estimated = r.status.get().EstimatedUSD
 	}
 	for model, price := range r.cfg.Agent.Prices {
 		cfg.Prices[model] = egress.Price(price)
@@ -43,8 +49,19 @@ func (r *run) openGateway(log io.Writer) (err error) {
 	sealed := r.gateway.Open(egress.Access{Role: "check"})
 	r.offline = sealed.Env("", "")
 	sealed.Close()
-	r.status.note(func(s *record.Status) { s.CostUSD, s.Notional = r.gateway.Total(), r.gateway.Notional() })
+	r.noteCost(r.gateway.Total())
 	return nil
+}
+
+// recordedCost is the run's spend by its own record, which outlasts a lost ledger.
+func (r *run) recordedCost() float64 { return max(r.status.get().CostUSD, r.state.Booked) }
+
+func (r *run) noteCost(total float64) {
+	r.status.note(func(s *record.Status) {
+		s.CostUSD = total
+		s.EstimatedUSD = r.gateway.Estimated()
+		s.Notional = r.gateway.Notional()
+	})
 }
 
 // noteSession adds what a closed session refused, and what the gateway has learnt, to the run's record.

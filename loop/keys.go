@@ -86,13 +86,16 @@ func (r *run) describeCredentials() string {
 // hideSecrets teaches the cleaner every secret that the run knows, and returns
 // those that must never enter a box.
 func (r *run) hideSecrets() (outside []string) {
+	var all []string
 	for _, route := range r.keys.routes {
-		outside = append(outside, route.Credential.Reveal())
+		outside = append(outside, route.Keys()...)
+		all = append(all, route.Secrets()...)
 	}
 	for _, token := range r.keys.tokens {
 		outside = append(outside, crew.Spellings(token)...)
 	}
-	all := append(slices.Clone(outside), r.cfg.Notify.Webhook, r.env.Get("GITHUB_TOKEN"), r.env.Get("GH_TOKEN"))
+	all = append(all, outside...)
+	all = append(all, r.cfg.Notify.Webhook, r.env.Get("GITHUB_TOKEN"), r.env.Get("GH_TOKEN"))
 	inside := slices.Clone(r.gifts.env)
 	for _, own := range r.keys.own {
 		inside = append(inside, own...)

@@ -24,6 +24,7 @@ type pass struct {
 	cutShort session // the conversation that a wait for the provider broke off
 	denied   string  // what the agent's settings did not let it do
 	starved  bool    // the agent failed for want of memory or processes
+	capped   bool    // it was ended at the pass's cap on spend
 
 	waits    int    // for the provider
 	changed  bool   // any file at all
@@ -188,7 +189,11 @@ func (r *run) showOutcome(ctx context.Context, p *pass) {
 	if r.gateway.Notional() {
 		label = " notional"
 	}
+	cost := term.Dollars(p.CostUSD)
+	if p.EstimatedUSD > 0 {
+		cost += ", " + term.Dollars(p.EstimatedUSD) + " of it estimated"
+	}
 	r.out.EndGroup()
-	r.out.Printf(style, "  %s (%s, %s; %s%s so far)", text, term.Span(p.EndedAt.Sub(p.StartedAt)), term.Dollars(p.CostUSD), term.Dollars(r.gateway.Total()), label)
+	r.out.Printf(style, "  %s (%s, %s; %s%s so far)", text, term.Span(p.EndedAt.Sub(p.StartedAt)), cost, term.Dollars(r.gateway.Total()), label)
 	r.tellOfPass(ctx, p)
 }

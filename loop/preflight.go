@@ -177,7 +177,7 @@ func (r *run) checkCleanTree(changed git.Status) {
 func (r *run) checkHeadroom() {
 	limits := r.cfg.Limits
 	spend, err := egress.ReadSpend(r.store.Dir, r.id)
-	detail := "up to " + term.Dollars(limits.MaxCost-spend.Run)
+	detail := "up to " + term.Dollars(limits.MaxCost-max(spend.Run, r.recordedCost()))
 	if limits.DailyCap > 0 {
 		detail += fmt.Sprintf("; %s of today's %s is left", term.Dollars(limits.DailyCap-spend.Today), term.Dollars(limits.DailyCap))
 		if err == nil && spend.Today >= limits.DailyCap {

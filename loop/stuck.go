@@ -87,7 +87,7 @@ func (s *streaks) ending(p *pass, limits policy.Limits) error {
 
 // because is what stood in a pass's way, as the end of a sentence; "" if nothing is known.
 func (p *pass) because() string {
-	if p.starved {
+	if p.starved || p.capped {
 		return "; " + p.AgentError
 	}
 	return strings.TrimSuffix("; "+p.denied, "; ")

@@ -66,12 +66,12 @@ func (r *run) waitOn(ctx context.Context, waited, d time.Duration, why string) e
 // waitForProvider waits as the gateway heard the provider ask, or backs off.
 func (r *run) waitForProvider(ctx context.Context, p *pass, w egress.Wait) error {
 	p.waits++
-	if strings.Contains(w.Detail, "cannot be reached") && r.gateway.Total() == 0 && r.state.Iteration == 0 && p.waits >= maxOutagesUnanswered {
+	if strings.HasPrefix(w.Detail, "the provider cannot be reached") && r.gateway.Total() == 0 && r.state.Iteration == 0 && p.waits >= maxOutagesUnanswered {
 		return end(AgentFailed, "check the upstream and the network, then `ralph-box resume`", "the provider has never answered: %s", w.Detail)
 	}
 	start := time.Now()
 	defer func() { p.WaitSeconds += time.Since(start).Seconds() }()
-	return r.waitOn(ctx, time.Duration(p.WaitSeconds*float64(time.Second)), providerPause(p.waits, w.Until, start), r.cleaner.Line(w.Detail, 200))
+	return r.waitOn(ctx, time.Duration(p.WaitSeconds*float64(time.Second)), providerPause(p.waits, w.Until, start), r.cleaner.Line(w.Detail, 300))
 }
 
 // providerPause is how long a pass's nth wait lasts. A provider that keeps
