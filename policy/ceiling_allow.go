@@ -19,8 +19,10 @@ func (c Config) checkAllowed() error {
 			first = fmt.Errorf("%s: %w", c.Origins[key].label(key), err)
 		}
 	}
-	for _, e := range c.Exceptions() {
-		check(e.Name, c.Machine.CheckException(e.Name))
+	for _, s := range allSettings {
+		if s.risk != "" && s.isOn(&c) {
+			check(s.key, c.Machine.CheckException(s.key))
+		}
 	}
 	if c.Box.Image != "" {
 		check("image", c.Machine.CheckImage(c.Box.Image))

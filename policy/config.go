@@ -25,6 +25,8 @@ type Config struct {
 
 	// Origins says where each key that is not at its default was set.
 	Origins map[string]Origin `json:"origins"`
+	// ProjectEntries holds, by key, the entries of lists that only the project's file gave.
+	ProjectEntries map[string][]string `json:"project_entries,omitempty"`
 }
 
 // Work says what is to be done, how it is checked, and where it lands. A path
@@ -103,6 +105,7 @@ type Limits struct {
 type Guard struct {
 	Protect         []string `json:"protect"`
 	Unprotect       []string `json:"unprotect"`
+	AllowSecrets    []string `json:"allow_secrets,omitempty"`
 	Tests           string   `json:"tests"` // keep, frozen or report
 	HiddenTests     string   `json:"hidden_tests"`
 	MaxFileSize     int64    `json:"max_file_size"` // bytes

@@ -18,7 +18,8 @@ const referencePath = "../docs/configuration.md"
 func referenceTables() string {
 	rights := map[projectRight]string{
 		projectNever: "no", projectMay: "yes", projectLowers: "lower only", projectEnables: "on only",
-		projectTests: "no looser than you set", projectPath: "inside the repository; no dotfile", projectBranch: "under `ralph/`",
+		projectYields: "yes; yours stays if stricter",
+		projectTests:  "no looser than you set", projectPath: "inside the repository; no dotfile", projectBranch: "under `ralph/`",
 	}
 	var b strings.Builder
 	for _, group := range settingGroups {

@@ -106,8 +106,9 @@ func (e Exception) Spelling() string {
 // branch. It is not a setting, so [Config.Exceptions] cannot list it.
 const OnTargetBranch = "on_target_branch"
 
-// Exceptions lists the exceptions in force.
+// Exceptions lists the operator's exceptions in force. [Config.ProjectLifts] has the project's.
 func (c Config) Exceptions() []Exception {
+	c.Guard.AllowSecrets = c.operatorEntries("allow_secrets", c.Guard.AllowSecrets)
 	var list []Exception
 	for _, s := range allSettings {
 		if s.risk == "" || !s.isOn(&c) {

@@ -155,13 +155,14 @@ func (l *configLoader) holdProject(s *setting, v tomlfile.Value, users configFie
 		if !strings.HasPrefix(now.show(), "ralph/") {
 			return v.Errorf("rename it, or give --branch", "must begin ralph/ when a project sets it")
 		}
-	case projectLowers:
-		looser = exceedsLimit(now.amount(), users.amount())
-	case projectEnables:
-		looser = users.show() == "true" && now.show() == "false"
+	case projectLowers, projectEnables:
+		looser = now.looserThan(users)
 	case projectTests:
-		order := []string{"report", "keep", "frozen"}
-		looser = usersOrigin.Layer != FromDefault && slices.Index(order, now.show()) < slices.Index(order, users.show())
+		looser = usersOrigin.Layer != FromDefault && looserTests(now.show(), users.show())
+	case projectYields:
+		if usersOrigin.Layer != FromDefault && now.looserThan(users) {
+			return l.assign(s, users.show(), usersOrigin)
+		}
 	}
 	if looser {
 		l.overstep[s.key] = v.Errorf("remove it, or "+operatorWay(s.key), "is %s, but a project cannot go beyond your %s (%s)", now.show(), users.show(), usersOrigin)

@@ -67,6 +67,9 @@ func (l *configLoader) assign(s *setting, raw string, from Origin) error {
 	if err := f.set(raw); err != nil {
 		return hint.Errorf(fmt.Sprintf("%s is %s", s.key, s.describe()), "%s: %w", from.label(s.key), err)
 	}
+	if f.isList {
+		c.noteEntry(s.key, raw, from, f.show() != before)
+	}
 	if f.isList && earlier.Layer != FromDefault && !earlier.sameLayer(from) {
 		from.Where += ", " + earlier.Where
 	} else if f.isList && earlier.Layer != FromDefault {

@@ -17,6 +17,7 @@ type setting struct {
 	initial     string
 	usage       string
 	risk        string // set for an exception
+	lifts       string // what a looser value than the default allows, if it weakens a guard
 	aliases     []string
 	variables   []string // the first that is set wins
 	project     projectRight
@@ -37,6 +38,7 @@ const (
 	projectLowers               // no more than the user's value, or the default
 	projectEnables              // only true, if the user's value is true
 	projectTests                // no looser than a value that the user set
+	projectYields               // any value, but one that the user set stays if it is the stricter
 	projectPath                 // a path inside the repository
 	projectBranch               // a branch under ralph/
 )

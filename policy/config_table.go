@@ -1,5 +1,7 @@
 package policy
 
+const secretsRisk = "the agent and the provider can read the credentials in these files"
+
 // settingGroups is the one table behind the flags, the variables, the files'
 // keys, the ceilings, the exceptions and the reference in docs/configuration.md.
 var settingGroups = []settingGroup{
@@ -34,7 +36,7 @@ var settingGroups = []settingGroup{
 		{key: "name", placeholder: "SLUG", project: projectMay,
 			usage: "the run's name, for the branch ralph/SLUG (default: the plan's file stem)",
 			field: func(c *Config) configField { return textField(&c.Work.Name, asSlug) }},
-		{key: "require_verify", project: projectMay,
+		{key: "require_verify", project: projectYields,
 			usage: "refuse a plan with an item that has no verify command",
 			field: func(c *Config) configField { return switchField(&c.Work.RequireVerify) }},
 	}},
@@ -92,7 +94,7 @@ var settingGroups = []settingGroup{
 		{key: "until_green", project: projectMay,
 			usage: "start from a failing check, and land when it passes",
 			field: func(c *Config) configField { return switchField(&c.Mode.UntilGreen) }},
-		{key: "review", project: projectMay,
+		{key: "review", project: projectYields,
 			usage: "have reviewers read the whole diff when the run ends",
 			field: func(c *Config) configField { return switchField(&c.Mode.Review) }},
 		{key: "review_agent", placeholder: "NAME", project: projectMay,
@@ -148,18 +150,22 @@ var settingGroups = []settingGroup{
 			usage: "paths that no pass may change, besides the usual ones",
 			field: func(c *Config) configField { return listField(&c.Guard.Protect, asGlob) }},
 		{key: "unprotect", placeholder: "GLOB", project: projectMay,
+			lifts: "a pass may change these paths, unless your own protect names them",
 			usage: "protected paths that a pass may change; never the prompt or the policy",
 			field: func(c *Config) configField { return listField(&c.Guard.Unprotect, asGlob) }},
 		{key: "tests", placeholder: "keep|frozen|report", initial: "keep", project: projectTests,
+			lifts: "a pass may delete or skip tests",
 			usage: "keep forbids deleting or skipping a test, frozen forbids edits too, report only reports",
 			field: func(c *Config) configField { return textField(&c.Guard.Tests, oneOf("keep", "frozen", "report")) }},
 		{key: "hidden_tests", placeholder: "DIR",
 			usage: "a host folder of tests that the agent never sees",
 			field: func(c *Config) configField { return textField(&c.Guard.HiddenTests, asLine) }},
-		{key: "max_file_size", placeholder: "SIZE", initial: "50MiB", project: projectMay, hasCeiling: true,
+		{key: "max_file_size", placeholder: "SIZE", initial: "50MiB", project: projectYields, hasCeiling: true,
+			lifts: "a pass may write files this large",
 			usage: "the largest file that a pass may write",
 			field: func(c *Config) configField { return sizeField(&c.Guard.MaxFileSize, 1, 1<<30) }},
-		{key: "max_changed_files", placeholder: "N", initial: "5000", project: projectMay, hasCeiling: true,
+		{key: "max_changed_files", placeholder: "N", initial: "5000", project: projectYields, hasCeiling: true,
+			lifts: "a pass may change this many files",
 			usage: "the most files that a pass may change",
 			field: func(c *Config) configField { return countField(&c.Guard.MaxChangedFiles, 1e6, neverOff) }},
 	}},
@@ -200,6 +206,10 @@ var settingGroups = []settingGroup{
 			usage: "copy a host file or folder into boxes",
 			risk:  "the agent can read these host files",
 			field: func(c *Config) configField { return listField(&c.Box.CopyIn, asLine) }},
+		{key: "allow_secrets", placeholder: "GLOB", project: projectMay,
+			usage: "tracked files that may enter boxes although they hold a credential",
+			risk:  secretsRisk, lifts: secretsRisk,
+			field: func(c *Config) configField { return listField(&c.Guard.AllowSecrets, asGlob) }},
 		{key: "agent_setup",
 			usage: "bring your own instructions, skills, subagents, commands and plugins",
 			risk:  "the agent can read your own set-up for it",

@@ -26,6 +26,7 @@ type Gate struct {
 	defs      checkdefs.Defs
 	guards    []pathGuard // the fixed ones first
 	unprotect []pathGlob
+	operator  operatorRules
 	aliases   map[string][]string // folded path to the baseline's symlinks that lead to or through it
 	ready     bool
 }

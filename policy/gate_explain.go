@@ -43,7 +43,11 @@ func (g *Gate) Protected() []string {
 			free = append(free, p)
 		}
 	}
-	return append(list, "but not: "+strings.Join(free[:min(len(free), most)], ", "))
+	list = append(list, "but not: "+strings.Join(free[:min(len(free), most)], ", "))
+	if firm := g.rules.OperatorProtect; len(firm) > 0 && len(g.rules.Unprotect) > len(g.rules.OperatorUnprotect) {
+		list = append(list, "and even among those: "+strings.Join(firm[:min(len(firm), most)], ", "))
+	}
+	return list
 }
 
 var (
@@ -85,7 +89,7 @@ func (g *Gate) Mentions(text string) []Mention {
 		case guard != nil && guard.rule == RuleFixed:
 			found = append(found, Mention{Path: guard.shown, Reason: guard.why})
 		case guard != nil && (guard.exact != "" || guard.rule != RuleCheck || strings.Contains(word, "/")):
-			found = append(found, Mention{Path: p, Reason: guard.why, Lift: unprotectLine(p)})
+			found = append(found, Mention{Path: p, Reason: guard.why, Lift: guard.liftLine(p)})
 		case pkg != nil && !g.lifted(p) && strings.Contains(strings.ToLower(text), "script"):
 			if i := slices.IndexFunc(pkg.Scripts, func(s string) bool { return slices.Contains(words, s) }); i >= 0 {
 				found = append(found, Mention{Path: p, Reason: fmt.Sprintf("the check depends on its script %q", pkg.Scripts[i]), Lift: unprotectLine(p)})

@@ -39,7 +39,54 @@ type pathGuard struct {
 	brief bool // listed in prompts
 }
 
+// operatorRules are the guards that a project's unprotect does not lift.
+type operatorRules struct {
+	guards    []pathGuard
+	unprotect []pathGlob
+}
+
+const operatorsReason = "the operator's protect setting names it"
+
+func newOperatorRules(rules GateRules) (o operatorRules, err error) {
+	globs, err := compileGlobs("protect", rules.OperatorProtect, true)
+	if err != nil {
+		return o, err
+	}
+	for i, glob := range globs {
+		guard := pathGuard{glob: glob, shown: rules.OperatorProtect[i], rule: RuleProtected, why: operatorsReason}
+		o.guards = append(o.guards, guard)
+	}
+	o.unprotect, err = compileGlobs("unprotect", rules.OperatorUnprotect, true)
+	return o, err
+}
+
+// guarding returns the guard on any of a path's folded names, of which the first is its own.
+func (o operatorRules) guarding(names []string, link bool) *pathGuard {
+	if matchAny(o.unprotect, names[0]) {
+		return nil
+	}
+	for _, name := range names {
+		for i, guard := range o.guards {
+			if (guard.glob.match(name) || link && guard.glob.reachesUnder(name)) && !matchAny(o.unprotect, name) {
+				return &o.guards[i]
+			}
+		}
+	}
+	return nil
+}
+
+// liftLine is the line of the project's file that lifts the guard from p, if one can.
+func (guard *pathGuard) liftLine(p string) string {
+	if guard.why == operatorsReason {
+		return ""
+	}
+	return unprotectLine(p)
+}
+
 func (g *Gate) buildGuards() (err error) {
+	if g.operator, err = newOperatorRules(g.rules); err != nil {
+		return err
+	}
 	file := func(p string, rule GateRule, why string) {
 		key := gittree.Fold(p)
 		g.guards = append(g.guards, pathGuard{pathGlob(checkdefs.Literal(key)), key, p, rule, why, true})
@@ -137,8 +184,11 @@ func (g *Gate) guarding(p string, link bool) *pathGuard {
 			return guard
 		}
 	}
-	if g.lifted(p) || !link && slices.Contains(g.rules.LoopFiles, p) {
+	if !link && slices.Contains(g.rules.LoopFiles, p) {
 		return nil
+	}
+	if guard := g.operator.guarding(names, link); guard != nil || g.lifted(p) {
+		return guard
 	}
 	for _, name := range names {
 		if guard := g.guardOf(name, link, false); guard != nil && !matchAny(g.unprotect, name) {
@@ -177,7 +227,7 @@ func (j *judgement) refuseGuarded(p string, guard *pathGuard) {
 	if key := gittree.Fold(p); guard.exact != key && !guard.glob.match(key) {
 		why = "a symlink ties it to " + guard.shown + ", and " + why
 	}
-	j.refuse(guard.rule, p, unprotectLine(p), "protected: %s; do not add, edit, move or delete it, and note a blocker if the item needs that", why)
+	j.refuse(guard.rule, p, guard.liftLine(p), "protected: %s; do not add, edit, move or delete it, and note a blocker if the item needs that", why)
 }
 
 func (j *judgement) protection(c Change) {

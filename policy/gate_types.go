@@ -40,6 +40,8 @@ type GateRules struct {
 	LoopFiles []string
 	// Protect adds globs to the protected paths. Unprotect lifts any but the Fixed ones.
 	Protect, Unprotect []string
+	// OperatorProtect is the part of Protect that only OperatorUnprotect, a part of Unprotect, lifts.
+	OperatorProtect, OperatorUnprotect []string
 	// Tests is "keep" (also when empty), "frozen" or "report".
 	Tests string
 	// MaxFileSize is in bytes; 0 means 50 MiB. MaxChangedFiles is for one Diff; 0 means 5,000.
