@@ -37,7 +37,14 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	if r, err = box.attend(ctx, job); err != nil {
 		return r, work, err
 	}
-	if r.Ending == DiskFull || box.link.Err() != nil {
+	if r.Ending == DiskFull {
+		return r, Work{Failure: "the agent " + r.String()}, nil
+	}
+	if cause := box.link.Err(); cause != nil {
+		// The command's end can arrive ahead of the link's, as when this process was suspended.
+		if err := box.explain(ctx, cause); !boxFailed(err) && !errors.Is(cause, link.ErrClosed) {
+			return r, work, err
+		}
 		return r, Work{Failure: "the agent " + r.String()}, nil
 	}
 	err = box.chore(ctx, func(ctx context.Context) (err error) {
@@ -69,7 +76,10 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 		return nil, err
 	}
 	if w.used != nil {
-		<-w.used.gone // nothing of the last pass may still be writing
+		if err := await(ctx, w.used.gone); err != nil { // nothing of the last pass may still be writing
+			box.discard()
+			return nil, err
+		}
 	}
 	from := w.holds
 	w.used, w.holds = box, ""

@@ -1,12 +1,14 @@
 package sandbox
 
 import (
+	"context"
 	"encoding/binary"
 	"io"
 	"strings"
 	"sync"
 
 	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
 )
 
 const maxGuestStderr = 2 << 10
@@ -20,6 +22,30 @@ type attachment struct {
 
 	mu     sync.Mutex
 	stderr []byte // the guest writes here only when it fails
+}
+
+// attach returns when ctx ends, which the engine's client does not.
+func (e *Engine) attach(ctx context.Context, id string) (*attachment, error) {
+	var hijacked types.HijackedResponse
+	done := make(chan error)
+	go func() {
+		var err error
+		all := container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}
+		hijacked, err = e.docker.ContainerAttach(ctx, id, all)
+		select {
+		case done <- err:
+		case <-ctx.Done():
+			if err == nil {
+				hijacked.Close()
+			}
+		}
+	}()
+	select {
+	case err := <-done:
+		return &attachment{hijacked: hijacked}, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 func (a *attachment) Read(p []byte) (int, error) {

@@ -56,10 +56,10 @@ func (b *Base) Advance(ctx context.Context, commit string) error {
 	b.snapshot = moved.snapshot
 	b.nextCheck.discard(b.engine)
 	if b.nextCheck = nil; b.worktree != nil {
-		<-b.worktree.next.discard(b.engine)
+		err = await(ctx, b.worktree.next.discard(b.engine))
 		b.worktree.next = nil
 	}
-	return nil
+	return err
 }
 
 // Check runs a job in a box that holds the base and the job's commit, and that

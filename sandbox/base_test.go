@@ -2,9 +2,11 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ralph-box/ralph-box/internal/testimage"
 )
@@ -115,11 +117,12 @@ func TestAPrivateBaseIsSavedToTheEndSoThatCloseRemovesIt(t *testing.T) {
 	defer cancel()
 	f.spec.Private, f.spec.Progress = true, func(step string) {
 		if strings.HasPrefix(step, "saving") {
-			cancel()
+			time.AfterFunc(10*time.Millisecond, cancel)
 		}
 	}
-	_, _, err := f.engine.Prepare(ctx, f.spec)
-	must(t, err)
+	if _, _, err := f.engine.Prepare(ctx, f.spec); !errors.Is(err, context.Canceled) {
+		must(t, err)
+	}
 	must(t, f.engine.Close())
 	if left, err := f.engine.Owned(t.Context()); err != nil || len(left) > 0 {
 		t.Errorf("left %+v, %v", left, err)

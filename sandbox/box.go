@@ -11,6 +11,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/link"
 )
@@ -43,14 +44,13 @@ func (e *Engine) uniqueName(kind string) string {
 // startBox returns a running box whose guest has answered and whose services are ready.
 func (e *Engine) startBox(ctx context.Context, s boxSpec) (*box, error) {
 	cfg, host := e.configure(s)
-	if err := ctx.Err(); err != nil {
-		return nil, err
+	limit := requestTimeout
+	if s.volume != "" { // the engine may seed it
+		limit = copyTimeout
 	}
-	// Never cancelled: the engine would finish creating it after the last sweep.
-	// Seeding a worktree takes as long as the project is big.
-	creating, cancel := steady(time.Hour)
-	defer cancel()
-	made, err := e.docker.ContainerCreate(creating, cfg, host, nil, nil, e.uniqueName(string(s.role)))
+	made, err := steadily(ctx, e, limit, func(ctx context.Context) (container.CreateResponse, error) {
+		return e.docker.ContainerCreate(ctx, cfg, host, nil, nil, e.uniqueName(string(s.role)))
+	})
 	if err != nil {
 		return nil, failed(ctx, "creating a box", err)
 	}
@@ -78,7 +78,7 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	made, err := e.docker.ContainerInspect(ctx, b.id)
 	if err != nil {
@@ -87,20 +87,22 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	if err := verifyCreated(cfg, host, made); err != nil {
 		return err
 	}
-	hijacked, err := e.docker.ContainerAttach(ctx, b.id, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
-	if err != nil {
+	if b.stdio, err = e.attach(ctx, b.id); err != nil {
 		return failed(ctx, "attaching to a box", err)
 	}
-	b.stdio = &attachment{hijacked: hijacked}
 	b.link = link.New(b.stdio, link.Host)
 	go b.routes.serve(b.link)
-	starting, cancelStart := steady(requestTimeout) // a removal that races a start can fail
-	defer cancelStart()
-	if err := e.docker.ContainerStart(starting, b.id, container.StartOptions{}); err != nil {
+	// A removal that races a start can fail, so Close waits for it.
+	_, err = steadily(ctx, e, requestTimeout, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, e.docker.ContainerStart(ctx, b.id, container.StartOptions{})
+	})
+	if err != nil {
 		return failed(ctx, "starting a box", err)
 	}
 	reply, err := b.ask(ctx, link.Request{Hello: e.hello(s)})
 	switch {
+	case err != nil && timedOut(ctx):
+		return failed(ctx, "starting a box", err)
 	case errors.Is(err, errDied):
 		return hint.Errorf("use an image built for linux/"+e.info.Arch+", and leave the box enough memory and processes", "a box did not start: %w", err)
 	case err != nil:
@@ -144,7 +146,7 @@ func (b *box) discard() {
 
 // exitState waits for the container to stop and returns the engine's account of it.
 func (b *box) exitState(ctx context.Context, patience time.Duration) (*container.State, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := awake.WithTimeout(ctx, patience)
 	defer cancel()
 	docker := b.engine.docker
 	stopped, broken := docker.ContainerWait(ctx, b.id, container.WaitConditionNotRunning)

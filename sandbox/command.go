@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/link"
 )
 
@@ -17,7 +18,7 @@ const (
 
 // run runs a command to its end. A box that dies under it is a result, not an error.
 func (b *box) run(ctx context.Context, c Command, verdict bool) (Result, error) {
-	request := &link.Run{Argv: c.Argv, Env: c.Env, Stdin: c.Stdin, Route: c.Route != nil, Verdict: verdict}
+	request := &link.Run{Argv: c.Argv, Env: c.Env, Stdin: c.Stdin, Route: c.Route != nil, Verdict: verdict, OwnWork: c.ownWork}
 	if c.Terminal != nil {
 		rows, cols := c.Terminal.Size()
 		request.Terminal = &link.Size{Rows: rows, Cols: cols}
@@ -80,7 +81,7 @@ func (w *watcher) watch(ctx context.Context, call *link.Call) {
 	if w.ending = w.wait(ctx, call); w.ending == "" {
 		return
 	}
-	stuck := time.AfterFunc(killGrace, func() { w.box.link.Close() })
+	stuck := awake.AfterFunc(killGrace, func() { w.box.link.Close() })
 	defer stuck.Stop()
 	_ = call.Send(link.KindKill, nil) // a dead link ends the command too
 	<-w.finished
@@ -88,9 +89,9 @@ func (w *watcher) watch(ctx context.Context, call *link.Call) {
 
 func (w *watcher) wait(ctx context.Context, call *link.Call) Ending {
 	c := w.command
-	var timeout <-chan time.Time
+	timeout := make(chan struct{})
 	if c.Timeout > 0 {
-		timeout = time.After(c.Timeout)
+		defer awake.AfterFunc(c.Timeout, func() { close(timeout) }).Stop()
 	}
 	var resized <-chan struct{}
 	if c.Terminal != nil {

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -15,11 +14,9 @@ import (
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/client"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
-
-// requestTimeout bounds an engine call whose time does not grow with the project.
-const requestTimeout = 2 * time.Minute
 
 // Config says which engine to use and what every box gets.
 type Config struct {
@@ -60,6 +57,8 @@ type Engine struct {
 	life       context.Context // of boxes started ahead
 	end        context.CancelFunc
 	background sync.WaitGroup
+	closing    sync.Once
+	closeErr   error
 
 	mu    sync.Mutex
 	boxes map[*box]struct{}
@@ -71,7 +70,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if cfg.Dial == nil || cfg.Owner == "" || cfg.Run == "" {
 		return nil, errors.New("sandbox: Config needs Dial, Owner and Run")
 	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	ctx, cancel := awake.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	// The client would replace a dial error with advice about its own default socket.
 	conn, err := cfg.Dial(ctx)
@@ -92,6 +91,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	e := &Engine{cfg: cfg, docker: docker, choreTimeout: choreTimeout, boxes: map[*box]struct{}{}, users: map[string]user{}}
 	if err := e.describe(ctx); err != nil {
 		docker.Close()
+		if timedOut(ctx) {
+			err = errors.New("it did not answer in time")
+		}
 		return nil, err
 	}
 	e.life, e.end = context.WithCancel(context.Background())
@@ -132,15 +134,20 @@ func (e *Engine) Info() Info { return e.info }
 
 // Ping reports whether the engine answers now.
 func (e *Engine) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := awake.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
 	_, err := e.docker.Ping(ctx)
 	return err
 }
 
 // Close removes every container and volume of the run, and the bases that no
-// later run may use.
+// later run may use. A second call waits for the first.
 func (e *Engine) Close() error {
+	e.closing.Do(func() { e.closeErr = e.close() })
+	return e.closeErr
+}
+
+func (e *Engine) close() error {
 	defer e.docker.Close()
 	e.end()
 	e.mu.Lock()
@@ -151,23 +158,4 @@ func (e *Engine) Close() error {
 	}
 	e.background.Wait()
 	return e.sweep()
-}
-
-// failed wraps an engine call's error. One that is not the engine's own answer is ErrLost.
-func failed(ctx context.Context, doing string, err error) error {
-	switch {
-	case errors.Is(ctx.Err(), context.Canceled):
-		return ctx.Err()
-	case strings.Contains(err.Error(), "Error response from daemon"):
-		return fmt.Errorf("%s: %w", doing, err)
-	case client.IsErrConnectionFailed(err):
-		return fmt.Errorf("%s: %w", doing, ErrLost)
-	}
-	return fmt.Errorf("%s: %w: %w", doing, ErrLost, err)
-}
-
-// steady returns a context for a call that must finish even when the run is
-// being cancelled, lest it leave something behind.
-func steady(timeout time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(context.Background(), timeout)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/image"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/guestbin"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/link"
@@ -36,7 +37,7 @@ type imageFacts struct {
 }
 
 func (e *Engine) inspectImage(ctx context.Context, ref string) (imageFacts, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	found, err := e.docker.ImageInspect(ctx, ref)
 	if cerrdefs.IsNotFound(err) {
@@ -150,10 +151,12 @@ func (e *Engine) findBase(ctx context.Context, key string, s Spec) (*snapshot, e
 
 // commit saves a stopped prepare box as an image, which takes its labels.
 func (b *box) commit(ctx context.Context, files int) (string, error) {
-	made, err := b.engine.docker.ContainerCommit(ctx, b.id, container.CommitOptions{
-		Reference: "ralph-box-base:" + strings.ToLower(rand.Text()[:12]),
-		Changes:   []string{fmt.Sprintf("LABEL %s=%d", labelFiles, files)},
-		Config:    &container.Config{}, // Podman refuses a request with no body
+	made, err := steadily(ctx, b.engine, copyTimeout, func(ctx context.Context) (container.CommitResponse, error) {
+		return b.engine.docker.ContainerCommit(ctx, b.id, container.CommitOptions{
+			Reference: "ralph-box-base:" + strings.ToLower(rand.Text()[:12]),
+			Changes:   []string{fmt.Sprintf("LABEL %s=%d", labelFiles, files)},
+			Config:    &container.Config{}, // Podman refuses a request with no body
+		})
 	})
 	if err != nil {
 		return "", failed(ctx, "saving the base image", err)

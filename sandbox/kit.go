@@ -12,6 +12,7 @@ import (
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/link"
 )
@@ -72,7 +73,7 @@ func (e *Engine) hello(s boxSpec) *link.Hello {
 
 // KitVolumes lists a keeper's volumes.
 func (e *Engine) KitVolumes(ctx context.Context, keeper string) ([]KitVolume, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	listed, err := e.docker.VolumeList(ctx, volume.ListOptions{Filters: labelled(labelKeeper + "=" + keeper)})
 	if err != nil {
@@ -95,7 +96,8 @@ func (e *Engine) FillKit(ctx context.Context, v KitVolume, image string, content
 			err = errors.Join(err, e.RemoveKit(v))
 		}
 	}()
-	creating, cancel := steady(requestTimeout)
+	// Not cancelled, so that the removal comes after it.
+	creating, cancel := awake.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	labels := map[string]string{labelKeeper: v.Keeper, labelKit: v.Content}
 	if _, err := e.docker.VolumeCreate(creating, volume.CreateOptions{Name: v.Name, Labels: labels}); err != nil {
@@ -109,6 +111,8 @@ func (e *Engine) FillKit(ctx context.Context, v KitVolume, image string, content
 	if err != nil {
 		return failed(ctx, "creating a box", err)
 	}
+	ctx, cancel = awake.WithTimeout(ctx, copyTimeout)
+	defer cancel()
 	if err := e.docker.CopyToContainer(ctx, made.ID, target, content, container.CopyToContainerOptions{}); err != nil {
 		return failed(ctx, "filling a volume", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/link"
 )
 
@@ -24,7 +25,7 @@ func (b *box) chore(ctx context.Context, work func(context.Context) error) error
 	patience := b.engine.choreTimeout
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	limited, cancel := context.WithTimeoutCause(limited, patience, refusal(fmt.Sprintf("git did not finish in %v", patience)))
+	limited, cancel := awake.WithTimeoutCause(limited, patience, refusal(fmt.Sprintf("git did not finish in %v", patience)))
 	defer cancel()
 	go func() {
 		if b.fillsDisk(ctx, free, limited.Done()) {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/link"
@@ -165,11 +164,6 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 		return nil, result, err
 	case !reused:
 		p.step("saving the base image")
-		if p.key == unshared { // Close must find it, and the engine would finish it after the last sweep
-			var cancel context.CancelFunc
-			ctx, cancel = steady(time.Hour)
-			defer cancel()
-		}
 		if base.snapshot.id, err = b.commit(ctx, base.snapshot.files); err != nil {
 			return nil, result, err
 		}
@@ -238,6 +232,7 @@ func (p preparation) runSetup(ctx context.Context, b *box) error {
 		return err
 	}
 	for _, c := range s.Setup {
+		c.ownWork = true
 		r, err := b.run(ctx, c, false)
 		if err != nil {
 			return err

@@ -13,6 +13,8 @@ import (
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/volume"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
 )
 
 // Kind is a kind of Resource.
@@ -49,6 +51,8 @@ func (e *Engine) Owned(ctx context.Context) ([]Resource, error) {
 }
 
 func (e *Engine) list(ctx context.Context, labels []string, imageLabel string) (found []Resource, err error) {
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	containers, err := e.docker.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(labels...)})
 	if err != nil {
 		return nil, failed(ctx, "listing boxes", err)
@@ -85,6 +89,8 @@ func (e *Engine) list(ctx context.Context, labels []string, imageLabel string) (
 // bases lists the images that have all the labels, each a name or name=value.
 // Podman heeds only one label of a filter.
 func (e *Engine) bases(ctx context.Context, labels ...string) ([]image.Summary, error) {
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	filter := labelled(labels...)
 	images, err := e.docker.ImageList(ctx, image.ListOptions{All: true, Filters: filter})
 	if err != nil {
@@ -124,6 +130,8 @@ func (e *Engine) Measure(ctx context.Context, resources []Resource) error {
 
 // ActiveRuns counts the other runs, of any owner, that have a box running.
 func (e *Engine) ActiveRuns(ctx context.Context) (int, error) {
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	containers, err := e.docker.ContainerList(ctx, container.ListOptions{Filters: labelled(labelRun)})
 	if err != nil {
 		return 0, failed(ctx, "listing boxes", err)
@@ -138,7 +146,7 @@ func (e *Engine) ActiveRuns(ctx context.Context) (int, error) {
 // Remove removes a resource, killing a container first. One that is already
 // gone is no error; an image or a volume in use is.
 func (e *Engine) Remove(r Resource) error {
-	ctx, cancel := steady(requestTimeout)
+	ctx, cancel := awake.WithTimeout(context.Background(), requestTimeout)
 	defer cancel()
 	// The engine refuses a container that it is already removing, and that container's volume.
 	for tries := 1; ; tries++ {
@@ -163,7 +171,7 @@ func (e *Engine) Remove(r Resource) error {
 
 // sweep removes what is left of this run, by label.
 func (e *Engine) sweep() error {
-	ctx, cancel := steady(30 * time.Second)
+	ctx, cancel := awake.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	left, err := e.list(ctx, []string{labelOwner + "=" + e.cfg.Owner, labelRun + "=" + e.cfg.Run}, labelKey+"="+unshared)
 	for _, r := range left {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/link"
 	"github.com/ralph-box/ralph-box/internal/tail"
@@ -68,7 +69,7 @@ func (b *box) startService(ctx context.Context, s Service) error {
 	}
 	waiting, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	defer time.AfterFunc(readyWithin, func() { giveUp(fmt.Errorf("it was not ready after %v", readyWithin)) }).Stop()
+	defer awake.AfterFunc(readyWithin, func() { giveUp(fmt.Errorf("it was not ready after %v", readyWithin)) }).Stop()
 	output, answer := tail.New(serviceTail), tail.New(0)
 	go func() {
 		status, err := run(e.life, argv, output)
@@ -124,7 +125,9 @@ func (b *box) reviveServices(ctx context.Context, notes io.Writer) error {
 		s.discard()
 	}
 	for _, s := range services {
-		<-s.gone // and its port is free
+		if err := await(ctx, s.gone); err != nil { // and its port is free
+			return err
+		}
 	}
 	b.mu.Lock()
 	b.services = nil

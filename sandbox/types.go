@@ -63,6 +63,8 @@ type Command struct {
 	IdleTimeout    time.Duration   // without output, a reply on the route, or work by a process that it started; 0 is none
 	Halt           <-chan struct{} // closing it kills the command, and keeps its work
 	Terminal       *Terminal
+
+	ownWork bool // it is no agent, so its own work is a sign of life too
 }
 
 // Terminal runs a command on a terminal, whose output goes to Stdout.

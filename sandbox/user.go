@@ -12,6 +12,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/guestbin"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/link"
@@ -91,6 +92,8 @@ func (e *Engine) install(ctx context.Context, id string, s boxSpec) error {
 		_, err := w.Write(guest)
 		in.CloseWithError(cmp.Or(err, w.Close()))
 	}()
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
+	defer cancel()
 	if err := e.docker.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{}); err != nil {
 		return failed(ctx, "copying the guest into a box", err)
 	}

@@ -75,12 +75,16 @@ func (b *Base) newWorktree(ctx context.Context) error {
 
 func (b *Base) newVolume(ctx context.Context) error {
 	e := b.engine
-	creating, cancel := steady(requestTimeout)
-	defer cancel()
-	made, err := e.docker.VolumeCreate(creating, volume.CreateOptions{Name: e.uniqueName("worktree"), Labels: e.labels(roleAgent)})
+	made, err := e.createVolume(ctx, e.uniqueName("worktree"), e.labels(roleAgent))
 	if err != nil {
 		return failed(ctx, "creating the worktree", err)
 	}
 	b.worktree = &worktree{volume: made.Name, holds: b.snapshot.commit}
 	return nil
+}
+
+func (e *Engine) createVolume(ctx context.Context, name string, labels map[string]string) (volume.Volume, error) {
+	return steadily(ctx, e, requestTimeout, func(ctx context.Context) (volume.Volume, error) {
+		return e.docker.VolumeCreate(ctx, volume.CreateOptions{Name: name, Labels: labels})
+	})
 }

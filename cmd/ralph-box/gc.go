@@ -70,6 +70,7 @@ func (h *host) gcEngine(ctx context.Context, store record.Store) (*sandbox.Engin
 	if err != nil {
 		return nil, err
 	}
+	at = at.Watched(ctx, nil)
 	engine, err := sandbox.Open(ctx, sandbox.Config{Dial: at.Dial, Owner: owner, Run: "gc"})
 	return engine, at.Explain(err)
 }

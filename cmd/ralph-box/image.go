@@ -68,7 +68,7 @@ func (h *host) builder(ctx context.Context) (*images.Builder, error) {
 		return nil, refused(where.Explain(err))
 	}
 	conn.Close()
-	return boximage.NewBuilder(where, h.env, h.log.Feed(true))
+	return boximage.NewBuilder(where.Watched(ctx, nil), h.env, h.log.Feed(true))
 }
 
 func (h *host) buildImage(ctx context.Context, request boximage.Request) (string, error) {

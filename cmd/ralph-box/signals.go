@@ -4,9 +4,34 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
+	"time"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/loop"
 )
+
+// A signal ends the process within 15 seconds, whatever has stalled.
+const lastResort = 14 * time.Second
+
+// exitSoon ends the process unless stop is called first. Clean-up has limits of
+// its own, but a write to a disk or a terminal can have none. It prints nothing
+// for that reason, and leaves what a crash would.
+func exitSoon(ending <-chan struct{}, code int) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		select {
+		case <-ending:
+			defer awake.AfterFunc(lastResort, func() { os.Exit(code) }).Stop()
+			<-done
+		case <-done:
+		}
+	}()
+	return sync.OnceFunc(func() { close(done) })
+}
 
 // signals turns signals into the loop's requests. The first Ctrl-C ends the run
 // after its pass. The second, SIGTERM, SIGQUIT or a closed terminal ends it at
@@ -30,7 +55,8 @@ func hearSignals(parent context.Context) (context.Context, signals) {
 
 	s := signals{stop: make(chan struct{}), halt: make(chan struct{})}
 	s.haltNow = sync.OnceFunc(func() { close(s.halt) })
-	s.close = func() { signal.Stop(heard); cancel() }
+	stay := exitSoon(s.halt, loop.Stopped.ExitCode())
+	s.close = func() { signal.Stop(heard); stay(); cancel() }
 	go func() {
 		for interrupts := 0; ; {
 			select {
@@ -56,5 +82,16 @@ func hearSignals(parent context.Context) (context.Context, signals) {
 
 // untilSignal is for a command that has no work to keep, only boxes to remove.
 func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(parent, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, cancel := signal.NotifyContext(parent, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	stay := exitSoon(ctx.Done(), exitError)
+	return ctx, func() { stay(); cancel() }
+}
+
+// interrupted rewords an error that came of a signal.
+func interrupted(cause error) error {
+	const fix = "run the command again; it keeps what it had finished"
+	if text := cause.Error(); !strings.Contains(text, context.Canceled.Error()) {
+		return hint.Errorf(fix, "%s", text)
+	}
+	return hint.Errorf(fix, "interrupted by a signal")
 }

@@ -19,6 +19,13 @@ const dialTimeout = 30 * time.Second
 // done. It has a CloseWrite method, its deadlines work, and it outlives ctx.
 // Over ssh, a failure to log in is reported by the first read or write.
 func (e Endpoint) Dial(ctx context.Context) (net.Conn, error) {
+	if e.watch != nil {
+		return e.watch.open(ctx)
+	}
+	return e.dial(ctx)
+}
+
+func (e Endpoint) dial(ctx context.Context) (net.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,7 @@ type Endpoint struct {
 	context   string
 	configDir string
 	path      string // where to look for ssh
+	watch     *watch
 }
 
 const hostForms = "use unix:///path/to/socket, tcp://host:port or ssh://user@host"

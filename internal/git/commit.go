@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -96,7 +97,7 @@ func (r runner) commit(ctx context.Context, tree ID, message string, who Identit
 	if who.Sign {
 		args = append(args, "--gpg-sign")
 		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, signTimeout)
+		limited, cancel = awake.WithTimeout(ctx, signTimeout)
 		defer cancel()
 	}
 	r = r.withEnv("GIT_AUTHOR_NAME="+who.Name, "GIT_AUTHOR_EMAIL="+who.Email, "GIT_COMMITTER_NAME="+who.Name, "GIT_COMMITTER_EMAIL="+who.Email)

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/atomicfile"
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -28,7 +29,7 @@ func (p *Private) Fetch(ctx context.Context, c *Checkout, commit ID) error {
 	if err != nil && ctx.Err() == nil && !hostFault(err) && c.partial(ctx) {
 		online := c.git
 		online.online = true
-		limited, cancel := context.WithTimeout(ctx, networkTimeout)
+		limited, cancel := awake.WithTimeout(ctx, networkTimeout)
 		defer cancel()
 		if err = p.fetch(limited, c, online, commit, historyDepth); err != nil && p.fetch(ctx, c, c.git, commit, 1) == nil {
 			err = nil

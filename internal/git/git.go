@@ -10,7 +10,8 @@
 // automatic maintenance, a terminal or model credentials, and without the
 // network unless the method says otherwise. It has its own process group, and
 // a ref update that has begun is finished even if the caller is cancelled or
-// killed. Objects, and from git 2.36 refs, are synced before a method returns.
+// killed. Every process has a limit, on its silence where that can be seen.
+// Objects, and from git 2.36 refs, are synced before a method returns.
 //
 // Paths are relative to the repository's root and use forward slashes. Paths,
 // diffs, logs and error messages can hold text that a box wrote: the caller

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
 )
 
 // maxMetadata bounds a tree or commit object that is read into memory.
@@ -54,12 +56,16 @@ func (o *objects) close() { _ = o.finish() }
 
 // catFile is one git cat-file, which answers for each name that it is given.
 type catFile struct {
-	in     io.Writer
-	out    *bufio.Reader
-	finish func() error
+	in       io.Writer
+	out      *bufio.Reader
+	watchdog *awake.Timer // runs while a question is unanswered
+	finish   func() error
 }
 
 func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	watchdog := awake.AfterFunc(silenceTimeout, func() { cancel(errStuck) })
+	defer watchdog.Stop()
 	var stderr tail
 	cmd := r.command(ctx, []string{"cat-file", mode})
 	cmd.Stderr = &stderr
@@ -72,12 +78,15 @@ func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, failure(ctx, "cat-file", err, &stderr)
+		return nil, r.failure(ctx, "cat-file", err, &stderr)
 	}
-	return &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), finish: sync.OnceValue(func() error {
+	return &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog, finish: sync.OnceValue(func() error {
 		in.Close()
 		out.Close()
-		return failure(ctx, "cat-file", cmd.Wait(), &stderr)
+		defer cancel(nil)
+		watchdog.Reset(silenceTimeout)
+		defer watchdog.Stop()
+		return r.failure(ctx, "cat-file", cmd.Wait(), &stderr)
 	})}, nil
 }
 
@@ -90,6 +99,8 @@ func (c *catFile) broken(err error) error {
 }
 
 func (c *catFile) ask(name string) (object, error) {
+	c.watchdog.Reset(silenceTimeout)
+	defer c.watchdog.Stop()
 	if _, err := io.WriteString(c.in, name+"\n"); err != nil {
 		return object{}, c.broken(err)
 	}
@@ -132,6 +143,8 @@ func (o *objects) read(id ID, kind string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	data := make([]byte, obj.size+1) // a newline follows
+	o.contents.watchdog.Reset(silenceTimeout)
+	defer o.contents.watchdog.Stop()
 	if _, err := io.ReadFull(o.contents.out, data); err != nil {
 		return nil, o.contents.broken(err)
 	}

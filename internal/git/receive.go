@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
 )
 
 // MaxPackSize is the largest pack that [Private.Receive] takes.
@@ -70,7 +72,7 @@ func (p *Private) Receive(ctx context.Context, r io.Reader, size int64, tree, ba
 		if err != nil {
 			return err
 		}
-		limited, cancel := context.WithTimeout(ctx, p.limits.timeout)
+		limited, cancel := awake.WithTimeout(ctx, p.limits.timeout)
 		defer cancel()
 		q = q.withEnv("GIT_ALLOC_LIMIT=20m")
 		q.heapKiB = 80 << 10

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -58,7 +59,7 @@ func (c *Checkout) contact(ctx context.Context, remote string, command []string,
 	} else if url == "" {
 		return "", hint.Errorf("add it: git remote add "+remote+" URL", "the repository has no remote named %s", remote)
 	}
-	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
+	ctx, cancel := awake.WithTimeout(ctx, networkTimeout)
 	defer cancel()
 	r := c.git.withConfig("remote."+remote+".mirror", "false", "protocol.version", "2", "fetch.writeCommitGraph", "false")
 	r.online = true

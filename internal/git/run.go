@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,12 +15,24 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
 const (
 	maxStderr      = 8 << 10
 	writeTimeout   = 10 * time.Minute
 	networkTimeout = 10 * time.Minute
+	fileTimeout    = time.Hour       // for a git whose input or output is a file, where silence cannot be seen
+	writeGrace     = 2 * time.Second // for a write whose caller has been cancelled
+)
+
+var (
+	silenceTimeout = 10 * time.Minute // for a git that neither reads nor prints
+
+	errStuck = hint.Errorf("see whether the disk or the network share that holds the repository answers",
+		"it showed no sign of life for too long, and was ended")
 )
 
 // Error is a git command that failed.
@@ -105,20 +118,32 @@ func (r runner) command(ctx context.Context, args []string) *exec.Cmd {
 
 // stream runs git with the given input and output, either of which may be nil.
 func (r runner) stream(ctx context.Context, in io.Reader, out io.Writer, args ...string) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	_, fromFile := in.(*os.File)
+	_, toFile := out.(*os.File)
+	limit := silenceTimeout
+	if fromFile || toFile {
+		limit = fileTimeout
+	}
+	watchdog := awake.AfterFunc(limit, func() { cancel(errStuck) })
+	defer watchdog.Stop()
+
 	var stderr tail
 	cmd := r.command(ctx, args)
-	cmd.Stdin, cmd.Stderr = in, &stderr
-	sink := &watchedWriter{w: out}
-	if f, ok := out.(*os.File); ok {
-		cmd.Stdout = f
-	} else if out != nil {
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &stderr
+	if in != nil && !fromFile {
+		cmd.Stdin = watchedReader{in, watchdog, limit}
+	}
+	sink := &watchedWriter{w: out, watchdog: watchdog, limit: limit}
+	if out != nil && !toFile {
 		cmd.Stdout = sink
 	}
 	err := cmd.Run()
 	if sink.err != nil {
 		return sink.err
 	}
-	return failure(ctx, args[0], err, &stderr)
+	return r.failure(ctx, args[0], err, &stderr)
 }
 
 // output returns what git printed, without the final newline, even on failure.
@@ -141,8 +166,8 @@ func (r runner) optional(ctx context.Context, args ...string) (string, error) {
 	return out, err
 }
 
-// write runs a command that must not be cut short. It ignores cancellation
-// once begun, and has no pipe to this process, whose death would break it.
+// write runs a command that must not be cut short. It has no pipe to this process,
+// whose death would break it. Soon after ctx ends, it is left to finish alone.
 func (r runner) write(ctx context.Context, in *os.File, args ...string) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -152,18 +177,34 @@ func (r runner) write(ctx context.Context, in *os.File, args ...string) error {
 		return err
 	}
 	defer log.Close()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), writeTimeout)
-	defer cancel()
-	cmd := r.command(ctx, args)
+	steady, cancel := awake.WithTimeoutCause(context.WithoutCancel(ctx), writeTimeout, errStuck)
+	cmd := r.command(steady, args)
 	cmd.Stderr = log
 	if in != nil {
 		cmd.Stdin = in
 	}
 	var stderr tail
-	if err = cmd.Run(); err != nil {
-		_, _ = io.Copy(&stderr, io.NewSectionReader(log, 0, 1<<30))
+	if err := cmd.Start(); err != nil {
+		defer cancel()
+		return r.failure(steady, args[0], err, &stderr)
 	}
-	return failure(ctx, args[0], err, &stderr)
+	done := make(chan error, 1)
+	go func() {
+		defer cancel()
+		err := cmd.Wait()
+		if err != nil {
+			_, _ = io.Copy(&stderr, io.NewSectionReader(log, 0, 1<<30))
+		}
+		done <- r.failure(steady, args[0], err, &stderr)
+	}()
+	waiting, stop := awake.Linger(ctx, writeGrace)
+	defer stop()
+	select {
+	case err := <-done:
+		return err
+	case <-waiting.Done():
+		return fmt.Errorf("git %s: %w", args[0], ctx.Err())
+	}
 }
 
 // pipe feeds what produce writes to consume, and returns the first failure.
@@ -185,13 +226,20 @@ func pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	return err
 }
 
-func failure(ctx context.Context, command string, err error, stderr *tail) error {
+func (r runner) failure(ctx context.Context, command string, err error, stderr *tail) error {
 	// ErrWaitDelay: git succeeded, and left a daemon such as gpg-agent.
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
 	}
 	if ctx.Err() != nil {
+		if cause := context.Cause(ctx); errors.Is(cause, errStuck) || errors.Is(cause, context.DeadlineExceeded) {
+			return fmt.Errorf("git %s: %w", command, cause)
+		}
 		return fmt.Errorf("git %s: %w", command, ctx.Err())
+	}
+	if _, gone := os.Stat(r.dir); r.dir != "" && errors.Is(gone, fs.ErrNotExist) {
+		return hint.Errorf("put it back there; `ralph-box resume` then goes on with a run that this ended",
+			"the repository %s has been moved, renamed or deleted", r.dir)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return &Error{Command: command, ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(string(*stderr))}
@@ -223,13 +271,28 @@ func (t *tail) Write(p []byte) (int, error) {
 
 // watchedWriter remembers a failure, which git would only report as SIGPIPE.
 type watchedWriter struct {
-	w   io.Writer
-	err error
+	w        io.Writer
+	watchdog *awake.Timer
+	limit    time.Duration
+	err      error
 }
 
 func (w *watchedWriter) Write(p []byte) (n int, err error) {
+	w.watchdog.Stop() // a slow reader, such as a pager, is not git's silence
+	defer w.watchdog.Reset(w.limit)
 	n, w.err = w.w.Write(p)
 	return n, w.err
+}
+
+type watchedReader struct {
+	r        io.Reader
+	watchdog *awake.Timer
+	limit    time.Duration
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	r.watchdog.Reset(r.limit)
+	return r.r.Read(p)
 }
 
 func (r runner) isAncestor(ctx context.Context, ancestor, commit ID) (bool, error) {

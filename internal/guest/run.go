@@ -53,7 +53,7 @@ func (g *guest) run(call *link.Call, r *link.Run) (status int, err error) {
 	started := func(c child) {
 		go func() { obey(call, nil); end(c) }()
 		if !r.Shared {
-			go watchTools(c.pid, over, func() { _ = call.Send(link.KindWorking, nil) }) // obey sees a lost link
+			go watchTools(c.pid, r.OwnWork, over, func() { _ = call.Send(link.KindWorking, nil) }) // obey sees a lost link
 		}
 	}
 	return g.processes.piped(s, bytes.NewReader(r.Stdin), call.Writer(link.KindData), call.Writer(link.KindStderr), started, end)

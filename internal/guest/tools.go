@@ -27,7 +27,8 @@ type process struct {
 
 // watchTools follows the processes that a command starts. It has the kernel kill
 // them before the command, and calls working whenever one has done some work.
-func watchTools(command int, stop <-chan struct{}, working func()) {
+// With ownWork, the command's own work counts too.
+func watchTools(command int, ownWork bool, stop <-chan struct{}, working func()) {
 	tick := time.NewTicker(lookEvery)
 	defer tick.Stop()
 	var before map[int]process
@@ -37,11 +38,16 @@ func watchTools(command int, stop <-chan struct{}, working func()) {
 			return
 		case <-tick.C:
 		}
-		now := toolsOf(command, readProcesses())
+		all := readProcesses()
+		now := toolsOf(command, all)
 		for pid := range now {
 			if _, known := before[pid]; !known {
 				handicap(pid, toolHandicap)
 			}
+		}
+		if ownWork {
+			delete(all, 1)
+			now = all
 		}
 		if worked(before, now) {
 			working()

@@ -46,6 +46,8 @@ const (
 	guestWindow = 2 << 20
 	maxAccepted = 128
 	pingEvery   = time.Second
+	// hostPatience is how many of the guest's pings may fail to come. The guest gives up sooner.
+	hostPatience = 45
 )
 
 // ErrClosed is the cause when this end closed the link.
@@ -87,6 +89,9 @@ func New(conn io.ReadWriteCloser, side Side) *Link {
 	}
 	go func() { l.fail(l.receive()) }()
 	go l.tend()
+	if side == Host {
+		go l.watchSilence()
+	}
 	return l
 }
 
@@ -115,7 +120,7 @@ func (l *Link) Accept() (*Stream, error) {
 	}
 }
 
-// Heard counts the frames received. The host sends at least one a second.
+// Heard counts the frames received. Each end sends at least one a second.
 func (l *Link) Heard() uint64 { return l.heard.Load() }
 
 // Err says why the link ended, or is nil while it lives.
@@ -162,22 +167,35 @@ func (l *Link) send(kind byte, id uint32, count int, payload []byte) error {
 
 // tend does the writing that receive must not wait for.
 func (l *Link) tend() {
-	var ping <-chan time.Time
-	if l.side == Host {
-		t := time.NewTicker(pingEvery)
-		defer t.Stop()
-		ping = t.C
-	}
+	ping := time.NewTicker(pingEvery)
+	defer ping.Stop()
 	for {
 		select {
 		case <-l.done:
 			return
 		case id := <-l.refused:
 			_ = l.send(frameClose, id, 0, nil)
-		case <-ping:
+		case <-ping.C:
 			_ = l.send(framePing, 0, 0, nil)
 		}
 	}
+}
+
+// watchSilence counts ticks, not time, so a suspended process hears no silence.
+// It waits for the first frame, since the link is made before its box starts.
+func (l *Link) watchSilence() {
+	var heard uint64
+	for missed := 0; missed < hostPatience; missed++ {
+		select {
+		case <-l.done:
+			return
+		case <-time.After(pingEvery):
+		}
+		if now := l.Heard(); now != heard || now == 0 {
+			heard, missed = now, -1
+		}
+	}
+	l.fail(errors.New("the link fell silent"))
 }
 
 func (l *Link) receive() error {

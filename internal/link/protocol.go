@@ -127,6 +127,7 @@ type Run struct {
 	Stdin    []byte
 	Route    bool  // relay RouteAddr while it runs
 	Verdict  bool  // its status decides the guest's
+	OwnWork  bool  // its own work counts as KindWorking too
 	Shared   bool  // other commands run beside it, so nothing else is killed at its end
 	Terminal *Size `json:",omitempty"` // run on a terminal fed by KindData and KindResize
 }

@@ -94,6 +94,7 @@ func (s *Stage) open(ctx context.Context) (err error) {
 	if s.where, err = endpoint.Resolve(env.Get); err != nil {
 		return err
 	}
+	s.where = s.where.Watched(ctx, nil)
 	if s.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: s.where.Dial, Owner: "scratch", Run: record.NewID()}); err != nil {
 		return s.where.Explain(err)
 	}
