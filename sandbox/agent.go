@@ -4,16 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 // Agent runs a job in a fresh box on the worktree, then hands the worktree's
 // tree to the Source, however the command ended. An error of the Source's is
-// returned as it is. Whenever no tree came out, the worktree is rolled back.
+// returned as it is. Whenever no tree came out, the next job gets a new worktree.
 func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err error) {
+	began := false
 	defer func() {
-		if work.Tree == "" {
+		switch {
+		case began && work.Tree == "" && (errors.Is(err, ErrLost) || ctx.Err() != nil):
+			b.abandon()
+		case work.Tree == "" || len(work.Strays) > 0:
 			b.Rollback()
 		}
 	}()
@@ -22,6 +27,9 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	if reused && boxFailed(err) {
 		b.Rollback() // an earlier agent left it in a state that git cannot reset
 		box, err = b.agentBox(ctx, job)
+	}
+	if job.Draft != nil && boxFailed(err) {
+		return r, Work{Failure: fmt.Sprint("the work of an earlier attempt cannot be checked out: ", err)}, nil
 	}
 	if err != nil {
 		return r, work, fmt.Errorf("setting up the agent's box: %w", err)
@@ -33,6 +41,12 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	// A failed init is for the agent to see, and perhaps to mend.
 	if _, err = box.initServices(ctx, job.Command); err != nil {
 		return r, work, err
+	}
+	if job.Began != nil {
+		if err = job.Began(b.describeWorktree(job)); err != nil {
+			return r, work, err
+		}
+		began = true
 	}
 	if r, err = box.attend(ctx, job); err != nil {
 		return r, work, err
@@ -48,11 +62,14 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		return r, Work{Failure: "the agent " + r.String()}, nil
 	}
 	err = box.chore(ctx, func(ctx context.Context) (err error) {
-		work, err = b.export(ctx, box, job)
+		work, err = box.export(ctx, b.spec.Source, job)
 		return err
 	})
 	if boxFailed(err) {
 		return r, Work{Failure: fmt.Sprint("the worktree cannot be read: ", err)}, nil
+	}
+	if job.Draft != nil && err == nil {
+		work.Messages, work.Strays = slices.Concat(job.Draft.Messages, work.Messages), slices.Concat(job.Draft.Strays, work.Strays)
 	}
 	return r, work, err
 }
@@ -87,6 +104,10 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 		from = "" // the box's store may not have it
 	}
 	err = b.move(ctx, box, link.Checkout{Commit: job.Commit, From: from, Exclude: job.Exclude, Track: true})
+	if err == nil && job.Draft != nil {
+		job.Files = slices.Concat(job.Files, job.Draft.Files)
+		err = b.resume(ctx, box, job)
+	}
 	if err == nil {
 		err = box.hide(ctx, job.Hide)
 	}
@@ -100,8 +121,8 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 	return box, nil
 }
 
-func (b *Base) export(ctx context.Context, box *box, job Job) (Work, error) {
-	reply, err := box.ask(ctx, link.Request{Export: &link.Export{Landed: job.Landed}})
+func (b *box) export(ctx context.Context, source Source, job Job) (Work, error) {
+	reply, err := b.ask(ctx, link.Request{Export: &link.Export{Landed: job.Landed}})
 	if err != nil {
 		return Work{}, err
 	}
@@ -109,17 +130,20 @@ func (b *Base) export(ctx context.Context, box *box, job Job) (Work, error) {
 	if out == nil {
 		return Work{}, refusal("the guest sent no tree")
 	}
-	files, err := box.collect(ctx, job.collects())
+	files, err := b.collect(ctx, job.collects())
 	if err != nil {
 		return Work{}, err
 	}
-	call, done, err := box.open(ctx, link.Request{SendPack: true})
+	call, done, err := b.open(ctx, link.Request{SendPack: true})
 	if err != nil {
 		return Work{}, err
 	}
 	defer done()
-	if err := b.spec.Source.Receive(ctx, call.Reader(), out.PackSize, out.Tree, job.Commit); err != nil {
-		return Work{}, box.blame(ctx, err)
+	if err := source.Receive(ctx, call.Reader(), out.PackSize, out.Tree, job.Commit); err != nil {
+		return Work{}, b.blame(ctx, err)
 	}
-	return Work{Tree: out.Tree, Wrecked: out.Wrecked, Messages: out.Messages, Files: files.files, Dropped: files.dropped}, nil
+	return Work{
+		Tree: out.Tree, Wrecked: out.Wrecked, Messages: out.Messages, Strays: straysOf(out.Strays),
+		Files: files.files, Dropped: files.dropped,
+	}, nil
 }

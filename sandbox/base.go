@@ -19,6 +19,9 @@ type Base struct {
 	shallow  []string
 	missing  []string
 
+	builtOn    string // the image or base
+	supersedes bool   // it is new, and for later runs
+
 	first     *Base     // as Prepare made it; set by Advance
 	worktree  *worktree // nil until an agent needs one
 	nextCheck *pending

@@ -115,7 +115,7 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 		return errKitGone
 	}
 	b.facts = reply.Facts
-	return verifyRunning(b.facts, e.cfg.Runtime)
+	return verifyRunning(b.facts, host.Runtime)
 }
 
 // discard ends the box now, and removes it off the caller's path.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -31,17 +32,20 @@ const shmSize = 1 << 30 // browsers and databases fail in the default 64 MB
 
 // boxSpec is all that differs from one box to the next.
 type boxSpec struct {
-	role   role
-	image  string
-	user   user
-	bare   bool   // the image is not a base, so it has no guest yet
-	volume string // mounted at the workspace
-	seeds  bool   // mount the volume beside the workspace instead, to fill it
-	beside string // the container whose network namespace a service joins
-	alone  bool   // start no services
-	probes bool   // ask which C library it has
-	need   []string
-	labels map[string]string
+	role     role
+	image    string
+	user     user
+	bare     bool   // the image is not a base, so it has no guest yet
+	volume   string // mounted at the workspace
+	seeds    bool   // mount the volume beside the workspace instead, to fill it
+	unseeded bool   // the volume is to stay as it is, even if empty
+	weighs   bool   // mount the volume read-only beside the workspace instead, to measure it
+	runtime  string // in place of the engine's
+	beside   string // the container whose network namespace a service joins
+	alone    bool   // start no services
+	probes   bool   // ask which C library it has
+	need     []string
+	labels   map[string]string
 }
 
 func (e *Engine) labels(r role) map[string]string {
@@ -78,7 +82,7 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		LogConfig:     container.LogConfig{Type: "none"}, // the link would be written to the engine's log
 		RestartPolicy: container.RestartPolicy{Name: container.RestartPolicyDisabled},
 		ShmSize:       shmSize,
-		Runtime:       e.cfg.Runtime,
+		Runtime:       cmp.Or(s.runtime, e.cfg.Runtime),
 		Init:          new(false),
 		Resources: container.Resources{
 			Memory:     e.cfg.Memory,
@@ -94,6 +98,12 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: s.volume, Target: link.Workspace}}
 		if s.seeds {
 			host.Mounts[0].Target = link.SeedDir
+		}
+		if s.weighs {
+			host.Mounts[0].Target, host.Mounts[0].ReadOnly = link.ScaleDir, true
+		}
+		if s.unseeded { // if the volume has gone, the engine makes an empty one, which the sweep must find
+			host.Mounts[0].VolumeOptions = &mount.VolumeOptions{NoCopy: true, Labels: e.labels(roleAgent)}
 		}
 	}
 	if s.role == roleAgent {

@@ -63,6 +63,9 @@ type Engine struct {
 	mu    sync.Mutex
 	boxes map[*box]struct{}
 	users map[string]user // by image and user name
+
+	abandoned map[string]bool // the volumes that await Rescue
+	sparing   bool
 }
 
 // Open connects to the engine.
@@ -89,6 +92,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{cfg: cfg, docker: docker, choreTimeout: choreTimeout, boxes: map[*box]struct{}{}, users: map[string]user{}}
+	e.abandoned = map[string]bool{}
 	if err := e.describe(ctx); err != nil {
 		docker.Close()
 		if timedOut(ctx) {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -21,13 +22,14 @@ import (
 )
 
 const (
-	labelKey    = "ralph-box.base.key"
-	labelCommit = "ralph-box.base.commit"
-	labelFiles  = "ralph-box.base.files"
-	labelDepth  = "ralph-box.base.depth"
+	labelKey        = "ralph-box.base.key"
+	labelCommit     = "ralph-box.base.commit"
+	labelFiles      = "ralph-box.base.files"
+	labelDepth      = "ralph-box.base.depth"
+	labelRepository = "ralph-box.base.repository"
 
 	unshared = "none" // the key of a base that no other run may use
-	maxDepth = 16     // bases built on bases, before starting from the image again
+	maxDepth = 16     // bases made from one first base, before starting from the image again
 )
 
 type imageFacts struct {
@@ -121,32 +123,59 @@ func (e *Engine) baseKey(imageID string, s Spec) string {
 	return fmt.Sprintf("%x", sum.Sum(nil)[:16])
 }
 
-// findBase returns this owner's base of the commit itself, else the newest of
-// one of its ancestors, else nil.
+// findBase returns this owner's base of the commit itself, else one of an ancestor
+// that was made from the image, else nil. An engine keeps a base for as long as one
+// that was built on it, so building on the newest would keep them all.
 func (e *Engine) findBase(ctx context.Context, key string, s Spec) (*snapshot, error) {
 	images, err := e.bases(ctx, labelOwner+"="+e.cfg.Owner, labelKey+"="+key)
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(images, func(a, b image.Summary) int { return int(b.Created - a.Created) })
-	var found []*snapshot
+	var firsts []*snapshot
+	deepest := 0
 	for _, i := range images {
 		base := snapshotOf(i)
 		if base.commit == s.Commit {
 			return base, nil
 		}
-		found = append(found, base)
+		if deepest = max(deepest, base.depth); base.depth == 0 {
+			firsts = append(firsts, base)
+		}
 	}
-	for _, base := range found {
+	if deepest >= maxDepth {
+		return nil, nil
+	}
+	for _, base := range firsts {
 		usable, err := s.Source.Contains(ctx, s.Commit, base.commit)
-		if err != nil || usable && base.depth >= maxDepth {
+		if err != nil {
 			return nil, err
 		}
 		if usable {
+			base.depth = deepest
 			return base, nil
 		}
 	}
 	return nil, nil
+}
+
+func repositoryLabel(s Spec) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(cmp.Or(s.Repository, s.Key))))
+}
+
+// Superseded lists the repository's other shared bases, in an order fit for removal,
+// if Prepare made this one for later runs. The one that it was built on is not among them.
+func (b *Base) Superseded(ctx context.Context) (found []Resource, err error) {
+	if !b.supersedes {
+		return nil, nil
+	}
+	images, err := b.engine.bases(ctx, labelOwner+"="+b.engine.cfg.Owner, labelRepository+"="+repositoryLabel(b.spec))
+	for _, i := range images {
+		if r := baseResource(i); r.Shared && r.ID != b.snapshot.id && r.ID != b.builtOn {
+			found = append(found, r)
+		}
+	}
+	return found, err
 }
 
 // commit saves a stopped prepare box as an image, which takes its labels.

@@ -16,12 +16,13 @@ import (
 
 // Spec says how to make a base.
 type Spec struct {
-	Image  string
-	Key    string // the repository, and all else that a reused base must have in common
-	Source Source
-	Format string // of object ids: sha1 or sha256
-	Commit string
-	Branch string
+	Image      string
+	Key        string // the repository, and all else that a reused base must have in common
+	Repository string // a new base supersedes those with the same one; "" stands for Key
+	Source     Source
+	Format     string // of object ids: sha1 or sha256
+	Commit     string
+	Branch     string
 
 	Need []string // programs that the image must have, beside sh and git
 	Want []string // programs that Base.Has can tell of
@@ -138,6 +139,8 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	need := append([]string{"sh", "git"}, s.Need...)
 	p.box.need = slices.Concat(need, s.Want)
 	p.box.labels = map[string]string{labelKey: p.key, labelCommit: s.Commit, labelDepth: strconv.Itoa(base.snapshot.depth)}
+	p.box.labels[labelRepository] = repositoryLabel(s)
+	base.builtOn, base.supersedes = p.box.image, !reused && p.key != unshared
 	b, err := p.engine.startBox(ctx, p.box)
 	if err != nil {
 		return nil, Result{}, err
@@ -157,6 +160,11 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	base.snapshot.files = counted.Tracked
 	if err := p.setUp(ctx, b, base); err != nil {
 		return nil, Result{}, err
+	}
+	if !reused {
+		if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{Seal: true, Large: pathsOf(s.Large)}}); err != nil {
+			return nil, Result{}, err
+		}
 	}
 	result, err := p.check(ctx, b, !reused)
 	switch {
@@ -197,14 +205,17 @@ func (p preparation) populate(ctx context.Context, b *box, base *Base) error {
 	if len(s.Large) == 0 {
 		return nil
 	}
-	var freeze link.Settle
-	for _, f := range s.Large {
-		freeze.Freeze = append(freeze.Freeze, f.Path)
-	}
-	if _, err := b.ask(ctx, link.Request{Settle: &freeze}); err != nil {
+	if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{Freeze: pathsOf(s.Large)}}); err != nil {
 		return err
 	}
 	return b.put(ctx, s.Large)
+}
+
+func pathsOf(files []File) (paths []string) {
+	for _, f := range files {
+		paths = append(paths, f.Path)
+	}
+	return paths
 }
 
 func (p preparation) setUp(ctx context.Context, b *box, base *Base) error {

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
@@ -35,6 +33,7 @@ type Resource struct {
 	Size int64 // bytes; set by Measure
 
 	Running bool // a container that has started and not ended
+	Shared  bool // a base that later runs may use
 }
 
 func labelled(labels ...string) filters.Args {
@@ -78,16 +77,18 @@ func (e *Engine) list(ctx context.Context, labels []string, imageLabel string) (
 	if err != nil {
 		return nil, err
 	}
-	// A base goes before the one that it was built on.
-	slices.SortFunc(images, func(a, b image.Summary) int { return snapshotOf(b).depth - snapshotOf(a).depth })
 	for _, i := range images {
-		found = append(found, Resource{Kind: BaseImage, ID: i.ID, Run: i.Labels[labelRun]})
+		found = append(found, baseResource(i))
 	}
 	return found, nil
 }
 
+func baseResource(i image.Summary) Resource {
+	return Resource{Kind: BaseImage, ID: i.ID, Run: i.Labels[labelRun], Shared: i.Labels[labelKey] != unshared}
+}
+
 // bases lists the images that have all the labels, each a name or name=value.
-// Podman heeds only one label of a filter.
+// A base comes before the one that it was built on. Podman heeds only one label of a filter.
 func (e *Engine) bases(ctx context.Context, labels ...string) ([]image.Summary, error) {
 	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
@@ -96,36 +97,8 @@ func (e *Engine) bases(ctx context.Context, labels ...string) ([]image.Summary, 
 	if err != nil {
 		return nil, failed(ctx, "listing bases", err)
 	}
+	slices.SortFunc(images, func(a, b image.Summary) int { return snapshotOf(b).depth - snapshotOf(a).depth })
 	return slices.DeleteFunc(images, func(i image.Summary) bool { return !filter.MatchKVList("label", i.Labels) }), nil
-}
-
-// Measure fills in the sizes of resources. It can be slow on a full engine.
-func (e *Engine) Measure(ctx context.Context, resources []Resource) error {
-	usage, err := e.docker.DiskUsage(ctx, types.DiskUsageOptions{})
-	// Engines before 23.0 measure for one caller at a time.
-	for err != nil && strings.Contains(err.Error(), "already running") {
-		time.Sleep(500 * time.Millisecond)
-		usage, err = e.docker.DiskUsage(ctx, types.DiskUsageOptions{})
-	}
-	if err != nil {
-		return failed(ctx, "measuring the engine's disk", err)
-	}
-	sizes := map[string]int64{}
-	for _, c := range usage.Containers {
-		sizes[c.ID] = c.SizeRw
-	}
-	for _, v := range usage.Volumes {
-		if v.UsageData != nil {
-			sizes[v.Name] = v.UsageData.Size
-		}
-	}
-	for _, i := range usage.Images {
-		sizes[i.ID] = i.Size - max(0, i.SharedSize)
-	}
-	for i := range resources {
-		resources[i].Size = max(0, sizes[resources[i].ID])
-	}
-	return nil
 }
 
 // ActiveRuns counts the other runs, of any owner, that have a box running.
@@ -145,8 +118,11 @@ func (e *Engine) ActiveRuns(ctx context.Context) (int, error) {
 
 // Remove removes a resource, killing a container first. One that is already
 // gone is no error; an image or a volume in use is.
-func (e *Engine) Remove(r Resource) error {
-	ctx, cancel := awake.WithTimeout(context.Background(), requestTimeout)
+func (e *Engine) Remove(r Resource) error { return e.RemoveWithin(context.Background(), r) }
+
+// RemoveWithin is Remove, but stops waiting when ctx ends.
+func (e *Engine) RemoveWithin(ctx context.Context, r Resource) error {
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	// The engine refuses a container that it is already removing, and that container's volume.
 	for tries := 1; ; tries++ {
@@ -161,6 +137,9 @@ func (e *Engine) Remove(r Resource) error {
 		}
 		switch {
 		case err == nil || cerrdefs.IsNotFound(err):
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			delete(e.abandoned, r.ID)
 			return nil
 		case r.Kind == BaseImage || !cerrdefs.IsConflict(err) || tries == 50:
 			return failed(ctx, "removing a "+string(r.Kind), err)
@@ -175,7 +154,7 @@ func (e *Engine) sweep() error {
 	defer cancel()
 	left, err := e.list(ctx, []string{labelOwner + "=" + e.cfg.Owner, labelRun + "=" + e.cfg.Run}, labelKey+"="+unshared)
 	for _, r := range left {
-		if r.Run == e.cfg.Run {
+		if r.Run == e.cfg.Run && !e.spares(r) {
 			err = errors.Join(err, e.Remove(r))
 		}
 	}

@@ -45,11 +45,11 @@ type Route interface {
 // File is a file on its way into or out of a box. Its path is absolute, under
 // "~/", or relative to the workspace.
 type File struct {
-	Path       string
-	Data       []byte
-	Open       func() (io.ReadCloser, error) // in place of Data, going in
-	Executable bool
-	Remove     bool // make sure that nothing is at Path
+	Path       string                        `json:"path"`
+	Data       []byte                        `json:"data"`
+	Open       func() (io.ReadCloser, error) `json:"-"` // in place of Data, going in
+	Executable bool                          `json:"executable,omitempty"`
+	Remove     bool                          `json:"remove,omitempty"` // make sure that nothing is at Path
 }
 
 // Command is a program to run in the workspace.
@@ -86,6 +86,11 @@ type Job struct {
 	Collect []string // files and folders to bring back beside the tree
 	Hide    []string // tracked files that the command does not find; the tree lacks them too
 
+	// Draft, if set, is what an earlier attempt made of Commit. The command finds it, uncommitted.
+	Draft *Work
+	// Began, if set, is called just before the command. If the engine is then lost, or
+	// the context ends, the worktree is not rolled back, and [Engine.Rescue] can export it.
+	Began func(Worktree) error
 	// AlsoCollect, if set, is asked for more of Collect once the command has ended.
 	AlsoCollect func() []string
 	// Done, if set, is asked now and then while the command runs, and may read the
@@ -134,12 +139,13 @@ func (r Result) String() string {
 
 // Work is what an agent left in the worktree.
 type Work struct {
-	Tree     string // held by the Source; "" when Failure says why there is none
-	Failure  string
-	Wrecked  string   // what the agent did to the git folder or its history
-	Messages []string // of the agent's own commits
-	Files    []File   // of Job.Collect, within limits
-	Dropped  bool     // some of them were past the limits
+	Tree     string   `json:"tree"` // held by the Source; "" when Failure says why there is none
+	Failure  string   `json:"failure,omitempty"`
+	Wrecked  string   `json:"wrecked,omitempty"`  // what the agent did to the git folder or its history
+	Messages []string `json:"messages,omitempty"` // of the agent's own commits
+	Files    []File   `json:"files,omitempty"`    // of Job.Collect, within limits
+	Dropped  bool     `json:"dropped,omitempty"`  // some of them were past the limits
+	Strays   []Stray  `json:"strays,omitempty"`   // edits that Tree lacks; the worktree has been rolled back
 }
 
 // Service is a server that starts fresh beside every box, in its network namespace.

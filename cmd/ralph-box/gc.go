@@ -31,7 +31,7 @@ func (h *host) gcCommand() *cli.Command {
 		Usage: "remove your dead runs' boxes, volumes and base images, and records and agents unused for 30 days",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "only say what would be removed", Destination: &opts.DryRun, DisableDefaultText: true},
-			&cli.BoolFlag{Name: "force", Usage: "also remove old records that hold work which is saved nowhere else", Destination: &opts.Force, DisableDefaultText: true},
+			&cli.BoolFlag{Name: "force", Usage: "also remove old records and worktrees that hold work which is saved nowhere else", Destination: &opts.Force, DisableDefaultText: true},
 			jsonFlag(&asJSON),
 		},
 		Action: func(c *cli.Context) (err error) {
@@ -71,7 +71,10 @@ func (h *host) gcEngine(ctx context.Context, store record.Store) (*sandbox.Engin
 		return nil, err
 	}
 	at = at.Watched(ctx, nil)
-	engine, err := sandbox.Open(ctx, sandbox.Config{Dial: at.Dial, Owner: owner, Run: "gc"})
+	engine, err := sandbox.Open(ctx, sandbox.Config{
+		Dial: at.Dial, Owner: owner, Run: "gc", CacheDir: store.CacheDir(),
+		Memory: 2 << 30, Pids: 256, // for the boxes that measure and export worktrees
+	})
 	return engine, at.Explain(err)
 }
 
@@ -95,7 +98,7 @@ func (h *host) showCollected(r gc.Result) {
 	show(term.Dim, "kept", r.Kept)
 	show(term.Plain, verb, r.Removed)
 	if r.Unmeasured != "" {
-		h.log.Printf(term.Warn, "Sizes on the engine are shown as 0: %s", r.Unmeasured)
+		h.log.Printf(term.Warn, "Some sizes on the engine are shown as 0: %s", r.Unmeasured)
 	}
 	if len(r.Removed) == 0 {
 		h.out.Printf(term.Plain, "Nothing to remove.")

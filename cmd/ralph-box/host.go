@@ -68,6 +68,9 @@ func (h *host) findRunWhere(ctx context.Context, name string, suits func(record.
 	if err != nil {
 		return record.Run{}, err
 	}
+	if err := hiddenRun(ctx, store, checkout, runs); err != nil {
+		return record.Run{}, err
+	}
 	if len(runs) == 0 {
 		return record.Run{}, hint.Errorf("start one with `ralph-box run`, or name one from `ralph-box list`", "this repository has no runs yet")
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/salvage"
 	"github.com/ralph-box/ralph-box/internal/supply"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -22,7 +23,7 @@ import (
 type Engine interface {
 	Owned(context.Context) ([]sandbox.Resource, error)
 	Measure(context.Context, []sandbox.Resource) error
-	Remove(sandbox.Resource) error
+	salvage.Engine
 }
 
 // Options says what to collect.
@@ -32,7 +33,7 @@ type Options struct {
 	Kits   supply.Volumes // the same engine; nil leaves supplied agents' volumes alone
 	Env    environ.List
 	DryRun bool
-	Force  bool // remove old records whatever they hold
+	Force  bool // remove old records, and worktrees that cannot be exported, whatever they hold
 }
 
 // Result is what gc did or, in a dry run, would do.
@@ -78,25 +79,6 @@ func Collect(ctx context.Context, o Options) (Result, error) {
 	return c.result, errors.Join(problems...)
 }
 
-// Sweep removes the containers and volumes that no process stands behind, and
-// those of the run own, which the caller has just taken up. It is quick, and
-// leaves what it cannot remove to Collect.
-func Sweep(ctx context.Context, store record.Store, engine Engine, own string) {
-	resources, err := engine.Owned(ctx)
-	if err != nil {
-		return
-	}
-	w := world{now: time.Now(), running: running(resources)}
-	for _, r := range resources {
-		if r.Kind == sandbox.BaseImage {
-			continue
-		}
-		if w.runs, err = liveness(store); err == nil && (r.Run == own || !w.live(r.Run)) {
-			_ = engine.Remove(r) // another run may be sweeping too
-		}
-	}
-}
-
 func running(resources []sandbox.Resource) map[string]bool {
 	runs := map[string]bool{}
 	for _, r := range resources {
@@ -121,7 +103,7 @@ func (c *collector) collectEngine(ctx context.Context) error {
 	if err != nil || len(resources) == 0 {
 		return err
 	}
-	// Some engines refuse while anyone else is measuring, which is no reason to fail.
+	// A size that is missing is no reason to fail.
 	if err := c.Engine.Measure(ctx, resources); err != nil {
 		c.result.Unmeasured = err.Error()
 	}
@@ -132,13 +114,17 @@ func (c *collector) collectEngine(ctx context.Context) error {
 		return err
 	}
 	w := world{now: c.now, running: running(slices.Concat(resources, later))}
+	needed := map[string]bool{}
 	for _, r := range resources {
 		if w.runs, err = liveness(c.Store); err != nil {
 			return err
 		}
 		v := w.decideResource(r)
 		if v.remove && !c.DryRun {
-			if err := c.Engine.Remove(r); r.Kind == sandbox.BaseImage && cerrdefs.IsConflict(err) {
+			v = c.saveWork(ctx, r, v, needed)
+		}
+		if v.remove && !c.DryRun {
+			if err := c.Engine.RemoveWithin(ctx, r); r.Kind == sandbox.BaseImage && cerrdefs.IsConflict(err) {
 				v = verdict{false, "a container or another base depends on it"}
 			} else if errors.Is(err, sandbox.ErrLost) {
 				return errors.Join(append(problems, err)...)
@@ -149,4 +135,24 @@ func (c *collector) collectEngine(ctx context.Context) error {
 		c.note(Entry{Kind(r.Kind), r.ID, r.Run, r.Size, v.reason}, v.remove)
 	}
 	return errors.Join(problems...)
+}
+
+// saveWork exports a worktree that is to be removed. If it cannot, that stays, with the bases in needed.
+func (c *collector) saveWork(ctx context.Context, r sandbox.Resource, v verdict, needed map[string]bool) verdict {
+	if needed[r.ID] {
+		return verdict{false, "the export of a worktree needs it"}
+	}
+	if !holdsWork(c.Store, r) {
+		return v
+	}
+	err := export(ctx, c.Store, c.Engine, c.Env, r)
+	switch {
+	case err == nil:
+		return verdict{true, "its run is over, and its work is now in the run's record"}
+	case c.Force:
+		return verdict{true, "forced, although its work could not be exported"}
+	}
+	_, base := salvage.Needs(c.Store.Run(r.Run))
+	needed[base] = true
+	return verdict{false, fmt.Sprintf("its work could not be exported (%v); --force removes it", err)}
 }

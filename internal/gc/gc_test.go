@@ -20,7 +20,15 @@ type fakeEngine struct {
 
 func (f fakeEngine) Owned(context.Context) ([]sandbox.Resource, error) { return f.resources, nil }
 func (f fakeEngine) Measure(context.Context, []sandbox.Resource) error { return nil }
-func (f fakeEngine) Remove(r sandbox.Resource) error                   { f.removed(r); return nil }
+
+func (f fakeEngine) RemoveWithin(_ context.Context, r sandbox.Resource) error {
+	f.removed(r)
+	return nil
+}
+
+func (f fakeEngine) Rescue(context.Context, sandbox.Worktree, sandbox.Source) (sandbox.Work, error) {
+	return sandbox.Work{}, errors.New("the box died")
+}
 
 func TestARunThatResumesDuringGCKeepsItsThings(t *testing.T) {
 	run := recordtest.Bare(t)

@@ -85,8 +85,17 @@ func (r repo) restore() error {
 	if _, err := r.git("read-tree", "--reset", "-u", "HEAD"); err != nil {
 		return err
 	}
-	_, err := r.git("clean", "-ffdq")
-	return err
+	if _, err := r.git("clean", "-ffdq"); err != nil {
+		return err
+	}
+	inv, err := readInventory()
+	if err != nil {
+		return err
+	}
+	for _, dir := range inv.Empty {
+		_ = os.MkdirAll(inWorkspace(dir), 0o755) // a commit may have put a file there
+	}
+	return nil
 }
 
 func emptyBut(dir, keep string) error {
@@ -103,20 +112,25 @@ func emptyBut(dir, keep string) error {
 }
 
 func (g *guest) settle(s *link.Settle) error {
-	work := g.workRepo("")
 	if len(s.Freeze) > 0 {
 		return g.freeze(s.Freeze)
 	}
-	if s.Adopt {
-		untracked, err := work.git("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
-		if err != nil {
-			return err
-		}
-		if untracked != "" {
-			if err := adopt(work, strings.Split(strings.TrimSuffix(untracked, "\x00"), "\x00")); err != nil {
-				return err
-			}
-		}
+	inv, err := readInventory()
+	if err != nil {
+		return err
+	}
+	work := g.workRepo("")
+	switch {
+	case s.Seal:
+		err = g.seal(inv, s.Large)
+		g.sealed = time.Now().Add(-clockLag)
+	case s.Adopt:
+		err = adopt(work, inv)
+	default:
+		g.loosen(inv)
+	}
+	if err = errors.Join(err, inv.save()); err != nil || s.Seal {
+		return err
 	}
 	return work.restore()
 }
@@ -134,13 +148,16 @@ func (g *guest) freeze(paths []string) (err error) {
 		byRepo[dir] = append(byRepo[dir], strings.TrimPrefix(name, dir+"/"))
 	}
 	for dir, names := range byRepo {
-		list := strings.NewReader(strings.Join(names, "\x00") + "\x00")
-		err = errors.Join(err, g.workRepo(dir).stream(list, io.Discard, "update-index", "--skip-worktree", "-z", "--stdin"))
+		err = errors.Join(err, g.workRepo(dir).skipWorktree(names))
 	}
 	return err
 }
 
-func adopt(work repo, paths []string) error {
+func adopt(work repo, inv *inventory) error {
+	paths, err := inv.adopt(work)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
 	exclude, err := excludes(paths)
 	if err != nil {
 		return err

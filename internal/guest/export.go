@@ -13,7 +13,10 @@ import (
 	"github.com/ralph-box/ralph-box/internal/link"
 )
 
-const maxMessage = 1500 // bytes; twenty of them fit in a reply however they are escaped
+const (
+	maxMessage = 1500                  // bytes; twenty of them fit in a reply however they are escaped
+	clockLag   = 10 * time.Millisecond // files are stamped by a clock that lags a tick
+)
 
 // export reads the workspace through the store and the index that checkout
 // put there, so the agent's config, hooks and index play no part. That is for
@@ -45,6 +48,9 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 	if out.Tree, err = own.git("write-tree"); err != nil {
 		return nil, err
 	}
+	if out.Strays, err = g.strays(c); err != nil {
+		return nil, err
+	}
 	pack, err := g.create(link.FileHeader{Path: packPath})
 	if err != nil {
 		return nil, err
@@ -60,7 +66,7 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 		return nil, err
 	}
 	out.PackSize = info.Size()
-	if reading.Wait(); out.Wrecked == "" {
+	if reading.Wait(); out.Wrecked == "" && !c.Rescue {
 		err = copyIndex(own, work)
 	}
 	return out, err
@@ -75,7 +81,7 @@ func (r repo) touchReplaced(since time.Time) error {
 		return err
 	}
 	names, err := r.git("ls-files", "-z")
-	since = since.Add(-10 * time.Millisecond) // files are stamped by a clock that lags a tick
+	since = since.Add(-clockLag)
 	for path := range strings.SplitSeq(names, "\x00") {
 		var file syscall.Stat_t
 		if syscall.Lstat(path, &file) != nil || file.Mode&syscall.S_IFMT != syscall.S_IFREG {

@@ -60,6 +60,13 @@ func (r repo) git(args ...string) (string, error) {
 	return strings.TrimSuffix(out.String(), "\n"), err
 }
 
+// list is git for a command that ends each of its records with a zero byte.
+func (r repo) list(args ...string) ([]string, error) {
+	var out strings.Builder
+	err := r.stream(strings.NewReader(""), &out, args...)
+	return strings.FieldsFunc(out.String(), func(c rune) bool { return c == 0 }), err
+}
+
 // config compares files by size and whole seconds alone: copying a base
 // changes everything else about them.
 func config(format string) string {

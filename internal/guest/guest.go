@@ -41,6 +41,8 @@ type guest struct {
 	green     atomic.Bool
 	exit      chan int
 	tracked   atomic.Pointer[tracked]
+
+	started, sealed time.Time // by the clock that stamps files
 }
 
 // tracked is what an Export is relative to.
@@ -72,6 +74,7 @@ func Main() int {
 		processes: reap(),
 		home:      findHome(),
 		exit:      make(chan int, 3),
+		started:   time.Now().Add(-clockLag),
 	}
 	go g.watchSilence()
 	go g.accept()
@@ -130,6 +133,12 @@ func (g *guest) serve(call *link.Call) (reply link.Reply, err error) {
 		reply.Facts, err = g.hello(req.Hello)
 	case req.Import != nil:
 		err = g.importPack(req.Import.Format, call.Reader())
+	case req.Checkout != nil && req.Checkout.Rescue:
+		err = g.rescue(req.Checkout)
+	case req.Overlay != "":
+		_, err = g.storeRepo().git("read-tree", "--reset", "-u", req.Overlay)
+	case req.Weigh:
+		reply.Bytes = weigh(link.ScaleDir)
 	case req.Checkout != nil:
 		err = g.checkout(req.Checkout)
 	case req.Settle != nil:

@@ -6,6 +6,7 @@ const (
 	VarDir    = "/ralph-box/var"    // owned by the box's user
 	SeedDir   = VarDir + "/seed"    // where a new worktree is mounted to be filled
 	KitsDir   = "/ralph-box/agents" // holds a read-only volume for each Kit
+	ScaleDir  = "/ralph-box/scale"  // where a volume is mounted to be weighed
 	KitMarker = "complete"          // the last file written to one
 	Workspace = "/workspace"
 	RouteAddr = "127.0.0.1:47800" // relayed to the host while a command has a route
@@ -29,6 +30,8 @@ type Request struct {
 	Run      *Run      `json:",omitempty"`
 	Export   *Export   `json:",omitempty"`
 	SendPack bool      `json:",omitempty"` // the pack that Export made, as KindData
+	Overlay  string    `json:",omitempty"` // after a Checkout: make the workspace hold this tree, uncommitted
+	Weigh    bool      `json:",omitempty"` // measure ScaleDir
 	Count    bool      `json:",omitempty"`
 	Disk     bool      `json:",omitempty"`
 	Exit     bool      `json:",omitempty"` // has no reply: the engine reports the status
@@ -41,6 +44,7 @@ type Reply struct {
 	Exported *Exported `json:",omitempty"`
 	Status   int       `json:",omitempty"` // of a Run; 128+n for signal n
 	Tracked  int       `json:",omitempty"` // for Count: the files in the workspace's index
+	Bytes    int64     `json:",omitempty"` // for Weigh
 	Free     int64     `json:",omitempty"` // for Disk: bytes free on the fullest writable disk
 
 	// What befell the box during a Run.
@@ -96,12 +100,15 @@ type Checkout struct {
 	Exclude []string // paths that are never exported
 	Spare   bool     // fail rather than replace anything that From does not track
 	Track   bool     // an Export will follow
+	Rescue  bool     // likewise, of the files as an earlier box left them: none is changed
 }
 
 // Settle tidies the workspace of a box that will become a base.
 type Settle struct {
 	Adopt  bool     // untracked files are setup's: keep them, and never export them
 	Freeze []string // tracked paths whose content in the box is not the commit's
+	Seal   bool     // note what no commit can change, so that an Export reports edits to it
+	Large  []string // for Seal: the files that stand in for pointers
 }
 
 // MaxGet is the longest file that Get sends whole. Of a longer one it sends a byte more.
@@ -146,7 +153,24 @@ type Exported struct {
 	PackSize int64
 	Messages []string // of the commits that the agent made, oldest first
 	Wrecked  string   // what was done to the git folder or its history
+	Strays   []Stray
 }
+
+// Stray is an edit that the tree does not hold.
+type Stray struct {
+	Path  string
+	Place Place
+}
+
+// Place is why no commit can change a file.
+type Place string
+
+// The places.
+const (
+	SetupFile Place = "setup"
+	LargeFile Place = "lfs"
+	Submodule Place = "submodule"
+)
 
 func (Request) kind() Kind    { return KindRequest }
 func (Reply) kind() Kind      { return KindReply }

@@ -90,7 +90,8 @@ func decode(path string, data []byte, into any) error {
 		err = json.Unmarshal(data, into)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged: %w", path, err)
+		fix := "the run cannot go on, but what it landed is safe: `ralph-box run` continues from the branch. To forget the run, delete "
+		return hint.Errorf(fix+filepath.Dir(path), "%s is damaged: %w", path, err)
 	}
 	return nil
 }

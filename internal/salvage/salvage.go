@@ -1,0 +1,186 @@
+// Package salvage keeps an agent's work when its box or ralph-box itself is lost.
+//
+// While an agent works, a note in the run's record says where. Whoever would
+// remove that worktree first calls [Export], which moves its tree into the run's
+// private repository. The next attempt at the same task starts from that tree.
+// Nothing here is trusted: it reaches the gate as part of that attempt's work.
+package salvage
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/ralph-box/ralph-box/internal/atomicfile"
+	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/sandbox"
+)
+
+const (
+	noteFile = "attempt.json"
+	lockFile = "attempt.lock"
+	lockWait = 15 * time.Minute // for another process's export
+)
+
+// Engine is the part of [sandbox.Engine] that salvage uses.
+type Engine interface {
+	Rescue(context.Context, sandbox.Worktree, sandbox.Source) (sandbox.Work, error)
+	RemoveWithin(context.Context, sandbox.Resource) error
+}
+
+// note describes work that the gate has not seen.
+type note struct {
+	Task     string            `json:"task"`
+	Commit   string            `json:"commit"`             // that the work began from
+	Worktree *sandbox.Worktree `json:"worktree,omitempty"` // holds later work than Work
+	Work     *sandbox.Work     `json:"work,omitempty"`
+	Lost     string            `json:"lost,omitempty"` // why a worktree could not be exported
+}
+
+// read gives the zero note if there is none that can be read.
+func read(run record.Run) (n note) {
+	data, err := os.ReadFile(run.Path(noteFile))
+	if err != nil || json.Unmarshal(data, &n) != nil {
+		return note{}
+	}
+	return n
+}
+
+func (n note) save(run record.Run) error {
+	data, err := json.Marshal(n)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(run.Path(noteFile), data, 0o600)
+}
+
+// Needs returns the volume that holds work which is nowhere else, and the base
+// that its export needs. Both are "" if there is no such work.
+func Needs(run record.Run) (volume, base string) {
+	if w := read(run).Worktree; w != nil {
+		return w.Volume, w.Base
+	}
+	return "", ""
+}
+
+// Exported returns the tree of an attempt that was cut short, and the commit that it began from.
+func Exported(run record.Run) (tree, from git.ID) {
+	if n := read(run); n.Work != nil {
+		return git.ID(n.Work.Tree), git.ID(n.Commit)
+	}
+	return "", ""
+}
+
+// Forget is for work that the gate has seen.
+func Forget(run record.Run) error {
+	if err := os.Remove(run.Path(noteFile)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// Export saves the work in a volume that [Needs] returned, and removes the volume.
+// After an error the volume must stay.
+func Export(ctx context.Context, run record.Run, volume string, engine Engine, environ []string) error {
+	lock := flock.New(run.Path(lockFile), flock.SetPermissions(0o600))
+	defer lock.Close()
+	waiting, cancel := awake.WithTimeout(ctx, lockWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(waiting, 50*time.Millisecond); err != nil {
+		return err
+	}
+	n := read(run)
+	if n.Worktree == nil || n.Worktree.Volume != volume { // another process has done it
+		return nil
+	}
+	private, err := git.OpenPrivate(ctx, run.Path(record.PrivateRepo), environ)
+	if err != nil {
+		return err
+	}
+	work, err := engine.Rescue(ctx, *n.Worktree, Source{private})
+	if errors.Is(err, git.ErrRefused) {
+		work = sandbox.Work{Failure: err.Error()}
+	} else if err != nil {
+		return err
+	}
+	if n.Worktree, n.Lost = nil, work.Failure; work.Tree != "" {
+		n.Work = &work
+	}
+	if err := n.save(run); err != nil {
+		return err
+	}
+	_ = engine.RemoveWithin(ctx, sandbox.Resource{Kind: sandbox.Volume, ID: volume}) // a sweep takes it otherwise
+	return nil
+}
+
+// Attempt is one try of an agent at a task.
+type Attempt struct {
+	Run     record.Run
+	Engine  Engine
+	Environ []string
+	Task    string   // an attempt takes up only the work of one with the same task and commit
+	Keep    []string // the files of Job.Collect that are part of the work
+	Say     func(text string)
+}
+
+// Agent is [sandbox.Base.Agent], on top of what an attempt that was cut short
+// had done. The caller must call [Forget] once it has judged the work.
+func (a Attempt) Agent(ctx context.Context, base *sandbox.Base, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
+	n, err := a.earlier(ctx, job.Commit)
+	if err != nil {
+		return sandbox.Result{}, sandbox.Work{}, err
+	}
+	job.Draft = n.Work
+	job.Began = func(w sandbox.Worktree) error {
+		w.Collect = a.Keep
+		n.Worktree = &w
+		return n.save(a.Run)
+	}
+	result, work, err := base.Agent(ctx, job)
+	switch {
+	case work.Tree != "" && work.Wrecked == "":
+		n.Worktree, n.Work = nil, a.kept(work)
+		_ = n.save(a.Run) // the caller has the work, and will find the disk full
+	case err == nil:
+		err = Forget(a.Run)
+	}
+	return result, work, err
+}
+
+func (a Attempt) kept(work sandbox.Work) *sandbox.Work {
+	work.Files = slices.DeleteFunc(slices.Clone(work.Files), func(f sandbox.File) bool { return !slices.Contains(a.Keep, f.Path) })
+	return &work
+}
+
+// earlier returns this attempt's first note, with the work that it takes up.
+func (a Attempt) earlier(ctx context.Context, commit string) (note, error) {
+	fresh := note{Task: a.Task, Commit: commit}
+	n := read(a.Run)
+	if n.Task != a.Task || n.Commit != commit {
+		return fresh, nil
+	}
+	if n.Worktree != nil {
+		err := Export(ctx, a.Run, n.Worktree.Volume, a.Engine, a.Environ)
+		if errors.Is(err, sandbox.ErrLost) || ctx.Err() != nil {
+			return fresh, errors.Join(err, ctx.Err())
+		}
+		if n = read(a.Run); err != nil {
+			n.Lost = err.Error()
+		}
+	}
+	if n.Lost != "" {
+		a.Say("the work of an attempt that was cut short is lost: " + n.Lost)
+	} else if n.Work != nil {
+		a.Say("an attempt was cut short, so the agent starts from what that had done")
+	}
+	fresh.Work = n.Work
+	return fresh, nil
+}

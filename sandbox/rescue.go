@@ -1,0 +1,135 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/link"
+)
+
+// Worktree is all that [Engine.Rescue] needs to know of a worktree in which an
+// agent has begun. It can be stored as JSON, for another process.
+type Worktree struct {
+	Volume     string   `json:"volume"`
+	Base       string   `json:"base"`
+	BaseCommit string   `json:"base_commit"`
+	Runtime    string   `json:"runtime,omitempty"`
+	Format     string   `json:"format"`
+	Commit     string   `json:"commit"`
+	Landed     string   `json:"landed"`
+	Exclude    []string `json:"exclude,omitempty"`
+	Collect    []string `json:"collect,omitempty"`
+}
+
+func (b *Base) describeWorktree(job Job) Worktree {
+	return Worktree{
+		Volume: b.worktree.volume, Base: b.snapshot.id, BaseCommit: b.snapshot.commit, Runtime: b.engine.cfg.Runtime,
+		Format: b.spec.Format, Commit: job.Commit, Landed: job.Landed, Exclude: job.Exclude, Collect: job.Collect,
+	}
+}
+
+// abandon gives up the worktree, and leaves its volume for Rescue.
+func (b *Base) abandon() {
+	w, e := b.worktree, b.engine
+	b.worktree = nil
+	w.next.discard(e)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.abandoned[w.volume] = true
+}
+
+// Spare has Close leave each worktree that awaits Rescue, and the bases that Rescue needs.
+func (e *Engine) Spare() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.sparing = true
+}
+
+func (e *Engine) spares(r Resource) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.sparing && (e.abandoned[r.ID] || r.Kind == BaseImage && len(e.abandoned) > 0)
+}
+
+// Rescue hands the tree of a worktree whose box was lost to the Source. It ends
+// whatever box still has the volume. If there is no tree, and Work.Failure says
+// why, there never will be. After an error it can be tried again.
+func (e *Engine) Rescue(ctx context.Context, w Worktree, source Source) (work Work, err error) {
+	err = e.vacate(ctx, w.Volume)
+	if cerrdefs.IsNotFound(err) {
+		return Work{Failure: "its volume has been removed from the engine"}, nil
+	} else if err != nil {
+		return work, err
+	}
+	box, _, err := e.startBare(ctx, w.Base, boxSpec{role: rolePrepare, volume: w.Volume, unseeded: true, runtime: w.Runtime})
+	if errors.Is(err, ErrNoImage) {
+		return Work{Failure: "its base image has been removed from the engine"}, nil
+	} else if err != nil {
+		return work, err
+	}
+	err = box.chore(ctx, func(ctx context.Context) error {
+		if w.Commit != w.BaseCommit {
+			pack := func(to io.Writer) error { return source.Pack(ctx, to, w.Commit, w.BaseCommit) }
+			if err := box.importPack(ctx, w.Format, pack); err != nil {
+				return err
+			}
+		}
+		asLeft := link.Checkout{Format: w.Format, Commit: w.Commit, Exclude: w.Exclude, Rescue: true}
+		if _, err := box.ask(ctx, link.Request{Checkout: &asLeft}); err != nil {
+			return err
+		}
+		work, err = box.export(ctx, source, Job{Commit: w.Commit, Landed: w.Landed, Collect: w.Collect})
+		return err
+	})
+	box.discard()
+	if r, refused := errors.AsType[refusal](err); refused {
+		work, err = Work{Failure: "the worktree cannot be read: " + r.Error()}, nil
+	}
+	if work.Wrecked != "" {
+		work = Work{Failure: work.Wrecked}
+	}
+	if err == nil {
+		_ = await(ctx, box.gone) // so that the volume can be removed
+	}
+	return work, err
+}
+
+// vacate removes the owner's containers that have a volume, which must exist.
+func (e *Engine) vacate(ctx context.Context, volume string) error {
+	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if _, err := e.docker.VolumeInspect(ctx, volume); err != nil {
+		return failed(ctx, "looking for the worktree", err)
+	}
+	users, err := e.docker.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("volume", volume))})
+	if err != nil {
+		return failed(ctx, "listing boxes", err)
+	}
+	for _, c := range users {
+		if c.Labels[labelOwner] != e.cfg.Owner {
+			continue
+		}
+		if err := e.RemoveWithin(ctx, Resource{Kind: Container, ID: c.ID}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resume lays an earlier attempt's files over the commit that the box has checked out.
+func (b *Base) resume(ctx context.Context, box *box, job Job) error {
+	return box.chore(ctx, func(ctx context.Context) error {
+		pack := func(w io.Writer) error { return b.spec.Source.Pack(ctx, w, job.Draft.Tree, job.Commit) }
+		if err := box.importPack(ctx, b.spec.Format, pack); err != nil {
+			return err
+		}
+		_, err := box.ask(ctx, link.Request{Overlay: job.Draft.Tree})
+		return err
+	})
+}
