@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -54,12 +55,20 @@ func (r *run) work(ctx context.Context, p *pass) (turn, error) {
 		if err != nil {
 			return sandbox.Result{}, sandbox.Work{}, err
 		}
-		result, work, err := base.Agent(ctx, job)
+		result, work, err := r.attempt(p).Agent(ctx, base, job)
 		if errors.Is(err, git.ErrRefused) {
 			return result, sandbox.Work{Failure: err.Error()}, nil
 		}
 		return result, work, err
 	})
+}
+
+func (r *run) attempt(p *pass) rescue.Attempt {
+	return rescue.Attempt{
+		Run: r.rec.Run, Engine: r.engine, Environ: r.env, Task: p.step.Name + " " + r.state.Cycle.Key,
+		Keep: slices.DeleteFunc(r.writableLoopFiles(), func(name string) bool { return !r.beside(name) }),
+		Say:  func(text string) { r.note(p, "%s", text) },
+	}
 }
 
 // turn starts the step's agent behind the gateway, and accounts for it.

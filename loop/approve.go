@@ -28,6 +28,7 @@ const (
 func (r *run) ask(ctx context.Context, question string) (string, error) {
 	r.control.asking.Store(true)
 	defer r.control.asking.Store(false)
+	defer r.status.pause()()
 	answer, err := r.opts.Ask(ctx, r.cleaner.Text(question))
 	return strings.ToLower(strings.TrimSpace(answer)), err
 }
@@ -76,6 +77,7 @@ func (r *run) edit(ctx context.Context) error {
 	}
 	r.control.asking.Store(true)
 	defer r.control.asking.Store(false)
+	defer r.status.pause()()
 	return r.opts.Edit(name)
 }
 

@@ -10,10 +10,12 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/images"
 	"github.com/ralph-box/ralph-box/internal/boximage"
+	"github.com/ralph-box/ralph-box/internal/gc"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/manifest"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -54,7 +56,7 @@ func (r *run) setup(out *output, pass int) (files []sandbox.File, commands []san
 	for _, argv := range lines {
 		commands = append(commands, sandbox.Command{
 			Argv: argv, Env: session.Env(sandbox.RouteAddr, caFile), Route: session,
-			Stdout: out.stdout, Stderr: out.stderr, Halt: r.control.halt,
+			Stdout: out.stdout, Stderr: out.stderr, Halt: r.control.halt, IdleTimeout: r.cfg.Limits.IdleTimeout,
 		})
 	}
 	return []sandbox.File{{Path: caFile, Data: session.CA()}}, commands, func() { r.noteSession(session.Close().Blocked) }
@@ -63,9 +65,10 @@ func (r *run) setup(out *output, pass int) (files []sandbox.File, commands []san
 // baseSpec describes the baseline's base, all but its commands.
 func (r *run) baseSpec(ctx context.Context) (sandbox.Spec, error) {
 	spec := sandbox.Spec{
-		Image: r.state.Image, Source: source{r.private}, Format: r.checkout.ObjectFormat(),
+		Image: r.state.Image, Source: rescue.Source{Private: r.private}, Format: r.checkout.ObjectFormat(),
 		Commit: r.state.Baseline, Branch: r.state.Branch, Need: r.imagePrograms(), Want: browsers,
-		Key: fmt.Sprintf("%q %q %q", r.checkout.CommonDir(), r.offline, r.cfg.Network.SetupHosts),
+		Repository: r.checkout.CommonDir(),
+		Key:        fmt.Sprintf("%q %q %q", r.checkout.CommonDir(), r.offline, r.cfg.Network.SetupHosts),
 	}
 	extras, err := r.checkout.Extras(ctx, git.ID(r.state.Baseline))
 	for _, s := range extras.Submodules {
@@ -122,6 +125,9 @@ func (r *run) prepare(ctx context.Context, log *record.Log, check bool) (result 
 		fix := "correct `setup`; it runs as a non-root user, and reaches only the `registries` that " + projectConfig + " lists"
 		if i := slices.IndexFunc(r.state.Blocked, func(b record.Blocked) bool { return b.Allow != "" }); i >= 0 {
 			fix = "the gateway refused " + r.state.Blocked[i].What + "; " + howToAllow(r.state.Blocked[i].Allow)
+		}
+		if failed.Result.Ending == sandbox.Silent {
+			fix = "it printed, fetched and computed nothing for " + term.Span(r.cfg.Limits.IdleTimeout) + "; if that is right, raise --idle-timeout"
 		}
 		err = hint.Errorf(fix, "%w\n%s", failed, lastLines(setupOut.tail.String(), 10))
 	} else if missing, ok := errors.AsType[*sandbox.MissingError](err); ok {
@@ -202,6 +208,7 @@ func (r *run) checkBaseline(ctx context.Context) error {
 		r.table.check("baseline", "the check passes at "+short, nil)
 	}
 	r.state.BaseImage = r.boxes.root.ID()
+	gc.Supersede(ctx, r.store, r.engine, r.id, r.boxes.root)
 	if r.cfg.Agent.Screenshots && !r.hasBrowser() {
 		r.table.warn("screenshots", "add chromium to `packages`", "the image has no browser on its PATH")
 	}

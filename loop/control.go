@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/policy"
@@ -19,6 +21,7 @@ import (
 const (
 	pollEvery = 250 * time.Millisecond
 	haltGrace = 5 * time.Second  // for a halted pass to hand over its work
+	tellGrace = 12 * time.Second // for the notice of its end
 	heartbeat = 30 * time.Second // of silence, before saying that the run lives
 	resumeFix = "`ralph-box resume` takes it up again"
 )
@@ -35,12 +38,21 @@ type control struct {
 	record      atomic.Pointer[record.Run]
 	cancel      context.CancelFunc
 
+	ending context.Context // done once the run is to end at once
+	end    context.CancelFunc
+	// These outlast ending by a few seconds: for what a stop must not cut short, and for the last notice.
+	steady, telling context.Context
+
 	mu     sync.Mutex
 	reason error
 }
 
 func newControl() *control {
-	return &control{stop: make(chan struct{}), halt: make(chan struct{}), interrupted: make(chan struct{})}
+	c := &control{stop: make(chan struct{}), halt: make(chan struct{}), interrupted: make(chan struct{})}
+	c.ending, c.end = context.WithCancel(context.Background())
+	c.steady, _ = awake.Linger(c.ending, endpoint.Grace) // these hold nothing until it ends
+	c.telling, _ = awake.Linger(c.ending, tellGrace)
+	return c
 }
 
 func closed(c <-chan struct{}) bool {
@@ -91,7 +103,7 @@ func (c *control) watch(parent context.Context, r *run, done <-chan struct{}) {
 	}
 }
 
-// narrate keeps the status current, and shows that the run lives.
+// narrate keeps the status current, shows that the run lives, and holds preparing to its hours.
 func (c *control) narrate(r *run, done <-chan struct{}) {
 	interrupted := c.interrupted
 	tick := time.NewTicker(pollEvery)
@@ -104,6 +116,9 @@ func (c *control) narrate(r *run, done <-chan struct{}) {
 			interrupted = nil
 			r.out.Printf(term.Warn, "Stopping after this pass. Press Ctrl-C again to stop now.")
 		case <-tick.C:
+			if hours := r.cfg.Limits.MaxHours; hours > 0 && !c.working.Load() && r.timeLeft() <= 0 {
+				c.request(r.outOfHours("reached the limit of %g hours while preparing", hours), true)
+			}
 			r.status.refresh()
 			if s := r.status.get(); r.out.Quiet() > heartbeat && s.Status != record.Waiting && !c.asking.Load() {
 				r.out.Printf(term.Dim, "  still working: %s so far, %s", term.Span(r.status.elapsed()), term.Dollars(s.CostUSD))
@@ -142,9 +157,11 @@ func (c *control) request(reason error, now bool) bool {
 	}
 	switch {
 	case !c.working.Load():
+		c.end()
 		c.cancel()
 	case now:
-		time.AfterFunc(haltGrace, c.cancel)
+		c.end()
+		awake.AfterFunc(haltGrace, c.cancel)
 	}
 	if now {
 		close(c.halt)

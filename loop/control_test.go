@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/recordtest"
 )
@@ -60,7 +61,7 @@ func TestOnlyAStopThatCancelsExplainsAnError(t *testing.T) {
 
 func TestASittingTakesOverOnlyTheHoursThatWereWorked(t *testing.T) {
 	run := recordtest.Bare(t)
-	s := &status{since: time.Now().Add(-9 * time.Hour)} // a night at the approval prompt
+	s := &status{since: awake.Now() - 9*time.Hour} // and it was never approved
 	s.attach(run.Writer, record.Status{Status: record.Crashed, ElapsedSeconds: 60, WaitingUntil: time.Now(), WaitingFor: "a rate limit"})
 	s.phase(record.Preparing)
 	got, err := run.Run.Status()

@@ -46,6 +46,9 @@ func (r *run) connect(ctx context.Context, where endpoint.Endpoint) error {
 	if err != nil {
 		return err
 	}
+	unlink := context.AfterFunc(ctx, r.control.end)
+	r.onRelease(func() error { unlink(); return nil })
+	where = where.Watched(r.control.ending, func() bool { return r.control.working.Load() && r.timeLeft() <= 0 })
 	box := r.cfg.Box
 	cfg := sandbox.Config{
 		Dial: where.Dial, Owner: owner, Run: r.boxLabel(), CacheDir: r.store.CacheDir(),
@@ -73,7 +76,7 @@ func (r *run) boxLabel() string { return cmp.Or(r.visitor, r.id) }
 
 // sweep removes the containers and worktrees that this user's dead runs left,
 // and those of this run's earlier sittings.
-func (r *run) sweep(ctx context.Context) { gc.Sweep(ctx, r.store, r.engine, r.id) }
+func (r *run) sweep(ctx context.Context) { gc.Sweep(ctx, r.store, r.engine, r.env, r.id) }
 
 // chooseImage finds out which image the run needs. It pulls, builds and runs nothing.
 func (r *run) chooseImage(ctx context.Context) bool {

@@ -46,7 +46,7 @@ func (r *run) begin(ctx context.Context) error {
 		removeHalfWritten(r.checkout.Root(), s.Landed.Beside)
 	}
 	if s.Landing != nil {
-		if err := r.finishLanding(context.WithoutCancel(ctx)); err != nil {
+		if err := r.finishLanding(r.control.steady); err != nil {
 			return err
 		}
 	} else {
@@ -146,8 +146,13 @@ func (r *run) finish(ctx context.Context, err error) Outcome {
 	defer r.closeRecord()
 	r.rec.FreeReserve()
 	outcome.RunID = r.id
-	ctx = context.WithoutCancel(ctx)
-	r.publish(ctx, &outcome)
+	if r.engine != nil {
+		if ctx.Err() == nil { // else the operator has given up on the pass's work
+			r.engine.Spare()
+		}
+		go r.engine.Close() // meanwhile, since a signal leaves little time; release waits for it
+	}
+	r.publish(r.control.steady, &outcome)
 	r.release()
 	status := r.finalStatus(outcome)
 	passes, journalErr := r.rec.Journal()
@@ -159,7 +164,7 @@ func (r *run) finish(ctx context.Context, err error) Outcome {
 	if r.control.working.Load() {
 		summary := report.Summary(status, r.state, passes)
 		r.out.Printf(term.Plain, "%s\nReport: %s", summary, r.rec.Path(record.ReportFile))
-		r.tellOfEnd(ctx, status, summary)
+		r.tellOfEnd(r.control.telling, status, summary)
 	}
 	return outcome
 }

@@ -160,7 +160,7 @@ func (r *run) landNote(ctx context.Context, name string, data []byte, subject st
 	if r.state.Landed, r.state.Work = to, to; accepted != nil {
 		accepted()
 	}
-	return r.land(context.WithoutCancel(ctx), from.Commit, nil)
+	return r.land(r.control.steady, from.Commit, nil)
 }
 
 func (r *run) commitNote(ctx context.Context, name string, data []byte, subject string) (commit string, green bool, err error) {

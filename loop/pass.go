@@ -8,6 +8,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -67,7 +68,7 @@ func (r *run) pass(ctx context.Context, step policy.Step) (*pass, error) {
 	}
 	p.EndedAt, r.state.Iteration = time.Now().UTC(), p.Iteration
 	// A stop must not come between the verdict and the branch.
-	if landErr := r.land(context.WithoutCancel(ctx), from, &p.Pass); landErr != nil {
+	if landErr := r.land(r.control.steady, from, &p.Pass); landErr != nil {
 		err = landErr
 	}
 	r.journal = append(r.journal, record.Pass{EndedAt: p.EndedAt, ExitReason: p.ExitReason, Tokens: p.Tokens})
@@ -140,7 +141,10 @@ func (r *run) workPass(ctx context.Context, p *pass) error {
 		if err != nil {
 			return err
 		}
-		c, err := r.admit(context.WithoutCancel(ctx), p, &t)
+		c, err := r.admit(r.control.steady, p, &t)
+		if err == nil {
+			err = rescue.Forget(r.rec.Run)
+		}
 		switch {
 		case err != nil || p.fatal != nil:
 			return err

@@ -5,8 +5,8 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
+	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/github"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -15,24 +15,12 @@ import (
 	"github.com/ralph-box/ralph-box/internal/term"
 )
 
-// publishGrace is how long a run that was told to end at once waits for the remote.
-const publishGrace = 10 * time.Second
-
 // publish pushes the branch and proposes it, if asked to. A failure becomes the
 // run's outcome: in CI, work that was not pushed is lost.
 func (r *run) publish(ctx context.Context, o *Outcome) {
 	if !r.cfg.Publish.Push {
 		return
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		select {
-		case <-r.control.halt:
-			time.AfterFunc(publishGrace, cancel)
-		case <-ctx.Done():
-		}
-	}()
 	var err error
 	switch {
 	case r.control.working.Load() && r.state.Approved:
@@ -44,7 +32,7 @@ func (r *run) publish(ctx context.Context, o *Outcome) {
 		return
 	}
 	if ctx.Err() != nil {
-		err = fmt.Errorf("%w (it was given %s, since the run was told to end)", err, publishGrace)
+		err = fmt.Errorf("%w (it was given %s, since the run was told to end)", err, endpoint.Grace)
 	}
 	o.Detail = r.cleaner.Text(fmt.Sprintf("%v\nThe run itself ended as %s: %s", err, o.Reason, o.Detail))
 	o.Reason, o.Fix = Error, r.cleaner.Text(strings.TrimPrefix(hint.Fix(err)+"; the work is on the local branch "+r.state.Branch, "; "))

@@ -1,15 +1,13 @@
 package loop
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/environ"
@@ -85,7 +83,7 @@ func newRun(opts Options) *run {
 	if r.id == "" {
 		r.id = record.NewID()
 	}
-	r.status = &status{since: time.Now()}
+	r.status = &status{since: awake.Now()}
 	return r
 }
 
@@ -124,37 +122,4 @@ func (r *run) save() error {
 		return end(Error, "free some space, then `ralph-box resume`", "cannot save the run's state: %w", err)
 	}
 	return nil
-}
-
-// source is the private repository, as boxes are fed from it.
-type source struct{ *git.Private }
-
-func (s source) Pack(ctx context.Context, w io.Writer, want, have string) error {
-	return s.Private.Pack(ctx, w, git.ID(want), git.ID(have))
-}
-
-func (s source) Shallow(context.Context) ([]string, error) {
-	ids, err := s.Private.Shallow()
-	var list []string
-	for _, id := range ids {
-		list = append(list, string(id))
-	}
-	return list, err
-}
-
-func (s source) Contains(ctx context.Context, commit, ancestor string) (bool, error) {
-	if !git.ID(ancestor).Valid() {
-		return false, nil
-	}
-	if has, err := s.Has(ctx, git.ID(ancestor)); !has {
-		return false, err
-	}
-	return s.IsAncestor(ctx, git.ID(ancestor), git.ID(commit))
-}
-
-func (s source) Receive(ctx context.Context, pack io.Reader, size int64, tree, base string) error {
-	if !git.ID(tree).Valid() {
-		return errors.Join(git.ErrRefused, errors.New("it names no tree"))
-	}
-	return s.Private.Receive(ctx, pack, size, git.ID(tree), git.ID(base))
 }

@@ -58,6 +58,9 @@ func (r *run) putBack(ctx context.Context, c *candidate, refusals []policy.Refus
 	named := slices.DeleteFunc(slices.Clone(refusals), func(refusal policy.Refusal) bool { return refusal.Path == "" })
 	var edits []git.Edit
 	for _, refusal := range named {
+		if refusal.Rule == ruleCrossing { // that edit is in no tree
+			continue
+		}
 		edits = append(edits, git.Restore(refusal.Path, git.ID(start.Commit)))
 		delete(c.Beside, refusal.Path)
 		if data, ok := start.Beside[refusal.Path]; ok {

@@ -35,6 +35,9 @@ func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate,
 			edits = append(edits, git.Restore(name, landed))
 		}
 	}
+	for _, stray := range w.Strays {
+		refusals = append(refusals, policy.Refusal{Rule: ruleCrossing, Path: stray.Path, Reason: stray.Reason})
+	}
 	// A file that travels beside the commits and is gone, as after `git clean -x`, counts as untouched.
 	for name := range r.state.Files.Beside {
 		data, ok := collected(w, name)

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/record"
 )
 
@@ -15,20 +16,20 @@ type status struct {
 	mu        sync.Mutex
 	now       record.Status
 	rec       *record.Writer // nil until there is a record
-	since     time.Time      // this sitting's start
-	before    time.Duration  // of earlier sittings
-	counting  bool           // the run is approved, so this sitting uses up its hours
+	since     time.Duration  // this sitting's start by the awake clock, moved on by each pause
+	pausedAt  *time.Duration
+	before    time.Duration // of earlier sittings
+	counting  bool          // the run is approved, so this sitting uses up its hours
 	savedCost float64
 	found     record.Status // as the record had it
 	begun     bool          // this sitting has set it
 }
 
-// elapsed runs on the monotonic clock: neither a clock change nor, on most
-// systems, sleep uses up the run's hours.
+// elapsed leaves out sleep and the operator's thinking time, and heeds no change of the clock.
 func (s *status) elapsed() time.Duration {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.before + time.Since(s.since)
+	return s.before + s.sitting()
 }
 
 // used is the time that the record has: elapsed, less a sitting that is not yet approved.
@@ -42,7 +43,27 @@ func (s *status) counted() time.Duration {
 	if !s.counting {
 		return s.before
 	}
-	return s.before + time.Since(s.since)
+	return s.before + s.sitting()
+}
+
+func (s *status) sitting() time.Duration {
+	if s.pausedAt != nil {
+		return *s.pausedAt - s.since
+	}
+	return awake.Since(s.since)
+}
+
+// pause stops the clock until resume is called.
+func (s *status) pause() (resume func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	at := awake.Now()
+	s.pausedAt = &at
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.since, s.pausedAt = s.since+awake.Since(at), nil
+	}
 }
 
 func (s *status) get() record.Status {
@@ -94,11 +115,11 @@ func (s *status) restore() {
 	}
 }
 
-// startClock leaves the time spent on pre-flight and approval out of the run's hours.
+// startClock has the record count this sitting, and the time that it took to prepare.
 func (s *status) startClock() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.since, s.counting = time.Now(), true
+	s.counting = true
 }
 
 func (s *status) refresh() {

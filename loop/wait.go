@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/term"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -116,11 +117,18 @@ func (r *run) persist(ctx context.Context, work func() error) error {
 		if losses == maxEngineLosses {
 			return lost
 		}
+		late := r.outOfHours("reached the limit of %g hours, and %w: %w", r.cfg.Limits.MaxHours, errEngineGone, err)
+		if r.timeLeft() <= 0 {
+			return late
+		}
 		r.out.Printf(term.Warn, "  %v; trying again when it answers", err)
 		before := r.status.get().Status
 		_ = r.status.set(func(s *record.Status) { s.Status, s.WaitingFor = record.Waiting, "the engine" })
-		for deadline := time.Now().Add(min(enginePatience, r.timeLeft())); r.engine.Ping(ctx) != nil; {
-			if time.Until(deadline) < 0 {
+		for since := awake.Now(); r.engine.Ping(ctx) != nil; {
+			if r.timeLeft() <= 0 {
+				return late
+			}
+			if awake.Since(since) > enginePatience {
 				return lost
 			}
 			select {

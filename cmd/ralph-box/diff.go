@@ -14,7 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/report"
-	"github.com/ralph-box/ralph-box/internal/salvage"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 	"github.com/ralph-box/ralph-box/internal/term"
 )
 
@@ -126,7 +126,7 @@ func (o diffOptions) changes(ctx context.Context, run record.Run, repo *git.Priv
 		return one(fmt.Sprintf("pass %d, %s", o.pass, report.PassOutcome(p)), p.Parent, p.Commit), fmt.Sprintf("changed nothing in pass %d", o.pass), nil
 	}
 	list, err = report.Unverified(ctx, repo, s)
-	if tree, from := salvage.Exported(run); tree != "" && !run.Alive() {
+	if tree, from := rescue.Exported(run); tree != "" && !run.Alive() {
 		list = append(list, report.Change{Title: "the work of a pass that was cut short", From: from, To: tree})
 	}
 	if err == nil && o.part > 0 {

@@ -14,7 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/salvage"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 	"github.com/ralph-box/ralph-box/internal/supply"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -23,7 +23,7 @@ import (
 type Engine interface {
 	Owned(context.Context) ([]sandbox.Resource, error)
 	Measure(context.Context, []sandbox.Resource) error
-	salvage.Engine
+	rescue.Engine
 }
 
 // Options says what to collect.
@@ -152,7 +152,7 @@ func (c *collector) saveWork(ctx context.Context, r sandbox.Resource, v verdict,
 	case c.Force:
 		return verdict{true, "forced, although its work could not be exported"}
 	}
-	_, base := salvage.Needs(c.Store.Run(r.Run))
+	_, base := rescue.Needs(c.Store.Run(r.Run))
 	needed[base] = true
 	return verdict{false, fmt.Sprintf("its work could not be exported (%v); --force removes it", err)}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/salvage"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 )
 
 // liveness reads what a decision about the engine needs of every record.
@@ -59,7 +59,7 @@ func (c *collector) inspect(ctx context.Context, r record.Run) run {
 	}
 	if state, stateErr := r.State(); err != nil || stateErr != nil {
 		found.holds = "does not open, and may hold work"
-	} else if tree, _ := salvage.Exported(r); tree != "" {
+	} else if tree, _ := rescue.Exported(r); tree != "" {
 		found.holds = "holds the work of a pass that was cut short"
 	} else {
 		found.holds = c.unsaved(ctx, status, state)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/salvage"
+	"github.com/ralph-box/ralph-box/internal/rescue"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -40,11 +40,11 @@ func export(ctx context.Context, store record.Store, engine Engine, env environ.
 	if !holdsWork(store, r) {
 		return nil
 	}
-	return salvage.Export(ctx, store.Run(r.Run), r.ID, engine, env)
+	return rescue.Export(ctx, store.Run(r.Run), r.ID, engine, env)
 }
 
 func holdsWork(store record.Store, r sandbox.Resource) bool {
-	volume, _ := salvage.Needs(store.Run(r.Run))
+	volume, _ := rescue.Needs(store.Run(r.Run))
 	return volume != "" && volume == r.ID
 }
 
@@ -70,7 +70,7 @@ func Supersede(ctx context.Context, store record.Store, engine Engine, own strin
 func awaited(store record.Store, base string) bool {
 	runs, err := store.Runs()
 	for _, r := range runs {
-		if _, needs := salvage.Needs(r); needs == base && base != "" {
+		if _, needs := rescue.Needs(r); needs == base && base != "" {
 			return true
 		}
 	}

@@ -1,4 +1,4 @@
-package salvage
+package rescue
 
 import (
 	"context"

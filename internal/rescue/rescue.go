@@ -1,10 +1,10 @@
-// Package salvage keeps an agent's work when its box or ralph-box itself is lost.
+// Package rescue keeps an agent's work when its box or ralph-box itself is lost.
 //
 // While an agent works, a note in the run's record says where. Whoever would
 // remove that worktree first calls [Export], which moves its tree into the run's
 // private repository. The next attempt at the same task starts from that tree.
 // Nothing here is trusted: it reaches the gate as part of that attempt's work.
-package salvage
+package rescue
 
 import (
 	"context"
@@ -30,7 +30,7 @@ const (
 	lockWait = 15 * time.Minute // for another process's export
 )
 
-// Engine is the part of [sandbox.Engine] that salvage uses.
+// Engine is the part of [sandbox.Engine] that rescue uses.
 type Engine interface {
 	Rescue(context.Context, sandbox.Worktree, sandbox.Source) (sandbox.Work, error)
 	RemoveWithin(context.Context, sandbox.Resource) error
