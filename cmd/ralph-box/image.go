@@ -90,11 +90,7 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 	if err != nil {
 		return "", refused(err)
 	}
-	opts := h.options(request.Config)
-	if err := h.agreeToImage(ctx, request, choice, opts); err != nil {
-		return "", refused(err)
-	}
-	if err := choice.Approve(ctx, h.log, request.Config.Invocation.Yes, opts.Ask); err != nil {
+	if err := h.agreeToImage(ctx, request, choice); err != nil {
 		return "", refused(err)
 	}
 	err = choice.Ensure(ctx)
@@ -102,12 +98,21 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 }
 
 // agreeToImage asks about the image and the packages that the project chose, if they are new.
-func (h *host) agreeToImage(ctx context.Context, request boximage.Request, choice *boximage.Choice, opts loop.Options) error {
+func (h *host) agreeToImage(ctx context.Context, request boximage.Request, choice *boximage.Choice) error {
 	store, err := h.store()
 	if err != nil || request.Checkout == nil {
 		return err
 	}
+	op := consent.Operator{Out: h.log, Yes: request.Config.Invocation.Yes, Ask: h.options(request.Config).Ask}
 	packages := slices.DeleteFunc(consent.OfConfig(request.Config), func(c consent.Choice) bool { return c.Name != "packages" })
-	op := consent.Operator{Out: h.log, Yes: request.Config.Invocation.Yes, Ask: opts.Ask}
-	return consent.Open(ctx, store.Dir, request.Checkout).Obtain(ctx, op, slices.Concat(choice.Origin(), packages))
+	choices := slices.Concat(choice.Origin(), packages)
+	book := consent.Open(ctx, store.Dir, request.Checkout)
+	if len(choice.Build) == 0 {
+		return book.Obtain(ctx, op, choices)
+	}
+	consent.Show(op.Out, book.Unseen(choices)) // the build's own question covers them
+	if err := choice.Approve(ctx, op.Out, op.Yes, op.Ask); err != nil {
+		return err
+	}
+	return book.Agree(choices)
 }

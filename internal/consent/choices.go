@@ -12,11 +12,8 @@ import (
 
 // OfConfig lists the settings that came from the project's file.
 func OfConfig(cfg policy.Config) (choices []Choice) {
-	for _, v := range cfg.Values() {
-		if v.Origin.Layer != policy.FromProject || v.Text == "" {
-			continue
-		}
-		choice := Choice{v.Key, v.Text}
+	for _, v := range cfg.ProjectChoices() {
+		choice := Choice{v.Key, v.Value}
 		i := slices.IndexFunc(cfg.Box.Services, func(s policy.Service) bool { return v.Key == "services."+s.Name })
 		if i >= 0 {
 			whole, _ := json.Marshal(cfg.Box.Services[i]) // strings alone cannot fail

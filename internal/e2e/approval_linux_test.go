@@ -66,7 +66,7 @@ func TestApprovalCancelsEditsAndStartsAtATerminal(t *testing.T) {
 	term.answer("Which one?", "2")
 	shown := term.answer("Start?", "")
 	t.Log(shown)
-	contains(t, shown, "Pre-flight", "the check passes at", "[ ] draft", "Do this one item", "Sign: Committed", "routes", "ANTHROPIC_API_KEY",
+	contains(t, shown, "Pre-flight", "sh check.sh", "[ ] draft", "Do this one item", "Sign: Committed", "routes", "ANTHROPIC_API_KEY",
 		"$20.00", "likely first: the end of the plan", "git branch -D ralph/IMPLEMENTATION_PLAN", "--single-pass")
 	lacks(t, shown, realKey)
 	term.answer("Start?", "c")

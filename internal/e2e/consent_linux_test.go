@@ -50,7 +50,9 @@ func TestAStrangersSetupRunsOnlyAfterItIsShownAndAgreedTo(t *testing.T) {
 	term = approvalStart(p, args...)
 	shown = term.answer("Start?", "c")
 	contains(t, shown, `"true\nfalse"`)
-	lacks(t, shown, "the check passes at", "Makefile")
+	lacks(t, shown, "the check passes at")
+	_, listed, _ := strings.Cut(shown, "Chosen by the project")
+	lacks(t, listed, "Makefile")
 	term.wait()
 }
 

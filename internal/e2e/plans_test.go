@@ -88,7 +88,7 @@ func TestUncommittedLoopFilesTravelAndTheOperatorsEditsWin(t *testing.T) {
 	lacks(t, prompts[0], "Day one")
 	contains(t, prompts[1], "Second wording.", "learnt in 1", "Sign: From 1")
 	contains(t, prompts[2], "Second wording.")
-	lacks(t, prompts[2], realKey, "learnt in 2")
+	lacks(t, prompts[2], realKey, "Sign: From 2", "Trigger: never")
 
 	contains(t, <-written, "[x] one", "[ ] two")
 	equal(t, []string{p.Read(".ralph/plan.md")}, checklist("mine"))
@@ -124,11 +124,12 @@ func TestAClassicRalphFolderRunsUnchanged(t *testing.T) {
 	p.Write(".ralph/local.md", "not committed\n")
 	p.Git("worktree", "add", "-q", "--detach", filepath.Join(t.TempDir(), "other"))
 	worktrees := p.Git("worktree", "list")
-	p.run(`grep -q "^Study .ralph" "$RALPH_PROMPT" && grep -q "are in .ralph/specs" "$RALPH_PROMPT" && cat .ralph/AGENT.md > one.txt
+	p.run(`grep -q "^Study .ralph" "$RALPH_PROMPT" && grep -q "are in .ralph/specs" "$RALPH_PROMPT" && cat .ralph/AGENT.md .ralph/local.md > one.txt
 		sed -i 's/\[ \]/[x]/' .ralph/fix_plan.md; git add -A; git commit -qm "feat: one"; git worktree prune; git gc -q --prune=now`).ends(0, "complete").
-		says("the prompt asks for an edit of .ralph/AGENT.md", `unprotect = [".ralph/AGENT.md"]`, "it names .ralph/local.md, which boxes will not see")
+		says("the prompt asks for an edit of .ralph/AGENT.md", `unprotect = [".ralph/AGENT.md"]`)
 	p.do("gc")
 	equal(t, p.landed("ralph/fix_plan"), "feat: one")
+	contains(t, p.Git("show", "ralph/fix_plan:one.txt"), "not committed")
 	equal(t, []string{p.Git("worktree", "list"), p.Read(".ralph/mine.txt"), p.Git("show", "ralph/fix_plan:.ralph/mine.txt")}, worktrees, "the user's own\n", "the user's own")
 }
 

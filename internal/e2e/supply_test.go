@@ -168,7 +168,7 @@ func TestImageBuildFetchesTheAgentUnlessToldNotTo(t *testing.T) {
 	p := newProject(t, "one")
 	p.Commit("Name the image", map[string]string{".devcontainer.json": fmt.Sprintf(`{"image": %q, "containerEnv": {"OWN": %q}}`, p.image, p.home)})
 	mirror := p.mirror(madeUpClaude("supplied"))
-	ref := made(p.do("image", "build", "--no-agent").stdout)
+	ref := made(p.do("image", "build", "--no-agent", "--yes").stdout)
 	p.keptNothing()
 	equal(t, strings.Fields(p.do("image", "build").says("claude 1.2.3 is supplied").stdout), ref)
 	mirror.Close()
@@ -238,7 +238,7 @@ func TestGCKeepsASuppliedAgentUntilItIsLongUnused(t *testing.T) {
 	p := newProject(t, "one")
 	p.Commit("Block", map[string]string{"block": ""})
 	p.mirror(madeUpClaude("supplied"))
-	proc := p.start(p.claudeArgs())
+	proc := p.start(append(p.claudeArgs(), "--verbose"))
 	proc.await("the-agent-waits")
 	stock := p.stocks()[0]
 	age := func(d time.Duration) {
