@@ -57,9 +57,10 @@ func (r *run) converse(ctx context.Context, p *pass, prompt prompt, job sandbox.
 	return t, nil
 }
 
-// failedAtStart reports an agent that gave up before it asked the model anything.
+// failedAtStart reports an agent that gave up before the model had answered anything, as when
+// its conversation is damaged or has outgrown the context window.
 func (t turn) failedAtStart() bool {
-	return t.result.Ending == sandbox.Exited && t.said.Failed && t.spent.Requests == 0 &&
+	return t.result.Ending == sandbox.Exited && t.said.Failed && len(t.spent.Models) == 0 &&
 		t.spent.Limit == egress.NoLimit && t.wait.Trouble == egress.NoTrouble
 }
 
@@ -82,7 +83,7 @@ func (r *run) carry(p *pass, from session, t turn) {
 		if next.id == "" && r.crew.For(p.step).CanResume {
 			r.note(p, "the conversation could not be kept, so a new one begins after the wait")
 		}
-	case t.result.Ending == sandbox.Exited && t.said.Failed: // it may be what fails, as when it has outgrown the context window
+	case from.id != "" && t.result.Ending == sandbox.Exited && t.said.Failed: // the conversation may be what fails
 		next = session{}
 	}
 	if r.keepsSession(p) {
