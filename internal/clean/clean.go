@@ -23,6 +23,7 @@ const Redacted = "[redacted]"
 // and knows no secrets.
 type Cleaner struct {
 	secrets [][]byte // longest first
+	tokens  bool
 }
 
 // New returns a Cleaner that also hides the given secrets, as they are and in
@@ -30,7 +31,12 @@ type Cleaner struct {
 // line by line. One shorter than 6 bytes is ignored, as it would match
 // ordinary text.
 func New(secrets ...string) *Cleaner {
-	return &Cleaner{secrets: spellings(secrets)}
+	return &Cleaner{secrets: Spellings(secrets)}
+}
+
+// ForLogs is [New], and also hides every token and private key that [FindSecrets] knows by its shape.
+func ForLogs(secrets ...string) *Cleaner {
+	return &Cleaner{secrets: Spellings(secrets), tokens: true}
 }
 
 // Writer returns a writer that cleans a stream into w. The output does not
@@ -43,6 +49,9 @@ func (c *Cleaner) Writer(w io.Writer) io.WriteCloser {
 	s := &stream{dst: w}
 	if c != nil {
 		s.secrets.list = c.secrets
+	}
+	if c != nil && c.tokens {
+		s.tokens, s.keys = new(tokenHider), new(keyHider)
 	}
 	return s
 }
@@ -74,12 +83,14 @@ func (c *Cleaner) Line(s string, limit int) string {
 // block bounds the buffers, however large a single write is.
 const block = 32 << 10
 
-// stream chains the three stages. Controls go first, so that an escape cannot
-// hide a secret or a command from the later two.
+// stream chains the stages. Controls go first, so that an escape cannot
+// hide a secret or a command from the later ones.
 type stream struct {
 	dst      io.Writer
 	controls controls
 	secrets  redactor
+	tokens   *tokenHider // nil leaves them
+	keys     *keyHider
 	commands commands
 	a, b     []byte
 	err      error
@@ -106,6 +117,10 @@ func (s *stream) Close() error {
 func (s *stream) pass(p []byte, last bool) {
 	s.a = s.controls.strip(s.a[:0], p, last)
 	s.b = s.secrets.hide(s.b[:0], s.a, last)
+	if s.tokens != nil {
+		s.a = s.tokens.hide(s.a[:0], s.b, last)
+		s.b = s.keys.hide(s.b[:0], s.a, last)
+	}
 	s.a = s.commands.defuse(s.a[:0], s.b)
 	if len(s.a) > 0 {
 		_, s.err = s.dst.Write(s.a)

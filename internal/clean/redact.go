@@ -11,9 +11,9 @@ import (
 
 const minSecret = 6
 
-// spellings returns the forms in which the secrets would appear once controls
+// Spellings returns the forms in which the secrets would appear once controls
 // are stripped, longest first.
-func spellings(secrets []string) [][]byte {
+func Spellings(secrets []string) [][]byte {
 	var list [][]byte
 	for _, s := range secrets {
 		if s = strings.TrimSpace(s); len(s) < minSecret {

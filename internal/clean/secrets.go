@@ -12,28 +12,43 @@ type Finding struct {
 	Line int    // from 1
 }
 
-// Each pattern begins with a literal, which keeps the search fast, and its
+// The kinds that callers tell from the rest.
+const (
+	PrivateKey = "private key"
+	GoogleKey  = "Google API key"
+)
+
+// A shape's pattern begins with a literal, which keeps the search fast, and its
 // group is the part that should look random.
-var shapes = []struct {
-	kind  string
-	match *regexp.Regexp
-}{
-	{"private key", regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,>#]|\\[rn]|[\w-]+: [^\n]*\n)*([A-Za-z0-9+/]{40,})`)},
-	{"Anthropic key", regexp.MustCompile(`sk-ant-[a-z]+\d\d-([\w-]{32,})`)},
-	{"OpenAI key", regexp.MustCompile(`sk-((?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48}\b)`)},
-	{"OpenRouter key", regexp.MustCompile(`sk-or-v1-([0-9a-f]{64})`)},
-	{"Google API key", regexp.MustCompile(`AIza([\w-]{35})(?:[^\w-]|$)`)},
-	{"AWS access key", regexp.MustCompile(`AKIA([A-Z2-7]{16})\b`)},
-	{"AWS access key", regexp.MustCompile(`ASIA([A-Z2-7]{16})\b`)},
-	{"GitHub token", regexp.MustCompile(`gh[pousr]_([A-Za-z0-9]{36,})`)},
-	{"GitHub token", regexp.MustCompile(`github_pat_(\w{60,})`)},
-	{"GitLab token", regexp.MustCompile(`glpat-([\w-]{20,})`)},
-	{"Slack token", regexp.MustCompile(`xox[abeprs]-\d+-([A-Za-z0-9-]{20,})`)},
-	{"Stripe key", regexp.MustCompile(`sk_live_([A-Za-z0-9]{24,})`)},
-	{"Stripe key", regexp.MustCompile(`rk_live_([A-Za-z0-9]{24,})`)},
-	{"npm token", regexp.MustCompile(`npm_([A-Za-z0-9]{36})\b`)},
-	{"PyPI token", regexp.MustCompile(`pypi-AgE([\w-]{50,})`)},
-	{"Hugging Face token", regexp.MustCompile(`hf_([A-Za-z0-9]{34})\b`)},
+type shape struct {
+	kind   string
+	prefix []byte
+	match  *regexp.Regexp
+}
+
+func newShape(kind, pattern string) shape {
+	match := regexp.MustCompile(pattern)
+	prefix, _ := match.LiteralPrefix()
+	return shape{kind, []byte(prefix), match}
+}
+
+var shapes = []shape{
+	newShape(PrivateKey, `-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,>#]|\\[rn]|[\w-]+: [^\n]*\n)*([A-Za-z0-9+/]{40,})`),
+	newShape("Anthropic key", `sk-ant-[a-z]+\d\d-([\w-]{32,})`),
+	newShape("OpenAI key", `sk-((?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48}\b)`),
+	newShape("OpenRouter key", `sk-or-v1-([0-9a-f]{64})`),
+	newShape(GoogleKey, `AIza([\w-]{35})(?:[^\w-]|$)`),
+	newShape("AWS access key", `AKIA([A-Z2-7]{16})\b`),
+	newShape("AWS access key", `ASIA([A-Z2-7]{16})\b`),
+	newShape("GitHub token", `gh[pousr]_([A-Za-z0-9]{36,})`),
+	newShape("GitHub token", `github_pat_(\w{60,})`),
+	newShape("GitLab token", `glpat-([\w-]{20,})`),
+	newShape("Slack token", `xox[abeprs]-\d+-([A-Za-z0-9-]{20,})`),
+	newShape("Stripe key", `sk_live_([A-Za-z0-9]{24,})`),
+	newShape("Stripe key", `rk_live_([A-Za-z0-9]{24,})`),
+	newShape("npm token", `npm_([A-Za-z0-9]{36})\b`),
+	newShape("PyPI token", `pypi-AgE([\w-]{50,})`),
+	newShape("Hugging Face token", `hf_([A-Za-z0-9]{34})\b`),
 }
 
 var placeholder = regexp.MustCompile(`(?i)example|dummy|placeholder|redacted|your[_-]|xxxxx|000000|123456|abcdef`)
@@ -43,19 +58,44 @@ var placeholder = regexp.MustCompile(`(?i)example|dummy|placeholder|redacted|you
 // does not guess at passwords.
 func FindSecrets(data []byte) []Finding {
 	var found []Finding
-	for _, shape := range shapes {
-		line, counted := 1, 0
-		for _, m := range shape.match.FindAllSubmatchIndex(data, -1) {
-			if insideWord(data, m[0]) || !looksRandom(data[m[2]:m[3]]) {
-				continue
+	line, counted := 1, 0
+	for _, m := range matches(data) {
+		if insideWord(data, m.start) || inSignedLink(data, m.start) {
+			continue
+		}
+		line += bytes.Count(data[counted:m.start], []byte("\n"))
+		counted = m.start
+		found = append(found, Finding{m.kind, line})
+	}
+	return slices.Compact(found)
+}
+
+// A match is where a secret-shaped string lies.
+type match struct {
+	kind       string
+	start, end int
+}
+
+// matches lists the strings that have a known shape and look random, in order.
+func matches(data []byte) (found []match) {
+	for _, s := range shapes {
+		if !bytes.Contains(data, s.prefix) {
+			continue
+		}
+		for _, m := range s.match.FindAllSubmatchIndex(data, -1) {
+			if looksRandom(data[m[2]:m[3]]) {
+				found = append(found, match{s.kind, m[0], m[3]})
 			}
-			line += bytes.Count(data[counted:m[0]], []byte("\n"))
-			counted = m[0]
-			found = append(found, Finding{shape.kind, line})
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Finding) int { return a.Line - b.Line })
-	return slices.Compact(found)
+	slices.SortStableFunc(found, func(a, b match) int { return a.start - b.start })
+	return found
+}
+
+// inSignedLink reports the name of a key in a signed S3 link, which is no secret.
+func inSignedLink(data []byte, at int) bool {
+	return bytes.HasSuffix(data[:at], []byte("Credential=")) || bytes.HasSuffix(data[:at], []byte("&AWSAccessKeyId=")) ||
+		bytes.HasSuffix(data[:at], []byte("?AWSAccessKeyId="))
 }
 
 // insideWord reports whether a letter or digit, other than that of an escape
@@ -64,9 +104,10 @@ func insideWord(data []byte, at int) bool {
 	if at == 0 || at > 1 && data[at-2] == '\\' {
 		return false
 	}
-	b := data[at-1]
-	return b-'0' < 10 || (b|' ')-'a' < 26
+	return alphanumeric(data[at-1])
 }
+
+func alphanumeric(b byte) bool { return b-'0' < 10 || (b|' ')-'a' < 26 }
 
 func looksRandom(value []byte) bool {
 	distinct := slices.Compact(slices.Sorted(slices.Values(value)))

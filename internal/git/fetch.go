@@ -26,7 +26,7 @@ func (p *Private) Fetch(ctx context.Context, c *Checkout, commit ID) error {
 		return err
 	}
 	err := p.fetch(ctx, c, c.git, commit, historyDepth)
-	if err != nil && ctx.Err() == nil && !hostFault(err) && c.partial(ctx) {
+	if err != nil && ctx.Err() == nil && !hostFault(err) && c.Partial(ctx) {
 		online := c.git
 		online.online = true
 		limited, cancel := awake.WithTimeout(ctx, networkTimeout)
@@ -46,7 +46,8 @@ func (p *Private) Fetch(ctx context.Context, c *Checkout, commit ID) error {
 	return p.sync("objects/pack", fetchedRefs, "refs")
 }
 
-func (c *Checkout) partial(ctx context.Context) bool {
+// Partial reports whether the repository is a partial clone, which may lack objects.
+func (c *Checkout) Partial(ctx context.Context) bool {
 	out, _ := c.git.optional(ctx, "config", "--get-regexp", `^(remote\..*\.promisor|extensions\.partialclone)$`)
 	return out != ""
 }

@@ -117,17 +117,18 @@ func (p *Private) TreeOf(ctx context.Context, commit ID) (ID, error) {
 func (p *Private) Tree(ctx context.Context, id ID) (*Tree, error) { return p.git.tree(ctx, id) }
 
 // Pack streams a self-contained pack of the commit or tree want, less what is
-// reachable from have, which is "" or an object that p holds.
-func (p *Private) Pack(ctx context.Context, w io.Writer, want, have ID) error {
+// reachable from have, which is "" or an object that p holds. It leaves out the
+// parents of each commit in cut, as if p were shallow there.
+func (p *Private) Pack(ctx context.Context, w io.Writer, want, have ID, cut ...ID) error {
 	var except []ID
 	if have != "" {
 		except = []ID{have}
 	}
 	revs, err := revisions(want, except)
-	if err != nil {
+	if err = errors.Join(err, checkIDs(cut...)); err != nil {
 		return err
 	}
-	return p.git.pack(ctx, w, revs)
+	return p.git.pack(ctx, w, lines("--shallow ", cut)+revs)
 }
 
 func revisions(want ID, except []ID) (string, error) {

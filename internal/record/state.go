@@ -1,6 +1,7 @@
 package record
 
 import (
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -11,15 +12,16 @@ type State struct {
 	Config   policy.Config `json:"config"`
 	Approved bool          `json:"approved"` // false if it never got past pre-flight
 
-	Branch    string `json:"branch"`
-	Origin    string `json:"origin"`     // the branch that the checkout was on; "" if detached
-	Fork      string `json:"fork"`       // where the branch's own commits begin, over all runs
-	Tip       string `json:"tip"`        // the branch before this run; "" if it did not exist
-	Baseline  string `json:"baseline"`   // what this run started from
-	Image     string `json:"image"`      // the agent image
-	BaseImage string `json:"base_image"` // id of the prepared base
-	Agent     string `json:"agent"`      // in words, such as "claude (sonnet)"
-	Files     Files  `json:"files"`
+	Branch    string   `json:"branch"`
+	Origin    string   `json:"origin"`        // the branch that the checkout was on; "" if detached
+	Fork      string   `json:"fork"`          // where the branch's own commits begin, over all runs
+	Tip       string   `json:"tip"`           // the branch before this run; "" if it did not exist
+	Baseline  string   `json:"baseline"`      // what this run started from
+	Cut       []git.ID `json:"cut,omitempty"` // commits whose parents hold a credential, and enter no box
+	Image     string   `json:"image"`         // the agent image
+	BaseImage string   `json:"base_image"`    // id of the prepared base
+	Agent     string   `json:"agent"`         // in words, such as "claude (sonnet)"
+	Files     Files    `json:"files"`
 
 	Landed  Snapshot `json:"landed"`            // verified, and on the branch once Landing is nil
 	Work    Snapshot `json:"work"`              // where the next pass starts; Landed, or unverified work on it
