@@ -90,8 +90,8 @@ func (g *Gateway) openProxy() error {
 	if err != nil {
 		return err
 	}
-	for _, f := range found {
-		g.sources = append(g.sources, RegistrySource{f.Kind, f.URL, f.Source})
+	for i, f := range found {
+		g.sources = append(g.sources, RegistrySource{f.Kind, proxy.Shown(found, i), f.Source})
 	}
 	cfg := proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Getenv: g.cfg.Getenv}
 	for origin, token := range r.Tokens {

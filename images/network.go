@@ -154,7 +154,7 @@ func credentials(u *url.URL) []string {
 			parts = append(parts, folder)
 		}
 	}
-	return parts
+	return append(parts, proxy.PathTokens(u.EscapedPath())...)
 }
 
 // secrets lists what the build's output must not show.

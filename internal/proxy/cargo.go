@@ -30,8 +30,9 @@ type cargoMirror struct {
 
 // cargoRoutes serves the mirror at the public addresses, and at the one that the
 // image's own configuration names.
-func cargoRoutes(mirror place, imageURL string) []route {
+func cargoRoutes(mirror place, m mask, imageURL string) []route {
 	index := route{kind: "cargo", box: known(ecosystems["cargo"].index), upstream: mirror, shape: cargoPath, cargo: new(cargoMirror)}
+	index.mask = m
 	crates := index
 	crates.box, crates.shape, crates.crates = known(publicCrates), crateFile.MatchString, true
 	routes := []route{index, crates}

@@ -74,7 +74,7 @@ func (p *Proxy) mirrorEnv() variables {
 		case r.Kind == "npm" && r.role == primary:
 			env.setAll(address, "npm_config_registry", "NPM_CONFIG_REGISTRY", "pnpm_config_registry")
 			env.setAll(strings.TrimSuffix(address, "/"), "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
-			if upstream := known(r.URL); upstream != at {
+			if upstream := known(r.URL); upstream.origin != at.origin {
 				// Lock files hold the real address, for which npm would bypass the proxy.
 				env["npm_config_replace_registry_host"] = upstream.host
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -35,6 +34,9 @@ func (h *Handler) read(x *exchange, o origin) error {
 	path := x.r.URL.EscapedPath()
 	for _, r := range h.proxy.routes {
 		rest, ok := r.match(r.box, o, path)
+		if ok {
+			x.decision.Path = r.mask.text(x.decision.Path)
+		}
 		switch {
 		case !ok:
 		case r.cargo != nil && (r.crates || rest == cargoConfig):
@@ -87,6 +89,13 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 			header.Set(name, value)
 		}
 	}
+	rewrites := len(r.mask) > 0 && !r.crates && !archive.MatchString(address)
+	if rewrites {
+		// A token cannot be found in a part of a page, or in a packed one.
+		header.Del("Range")
+		header.Del("If-Range")
+		header.Set("Accept-Encoding", "identity")
+	}
 	response, location, err := h.proxy.fetch(x.r.Context(), x.r.Method, address, header, r.boxAddress)
 	if err != nil {
 		return err
@@ -96,20 +105,29 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 	if status == http.StatusUnauthorized {
 		reason += " wants a token bound to " + r.upstream.origin.String() + " in the user's config"
 	}
+	if packed := response.Header.Get("Content-Encoding"); rewrites && status < 300 && packed != "" && packed != "identity" {
+		return errors.New("the registry compressed a page unasked, so its token cannot be kept out")
+	}
 	x.allow(status, reason)
 	switch {
 	case location != "":
 		x.w.Header().Set("Location", location)
 		x.w.WriteHeader(status)
-	case status >= 400 && response.Request.Header.Get("Authorization") != "":
+	case status >= 400 && (len(r.mask) > 0 || response.Request.Header.Get("Authorization") != ""):
 		// An error page may quote the token.
 		http.Error(x.w, http.StatusText(status), status)
 	default:
 		for _, name := range responseHeaders {
 			x.w.Header()[name] = response.Header[name]
 		}
+		var m mask
+		if rewrites {
+			m = r.mask
+			x.w.Header().Del("Content-Length")
+			x.w.Header().Del("Accept-Ranges")
+		}
 		x.w.WriteHeader(status)
-		if _, err := io.Copy(x.w, response.Body); err != nil {
+		if err := m.copy(x.w, response.Body); err != nil {
 			panic(http.ErrAbortHandler) // a cut download must not look whole
 		}
 	}

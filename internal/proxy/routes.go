@@ -21,6 +21,7 @@ type route struct {
 	// cargo is set for a cargo mirror, and crates for its downloads rather than its index.
 	cargo  *cargoMirror
 	crates bool
+	mask   mask // keeps the tokens in upstream's path out of what a box is sent
 }
 
 var (
@@ -80,18 +81,21 @@ func (p *Proxy) has(kind string) bool {
 // boxPlace is where a box finds registries[i]. An alias leaves out the port, so
 // that caches in a base image outlive a mirror's restart.
 func boxPlace(registries []Registry, i int) place {
-	at := known(registries[i].URL)
-	if !at.loopback() {
-		return at
+	at := maskOf(registries, i).place(known(registries[i].URL))
+	if at.loopback() {
+		at.origin = origin{"https", target{fmt.Sprintf("%s-%d.%s", registries[i].Kind, ordinal(registries, i), aliasDomain), 443}}
 	}
-	n := 0
+	return at
+}
+
+// ordinal counts registries[i] among those of its kind, from 1.
+func ordinal(registries []Registry, i int) (n int) {
 	for _, r := range registries[:i+1] {
 		if r.Kind == registries[i].Kind {
 			n++
 		}
 	}
-	at.origin = origin{"https", target{fmt.Sprintf("%s-%d.%s", registries[i].Kind, n, aliasDomain), 443}}
-	return at
+	return n
 }
 
 func routesFor(registries []Registry) ([]route, error) {
@@ -106,6 +110,7 @@ func routesFor(registries []Registry) ([]route, error) {
 			return nil, fmt.Errorf("the address of the %s registry is %w", registry.Kind, err)
 		}
 		r := route{kind: registry.Kind, box: boxPlace(registries, i), upstream: upstream, shape: e.shape}
+		r.mask = maskOf(registries, i)
 		switch {
 		case registry.role == checksums:
 			r.shape = sumdbPath
@@ -118,17 +123,16 @@ func routesFor(registries []Registry) ([]route, error) {
 				routes = append(routes, other)
 			}
 		case registry.Kind == "cargo":
-			routes = append(routes, cargoRoutes(upstream, registry.imageURL)...)
+			routes = append(routes, cargoRoutes(upstream, r.mask, registry.imageURL)...)
 			continue
 		case registry.Kind == "npm" && registry.role == primary:
 			routes = append(routes, npmRoutes(r)...)
 		case registry.Kind == "pypi":
 			r.upstream.path = pypiRoot(upstream.path)
-			r.box.path = r.upstream.path
+			r.box.path = pypiRoot(r.box.path)
 		}
-		routes = append(routes, r)
-		if r.box != r.upstream { // lock files and indexes hold the real address
-			r.box = r.upstream
+		// Indexes hold the real host, and lock files the real path too.
+		for _, r.box = range slices.Compact([]place{r.box, r.mask.place(r.upstream), r.upstream}) {
 			routes = append(routes, r)
 		}
 	}
@@ -139,7 +143,7 @@ func routesFor(registries []Registry) ([]route, error) {
 func npmRoutes(mirror route) []route {
 	e := ecosystems["npm"]
 	places := []place{known(e.index), known(e.also[0])}
-	if mirror.box != mirror.upstream && mirror.box.path != "/" {
+	if mirror.box.origin != mirror.upstream.origin && mirror.box.path != "/" {
 		// When npm 10 puts the alias in place of a tarball's host, it repeats the mirror's folder.
 		places = append(places, place{mirror.box.origin, mirror.box.path + mirror.box.path[1:]})
 	}
@@ -178,7 +182,7 @@ func (r route) boxAddress(u *url.URL) string {
 		return ""
 	}
 	if rest, ok := r.match(r.upstream, o, u.EscapedPath()); ok {
-		return r.box.String() + rest
+		return r.mask.text(r.box.String() + rest)
 	}
 	return ""
 }
