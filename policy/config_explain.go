@@ -42,6 +42,15 @@ func (c Config) IsSet(key string) bool {
 	return c.Origins[key].Layer != FromDefault
 }
 
+// Source says where a key's value came from, in brackets, to follow that value.
+func (c Config) Source(key string) string {
+	origin := c.Origins[key]
+	if origin.Layer == FromVariable {
+		return " (from the variable " + origin.String() + ")"
+	}
+	return " (from " + origin.String() + ")"
+}
+
 // Value is a setting in force. Text holds no secret, and is "" if nothing is set.
 type Value struct {
 	Key    string `json:"key"`
@@ -96,7 +105,7 @@ type Exception struct {
 
 // Spelling is the exception's flag or, where there is none, its name.
 func (e Exception) Spelling() string {
-	if s := settingByKey[e.Name]; s == nil || s.noFlag {
+	if s := settingByKey[e.Name]; s == nil || s.noFlag || e.Origin.Layer == FromProject {
 		return e.Name
 	}
 	return "--" + strings.ReplaceAll(e.Name, "_", "-")

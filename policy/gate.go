@@ -56,7 +56,7 @@ func NewGate(rules GateRules, baseline Tree) (*Gate, error) {
 		p = path.Clean(p)
 		g.rules.LoopFiles = append(g.rules.LoopFiles, p, tree.Resolve(p).Path)
 	}
-	if err := g.buildGuards(); err != nil {
+	if err := g.buildGuards(tree); err != nil {
 		return nil, err
 	}
 	tree.Walk("", func(p string, e gittree.Entry) {
@@ -121,10 +121,12 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 	for _, c := range j.changes {
 		j.protection(c)
 		j.shape(c)
+		j.installs(c)
 		if mayWrite != nil && !matchAny(scope, c.Path) {
 			j.refuse(RuleStep, c.Path, "", "this step may write %s; leave this file as it was", cmp.Or(strings.Join(mayWrite, ", "), "nothing"))
 		}
 	}
+	j.overwrites(d.Overwrites)
 	j.symlinks()
 	j.tests()
 	j.secrets()

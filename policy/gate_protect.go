@@ -19,13 +19,24 @@ var protectedByDefault = []struct{ what, brief, others string }{
 		".gitlab-ci.yml .gitlab/ci/** .circleci/** .buildkite/** .travis.yml **/Jenkinsfile azure-pipelines.yml .azure-pipelines/** " +
 			"bitbucket-pipelines.yml .drone.yml .woodpecker.yml .woodpecker/** .gitea/workflows/** .forgejo/workflows/** appveyor.yml .appveyor.yml " +
 			"cloudbuild.yaml .cirrus.yml .github/dependabot.yml CODEOWNERS .github/CODEOWNERS docs/CODEOWNERS"},
-	{"editor configuration", "**/.vscode/**", "**/.idea/** **/.zed/** **/*.code-workspace **/.dir-locals.el .exrc .nvim.lua .nvimrc .lvimrc .helix/**"},
-	{"devcontainer configuration", ".devcontainer/**", ".devcontainer.json Dockerfile.agent .gitpod.yml"},
+	{"editor configuration", "**/.vscode/**",
+		"**/.idea/** **/.zed/** **/.helix/** **/*.code-workspace **/*.sublime-project **/.dir-locals.el **/.dir-locals-2.el " +
+			"**/.exrc **/.nvim.lua **/.nvimrc **/.lvimrc **/.lazy.lua **/.neoconf.json"},
+	{"devcontainer configuration", "**/.devcontainer/**", "**/.devcontainer.json Dockerfile.agent .gitpod.yml"},
 	{"agent configuration", "**/.claude/** **/CLAUDE.md **/AGENTS.md",
 		"**/CLAUDE.local.md **/AGENTS.override.md **/GEMINI.md **/.mcp.json **/.codex/** **/.gemini/** **/.cursor/** **/.cursorrules **/.opencode/** " +
-			"**/opencode.json **/opencode.jsonc .agent/rules/** .agent/workflows/** .agents/** .windsurf/** .windsurfrules .clinerules .continue/** .aider.conf.yml " +
+			"**/opencode.json **/opencode.jsonc " +
+			"**/.agent/rules/** **/.agent/workflows/** **/.agents/** **/.windsurf/** **/.windsurfrules **/.clinerules " +
+			"**/.continue/** **/.aider.conf.yml " +
 			".github/copilot-instructions.md .github/instructions/** .github/hooks/**"},
-	{"git-hook configuration", ".husky/**", ".githooks/** .pre-commit-config.yaml lefthook.yml lefthook.yaml .lefthook.yml .lefthook/** lefthook-local.yml"},
+	{"git-hook configuration", "**/.husky/**",
+		"**/.githooks/** **/.git-hooks/** **/.cargo-husky/** **/.huskyrc* **/husky.config.* **/.pre-commit-config.{yaml,yml} " +
+			"**/prek.toml **/{,.}lefthook{,-local}.{yml,yaml,toml,json,jsonc} **/.lefthook/** **/.lefthook-local/** " +
+			"**/{,.}simple-git-hooks.{js,cjs,mjs,json} **/.lintstagedrc* **/lint-staged.config.* **/.overcommit.yml " +
+			"**/captainhook.json **/hk.pkl"},
+	{"what a shell runs on entering the folder", "**/mise.toml",
+		"**/.mise.toml **/{,.}mise.*.toml **/.mise/** **/.config/mise/** **/mise/config*.toml **/mise/conf.d/** **/.rtx.toml " +
+			"**/.envrc.{local,private,override} **/.direnv/** **/.autoenv **/.autoenv.zsh **/.rvmrc **/.shadowenv.d/** **/.flox/**"},
 	{"a file that git or direnv acts on", "**/.envrc **/.gitattributes **/.gitmodules", ".lfsconfig"},
 }
 
@@ -83,7 +94,7 @@ func (guard *pathGuard) liftLine(p string) string {
 	return unprotectLine(p)
 }
 
-func (g *Gate) buildGuards() (err error) {
+func (g *Gate) buildGuards(baseline *gittree.View) (err error) {
 	if g.operator, err = newOperatorRules(g.rules); err != nil {
 		return err
 	}
@@ -119,6 +130,11 @@ func (g *Gate) buildGuards() (err error) {
 			}
 		}
 	}
+	onHost, err := hostGuards(g.rules, baseline)
+	if err != nil {
+		return err
+	}
+	g.guards = append(g.guards, onHost...)
 	g.unprotect, err = compileGlobs("unprotect", g.rules.Unprotect, true)
 	return err
 }

@@ -28,6 +28,8 @@ type Tree interface {
 type Diff struct {
 	Changes  []Change
 	Old, New Tree
+	// Overwrites are the added paths whose merge would destroy a file that the operator's checkout ignores.
+	Overwrites []string
 }
 
 // GateRules is what a Gate enforces. Paths are relative to the repository's root, with forward slashes.
@@ -42,6 +44,9 @@ type GateRules struct {
 	Protect, Unprotect []string
 	// OperatorProtect is the part of Protect that only OperatorUnprotect, a part of Unprotect, lifts.
 	OperatorProtect, OperatorUnprotect []string
+	// HookPaths are the files and folders that the operator's git runs or obeys. HookCommands are
+	// the shell text that a merge may run, whose scripts are protected too.
+	HookPaths, HookCommands []string
 	// Tests is "keep" (also when empty), "frozen" or "report".
 	Tests string
 	// MaxFileSize is in bytes; 0 means 50 MiB. MaxChangedFiles is for one Diff; 0 means 5,000.
@@ -84,6 +89,7 @@ const (
 	RuleCollision    GateRule = "name_collision"
 	RuleSymlink      GateRule = "symlink"
 	RuleFileSize     GateRule = "file_size"
+	RuleOverwrite    GateRule = "overwrites_ignored"
 	RuleChangedFiles GateRule = "changed_files"
 )
 
@@ -105,6 +111,7 @@ const (
 	NoticeTestDeleted  NoticeKind = "test_deleted"
 	NoticeTestSkipped  NoticeKind = "test_skipped"
 	NoticeRunnerConfig NoticeKind = "runner_config"
+	NoticeInstall      NoticeKind = "install"
 	NoticeSecret       NoticeKind = "secret"
 )
 

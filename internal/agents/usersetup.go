@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,20 +35,31 @@ var private = []string{
 // Logins recognises the files that hold an agent's login or transcripts.
 type Logins struct{ paths []string }
 
-// FindLogins looks under a home folder.
-func FindLogins(home string) Logins {
+// movedBy names the variables that give an agent's folder another place.
+var movedBy = map[string]string{".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".claude.json": "CLAUDE_CONFIG_DIR"}
+
+// FindLogins looks under a home folder and, with a getenv, wherever the user has moved the agents' folders.
+func FindLogins(home string, getenv func(string) string) Logins {
 	var l Logins
 	for _, name := range private {
-		if real, err := filepath.EvalSymlinks(filepath.Join(home, name)); err == nil {
-			l.paths = append(l.paths, real)
+		places := []string{filepath.Join(home, name)}
+		if top, rest, _ := strings.Cut(name, "/"); getenv != nil && filepath.IsAbs(getenv(movedBy[top])) {
+			places = append(places, filepath.Join(getenv(movedBy[top]), cmp.Or(rest, top)))
+		}
+		for _, place := range places {
+			if real, err := filepath.EvalSymlinks(place); err == nil {
+				l.paths = append(l.paths, real)
+			}
 		}
 	}
 	return l
 }
 
-// Hold reports whether a path with no links in it is, or is under, one of them.
+// Hold reports whether a path with no links in it is, or is under, one of them. It also
+// knows them by name under any other folder, such as a backup of a home.
 func (l Logins) Hold(real string) bool {
-	return slices.ContainsFunc(l.paths, func(top string) bool { return real == top || strings.HasPrefix(real, top+"/") })
+	return slices.ContainsFunc(l.paths, func(top string) bool { return real == top || strings.HasPrefix(real, top+"/") }) ||
+		slices.ContainsFunc(private, func(name string) bool { return strings.Contains(real+"/", "/"+name+"/") })
 }
 
 // A HostFile is a file of the user's set-up.
@@ -77,7 +89,7 @@ func (s *surveyor) bring(shown, from, to string) error {
 		return nil
 	}
 	s.Brought = append(s.Brought, shown)
-	walk := setupWalk{surveyor: s, logins: FindLogins(s.Home)}
+	walk := setupWalk{surveyor: s, logins: FindLogins(s.Home, nil)}
 	if err := walk.add(from, to, nil); err != nil {
 		return hint.Errorf("remove or mend that, or run without --agent-setup", "bringing %s: %w", shown, err)
 	}

@@ -27,7 +27,7 @@ type Document struct {
 func (r Record) Document() Document {
 	s := r.State
 	d := Document{
-		Status: r.Status, Items: listed(s.Items), Passes: listed(r.Passes), Exceptions: listed(s.Exceptions), Findings: listed(s.Findings),
+		Status: r.Status, Items: listed(s.Items), Passes: listed(r.Passes), Exceptions: r.exceptionList(), Findings: listed(s.Findings),
 		Manual: listed(s.Manual), Blocked: listed(s.Blocked), Warnings: listed(s.Warnings), Markdown: Markdown(r.Status, s, r.Passes),
 		Unverified: HasUnverified(s) || slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
 	}

@@ -133,8 +133,9 @@ var noticeWords = map[policy.NoticeKind]string{
 	policy.NoticeTestSkipped: "test skipped", policy.NoticeRunnerConfig: "runner configuration changed",
 }
 
-// reviewFirst lists what landed and deserves a person's eye: dependencies, tests and secrets, in that order.
+// reviewFirst lists what landed and deserves a person's eye: installs, dependencies, tests and secrets.
 func (r Record) reviewFirst() []section {
+	installs := section{Title: "Install scripts and package managers' settings changed", Alert: true}
 	deps := section{Title: "New dependencies", Alert: true}
 	tests := section{Title: "Tests and runner configuration touched", Alert: true}
 	secrets := section{Title: "Secret-shaped strings", Alert: true}
@@ -154,6 +155,8 @@ func (r Record) reviewFirst() []section {
 			list, what := &tests, noticeWords[n.Kind]
 			if n.Kind == policy.NoticeSecret {
 				list, what = &secrets, fmt.Sprintf("line %d", n.Line)
+			} else if n.Kind == policy.NoticeInstall {
+				list, what = &installs, "changed"
 			} else if what == "" {
 				what = string(n.Kind)
 			}
@@ -171,15 +174,25 @@ func (r Record) reviewFirst() []section {
 			absent = append(absent, "no "+words)
 		}
 	}
-	if len(absent) == len(found) && r.landedAny() {
+	if len(absent) == len(found) && len(installs.Entries) == 0 && r.landedAny() {
 		found[0] = section{Title: "Review first", Intro: "In what landed, the gate found " + strings.Join(absent, ", ") + "."}
 	}
-	return found
+	return append([]section{installs}, found...)
+}
+
+// exceptionList has the operator's exceptions, and then what the project lifted.
+func (r Record) exceptionList() []policy.Exception {
+	list := listed(r.State.Exceptions)
+	for _, lift := range r.State.Config.ProjectLifts() {
+		risk := "the project set this, so " + lift.Lift
+		list = append(list, policy.Exception{Name: lift.Key, Detail: lift.Value, Risk: risk, Origin: lift.Origin})
+	}
+	return list
 }
 
 func (r Record) exceptions(scrub scrubber) section {
 	s := section{Title: "Exceptions in force", Alert: true}
-	for _, e := range r.State.Exceptions {
+	for _, e := range r.exceptionList() {
 		s.Entries = append(s.Entries, entry{code(e.Spelling())}.and(e.Detail, text(" "), code(scrub.host(e.Detail))).and(e.Risk, text(": %s", e.Risk)))
 	}
 	if len(s.Entries) == 0 {

@@ -35,9 +35,10 @@ func Summary(status record.Status, state record.State, passes []record.Pass) str
 		}
 	}
 	first := r.reviewFirst()
-	flag(len(first[0].Entries), "new dependency", "new dependencies")
-	flag(len(first[1].Entries), "change to tests", "changes to tests")
-	flag(len(first[2].Entries), "secret-shaped string", "secret-shaped strings")
+	flag(len(first[0].Entries), "change to what an install runs", "changes to what an install runs")
+	flag(len(first[1].Entries), "new dependency", "new dependencies")
+	flag(len(first[2].Entries), "change to tests", "changes to tests")
+	flag(len(first[3].Entries), "secret-shaped string", "secret-shaped strings")
 	flag(len(state.Findings)+len(state.Cycle.Findings), "open finding", "open findings")
 	flag(len(state.Manual), "manual step", "manual steps")
 	add("To review", strings.Join(flags, ", "))

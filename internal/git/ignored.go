@@ -1,0 +1,61 @@
+package git
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// WouldReplace returns those of the paths, new to a branch, whose merge would destroy something that the
+// checkout holds and ignores. Git guards other untracked files, and replaces these without a word.
+func (c *Checkout) WouldReplace(ctx context.Context, added []string) (replacing []string, err error) {
+	lost := map[string]bool{}
+	for _, name := range added {
+		obstacle, isDir := c.inTheWay(name)
+		if obstacle == "" {
+			continue
+		}
+		if _, known := lost[obstacle]; !known {
+			if lost[obstacle], err = c.holdsIgnored(ctx, obstacle, isDir); err != nil {
+				return nil, err
+			}
+		}
+		if lost[obstacle] {
+			replacing = append(replacing, name)
+		}
+	}
+	return replacing, nil
+}
+
+// inTheWay returns what stands at a path, or the file or link that stands where one of its folders would.
+func (c *Checkout) inTheWay(name string) (obstacle string, isDir bool) {
+	if _, err := splitPath(name); err != nil {
+		return "", false // no merge writes such a path
+	}
+	for part := range strings.SplitSeq(name, "/") {
+		obstacle = filepath.Join(obstacle, part)
+		info, err := os.Lstat(filepath.Join(c.root, obstacle))
+		if err != nil {
+			return "", false
+		}
+		if !info.IsDir() {
+			return obstacle, false
+		}
+	}
+	return obstacle, true
+}
+
+// holdsIgnored reports whether a path is untracked and ignored, or is a folder that holds such a file.
+func (c *Checkout) holdsIgnored(ctx context.Context, name string, isDir bool) (bool, error) {
+	if isDir {
+		out, err := c.git.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ":(literal,icase)"+name)
+		return out != "", err
+	}
+	if tracked, err := c.git.output(ctx, "ls-files", "-z", "--", ":(literal)"+name); err != nil || tracked != "" {
+		return false, err
+	}
+	// Unlike ls-files, this looks into an ignored folder that is a repository of its own.
+	out, err := c.git.optional(ctx, "check-ignore", "--no-index", "--", "./"+name)
+	return out != "", err
+}
