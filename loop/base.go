@@ -65,11 +65,13 @@ func (r *run) setup(out *output, pass int) (files []sandbox.File, commands []san
 // baseSpec describes the baseline's base, all but its commands.
 func (r *run) baseSpec(ctx context.Context) (sandbox.Spec, error) {
 	spec := sandbox.Spec{
-		Image: r.state.Image, Source: rescue.Source{Private: r.private}, Format: r.checkout.ObjectFormat(),
+		Image: r.state.Image, Source: rescue.Source{Private: r.private, Cut: r.state.Cut}, Format: r.checkout.ObjectFormat(),
 		Commit: r.state.Baseline, Branch: r.state.Branch, Need: r.imagePrograms(), Want: browsers,
 		Repository: r.checkout.CommonDir(),
 		Key:        fmt.Sprintf("%q %q %q", r.checkout.CommonDir(), r.offline, r.cfg.Network.SetupHosts),
 	}
+	// A base holds all the history that it was ever given.
+	spec.Key += fmt.Sprintf(" %q %q", r.state.Cut, r.cfg.Guard.AllowSecrets)
 	extras, err := r.checkout.Extras(ctx, git.ID(r.state.Baseline))
 	for _, s := range extras.Submodules {
 		spec.Submodules = append(spec.Submodules, sandbox.Submodule{Path: s.Path, Commit: string(s.Commit), Pack: s.Pack})
@@ -146,12 +148,7 @@ func (r *run) setupCommit(ctx context.Context) (string, error) {
 	if r.cfg.Network.AllowRegistries {
 		return r.state.Baseline, nil
 	}
-	fork := git.ID(r.state.Fork)
-	has, err := r.private.Has(ctx, fork)
-	if err == nil && !has {
-		err = r.private.Fetch(ctx, r.checkout, fork)
-	}
-	return r.state.Fork, err
+	return r.state.Fork, r.fetchFork(ctx)
 }
 
 // checkBaseline makes the base, and sees the check pass before any agent has run.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/authorship"
 	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -31,7 +32,7 @@ const (
 	absent    = "absent" // the digest of a file that does not exist
 )
 
-func (r *run) readOwnPlan() (*plan.Plan, error) {
+func (r *run) readOwnPlan(ctx context.Context) (*plan.Plan, error) {
 	name := r.state.Files.Plan
 	if name == "" {
 		return nil, nil
@@ -44,6 +45,15 @@ func (r *run) readOwnPlan() (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	verifies, err := authorship.OfVerifies(ctx, r.checkout, r.head, name)
+	if err != nil {
+		return nil, fmt.Errorf("reading the history of %s: %w", name, err)
+	}
+	if n := len(verifies.Unknown); n > 0 {
+		r.table.warn("verify", "use a full clone; in GitHub Actions, fetch-depth: 0",
+			"this clone lacks the history that says who wrote %s, taken here as yours", term.Count(n, "verify command", "verify commands"))
+	}
+	r.state.AgentVerifies = verifies.Agents
 	r.trustVerifies(own)
 	return own, nil
 }

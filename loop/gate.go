@@ -49,12 +49,19 @@ func (r *run) judgeDiff(ctx context.Context, from, to git.ID, changes []git.Chan
 	}
 	defer after.Close()
 	diff := policy.Diff{Old: gateTree{before}, New: gateTree{after}}
+	var fresh []string
 	for _, c := range changes {
+		if c.OldMode == 0 {
+			fresh = append(fresh, c.Path)
+		}
 		diff.Changes = append(diff.Changes, policy.Change{
 			Path: c.Path,
 			Old:  policy.Entry{Name: path.Base(c.Path), Mode: c.OldMode, ID: string(c.OldID), Size: c.OldSize},
 			New:  policy.Entry{Name: path.Base(c.Path), Mode: c.NewMode, ID: string(c.NewID), Size: c.NewSize},
 		})
+	}
+	if diff.Overwrites, err = r.checkout.WouldReplace(ctx, fresh); err != nil {
+		return verdict, nil, err
 	}
 	if verdict, err = r.gate.Judge(diff, mayWrite); err != nil || !verdict.Accepted {
 		return verdict, nil, err

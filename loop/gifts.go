@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -47,6 +48,7 @@ func (r *run) gatherGifts(head *git.Tree) error {
 	}
 	// The paths are saved absolute, for a resume from anywhere.
 	r.cfg.Box.CopyIn = slices.Clone(r.cfg.Box.CopyIn)
+	logins := agents.FindLogins(r.env.Get("HOME"), r.env.Get)
 	for i, name := range r.cfg.Box.CopyIn {
 		from := r.typed(name)
 		r.cfg.Box.CopyIn[i] = from
@@ -64,9 +66,12 @@ func (r *run) gatherGifts(head *git.Tree) error {
 		} else {
 			to = path.Join(boxDir, "in", filepath.Base(from))
 		}
-		files, err := hostFiles(from, to)
+		files, leftOut, err := hostFiles(from, to, logins.Hold)
 		if err != nil {
 			return hint.Errorf("name a readable file or folder", "--copy-in %s: %w", name, err)
+		}
+		if len(leftOut) > 0 {
+			r.table.warn("passed in", "", "an agent's logins and transcripts are left out: %s", strings.Join(leftOut, ", "))
 		}
 		g.files = append(g.files, files...)
 	}
@@ -96,7 +101,7 @@ func (r *run) gatherHidden(head *git.Tree) (err error) {
 	}
 	if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() {
 		err = errors.New("it is not a folder")
-	} else if r.gifts.hidden, err = hostFiles(dir, sandbox.Workspace); err == nil && len(r.gifts.hidden) == 0 {
+	} else if r.gifts.hidden, _, err = hostFiles(dir, sandbox.Workspace, nil); err == nil && len(r.gifts.hidden) == 0 {
 		err = errors.New("it holds no file")
 	}
 	if err != nil {
@@ -130,12 +135,19 @@ func (r *run) checkOwnLinks(head *git.Tree, flag, name string) error {
 }
 
 // hostFiles lists the regular files at or under from, to be put at or under to.
-// It follows no symlink below from.
-func hostFiles(from, to string) (files []sandbox.File, err error) {
+// It follows no symlink below from, and leaves out what private, if set, is true of.
+func hostFiles(from, to string, private func(string) bool) (files []sandbox.File, leftOut []string, err error) {
 	if from, err = filepath.EvalSymlinks(from); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	err = filepath.WalkDir(from, func(name string, d fs.DirEntry, err error) error {
+		target := path.Join(to, filepath.ToSlash(strings.TrimPrefix(name, from)))
+		if err == nil && private != nil && private(name) {
+			if leftOut = append(leftOut, target); d.IsDir() {
+				return fs.SkipDir
+			}
+			return nil
+		}
 		if err != nil || !d.Type().IsRegular() {
 			return err
 		}
@@ -147,13 +159,13 @@ func hostFiles(from, to string) (files []sandbox.File, err error) {
 			return fmt.Errorf("it holds more than %d files", maxGiftFiles)
 		}
 		files = append(files, sandbox.File{
-			Path:       path.Join(to, filepath.ToSlash(strings.TrimPrefix(name, from))),
+			Path:       target,
 			Open:       func() (io.ReadCloser, error) { return os.Open(name) },
 			Executable: info.Mode()&0o100 != 0,
 		})
 		return nil
 	})
-	return files, err
+	return files, leftOut, err
 }
 
 // beginning is the first megabyte of a host file, or as much of it as can be read.

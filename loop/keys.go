@@ -46,7 +46,11 @@ func (r *run) checkCrew(ctx context.Context) {
 	r.crew, r.state.Agent, r.keys.own = c, crew.Describe(c.Main), map[*agents.Agent][]string{}
 	for _, a := range c.All {
 		r.keys.own[a], err = c.OwnKey(a)
-		r.table.check("agent", crew.Describe(a), err)
+		detail := crew.Describe(a)
+		if a == c.Main && r.cfg.Agent.Command != "" {
+			detail += r.cfg.Source("agent_cmd")
+		}
+		r.table.check("agent", detail, err)
 		for _, warning := range a.Warnings {
 			r.table.warn("agent", "", "%s", warning)
 		}
@@ -105,7 +109,7 @@ func (r *run) hideSecrets() (outside []string) {
 			all = append(all, value)
 		}
 	}
-	r.cleaner = clean.New(append(all, r.gifts.secrets...)...)
+	r.cleaner = clean.ForLogs(append(all, r.gifts.secrets...)...)
 	r.out.Hide(r.cleaner)
 	return slices.DeleteFunc(outside, func(s string) bool { return len(s) < shortestKey })
 }

@@ -197,5 +197,5 @@ func (r *run) locateFiles(ctx context.Context, head *git.Tree, changed git.Statu
 	if err := errors.Join(errs[:]...); err != nil {
 		return nil, err
 	}
-	return r.readOwnPlan()
+	return r.readOwnPlan(ctx)
 }

@@ -78,10 +78,13 @@ func (r *run) inspect(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+	if inRepository {
+		r.checkTracked(ctx)
+	}
+	prepare := r.private != nil && r.table.passed()
 	if !haveEngine || r.crew == nil {
 		r.table.skip("image", "needs the rows above")
 	} else if r.chooseImage(ctx) {
-		prepare := r.private != nil
 		if prepare {
 			if err := r.approveFirst(ctx); err != nil {
 				return err

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -13,13 +14,16 @@ import (
 const maxProtectedWarnings = 10
 
 // checkGate makes the gate, and warns of work that it would refuse.
-func (r *run) checkGate(baseline *git.Tree) {
+func (r *run) checkGate(ctx context.Context, baseline *git.Tree) {
 	w, files := r.cfg.Work, r.state.Files
-	rules := policy.GateRules{
-		Commands: []string{w.Check, w.FinalCheck, w.Setup}, Fixed: []string{projectConfig},
-		LoopFiles: r.writableLoopFiles(), Protect: r.cfg.Guard.Protect, Unprotect: r.cfg.Guard.Unprotect,
-		Tests: r.cfg.Guard.Tests, MaxFileSize: r.cfg.Guard.MaxFileSize, MaxChangedFiles: r.cfg.Guard.MaxChangedFiles,
+	hooks, err := r.checkout.Hooks(ctx)
+	if err != nil {
+		r.table.check("gate", "", err)
+		return
 	}
+	rules := r.cfg.GateRules()
+	rules.Commands, rules.Fixed = []string{w.Check, w.FinalCheck, w.Setup}, []string{projectConfig}
+	rules.LoopFiles, rules.HookPaths, rules.HookCommands = r.writableLoopFiles(), hooks.Paths, hooks.Commands
 	if fs.ValidPath(files.Prompt) {
 		rules.Fixed = append(rules.Fixed, files.Prompt)
 	}
@@ -31,7 +35,6 @@ func (r *run) checkGate(baseline *git.Tree) {
 	}
 	slices.Sort(rules.Commands)
 	rules.Commands = slices.DeleteFunc(slices.Compact(rules.Commands), func(c string) bool { return c == "" })
-	var err error
 	if r.gate, err = policy.NewGate(rules, gateTree{baseline}); err != nil {
 		r.table.check("gate", "", err)
 		return

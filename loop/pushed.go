@@ -61,7 +61,7 @@ func (r *run) gatePushed(ctx context.Context, fork, tip git.ID) (faults []string
 		return nil, 0, err
 	}
 	defer before.Close()
-	r.checkGate(before)
+	r.checkGate(ctx, before)
 	changes, err := r.private.Changes(ctx, fork, tip)
 	if err != nil {
 		return nil, 0, err

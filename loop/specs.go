@@ -1,7 +1,6 @@
 package loop
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -12,14 +11,11 @@ import (
 	"github.com/ralph-box/ralph-box/internal/plan"
 )
 
-const (
-	maxSpecFile  = 1 << 20
-	maxSpecFiles = 500
-)
+const maxSpecFile = 1 << 20
 
 var specDirs = []string{"specs", loopDir + "/specs"}
 
-// checkSecrets looks at what goes to the provider with every pass.
+// checkSecrets looks at what goes to the provider with every pass, committed or not.
 func (r *run) checkSecrets(baseline *git.Tree) {
 	var found []string
 	scan := func(name string, data []byte) {
@@ -42,26 +38,24 @@ func (r *run) checkSecrets(baseline *git.Tree) {
 			r.specs = append(r.specs, dir)
 		}
 	}
-	var err error
-	seen := 0
 	for _, dir := range specDirs {
-		err = errors.Join(err, fs.WalkDir(baseline.FS(), dir, func(path string, d fs.DirEntry, err error) error {
-			if err != nil || !d.Type().IsRegular() {
-				return nil //nolint:nilerr // most projects have no specs
-			}
-			if seen++; seen > maxSpecFiles {
-				return fs.SkipAll
-			}
-			if !slices.Contains(r.specs, dir) {
-				r.specs = append(r.specs, dir)
-			}
-			data, _ := baseline.ReadFile(path, maxSpecFile) // a bigger one is not prose
-			scan(path, data)
-			return nil
-		}))
+		if !slices.Contains(r.specs, dir) && holdsAFile(baseline.FS(), dir) {
+			r.specs = append(r.specs, dir)
+		}
 	}
 	if len(found) > 0 {
-		err = hint.Errorf("take it out, and revoke it if it was ever shared", "what looks like a secret would go to the agent and the provider: %s", some(found))
+		const fix = "take it out, and revoke it if it was ever shared"
+		err := hint.Errorf(fix, "what looks like a secret would go to the agent and the provider: %s", some(found))
+		r.table.check("secrets", "", err)
 	}
-	r.table.check("secrets", "none in the prompt, the plan or the specs", err)
+}
+
+func holdsAFile(tree fs.FS, dir string) (found bool) {
+	_ = fs.WalkDir(tree, dir, func(_ string, d fs.DirEntry, err error) error { // most projects have no specs
+		if found = err == nil && d.Type().IsRegular(); found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
 }

@@ -44,7 +44,7 @@ func (r *run) checkWork(ctx context.Context) bool {
 		}
 	}
 	r.checkPlan(ctx, tree)
-	r.checkGate(tree)
+	r.checkGate(ctx, tree)
 	r.checkSecrets(tree)
 	return true
 }
@@ -69,7 +69,7 @@ func (r *run) checkNew(ctx context.Context, headTree *git.Tree) bool {
 
 func (r *run) checkCommand() {
 	if r.cfg.Work.Check != "" {
-		r.table.check("check", r.cfg.Work.Check, nil)
+		r.table.check("check", r.cfg.Work.Check+r.cfg.Source("check"), nil)
 		return
 	}
 	fix := "give --check CMD, or run `ralph-box init` to detect one"

@@ -105,7 +105,7 @@ func Export(ctx context.Context, run record.Run, volume string, engine Engine, e
 	if err != nil {
 		return err
 	}
-	work, err := engine.Rescue(ctx, *n.Worktree, Source{private})
+	work, err := engine.Rescue(ctx, *n.Worktree, Source{Private: private})
 	if errors.Is(err, git.ErrRefused) {
 		work = sandbox.Work{Failure: err.Error()}
 	} else if err != nil {

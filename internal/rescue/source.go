@@ -9,18 +9,21 @@ import (
 )
 
 // Source is the private repository, as boxes are fed from it.
-type Source struct{ *git.Private }
+type Source struct {
+	*git.Private
+	Cut []git.ID // commits whose parents no box gets
+}
 
 // Pack writes what want has and have lacks.
 func (s Source) Pack(ctx context.Context, w io.Writer, want, have string) error {
-	return s.Private.Pack(ctx, w, git.ID(want), git.ID(have))
+	return s.Private.Pack(ctx, w, git.ID(want), git.ID(have), s.Cut...)
 }
 
 // Shallow lists the commits whose parents are missing.
 func (s Source) Shallow(context.Context) ([]string, error) {
 	ids, err := s.Private.Shallow()
 	var list []string
-	for _, id := range ids {
+	for _, id := range append(ids, s.Cut...) {
 		list = append(list, string(id))
 	}
 	return list, err
