@@ -156,7 +156,7 @@ func TestAConversationIsResumedUntilARollbackAndItsResultIsDecoded(t *testing.T)
 	p := stepsProject(t, map[string]string{"agent.sh": stepsTell + `
 mkdir -p ~/.talk; printf $RALPH_PASS >> ~/.talk/memory
 echo "$(cat ~/.talk/memory) ${2:-new}" > memory-$RALPH_PASS.txt
-result() { printf '{"type":"result","subtype":"success","is_error":%s,"result":"%s","session_id":"s-%s","total_cost_usd":0.25}\n' "$1" "$2" $RALPH_PASS; }
+result() { printf '{"type":"result","subtype":"success","is_error":%s,"result":"%s","session_id":"s-%s","total_cost_usd":0.%s}\n' "$1" "$2" $RALPH_PASS $((25 * $(wc -c < ~/.talk/memory))); }
 case $RALPH_PASS in
 	1) rm memory-1.txt; result true 'Overloaded\n<promise>COMPLETE</promise>';;
 	2) result false more;;
