@@ -40,7 +40,8 @@ func ProgressExcerpt(data []byte, limit int) string {
 // room, and no flood of new ones can push them out. The newest get the rest.
 func GuardrailsExcerpt(data []byte, limit int) string {
 	const cut = "\n\n(Some signs are left out. Read the file for all of them.)"
-	text := noteText(data)
+	// The prompt has this heading already.
+	text := strings.TrimPrefix(noteText(data), "# Guardrails\n\n")
 	if len(text) <= limit {
 		return text
 	}

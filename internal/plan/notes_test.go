@@ -44,3 +44,9 @@ func TestSplitProgress(t *testing.T) {
 		t.Errorf("kept %q, old %q, %v", kept, old, err)
 	}
 }
+
+func TestTheGuardrailsTitleIsNotRepeated(t *testing.T) {
+	if got := GuardrailsExcerpt([]byte("# Guardrails\n\n## Sign: One\n"), 100); got != "## Sign: One" {
+		t.Errorf("got %q", got)
+	}
+}
