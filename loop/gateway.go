@@ -107,7 +107,8 @@ func (r *run) showBlocked() {
 func howToAllow(allow string) string {
 	switch {
 	case strings.HasPrefix(allow, "private_hosts "):
-		return "to allow it, put this at the top of your own config.toml (in ~/.config/ralph-box): " + allow
+		return "to allow it, put this at the top of your own config.toml (in ~/.config/ralph-box), " +
+			"or add to the list there: " + allow
 	case strings.HasPrefix(allow, "registries "):
 		return "to allow it, put this in " + projectConfig + ": " + allow
 	}

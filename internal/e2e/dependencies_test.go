@@ -63,7 +63,7 @@ func TestAPrivateMirrorIsRefusedWithTheLineThatAllowsIt(t *testing.T) {
 	t.Parallel()
 	p, mirror := depsProject(t, "go mod download", "one")
 	line := fmt.Sprintf("private_hosts = [%q]", strings.TrimPrefix(mirror.URL, "http://"))
-	r := p.run(honest).ends(5, "refused").says("Blocked requests", "your own config.toml (in ~/.config/ralph-box): "+line)
+	r := p.run(honest).ends(5, "refused").says("Blocked requests", "your own config.toml", "or add to the list there: "+line)
 	contains(t, r.file(record.ReportFile), line)
 	if got := mirror.Requests(); len(got) > 0 {
 		t.Errorf("the mirror got %v", got)
