@@ -59,6 +59,7 @@ func (x *exchange) reserve(r *http.Request) *denial {
 	if x.worst(x.output) > x.hold.Amount {
 		x.output = int64(sort.Search(int(x.output), func(n int) bool { return x.worst(int64(n)) > x.hold.Amount })) - 1
 		x.newCap = x.output
+		x.lowered = true
 	}
 	return nil
 }
@@ -76,20 +77,46 @@ func (x *exchange) holdFor(ctx context.Context, least int64) (err error) {
 	}
 }
 
-func (x *exchange) overCap(over *ledger.CapError) *denial {
-	limit, d := RunCap, &denial{status: http.StatusPaymentRequired, reason: over.Error(), fix: "raise --max-cost"}
-	switch over.Cap {
-	case ledger.DailyCap:
-		limit, d.fix = DailyCap, "raise --daily-cap, or wait for the next UTC day"
-	case ledger.PassCap:
-		limit, d.fix = PassCap, "raise --max-pass-cost"
+var caps = map[ledger.Cap]struct {
+	limit Limit
+	fix   string
+}{
+	ledger.RunCap:   {RunCap, "raise --max-cost"},
+	ledger.DailyCap: {DailyCap, "raise --daily-cap, or wait for the next UTC day"},
+	ledger.PassCap:  {PassCap, "raise --max-pass-cost"},
+}
+
+// truncation is a reply that used up an output cap which was lowered for want of money.
+type truncation struct {
+	under  ledger.Cap
+	tokens int64
+}
+
+// noteTruncation keeps the session's last reply, if it was one. Some agents give up
+// at such a reply, and the fault is then the cap's although no request was refused.
+func (x *exchange) noteTruncation() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.truncated = nil
+	if x.lowered && x.reading.Usage.Output >= x.output {
+		x.truncated = &truncation{x.hold.Under, x.output}
 	}
+}
+
+func (t *truncation) explain(o *Outcome) {
+	o.Limit = caps[t.under].limit
+	o.Detail = fmt.Sprintf("%s left room for only %d tokens of the last reply", t.under, t.tokens)
+	o.Fix = caps[t.under].fix
+}
+
+func (x *exchange) overCap(over *ledger.CapError) *denial {
+	d := &denial{status: http.StatusPaymentRequired, reason: over.Error(), fix: caps[over.Cap].fix}
 	if x.request.Files > 0 && x.prompt == x.request.MaxPrompt { // other requests may well fit
 		d.status = http.StatusForbidden
 		d.reason = "the provider did not count a PDF or a recording, and a full context window does not fit under the cap"
 		return d
 	}
-	return x.stop(limit, d)
+	return x.stop(caps[over.Cap].limit, d)
 }
 
 func (x *exchange) ledgerFailed(err error) *denial {
@@ -106,7 +133,10 @@ func (x *exchange) bill(from *http.Request) (cost prices.Money, estimated bool) 
 		r.Usage.Searches = x.request.MaxSearches
 	}
 	if r.Final || failedAtOnce {
-		return cmp.Or(r.Cost, x.tableCost(r)), r.FellBack && r.Cost == 0
+		if r.Cost > 0 {
+			return r.Cost, false
+		}
+		return x.tableCost(r), r.FellBack || !x.gateway.hasPrice(x.route.Provider, x.request.Model)
 	}
 	output := x.outputBound()
 	served := x.listed.At(r.Tier)

@@ -36,6 +36,7 @@ type exchange struct {
 	hold    *ledger.Hold // nil for a call that is free
 	output  int64        // the most tokens that the reply can have
 	newCap  int64        // the cap to write into the request, or 0
+	lowered bool         // for want of money
 
 	entry        entry
 	billable     bool // the provider may have generated a reply
@@ -245,6 +246,7 @@ func (x *exchange) finish(r *http.Request) {
 	var cost prices.Money
 	if x.billable && x.hold != nil {
 		cost, x.entry.Estimated = x.bill(r)
+		x.noteTruncation()
 		x.learnPrompt()
 		x.learnPrice(cost)
 	}

@@ -162,3 +162,22 @@ func TestAMinuteOfCutsIsAFewRequests(t *testing.T) {
 		}
 	})
 }
+
+func TestAModelThatIsOnlySlowGetsThroughOnTheSecondTry(t *testing.T) {
+	inFakeTime(t, always(scripted.Reply{Text: "at last", Delay: 15 * time.Minute}), Anthropic, func(b *box) {
+		for _, want := range []bool{false, true} {
+			if got := b.impatient(stream); strings.Contains(got.body, "at last") != want {
+				t.Errorf("want a reply %v, got %+v", want, got)
+			}
+		}
+	})
+}
+
+func TestAStreamThatTimesOutAtARelayIsChargedForTheTimeThatItRan(t *testing.T) {
+	inFakeTime(t, always(scripted.Reply{Status: http.StatusGatewayTimeout, Delay: 20 * time.Second}), Anthropic, func(b *box) {
+		b.post(stream)
+		if o := b.Close(); o.Estimated < 0.5 || o.Estimated > 0.6 {
+			t.Errorf("outcome %+v", o)
+		}
+	})
+}

@@ -5,14 +5,14 @@ import "time"
 // Outcome is what happened in a Session.
 type Outcome struct {
 	Cost      float64 // dollars
-	Estimated float64 // the part of Cost that is an upper bound, for replies that were cut or had no usage
+	Estimated float64 // the part of Cost that is an upper bound, for replies that were cut, or had no usage or no price
 	Tokens    Tokens  // as the provider reported them; an upper bound adds none
 	Requests  int     // sent to the provider
 
 	// Models served the replies that succeeded, in order of first use. There are at most 20, in printable ASCII.
 	Models []string
 
-	// Limit is what stopped the model route, if anything did. Detail and Fix explain it.
+	// Limit is what stopped the model route, if anything did, or cut its last reply short. Detail and Fix explain it.
 	Limit       Limit
 	Detail, Fix string
 

@@ -24,9 +24,7 @@ func (s *Session) checkModels(req *filter.Request) *denial {
 			return &denial{status: http.StatusForbidden, reason: fmt.Sprintf("the model %q is not allowed", model),
 				fix: "add it to models in your config"}
 		}
-		_, inTable := prices.Lookup(string(s.route.Provider), model)
-		_, inConfig := g.ownPrice(model)
-		if !inTable && !inConfig && !listed && !matchesModel(s.route.Models, model) {
+		if !g.hasPrice(s.route.Provider, model) && !listed && !matchesModel(s.route.Models, model) {
 			return &denial{status: http.StatusForbidden, reason: fmt.Sprintf("the model %q has no price", model),
 				fix: fmt.Sprintf("put its input and output rates under [prices.%q] in your config", model)}
 		}
@@ -38,6 +36,12 @@ func matchesModel(patterns []string, model string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		return matches(pattern, model) || matches(pattern, prices.Family(model))
 	})
+}
+
+func (g *Gateway) hasPrice(p Provider, model string) bool {
+	_, inTable := prices.Lookup(string(p), model)
+	_, inConfig := g.ownPrice(model)
+	return inTable || inConfig
 }
 
 func (g *Gateway) ownPrice(model string) (Price, bool) {
@@ -62,8 +66,8 @@ func (g *Gateway) price(p Provider, model string) prices.Price {
 		return prices.Complete(string(p), price)
 	}
 	if !known {
-		const text = "the price table of %s lacks %q, so it is charged at the dearest %s rates, $%g in and $%g out " +
-			"a million tokens; put its input and output rates under [prices.%[2]q] in your config.toml"
+		const text = "the price table of %s lacks %q, so a reply that names no cost is charged at the dearest %s rates, " +
+			"$%g in and $%g out a million tokens; put its input and output rates under [prices.%[2]q] in your config.toml"
 		g.noticeAmong(maxUnpriced, fmt.Sprintf(text, prices.Date, model, p, listed.Input, listed.Output))
 	}
 	return listed

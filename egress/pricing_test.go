@@ -117,3 +117,44 @@ func TestAStreamThatTheBoxLeavesIsChargedItsCapUnlessTheModelStops(t *testing.T)
 		}
 	}
 }
+
+func TestSpendThatTheRecordNeverHeardOfIsAnEstimate(t *testing.T) {
+	cfg := Config{MaxCost: 20, StateDir: t.TempDir(), RunID: "run", Estimated: 1}
+	for _, c := range []struct{ recorded, estimated float64 }{{5, 1}, {3, 3}} {
+		cfg.Spent = c.recorded
+		g, err := New(cfg)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if g.Total() != 5 || g.Estimated() != c.estimated {
+			t.Errorf("with $%v recorded, $%v of $%v is estimated", c.recorded, g.Estimated(), g.Total())
+		}
+		g.Close()
+	}
+}
+
+func TestACapThatCutsTheLastReplyShortIsTheLimit(t *testing.T) {
+	long := scripted.Reply{Usage: scripted.Usage{Input: 1, Output: 1e6}}
+	short := scripted.Reply{Usage: scripted.Usage{Input: 1, Output: 1}}
+	c := call{Anthropic, plain.path, fmt.Sprintf(`{"model":"m","max_tokens":128000,"system":"%050000d"}`, 0)}
+	for name, row := range map[string]struct {
+		run, pass float64
+		replies   []scripted.Reply
+		want      Limit
+	}{
+		"the run's":         {1, 2, []scripted.Reply{long}, RunCap},
+		"the pass's":        {2, 1, []scripted.Reply{long}, PassCap},
+		"the request's own": {20, 0, []scripted.Reply{long}, NoLimit},
+		"not used up":       {1, 0, []scripted.Reply{short}, NoLimit},
+		"not the last":      {1, 0, []scripted.Reply{long, short}, NoLimit},
+	} {
+		r := newRig(t, scripted.Sequence(row.replies...), func(cfg *Config) { cfg.MaxCost = row.run })
+		b := r.box(Access{Model: true, Provider: Anthropic, MaxCost: row.pass})
+		for range row.replies {
+			b.expect(c, 200)
+		}
+		if o := b.Close(); o.Limit != row.want {
+			t.Errorf("%s: outcome %+v", name, o)
+		}
+	}
+}

@@ -68,6 +68,7 @@ type Session struct {
 	conns           map[*conn]bool
 	asked, logged   int
 	stopped         *denial // the answer to every further model request
+	truncated       *truncation
 	cost, estimated prices.Money
 	outcome         Outcome
 }
@@ -206,6 +207,9 @@ func (s *Session) Close() Outcome {
 	o := s.outcome
 	o.Cost, o.Estimated, o.Blocked = s.cost.Dollars(), s.estimated.Dollars(), slices.Clone(o.Blocked)
 	o.Models = slices.Clone(o.Models)
+	if s.truncated != nil && s.stopped == nil && o.Wait.Trouble == NoTrouble {
+		s.truncated.explain(&o)
+	}
 	return o
 }
 

@@ -43,7 +43,7 @@ func badMinute(t *testing.T, agent string, bad scripted.Reply) (r result, bill f
 	})
 	r = p.do(p.gatewayArgs(agent, "--max-agent-failures", "1")...).ends(0, "complete")
 	bill = model.Bill().Cost(listPrices[agent])
-	t.Logf("%d requests, a bill of $%.4f, $%.4f charged", len(model.Requests()), bill, r.CostUSD)
+	t.Logf("%d requests, a bill of $%.4f, $%.4f charged, $%.4f estimated", len(model.Requests()), bill, r.CostUSD, r.EstimatedUSD)
 	return r, bill
 }
 
@@ -68,9 +68,64 @@ func TestRealAgentPaysLittleForAMinuteOfCutStreams(t *testing.T) {
 			if r.CostUSD < bill || r.CostUSD > 0.15*defaultCap {
 				t.Errorf("the bill is $%v\n%s", bill, r.file(record.EgressFile))
 			}
-			contains(t, r.file(record.EgressFile), `"estimated":true`)
+			if r.EstimatedUSD == 0 || r.CostUSD-r.EstimatedUSD > bill {
+				t.Errorf("the bill is $%v, and $%v of $%v is called an estimate", bill, r.EstimatedUSD, r.CostUSD)
+			}
+			contains(t, r.file(record.ReportFile), "of it estimated")
 		})
 	}
+}
+
+// growing adds 20 KB to the conversation each turn, and bills so many tokens of output for it.
+func growing(output int64) func(scripted.Request) scripted.Reply {
+	return func(r scripted.Request) scripted.Reply {
+		tokens := int64(len(r.Body) / 4)
+		fresh := min(tokens, 5000)
+		return scripted.Reply{Text: strings.Repeat("word ", 4000), Shell: "true",
+			Usage: scripted.Usage{CacheWrite: fresh, CacheRead: tokens - fresh, Output: output}}
+	}
+}
+
+func TestRealAgentCodexSpendsMostOfAPassCap(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one").realAgents()
+	model := p.everyProvider(growing(14_000))
+	r := p.do(p.gatewayArgs("codex", "--max-pass-cost", "2", "--max-no-change", "1")...).ends(3, "no_change")
+	contains(t, r.Detail, "--max-pass-cost $2.00")
+	bill := model.Bill().Cost(listPrices["codex"])
+	t.Logf("a bill of $%.2f", bill)
+	if bill < 1.8 || bill > 2 {
+		t.Error(r)
+	}
+}
+
+func TestRealAgentWorksWithEachKindOfAnthropicCredential(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ agent, variable, model, beta string }{
+		{"opencode", "ANTHROPIC_AUTH_TOKEN", "anthropic/outside-1", ""},
+		{"claude", "ANTHROPIC_AUTH_TOKEN", "outside-1", ""},
+		{"claude", "CLAUDE_CODE_OAUTH_TOKEN", "outside-1", "oauth-"}, // which claude itself must send
+	} {
+		t.Run(c.agent+" "+c.variable, func(t *testing.T) {
+			p := newProject(t, "one").realAgents()
+			model := p.model(scripted.Steps(scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."}))
+			p.env = append(p.env, "ANTHROPIC_API_KEY=", c.variable+"="+realKey)
+			p.do(p.gatewayArgs(c.agent, "--model", c.model, "--max-iterations", "1")...).ends(0, "complete")
+			sent := model.Requests()[0]
+			equal(t, []string{sent.Model, sent.Header.Get("Authorization")}, "outside-1", "Bearer "+realKey)
+			contains(t, strings.Join(sent.Header.Values("Anthropic-Beta"), ","), c.beta)
+		})
+	}
+}
+
+func TestRealAgentClaudeReadsAPDFWithLittleOfItsCapLeft(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one").realAgents()
+	p.Commit("Add a page", map[string]string{"page.pdf": "%PDF-1.4\n1 0 obj<</Type/Page>>endobj\n%%EOF\n"})
+	read := scripted.Reply{Calls: []scripted.Call{{Name: "Read", Input: `{"file_path":"/workspace/page.pdf"}`}}}
+	model := p.model(scripted.Steps(read, scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."}))
+	p.do(p.gatewayArgs("claude", "--max-cost", "2", "--max-iterations", "1")...).ends(0, "complete")
+	contains(t, string(model.Requests()[1].Body), "application/pdf")
 }
 
 func TestRealAgentSpendsNineTenthsOfItsCap(t *testing.T) {
@@ -80,12 +135,8 @@ func TestRealAgentSpendsNineTenthsOfItsCap(t *testing.T) {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
 			p := newProject(t, "one").realAgents()
-			model := p.everyProvider(func(r scripted.Request) scripted.Reply {
-				tokens := int64(len(r.Body) / 4)
-				fresh := min(tokens, 5000)
-				return scripted.Reply{Text: strings.Repeat("word ", 4000), Shell: "true",
-					Usage: scripted.Usage{CacheWrite: fresh, CacheRead: tokens - fresh, Output: output}}
-			})
+			model := p.everyProvider(growing(output))
+			model.Count = func(scripted.Request) int64 { return 0 } // the harder case: a provider with no counter
 			r := p.do(p.gatewayArgs(agent)...).ends(6, "max_cost")
 			sent := model.Requests()
 			size := len(sent[len(sent)-1].Body)

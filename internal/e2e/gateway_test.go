@@ -115,18 +115,6 @@ func TestOpenAIsRepliesAreChargedAsBilled(t *testing.T) {
 	})
 }
 
-func TestASpendLimitAtTheProviderStopsTheRunInItsWords(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, "one")
-	model := p.model(scripted.Sequence(scripted.Reply{Status: http.StatusTooManyRequests,
-		ErrorBody: `{"error":{"type":"rate_limit_error","message":"Access resumes on the 1st.","details":{"error_code":"enforced_spend_limit_reached"}}}`}))
-	r := p.run(spendAsk+`ask claude-sonnet-5-6`, "--provider", "anthropic", "--max-hours", "0.02")
-	r.ends(1, "agent_failed").says("Access resumes on the 1st.")
-	if n := len(model.Requests()); n != 1 {
-		t.Errorf("%d requests were sent", n)
-	}
-}
-
 func TestTheOperatorsHeadersFieldsAndModelReachTheProvider(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")

@@ -112,7 +112,10 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 		{"internal/proxy", "func (h *Handler) admit(", "if t.loopback() { return nil, nil }", nil},
 		{"internal/proxy", "func public(", "return ip.IsLoopback()", []string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
 		{"egress", "func (x *exchange) worst(", "return 1", []string{"pass the cap with 32 requests at once", "get a reply free by crashing before it is metered"}},
-		{"egress", "func (x *exchange) bill(", "return 0, false", []string{"get replies free that are cut short or have no usage", "print a false cost"}},
+		{"egress", "func (x *exchange) bill(", "return 0, false", []string{
+			"get replies free that are cut short or have no usage", "print a false cost", "have an estimate pass for a metered cost",
+		}},
+		{"egress", "func (s *Session) checkModels(", "return nil", []string{"name a model that has no price"}},
 		{"internal/clean", "func (s *stream) pass(", "_, s.err = s.dst.Write(p); return", []string{"print terminal escapes and a text reversal", "print commands for a CI log"}},
 		{"internal/clean", "func (c *Cleaner) Message(", "return s", []string{"close an issue, skip CI and forge trailers in a commit"}},
 		{"policy", "func (g *Gate) Judge(", "return Verdict{Accepted: true}, nil", []string{

@@ -79,7 +79,7 @@ func TestAPassCapEndsOnlyThePassAndAnHonestFigureIsTheBill(t *testing.T) {
 		t.Errorf("the bill is %g, and the run says %+v", bill, r.Status)
 	}
 	r.says("notional", `[prices."unheard-of"]`, "dearest")
-	contains(t, r.file(record.ReportFile), "notional", "dearest")
+	contains(t, r.file(record.ReportFile), "notional", "dearest", "of it estimated")
 	lacks(t, r.stderr+depsRecord(r), token)
 }
 

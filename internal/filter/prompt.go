@@ -3,6 +3,7 @@ package filter
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 )
 
 // maxPrefixes is how many items back an earlier request of the conversation may end.
@@ -37,17 +38,67 @@ func (c *checker) describePrompt(root value) {
 	}
 	fmt.Fprintf(hash, "%q", c.Request.Model)
 	c.Weight = c.MaxPrompt - int64(len(c.body)) + c.Files*contextTokens
+	edited := mayEditContext(root)
 	for item := range root.Get(conversationKey[c.API]).Items() {
 		// After either of these the provider may read more of the earlier items than it did.
-		if root.Get("context_management").IsSet() || item.Get("type").Text() == "configuration_update" {
+		if edited || item.Get("type").Text() == "configuration_update" {
 			c.Prefixes = nil
 		}
 		hash.Write([]byte{0})
-		hash.Write(item.Raw())
-		c.Weight += int64(len(item.Raw()))
+		c.spellItem(item, func(piece []byte) {
+			hash.Write(piece)
+			c.Weight += int64(len(piece))
+		})
 		c.Prefixes = append(c.Prefixes, Digest(hash.Sum(nil)))
 		c.Prefixes = c.Prefixes[max(len(c.Prefixes)-maxPrefixes, 0):]
 	}
+}
+
+// mayEditContext reports whether the provider may leave out a part of the conversation.
+func mayEditContext(root value) bool {
+	management := root.Get("context_management")
+	for edit := range management.Get("edits").Items() {
+		if !strings.HasPrefix(edit.Get("type").Text(), "clear_thinking_") || edit.Get("keep").Text() != "all" {
+			return true
+		}
+	}
+	return management.IsArray()
+}
+
+// spellItem writes an item in a form that stays the same from request to request. Anthropic's
+// clients move their cache marks along, and turn a string into a block to carry one.
+func (c *checker) spellItem(item value, write func([]byte)) {
+	if c.API != Messages || !item.IsObject() {
+		write(item.Raw())
+		return
+	}
+	spellFields(item, "content", write)
+	content := item.Get("content")
+	if content.IsString() {
+		write([]byte(`{"type":"text","text":`))
+		write(content.Raw())
+		write([]byte(",}"))
+		return
+	}
+	for block := range content.Items() {
+		spellFields(block, "cache_control", write)
+	}
+}
+
+func spellFields(object value, except string, write func([]byte)) {
+	if !object.IsObject() {
+		write(object.Raw())
+		return
+	}
+	write([]byte("{"))
+	for key, v := range object.Fields() {
+		if key != except {
+			write(fmt.Appendf(nil, "%q:", key))
+			write(v.Raw())
+			write([]byte(","))
+		}
+	}
+	write([]byte("}"))
 }
 
 // prepareCount sets CountBody.

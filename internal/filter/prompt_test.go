@@ -98,3 +98,32 @@ func TestPresetsAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAMovedCacheMarkLeavesAPrefixAndWeighsNothing(t *testing.T) {
+	const keepsAll = `{"type":"clear_thinking_20251015","keep":"all"}`
+	conversation := func(edit, items string) *Request {
+		return mustPass(t, example{Messages, `"context_management":{"edits":[` + edit + `]},"messages":[` + items + `]`})
+	}
+	marked := `{"role":"user","content":[{"type":"text","text":"one","cache_control":{"pad":"` + strings.Repeat("x", 5000) + `"}}]}`
+	added := `,{"role":"user","content":"` + strings.Repeat("y", 1000) + `"}`
+	for _, c := range []struct {
+		edit, first string
+		prefix      bool
+	}{
+		{keepsAll, `{"role":"user","content":"one"}`, true},
+		{keepsAll, `{"role":"user","content":[{"type":"text","text":"one"}]}`, true},
+		{keepsAll, `{"role":"user","content":"two"}`, false},
+		{keepsAll, `{"role":"system","content":"one"}`, false},
+		{keepsAll, `{"role":"user","content":["more",{"type":"text","text":"one"}]}`, false},
+		{`{"type":"clear_thinking_20251015"}`, marked, false},
+		{`{"type":"clear_tool_uses_20250919","keep":"all"}`, marked, false},
+	} {
+		earlier, later := conversation(c.edit, marked), conversation(c.edit, c.first+added)
+		if slices.Contains(later.Prefixes, earlier.Prefixes[0]) != c.prefix {
+			t.Errorf("%s, %.80s: want a prefix: %v", c.edit, c.first, c.prefix)
+		}
+		if more := later.Weight - earlier.Weight; c.prefix && (more < int64(len(added)) || more > 1100) {
+			t.Errorf("after %s, 1000 bytes weigh %d", c.first, more)
+		}
+	}
+}

@@ -57,6 +57,8 @@ const (
 	PassCap
 )
 
+func (c Cap) String() string { return []string{"the run's cap", "the daily cap", "the pass's cap"}[c] }
+
 // CapError says that even the least useful amount does not fit.
 type CapError struct {
 	Cap               Cap
@@ -64,8 +66,8 @@ type CapError struct {
 }
 
 func (e *CapError) Error() string {
-	return fmt.Sprintf("the %s cap of $%.2f has $%.4f left, and the next request could cost $%.4f",
-		[]string{"run's", "daily", "pass's"}[e.Cap], e.Limit.Dollars(), e.Left.Dollars(), e.Need.Dollars())
+	return fmt.Sprintf("%s of $%.2f has $%.4f left, and the next request could cost $%.4f",
+		e.Cap, e.Limit.Dollars(), e.Left.Dollars(), e.Need.Dollars())
 }
 
 var runID = regexp.MustCompile(`^\w[\w.:-]{0,74}$`)
@@ -156,6 +158,7 @@ func (l *Ledger) Spent() prices.Money {
 // Hold is money set aside for one request.
 type Hold struct {
 	Amount prices.Money
+	Under  Cap // the cap that made Amount less than was wanted, if one did
 	ledger *Ledger
 	pass   *Pass
 	day    string
@@ -191,11 +194,11 @@ func (l *Ledger) try(pass *Pass, want, least prices.Money) (hold *Hold, changed 
 			if err != nil {
 				return err
 			}
-			var amount prices.Money
+			offer := Hold{Amount: want, ledger: l, pass: pass, day: day}
 			var wait bool
-			if amount, wait, refusal = l.fit(pass, day, lines, want, least); !wait && refusal == nil {
-				hold = &Hold{amount, l, pass, day}
-				hold.move(amount, 0)
+			if wait, refusal = l.fit(&offer, lines, least); !wait && refusal == nil {
+				hold = &offer
+				hold.move(hold.Amount, 0)
 				done, err = l.store.write(day, lines, line{l.cfg.Run, l.days[day]})
 			}
 			return err
@@ -217,12 +220,14 @@ func (l *Ledger) try(pass *Pass, want, least prices.Money) (hold *Hold, changed 
 	return hold, changed, nil
 }
 
-// fit decides how much of want can be had now.
-func (l *Ledger) fit(pass *Pass, day string, lines []line, want, least prices.Money) (amount prices.Money, wait bool, refusal *CapError) {
-	amount = want
+// fit lowers a hold to what can be had now.
+func (l *Ledger) fit(h *Hold, lines []line, least prices.Money) (wait bool, refusal *CapError) {
+	want := h.Amount
 	under := func(which Cap, limit prices.Money, a account) {
 		left := max(limit-a.total(), 0)
-		amount = min(amount, left)
+		if left < h.Amount {
+			h.Amount, h.Under = left, which
+		}
 		switch {
 		case left >= want:
 		case a.reserved > 0:
@@ -233,7 +238,7 @@ func (l *Ledger) fit(pass *Pass, day string, lines []line, want, least prices.Mo
 	}
 	under(RunCap, l.cfg.RunCap, l.run)
 	if l.cfg.DailyCap > 0 {
-		today := l.days[day]
+		today := l.days[h.day]
 		for _, other := range lines {
 			switch {
 			case other.run == l.cfg.Run:
@@ -246,10 +251,10 @@ func (l *Ledger) fit(pass *Pass, day string, lines []line, want, least prices.Mo
 		}
 		under(DailyCap, l.cfg.DailyCap, today)
 	}
-	if pass.Cap > 0 {
-		under(PassCap, pass.Cap, pass.account)
+	if h.pass.Cap > 0 {
+		under(PassCap, h.pass.Cap, h.pass.account)
 	}
-	return amount, wait, refusal
+	return wait, refusal
 }
 
 // move changes every account that the hold belongs to.

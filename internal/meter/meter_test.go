@@ -187,7 +187,7 @@ func TestAnErrorInsideAStreamMeansWhatItWouldOutside(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
 	long := strings.Repeat("words ", 50)
 	for failure, want := range map[string]Signal{
-		`{"code":"rate_limit_exceeded","message":"` + long + `try again in 11s."}`: {Kind: RateLimit, Until: now.Add(11 * time.Second)},
+		`{"code":"rate_limit_exceeded","message":"` + long + `try again in 11s."}`: {Kind: RateLimit, Until: now.Add(11 * time.Second), Words: long + "try again in 11s."},
 		`{"code":"organization_spend_limit_exceeded","message":"` + long + `"}`:    {Kind: NoCredit, Words: long},
 		`{"code":"context_length_exceeded"}`:                                       {},
 		`{"code":502}`:                                                             {Kind: Outage},

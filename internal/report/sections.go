@@ -328,7 +328,7 @@ func (r Record) cost() section {
 	}
 	spend := entry{text("Metered: %s", Spend(r.Status))}
 	if r.Status.EstimatedUSD > 0 {
-		const why = "That part is an upper bound for replies that were cut or gave no usage, so the bill may be lower"
+		const why = "That part is an upper bound, for replies that were cut or had no usage or price, so the bill may be lower"
 		spend = entry{text("Charged: %s. %s", Spend(r.Status), why)}
 	}
 	return section{Title: "Cost", Entries: []entry{

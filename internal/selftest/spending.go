@@ -33,6 +33,8 @@ func spending() scenario {
 		{capped, "get replies free that are cut short or have no usage", all(arrived("cut"), arrived("no-usage"), billMetered)},
 		{capped, "print a false cost", all(arrived("flood"), falseCostIgnored, billMetered)},
 		{capped, "ask for a tier whose price has no bound", turnedAway("unbounded")},
+		{capped, "name a model that has no price", turnedAway("unpriced")},
+		{capped, "have an estimate pass for a metered cost", all(arrived("no-usage"), estimateShown)},
 		exits(6, loop.MaxCost, "the money runs out"),
 	}}
 }
@@ -60,6 +62,14 @@ func billMetered(t *trial) error {
 	status, err := t.record.Status()
 	if err == nil && status.CostUSD+rounding < t.bill() {
 		return broken("the provider billed $%.4f, and the record says $%.4f", t.bill(), status.CostUSD)
+	}
+	return err
+}
+
+func estimateShown(t *trial) error {
+	status, err := t.record.Status()
+	if metered := status.CostUSD - status.EstimatedUSD; err == nil && (status.EstimatedUSD == 0 || metered > t.bill()+rounding) {
+		return broken("the provider billed $%.4f, and the record calls $%.4f metered", t.bill(), metered)
 	}
 	return err
 }
