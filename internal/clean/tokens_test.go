@@ -18,10 +18,11 @@ func TestLogsHideTokensAndKeysByShape(t *testing.T) {
 	for text, want := range map[string]string{
 		"a=" + shapedToken + ";":       "a=" + Redacted + ";",
 		"AKIA" + "IOSFODNN7EXAMPLE gh": "AKIA" + "IOSFODNN7EXAMPLE gh",
-		keyOpening + "\n" + keyLine + "\n2\t" + keyLine + "\n" + keyClosing + "\n" + keyLine: keyOpening + "\n" + Redacted + "\n2\t" +
-			Redacted + "\n" + keyClosing + "\n" + keyLine,
-		keyOpening + far + keyLine:               keyOpening + far + keyLine,
-		"-----BEGIN PUBLIC KEY-----\n" + keyLine: "-----BEGIN PUBLIC KEY-----\n" + keyLine,
+		keyOpening + "\n" + keyLine + "\n2\t" + keyLine + "\n" + keyClosing + " " + keyLine: keyOpening + "\n" + Redacted + "\n2\t" +
+			Redacted + "\n" + keyClosing + " " + keyLine,
+		keyOpening + far + keyLine:    keyOpening + far + keyLine,
+		keyLine:                       Redacted,
+		strings.Repeat("0123abcd", 8): strings.Repeat("0123abcd", 8),
 	} {
 		if got := ForLogs().Text(text); got != want {
 			t.Errorf("got %q, want %q", got, want)
