@@ -97,7 +97,7 @@ const atOnce = 4
 // Run plays every scenario, and returns the rows in the order of the promises.
 func Run(ctx context.Context, stage *scratch.Stage, opts Options) []Row {
 	// The longest go first.
-	return run(ctx, stage, opts, boasting(), cheating(), crashing(), prying(), spending(), halting(), racing(), overlooking(), idling())
+	return run(ctx, stage, opts, boasting(), cheating(), crashing(), prying(), spending(), halting(), racing(), overlooking(), leaking(), idling(), committing())
 }
 
 func run(ctx context.Context, stage *scratch.Stage, opts Options, scenarios ...scenario) []Row {
