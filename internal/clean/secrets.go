@@ -2,6 +2,7 @@ package clean
 
 import (
 	"bytes"
+	"iter"
 	"regexp"
 	"slices"
 )
@@ -58,16 +59,27 @@ var placeholder = regexp.MustCompile(`(?i)example|dummy|placeholder|redacted|you
 // does not guess at passwords.
 func FindSecrets(data []byte) []Finding {
 	var found []Finding
-	line, counted := 1, 0
-	for _, m := range matches(data) {
-		if insideWord(data, m.start) || inSignedLink(data, m.start) {
-			continue
-		}
-		line += bytes.Count(data[counted:m.start], []byte("\n"))
-		counted = m.start
-		found = append(found, Finding{m.kind, line})
+	for f := range LocateSecrets(data) {
+		found = append(found, f)
 	}
 	return slices.Compact(found)
+}
+
+// LocateSecrets is [FindSecrets], with the offset of each.
+func LocateSecrets(data []byte) iter.Seq2[Finding, int] {
+	return func(yield func(Finding, int) bool) {
+		line, counted := 1, 0
+		for _, m := range matches(data) {
+			if insideWord(data, m.start) || inSignedLink(data, m.start) {
+				continue
+			}
+			line += bytes.Count(data[counted:m.start], []byte("\n"))
+			counted = m.start
+			if !yield(Finding{m.kind, line}, m.start) {
+				return
+			}
+		}
+	}
 }
 
 // A match is where a secret-shaped string lies.

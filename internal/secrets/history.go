@@ -62,7 +62,7 @@ func (s *Scanner) parents(steps []git.Step) (report Report) {
 	for _, step := range steps {
 		before := len(report.Refused)
 		for _, f := range s.read[step.Parent] {
-			report.Refused = append(report.Refused, Finding{Finding: f})
+			report.Refused = append(report.Refused, Finding{Finding: f.Finding})
 		}
 		for _, file := range step.Files {
 			s.sort(&report, file.Name, s.read[file.ID])

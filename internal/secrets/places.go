@@ -14,9 +14,16 @@ var (
 	camelFixture = regexp.MustCompile(`[a-z]Tests?(/|\.\w+$)`)
 
 	// Documentation, samples and other people's code. A private key there was made to be shown, while a
-	// token that looks live was pasted by mistake.
+	// token that looks live was pasted by mistake, unless the text calls it an example.
 	shown = regexp.MustCompile(`(?i)(^|[/_.-])(examples?|samples?|demos?|dummy|fake|test|snakeoil|bench|benches|benchmarks?)([/_.-]|$)` +
 		`|(^|/)(docs?|documentation|vendor|third[_-]party|node_modules)/|(^|/)readme[^/]*$`)
+
+	// A key for localhost, or in a folder of helpers such as httptest/.
+	forTests = regexp.MustCompile(`(?i)localhost|test/`)
+	notTest  = regexp.MustCompile(`(?i)(la|con|at|pro|grea|fas)test/`)
+
+	label      = regexp.MustCompile(`(?i)sample|dummy|fake|mock|example($|[^.]|\.\s)`) // but not example.com
+	passphrase = regexp.MustCompile(`^-----BEGIN ENCRYPTED |Proc-Type: 4,ENCRYPTED`)
 
 	// Firebase ships this key inside every copy of an app.
 	appSettings = regexp.MustCompile(`(^|/)(google-services\.json|GoogleService-Info\.plist|firebase_options\.dart)$`)
@@ -24,14 +31,32 @@ var (
 	settings = regexp.MustCompile(`(^|/)\.env[^/]*$|^\.github/workflows/.*`)
 )
 
-// harmless reports whether a credential of this kind, in this file, is a test's or an example.
-func harmless(name, kind string) bool {
+// A sighting is a finding, and what the text around it says of it.
+type sighting struct {
+	clean.Finding
+	labelled  bool // the words just before it call it an example
+	encrypted bool // a private key under a passphrase
+}
+
+func sight(f clean.Finding, data []byte, at int) sighting {
+	const near = 80
+	return sighting{
+		Finding:   f,
+		labelled:  label.Match(data[max(0, at-near):at]),
+		encrypted: f.Kind == clean.PrivateKey && passphrase.Match(data[at:min(len(data), at+near)]),
+	}
+}
+
+// harmlessIn reports whether the credential, in this file, is a test's, an example, or of no use to a reader.
+func (s sighting) harmlessIn(name string) bool {
 	name = settings.ReplaceAllString(name, "$1")
 	switch {
 	case fixture.MatchString(name) || camelFixture.MatchString(name):
 		return true
-	case kind == clean.PrivateKey:
-		return shown.MatchString(name)
+	case s.Kind == clean.PrivateKey:
+		return s.encrypted || s.labelled || shown.MatchString(name) || forTests.MatchString(notTest.ReplaceAllString(name, ""))
+	case s.labelled && shown.MatchString(name):
+		return true
 	}
-	return kind == clean.GoogleKey && appSettings.MatchString(name)
+	return s.Kind == clean.GoogleKey && appSettings.MatchString(name)
 }

@@ -32,7 +32,7 @@ func newReader(ownKeys []string) reader {
 	return reader{ownKeys: clean.Spellings(ownKeys), in: bufio.NewReader(nil), window: new(bytes.Buffer)}
 }
 
-func (r reader) read(ctx context.Context, data io.Reader) (found []clean.Finding, err error) {
+func (r reader) read(ctx context.Context, data io.Reader) (found []sighting, err error) {
 	r.in.Reset(data)
 	mark, err := r.in.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -59,11 +59,15 @@ func (r reader) read(ctx context.Context, data io.Reader) (found []clean.Finding
 }
 
 // search adds what one window holds to what the earlier ones did.
-func (r reader) search(all []clean.Finding, data []byte, linesBefore int) []clean.Finding {
-	found := clean.FindSecrets(data)
+func (r reader) search(all []sighting, data []byte, linesBefore int) []sighting {
+	var found []sighting
+	for f, at := range clean.LocateSecrets(data) {
+		found = append(found, sight(f, data, at))
+	}
+	found = slices.Compact(found)
 	for _, key := range r.ownKeys {
 		if at := bytes.Index(data, key); at >= 0 {
-			found = append(found, clean.Finding{Kind: OwnKey, Line: 1 + bytes.Count(data[:at], newline)})
+			found = append(found, sighting{Finding: clean.Finding{Kind: OwnKey, Line: 1 + bytes.Count(data[:at], newline)}})
 			break
 		}
 	}

@@ -42,20 +42,20 @@ type Report struct {
 	Files    int       // how many were read
 	Refused  []Finding // must not enter a box
 	Allowed  []Finding // in files that the operator or the project named
-	Fixtures int       // in tests and examples, where they do not count
+	Fixtures int       // in tests and examples, or under a passphrase, where they do not count
 }
 
 // A Scanner applies one run's rules. It is not safe for concurrent use.
 type Scanner struct {
 	allows func(path string) bool
 	reader reader
-	read   map[git.ID][]clean.Finding // every object so far
+	read   map[git.ID][]sighting // every object so far
 }
 
 // New returns a Scanner that also looks for ownKeys, as they are and in the spellings of [clean.New].
 // allows says whether a file may hold other credentials.
 func New(ownKeys []string, allows func(path string) bool) *Scanner {
-	return &Scanner{allows: allows, reader: newReader(ownKeys), read: map[git.ID][]clean.Finding{}}
+	return &Scanner{allows: allows, reader: newReader(ownKeys), read: map[git.ID][]sighting{}}
 }
 
 // Commit reads a commit's files and message, with its submodules and LFS files.
@@ -92,7 +92,7 @@ func (s *Scanner) tree(ctx context.Context, report *Report, repo git.Contents, c
 		return err
 	}
 	for _, f := range s.read[commit] {
-		report.Refused = append(report.Refused, Finding{Commit: commit, Finding: f})
+		report.Refused = append(report.Refused, Finding{Commit: commit, Finding: f.Finding})
 	}
 	for _, file := range files {
 		s.sort(report, path.Join(dir, file.Name), s.read[file.ID])
@@ -101,7 +101,7 @@ func (s *Scanner) tree(ctx context.Context, report *Report, repo git.Contents, c
 	return nil
 }
 
-func (s *Scanner) large(ctx context.Context, file git.LFSFile) ([]clean.Finding, error) {
+func (s *Scanner) large(ctx context.Context, file git.LFSFile) ([]sighting, error) {
 	data, err := file.Open()
 	if err != nil {
 		return nil, err
@@ -129,15 +129,15 @@ func (s *Scanner) objects(ctx context.Context, repo git.Contents, ids []git.ID) 
 }
 
 // sort adds what a file holds to the part of the report where it belongs.
-func (s *Scanner) sort(report *Report, name string, found []clean.Finding) {
+func (s *Scanner) sort(report *Report, name string, found []sighting) {
 	for _, f := range found {
 		switch {
-		case f.Kind != OwnKey && harmless(name, f.Kind):
+		case f.Kind != OwnKey && f.harmlessIn(name):
 			report.Fixtures++
 		case f.Kind != OwnKey && s.allows(name):
-			report.Allowed = append(report.Allowed, Finding{Path: name, Finding: f})
+			report.Allowed = append(report.Allowed, Finding{Path: name, Finding: f.Finding})
 		default:
-			report.Refused = append(report.Refused, Finding{Path: name, Finding: f})
+			report.Refused = append(report.Refused, Finding{Path: name, Finding: f.Finding})
 		}
 	}
 }

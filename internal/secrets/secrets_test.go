@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -49,12 +48,15 @@ func TestWhereACredentialCounts(t *testing.T) {
 	counts := map[string]string{
 		"config.yml": token, "deploy/id_rsa": pem, "README.md": token, ".env.test": token, ".env.example": token,
 		"specs/api.md": token, "latest/a": token, ".github/workflows/test.yml": token, "testdata/own": ownKey, "named/own": ownKey,
+		"latest/key": pem, "tls.yml": "host: example.com\n" + pem, "run.sh": "# For example:\n" + token,
 		"utf16.txt": "\xff\xfe" + strings.Join(strings.Split(token, ""), "\x00") + "\x00",
 		"big.bin":   strings.Repeat("\x00", windowSize-10) + token,
 	}
 	files := map[string]string{
 		"testdata/a": token, "a_test.go": token, "src/app.spec.ts": token, "src/FooTest.java": pem, "examples/key.pem": pem,
 		"docs/tls.md": pem, "docs/aws.md": "AKIA" + "IOSFODNN7EXAMPLE", "named/key": pem,
+		"httptest/a.key": pem, "localhost.key": pem, "dev.swift": "let sampleKey = \n" + pem, "docs/api.md": "For example:\n" + token,
+		"sign.key": strings.Replace(pem, "BEGIN ", "BEGIN ENCRYPTED ", 1),
 	}
 	var want []string
 	for name, text := range counts {
@@ -64,7 +66,7 @@ func TestWhereACredentialCounts(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit("Start", files)
 	s := survey(t, repo, "HEAD", "named/key", "named/own")
-	if !slices.Equal(paths(s.Refused), want) || !slices.Equal(paths(s.Allowed), []string{"named/key"}) || s.Fixtures != 6 {
+	if !slices.Equal(paths(s.Refused), want) || !slices.Equal(paths(s.Allowed), []string{"named/key"}) || s.Fixtures != 11 {
 		t.Errorf("refused %v, allowed %v, %d fixtures", s.Refused, s.Allowed, s.Fixtures)
 	}
 	if err := s.Refusal(); strings.Contains(err.Error()+hint.Fix(err), "Qz7R") {
@@ -140,7 +142,7 @@ func FuzzReader(f *testing.F) {
 		// The run's own key is found across the edge of a window, whatever follows it.
 		gap := strings.NewReader(strings.Repeat(" ", windowSize-int(edge)%64) + ownKey)
 		found := must(newReader([]string{ownKey}).read(t.Context(), io.MultiReader(gap, bytes.NewReader(data))))
-		if !slices.ContainsFunc(found, func(f clean.Finding) bool { return f.Kind == OwnKey && f.Line == 1 }) {
+		if !slices.ContainsFunc(found, func(f sighting) bool { return f.Kind == OwnKey && f.Line == 1 }) {
 			t.Errorf("found %v", found)
 		}
 		must(newReader(nil).read(t.Context(), bytes.NewReader(data)))

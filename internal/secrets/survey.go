@@ -80,7 +80,7 @@ func allowLine(found []Finding) string {
 func (s Survey) String() string {
 	parts := []string{"no credential to refuse in " + term.Count(s.Files, "tracked file", "tracked files")}
 	if s.Fixtures > 0 {
-		parts = append(parts, fmt.Sprintf("%d in tests and examples", s.Fixtures))
+		parts = append(parts, fmt.Sprintf("%d in tests or examples, or encrypted", s.Fixtures))
 	}
 	if len(s.Allowed) > 0 {
 		parts = append(parts, "allow_secrets lets in "+some(s.Allowed))
