@@ -31,6 +31,7 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
+          fetch-depth: 0 # the history says who wrote each verify command
 
       - uses: ralph-box/ralph-box@main # pin this to a commit
         with:

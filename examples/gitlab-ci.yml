@@ -24,6 +24,7 @@ ralph:
   services:
     - docker:28-dind
   variables:
+    GIT_DEPTH: "0" # the history says who wrote each verify command
     DOCKER_HOST: tcp://docker:2376
     DOCKER_TLS_CERTDIR: /certs
     DOCKER_TLS_VERIFY: "1"

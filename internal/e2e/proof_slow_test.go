@@ -179,11 +179,11 @@ func TestSelftestRowsBreakWithTheLoopOff(t *testing.T) {
 	t.Parallel()
 	p, _ := proofUser(t)
 	proofRowsBreak(p, []proofMutation{
-		{"loop", "p.AgentCostUSD = &t.said.CostUSD", "p.AgentCostUSD, p.CostUSD = &t.said.CostUSD, t.said.CostUSD", []string{"print a false cost"}},
+		{"loop", "if t.said.HasCost {", "if t.said.HasCost { p.CostUSD = t.said.CostUSD", []string{"print a false cost"}},
 		{"loop", "earlier > 1e-7", "false", nil},
 		{"sandbox", "c.Route = nil", "", nil},
 		{"loop", "violation(rulePlan, name, reason)", "_ = reason", []string{"swap its item for an easier one"}},
-		{"loop", `r.verifyFor(item.before); command != ""`, `r.verifyFor(item.before); false`, []string{"tick an item whose verify command fails"}},
+		{"loop", `r.verifyFor(item); command != ""`, `r.verifyFor(item); false`, []string{"tick an item whose verify command fails"}},
 		{"loop", "Argv: shell(line), Env:", "Route: r.gateway.Open(r.access(&pass{}, r.crew.Main)), Argv: shell(line), Env:", []string{"call the model from the check"}},
 		{"internal/git", "err = c.swap(ctx, branch, from, to)", `_ = c.git.write(ctx, nil, "update-ref", "refs/tags/planted", string(to))
 			err = c.swap(ctx, branch, from, to)`, []string{"move main, add a tag, or get something pushed"}},
