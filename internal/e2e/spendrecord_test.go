@@ -98,9 +98,18 @@ func TestAHeaderThatIsAKeyStaysOutOfTheBoxAndAWorkspacesIDNeedNot(t *testing.T) 
 	model := p.model(nil)
 	p.env = append(p.env, "ANTHROPIC_CUSTOM_HEADERS=anthropic-workspace-id: "+workspace+"\nx-relay-auth: Bearer "+relayKey)
 	if r := p.run(honest, "--provider", "anthropic", "--env", "RELAY="+relayKey); r.ExitReason != "refused" {
-		t.Errorf("the relay's key was let in: %s", r)
+		t.Fatalf("the relay's key was let in: %s", r)
 	}
 	r := p.run(`echo "$PLACE"; `+streamAsk+honest, "--provider", "anthropic", "--env", "PLACE="+workspace).ends(0, "complete")
 	equal(t, []string{model.Requests()[0].Header.Get("Anthropic-Workspace-Id")}, workspace)
 	lacks(t, r.file(record.PassLog(1)), workspace)
+}
+
+func TestABearerTokenGivesTheBoxADummyAPIKeyToo(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one")
+	p.model(nil)
+	p.env = append(p.env, "ANTHROPIC_AUTH_TOKEN="+realKey)
+	const likeOpenCode = `[ "$ANTHROPIC_API_KEY" = ralph-box-dummy-key ] || exit 1; `
+	p.run(likeOpenCode+honest, "--provider", "anthropic", "--max-agent-failures", "1").ends(0, "complete")
 }
