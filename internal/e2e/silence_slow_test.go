@@ -1,59 +1,38 @@
-//go:build slow && realagents
+//go:build slow
 
 package e2e
 
 import (
-	"strings"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/ralph-box/ralph-box/internal/scripted"
 )
 
-// The agents' own limits are one, five and ten minutes. The runs only wait, so all go at once.
-func TestRealAgentsWaitForASilentProvider(t *testing.T) {
-	const silence = 11 * time.Minute
-	var runs sync.WaitGroup
-	for _, agent := range []string{"claude", "codex", "gemini", "opencode", "opencode --model openai/gpt-5.5 --provider openai"} {
-		for _, where := range []string{"before the headers", "inside the stream", "before an error"} {
-			runs.Go(func() {
-				t.Run(agent+" "+where, func(t *testing.T) {
-					p := newProject(t, "one").realAgents()
-					steps := scripted.Steps(scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."})
-					model := p.everyProvider(func(r scripted.Request) scripted.Reply {
-						reply := steps(r)
-						switch {
-						case r.N > 1:
-						case where == "before the headers":
-							reply.Delay = silence
-						case where == "inside the stream":
-							hold := make(chan struct{})
-							time.AfterFunc(silence, func() { close(hold) })
-							reply.Hold = hold
-						default:
-							reply = scripted.Reply{Status: 503, Delay: silence}
-						}
-						return reply
-					})
-					words := strings.Fields(agent)
-					proc := p.start(p.gatewayArgs(words[0], append(words[1:], "--max-agent-failures", "1")...))
-					select {
-					case <-proc.ended:
-					case <-time.After(silence + patience):
-					}
-					r := proc.wait().ends(0, "complete")
-					want := 2
-					if where == "before an error" {
-						want++
-					}
-					if got := len(model.Requests()); got != want {
-						t.Errorf("%d requests, want %d\n%s", got, want, r)
-					}
-					lacks(t, r.file("egress.jsonl"), `"estimated"`, "ended early")
-				})
-			})
-		}
-	}
-	runs.Wait()
+func TestOnASilentEngineAtEveryOtherStage(t *testing.T) {
+	tests := signalAtStages(
+		silentStage{"connecting", "/info", 1},
+		silentStage{"the search for the image", "/images/", 1},
+		silentStage{"the sweep", "/volumes", 1},
+		silentStage{"the guest's copying", "/archive", 1},
+		silentStage{"attaching", "/attach", 1},
+		silentStage{"a box's start", "/start", 1},
+		silentStage{"the project's copying", `"Import":`, 1},
+		silentStage{"the baseline check", `"Verdict":true`, 1},
+		silentStage{"the saving of the base", "/commit", 1},
+		silentStage{"the worktree's creation", "/volumes/create", 1},
+		agentStage,
+		silentStage{"the check's verdict", "/wait", 2},
+		silentStage{"the final check", `"Verdict":true`, 3},
+		silentStage{"clean-up", "ralph-box.run%3D", 1},
+	)
+	sideBySide(t, tests)
+}
+
+func TestTheHoursHoldForAPassOnASilentEngine(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one")
+	proxy := newSilentProxy(p, agentStage)
+	proc := p.start(p.runArgs(honest, "--max-hours", "0.02"))
+	proc.endsWithin(72*time.Second+30*time.Second).ends(6, "max_hours").says("gave up on the engine")
+	proxy.mend()
+	p.do(nightResume("--max-hours", "1")...).ends(0, "complete")
 }
