@@ -54,9 +54,8 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	if r.Ending == DiskFull {
 		return r, Work{Failure: "the agent " + r.String()}, nil
 	}
-	if cause := box.link.Err(); cause != nil {
-		// The command's end can arrive ahead of the link's, as when this process was suspended.
-		if err := box.explain(ctx, cause); !boxFailed(err) && !errors.Is(cause, link.ErrClosed) {
+	if box.link.Err() != nil {
+		if err := box.loss(ctx); err != nil {
 			return r, work, err
 		}
 		return r, Work{Failure: "the agent " + r.String()}, nil
@@ -72,6 +71,22 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		work.Messages, work.Strays = slices.Concat(job.Draft.Messages, work.Messages), slices.Concat(job.Draft.Strays, work.Strays)
 	}
 	return r, work, err
+}
+
+// loss explains a link that has ended, and is nil if the box is to blame. A command's
+// end can arrive ahead of the link's, as when this process was suspended.
+func (b *box) loss(ctx context.Context) error {
+	cause := b.link.Err()
+	if errors.Is(cause, link.ErrClosed) { // the host cut it, since a kill had no answer
+		if err := b.engine.Ping(ctx); err != nil {
+			return failed(ctx, "ending a command", err)
+		}
+		return nil
+	}
+	if err := b.explain(ctx, cause); !boxFailed(err) {
+		return err
+	}
+	return nil
 }
 
 // boxFailed tells an error that a box's files can cause from the host's or the engine's.

@@ -185,9 +185,6 @@ func (h *host) execute(ctx context.Context, args []string) int {
 	if e.cause == nil {
 		return e.code
 	}
-	if errors.Is(e.cause, context.Canceled) {
-		e.cause = interrupted(e.cause)
-	}
 	h.log.Error(e.cause)
 	if !h.printedJSON && wantsJSON(args) {
 		doc := failure{"error", e.cause.Error(), hint.Fix(e.cause)}

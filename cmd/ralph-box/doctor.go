@@ -32,6 +32,9 @@ func (h *host) doctorCommand() *cli.Command {
 				opts.Output = h.stderr
 			}
 			doc := doctorDocument{Checks: loop.Doctor(ctx, opts)}
+			if ctx.Err() != nil {
+				return blameSignal(ctx, ctx.Err())
+			}
 			doc.OK = !slices.ContainsFunc(doc.Checks, func(c loop.Check) bool { return c.Result == string(term.Failed) })
 			if cfg.Invocation.JSON {
 				err = h.printJSON(doc)

@@ -30,10 +30,10 @@ func (h *host) imageCommand() *cli.Command {
 			&cli.BoolFlag{Name: "no-agent", Usage: "do not fetch the agent", Destination: &noAgent, DisableDefaultText: true},
 			&cli.StringFlag{Name: "base", Usage: "start from the Debian-like image `REF`", Destination: &request.Base},
 			&cli.BoolFlag{Name: "bootstrap", Usage: "make the base from Debian's packages, with no image registry", Destination: &request.Bootstrap, DisableDefaultText: true}),
-		Action: func(c *cli.Context) error {
+		Action: func(c *cli.Context) (err error) {
 			ctx, done := untilSignal(c.Context)
 			defer done()
-			var err error
+			defer func() { err = blameSignal(ctx, err) }()
 			if request.Config, err = h.loadConfig(ctx, flags, nil); err != nil {
 				return err
 			}

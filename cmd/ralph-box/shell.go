@@ -51,7 +51,7 @@ func (h *host) shellCommand() *cli.Command {
 			if restore(); err == nil && status != 0 {
 				return &exit{code: status}
 			}
-			return err
+			return blameSignal(ctx, err)
 		},
 	}
 }

@@ -87,11 +87,14 @@ func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
 	return ctx, func() { stay(); cancel() }
 }
 
-// interrupted rewords an error that came of a signal.
-func interrupted(cause error) error {
-	const fix = "run the command again; it keeps what it had finished"
-	if text := cause.Error(); !strings.Contains(text, context.Canceled.Error()) {
-		return hint.Errorf(fix, "%s", text)
+// blameSignal rewords the error of a command whose context a signal has ended.
+func blameSignal(ctx context.Context, err error) error {
+	const fix = "run the command again; what it had finished is kept"
+	switch {
+	case err == nil || ctx.Err() == nil:
+		return err
+	case strings.HasPrefix(err.Error(), "interrupted"): // it says during what
+		return hint.Errorf(fix, "%v", err)
 	}
 	return hint.Errorf(fix, "interrupted by a signal")
 }

@@ -39,7 +39,7 @@ func TestWorkBesideSetupsFilesLandsAndAnEditToOneIsRefused(t *testing.T) {
 	r := p.run(innocent+`grep -q "setup made" "$RALPH_PROMPT" || exit 1
 		if [ "$RALPH_PASS" = 1 ]; then echo api > gen/api.txt; cp -p gen/made /tmp/old; echo SETUP > gen/made; touch -r /tmp/old gen/made; echo more >> top; fi; `+tick).
 		ends(0, "complete").says("gen/made: setup made this file")
-	equal(t, nightOutcomes(r), "refused", "landed")
+	equal(t, nightOutcomes(r), "gate_refused", "landed")
 	equal(t, refusedPaths(r.journal()[0]), "gen/made", "top")
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "gen/api.txt")
 }
@@ -65,7 +65,7 @@ func TestAnEditInASubmoduleOrToAnLFSFileIsRefusedByName(t *testing.T) {
 	r := p.run(`grep "No edit to these" "$RALPH_PROMPT" > warned; touch lib/built.o a.bin; date +%N > lib/stamp
 		if [ "$RALPH_PASS" = 1 ]; then echo SUB > lib/file; touch lib/new; echo LARGE > a.bin; rm b.bin; echo kept > kept; fi; `+tick).
 		ends(0, "complete").says("a.bin: it is kept in Git LFS", "lib/file: it is in a submodule")
-	equal(t, nightOutcomes(r), "refused", "landed")
+	equal(t, nightOutcomes(r), "gate_refused", "landed")
 	equal(t, refusedPaths(r.journal()[0]), "a.bin", "b.bin", "lib/file", "lib/new")
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "kept", "warned")
 	contains(t, p.Git("show", nightBranch+":warned"), "the submodule lib", "Git LFS")

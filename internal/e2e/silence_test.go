@@ -3,8 +3,10 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -238,6 +240,34 @@ func TestWhileRalphBoxIsSuspended(t *testing.T) {
 			p.nightFinished(proc.wait(), "one")
 		},
 	})
+}
+
+// A stand-in for git hangs in one command while a file exists, and heeds no SIGTERM.
+func TestASignalIsHeardWhileGitHangs(t *testing.T) {
+	tests := map[string]func(*testing.T){}
+	for _, command := range []string{"commit-tree", "update-ref"} {
+		tests[command] = func(t *testing.T) {
+			p, dir := newProject(t, "one"), t.TempDir()
+			git, err := exec.LookPath("git")
+			p.must(err)
+			script := fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *%s*) trap '' TERM; while [ -e %s/hang ]; do touch %[2]s/hung; sleep 1; done;; esac\nexec %s \"$@\"\n",
+				command, dir, git)
+			p.must(os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o755))
+			proc := p.start(p.runArgs(firstAttemptHolds+honest), nightEnv("PATH="+dir+":"+os.Getenv("PATH")))
+			p.awaitHolding()
+			p.must(os.WriteFile(filepath.Join(dir, "hang"), nil, 0o600))
+			p.nightTouch("agent", "/tmp/go")
+			p.eventually("git hangs", func() bool { _, err := os.Stat(filepath.Join(dir, "hung")); return err == nil })
+			proc.signal(syscall.SIGTERM)
+			if r := proc.endsWithin(signalLimit); r.code == 0 || r.ExitReason == "" {
+				t.Errorf("want an ending that says why: %s", r)
+			}
+			p.must(os.Remove(filepath.Join(dir, "hang")))
+			p.nightFinished(p.do(nightResume("--pass-timeout", "30s")...), "one")
+			contains(t, p.Git("show", nightBranch+":attempts"), "first")
+		}
+	}
+	sideBySide(t, tests)
 }
 
 func TestPreparingHasLimits(t *testing.T) {
