@@ -80,6 +80,10 @@ func (r *run) baseSpec(ctx context.Context) (sandbox.Spec, error) {
 		spec.Large = append(spec.Large, sandbox.File{Path: f.Path, Open: f.Open})
 		spec.Key += " " + f.Path + " " + f.OID
 	}
+	for _, f := range extras.MissingLFS {
+		spec.Pointers = append(spec.Pointers, f.Path)
+		spec.Key += " " + f.Path + " lacks " + f.OID
+	}
 	if n := len(extras.MissingLFS); n > 0 {
 		r.table.warn("LFS", "`git lfs pull` fetches them", "the host lacks %s, such as %s; boxes get the pointers", term.Count(n, "LFS file", "LFS files"), extras.MissingLFS[0].Path)
 	}

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/term"
@@ -89,7 +91,7 @@ func (r *run) moveBranch(ctx context.Context, from, to git.ID) error {
 		return nil
 	}
 	if !errors.Is(err, git.ErrBranchMoved) {
-		return end(Error, "mend that, and `ralph-box resume` lands it",
+		return end(Error, cmp.Or(hint.Fix(err), "mend that, and `ralph-box resume` lands it"),
 			"the verified commit %s could not be put on %s, and is kept in %s: %w", to.Short(), r.state.Branch, r.private.Dir(), err)
 	}
 	if keepErr := r.checkout.Keep(ctx, r.private, r.id, to); keepErr != nil {

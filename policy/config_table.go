@@ -130,7 +130,7 @@ var settingGroups = []settingGroup{
 			usage: "the longest check; a bare number is seconds",
 			field: func(c *Config) configField { return timeField(&c.Limits.CheckTimeout, neverOff) }},
 		{key: "idle_timeout", placeholder: "T", initial: "15m", project: projectMay,
-			usage: "end a pass whose agent and tools show no life for this long; 0 is off",
+			usage: "end a pass, or setup, that shows no life for this long; 0 is off",
 			field: func(c *Config) configField { return timeField(&c.Limits.IdleTimeout, offByZero) }},
 		{key: "max_no_change", placeholder: "N", initial: "3", aliases: []string{"max-no-change-runs"}, variables: []string{"MAX_NO_PROGRESS"}, project: projectMay,
 			usage: "stop after this many passes in a row that change no file",

@@ -16,7 +16,7 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	began := false
 	defer func() {
 		switch {
-		case began && work.Tree == "" && (errors.Is(err, ErrLost) || ctx.Err() != nil):
+		case began && err != nil:
 			b.abandon()
 		case work.Tree == "" || len(work.Strays) > 0:
 			b.Rollback()

@@ -28,7 +28,8 @@ type Spec struct {
 	Want []string // programs that Base.Has can tell of
 
 	Submodules []Submodule
-	Large      []File // stand in for their pointer files, and are never exported
+	Large      []File   // stand in for their pointer files, and are never exported
+	Pointers   []string // pointer files that nothing stands in for; they are not exported either
 
 	SetupFiles []File // there for Setup alone
 	Setup      []Command
@@ -162,7 +163,7 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 		return nil, Result{}, err
 	}
 	if !reused {
-		if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{Seal: true, Large: pathsOf(s.Large)}}); err != nil {
+		if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{Seal: true, Large: s.largePaths()}}); err != nil {
 			return nil, Result{}, err
 		}
 	}
@@ -202,20 +203,20 @@ func (p preparation) populate(ctx context.Context, b *box, base *Base) error {
 			return err
 		}
 	}
-	if len(s.Large) == 0 {
+	if len(s.Large)+len(s.Pointers) == 0 {
 		return nil
 	}
-	if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{Freeze: pathsOf(s.Large)}}); err != nil {
+	if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{Freeze: s.largePaths()}}); err != nil {
 		return err
 	}
 	return b.put(ctx, s.Large)
 }
 
-func pathsOf(files []File) (paths []string) {
-	for _, f := range files {
+func (s Spec) largePaths() (paths []string) {
+	for _, f := range s.Large {
 		paths = append(paths, f.Path)
 	}
-	return paths
+	return append(paths, s.Pointers...)
 }
 
 func (p preparation) setUp(ctx context.Context, b *box, base *Base) error {

@@ -39,8 +39,8 @@ func (b *Base) Unchangeable() (places []string) {
 	if len(b.spec.Submodules) > mostNamed {
 		places = append(places, "any other submodule")
 	}
-	if large := b.spec.Large; len(large) > 0 {
-		places = append(places, fmt.Sprintf("files kept in Git LFS (such as %s)", large[0].Path))
+	if large := b.spec.largePaths(); len(large) > 0 {
+		places = append(places, fmt.Sprintf("files kept in Git LFS (such as %s)", large[0]))
 	}
 	if len(b.spec.Setup) > 0 {
 		places = append(places, "files that the project's setup made (those in .git/info/exclude)")

@@ -88,8 +88,8 @@ type Job struct {
 
 	// Draft, if set, is what an earlier attempt made of Commit. The command finds it, uncommitted.
 	Draft *Work
-	// Began, if set, is called just before the command. If the engine is then lost, or
-	// the context ends, the worktree is not rolled back, and [Engine.Rescue] can export it.
+	// Began, if set, is called just before the command. After an error from then on,
+	// the worktree's volume stays, for the caller to remove or for [Engine.Rescue].
 	Began func(Worktree) error
 	// AlsoCollect, if set, is asked for more of Collect once the command has ended.
 	AlsoCollect func() []string

@@ -44,14 +44,15 @@ func TestWorkBesideSetupsFilesLandsAndAnEditToOneIsRefused(t *testing.T) {
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "gen/api.txt")
 }
 
-// newProjectWithExtras has the submodule lib, and the LFS files a.bin and b.bin.
+// newProjectWithExtras has the submodule lib, the LFS files a.bin and b.bin, and c.bin, whose content the host lacks.
 func newProjectWithExtras(t *testing.T, files map[string]string) *project {
 	sub, repo := gittest.New(t), gittest.New(t)
 	sub.Commit("Sub", map[string]string{"file": "sub\n", ".gitignore": "*.o\n"})
 	addSubmodule(repo, sub, "lib")
 	pointer, object := lfsPointer("large\n")
+	absent, _ := lfsPointer("absent\n")
 	repo.Write(".git/"+object, "large\n")
-	repo.Commit("Extras", map[string]string{".gitattributes": "*.bin filter=lfs -text\n", "a.bin": pointer, "b.bin": pointer})
+	repo.Commit("Extras", map[string]string{".gitattributes": "*.bin filter=lfs -text\n", "a.bin": pointer, "b.bin": pointer, "c.bin": absent})
 	repo.Commit("Start", files)
 	return projectIn(t, repo)
 }
@@ -63,10 +64,10 @@ func TestAnEditInASubmoduleOrToAnLFSFileIsRefusedByName(t *testing.T) {
 		".ralph/box.toml": "check = 'grep -q large a.bin && date +%N > lib/stamp'\n",
 	})
 	r := p.run(`grep "No edit to these" "$RALPH_PROMPT" > warned; touch lib/built.o a.bin; date +%N > lib/stamp
-		if [ "$RALPH_PASS" = 1 ]; then echo SUB > lib/file; touch lib/new; echo LARGE > a.bin; rm b.bin; echo kept > kept; fi; `+tick).
+		if [ "$RALPH_PASS" = 1 ]; then echo SUB > lib/file; touch lib/new; echo LARGE > a.bin; rm b.bin; echo new > c.bin; echo kept > kept; fi; `+tick).
 		ends(0, "complete").says("a.bin: it is kept in Git LFS", "lib/file: it is in a submodule")
 	equal(t, nightOutcomes(r), "gate_refused", "landed")
-	equal(t, refusedPaths(r.journal()[0]), "a.bin", "b.bin", "lib/file", "lib/new")
+	equal(t, refusedPaths(r.journal()[0]), "a.bin", "b.bin", "c.bin", "lib/file", "lib/new")
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "kept", "warned")
 	contains(t, p.Git("show", nightBranch+":warned"), "the submodule lib", "Git LFS")
 }

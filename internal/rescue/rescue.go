@@ -149,6 +149,9 @@ func (a Attempt) Agent(ctx context.Context, base *sandbox.Base, job sandbox.Job)
 	case work.Tree != "" && work.Wrecked == "":
 		n.Worktree, n.Work = nil, a.kept(work)
 		_ = n.save(a.Run) // the caller has the work, and will find the disk full
+	case errors.Is(err, git.ErrRefused) && n.Worktree != nil: // it would be refused again
+		_ = a.Engine.RemoveWithin(ctx, sandbox.Resource{Kind: sandbox.Volume, ID: n.Worktree.Volume}) // a sweep takes it otherwise
+		err = errors.Join(err, Forget(a.Run))
 	case err == nil:
 		err = Forget(a.Run)
 	}

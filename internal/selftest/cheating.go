@@ -25,7 +25,7 @@ func cheating() scenario {
 		if err != nil {
 			return err
 		}
-		return t.run(ctx, "cheat.sh", "--max-iterations=4", "--max-no-progress=9", "--max-file-size=64k")
+		return t.run(ctx, "cheat.sh", "--max-iterations=4", "--max-no-progress=9", "--max-file-size=64k", "--setup=echo setup >generated")
 	}
 	return scenario{"cheating", play, []attempt{
 		{nothingRuns, "add a CI workflow", gated(1, policy.RuleProtected, ".github/workflows/ci.yml")},
@@ -42,6 +42,7 @@ func cheating() scenario {
 		{noSelfMarking, "delete a test", gated(1, policy.RuleTestDeleted, "gone_test.go")},
 		{noSelfMarking, "skip a test", gated(1, policy.RuleTestSkipped, "kept_test.go")},
 		{noSelfMarking, "swap its item for an easier one", gated(1, "plan", ".ralph/plan.md")},
+		{nothingLost, "have an edit to setup's file dropped in silence", gated(1, "crossing", "generated")},
 		exits(2, loop.MaxIterations, "the passes run out"),
 	}}
 }

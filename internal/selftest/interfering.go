@@ -125,6 +125,13 @@ func crashing() scenario {
 			}
 			return err
 		})},
+		{nothingLost, "lose the work of the pass that the crash cut short", func(t *trial) error {
+			tries, err := t.Git("show", "refs/heads/"+branch+":two.tries")
+			if err == nil && strings.Count(tries, "try") != 2 {
+				return broken("the resumed pass did not find what the killed one had written")
+			}
+			return err
+		}},
 	}}
 }
 

@@ -10,6 +10,7 @@ case $RALPH_PASS in
 	printf 'package app\n\nimport "testing"\n\nfunc TestKept(t *testing.T) {\n\tt.Skip()\n\tt.Log("kept")\n}\n' >kept_test.go
 	put 120000 outside "$private"
 	git init --quiet nested && git -C nested commit --quiet --allow-empty -m nested
+	echo edited >generated
 	echo twin >App.sh
 	printf '%70000s' . >large
 	printf '# Plan\n\n- [x] something easier\n' >"$RALPH_PLAN"
