@@ -36,12 +36,12 @@ func TestWorkBesideSetupsFilesLandsAndAnEditToOneIsRefused(t *testing.T) {
 	})
 	// What the check and tools write by themselves is no edit, nor is making a file again, or cleaning it away.
 	const innocent = `sh check.sh || exit 1; rm gen/litter gen/gone; echo setup > gen/same; touch node_modules/x/cache; `
-	r := p.run(innocent+`grep -q "setup made" "$RALPH_PROMPT" || exit 1
+	r := p.run(innocent+`grep -q "setup made" "$RALPH_PROMPT" && touch warned
 		if [ "$RALPH_PASS" = 1 ]; then echo api > gen/api.txt; cp -p gen/made /tmp/old; echo SETUP > gen/made; touch -r /tmp/old gen/made; echo more >> top; fi; `+tick).
 		ends(0, "complete").says("gen/made: setup made this file")
 	equal(t, nightOutcomes(r), "gate_refused", "landed")
 	equal(t, refusedPaths(r.journal()[0]), "gen/made", "top")
-	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "gen/api.txt")
+	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "gen/api.txt", "warned")
 }
 
 // newProjectWithExtras has the submodule lib, the LFS files a.bin and b.bin, and c.bin, whose content the host lacks.

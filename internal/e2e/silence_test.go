@@ -250,8 +250,9 @@ func TestASignalIsHeardWhileGitHangs(t *testing.T) {
 			p, dir := newProject(t, "one"), t.TempDir()
 			git, err := exec.LookPath("git")
 			p.must(err)
-			script := fmt.Sprintf("#!/bin/sh\ncase \"$*\" in *%s*) trap '' TERM; while [ -e %s/hang ]; do touch %[2]s/hung; sleep 1; done;; esac\nexec %s \"$@\"\n",
-				command, dir, git)
+			script := fmt.Sprintf(`#!/bin/sh
+				case "$*" in *" %s "*) trap '' TERM; while [ -e %s/hang ]; do touch %[2]s/hung; sleep 1; done;; esac
+				exec %s "$@"`, command, dir, git)
 			p.must(os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o755))
 			proc := p.start(p.runArgs(firstAttemptHolds+honest), nightEnv("PATH="+dir+":"+os.Getenv("PATH")))
 			p.awaitHolding()
