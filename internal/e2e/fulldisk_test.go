@@ -61,10 +61,12 @@ func TestAFullDiskEndsARunCleanlyAndItResumes(t *testing.T) {
 			contains(t, r.Fix, "free some", "resume")
 			equal(t, p.landed(nightBranch), "one")
 			equal(t, []int{strings.Count(r.stderr, "  landed ")}, 1)
+			worktrees := 1 // which holds the work that could not be stored
 			if name == "repository" {
+				worktrees = 0
 				r.says("verified, but not landed", "is kept in "+r.RunDir)
 			}
-			if s := p.nightStatus(); s.Status != record.Stopped || !nightSame(s.CostUSD, 2) || len(p.leftovers()) > 0 {
+			if s := p.nightStatus(); s.Status != record.Stopped || !nightSame(s.CostUSD, 2) || len(p.leftovers()) != worktrees {
 				t.Errorf("the record has %+v, and the run left %+v", s, p.leftovers())
 			}
 			contains(t, strings.ToLower(r.file(record.ReportFile)), "no space left")
@@ -76,7 +78,10 @@ func TestAFullDiskEndsARunCleanlyAndItResumes(t *testing.T) {
 			}
 			free()
 			gate.open()
-			p.nightFinished(p.do(nightResume()...), "one", "two")
+			r = p.do(nightResume()...)
+			if p.nightFinished(r, "one", "two"); worktrees > 0 {
+				r.says("the agent starts from what that had done")
+			}
 		})
 	}
 }
