@@ -46,8 +46,8 @@ demo: own-guest
 test: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 30m -parallel 4 ./...
 
-# Fetches the four agent CLIs, builds real images, and runs them in boxes. It needs mmdebstrap and the package registries.
-# Many of these tests only wait, so more run at once.
+# Fetches the four agent CLIs, builds real images, and runs them in boxes. It needs mmdebstrap, micromamba, npm and
+# the package registries. Many of these tests only wait, so more run at once.
 test-agents: own-guest
 	$(CLEAN_ENV) $(HOST_NETWORK) $(GO) test -count=1 -timeout 30m -p 1 -parallel 6 -tags realagents -run '^TestReal(Agent|Image)' ./images ./internal/testimage ./internal/e2e
 

@@ -36,6 +36,7 @@ func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {
 	}
 
 	t.Run("nothing of the network stays", func(t *testing.T) {
+		t.Parallel()
 		saved, err := b.api.ImageSave(t.Context(), []string{ref}) // every layer, the settings and the history
 		must(t, err)
 		defer saved.Close()
@@ -46,6 +47,7 @@ func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {
 	})
 	for _, name := range []string{"tools", "go", "node", "python", "rust"} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			script, err := os.ReadFile("testdata/use/" + name + ".sh")
 			must(t, err)
 			if got := testimage.Run(t, ref, "cd /workspace\n"+string(script)); !strings.HasSuffix(got, "42\n") {
@@ -57,9 +59,6 @@ func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {
 		recipe.Toolchains[4] = Toolchain{"bun", "1.99.0"}
 		_, err := b.Ensure(t.Context(), recipe)
 		wantError(t, err, "failed: the npm registry has no bun@1.99.0", "packageManager")
-		recipe.Toolchains[1] = Toolchain{"node", "22.999.0"}
-		_, err = b.Ensure(t.Context(), recipe)
-		wantError(t, err, "failed: found no release 22.999.0 of node on conda-forge", "another version")
 	})
 }
 

@@ -23,3 +23,9 @@ func TestRealImageTakesANearReleaseForOneThatTheChannelLacks(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestRealImageIsRefusedAReleaseThatNothingCanStandInFor(t *testing.T) {
+	b, _ := newBuilder(t, "PATH="+os.Getenv("PATH"), "SSL_CERT_FILE="+os.Getenv("SSL_CERT_FILE"))
+	_, err := b.Ensure(t.Context(), Recipe{Base: testimage.Debian(t), Toolchains: []Toolchain{{"node", "22.999.0"}}})
+	wantError(t, err, "failed: found no release 22.999.0 of node on conda-forge", "another version")
+}
