@@ -213,7 +213,7 @@ func (r *run) likelyStop() string {
 	for _, s := range r.earlier {
 		if s.Iteration > 0 {
 			cost, basis = s.CostUSD/float64(s.Iteration), "as in the last run"
-			took = time.Duration(s.ElapsedSeconds / float64(s.Iteration) * float64(time.Second))
+			took = cmp.Or(meanPassTime(r.store.Run(s.RunID)), took)
 			break
 		}
 	}
@@ -235,6 +235,19 @@ func (r *run) likelyStop() string {
 		consider("the end of the plan", float64(r.remaining()*len(cycle)))
 	}
 	return fmt.Sprintf("%s, after about %s (at %s and %s a pass, %s)", what, term.Count(max(0, int(passes)), "pass", "passes"), term.Dollars(cost), term.Span(took), basis)
+}
+
+// meanPassTime leaves out the run's preparing and its final check. It is 0 if no pass can be read.
+func meanPassTime(run record.Run) time.Duration {
+	passes, err := run.Journal()
+	if err != nil || len(passes) == 0 {
+		return 0
+	}
+	var total time.Duration
+	for _, p := range passes {
+		total += p.EndedAt.Sub(p.StartedAt)
+	}
+	return total / time.Duration(len(passes))
 }
 
 // showDryRun prints what approval would, and every setting with its origin.
