@@ -113,7 +113,7 @@ func (x *exchange) overCap(over *ledger.CapError) *denial {
 	d := &denial{status: http.StatusPaymentRequired, reason: over.Error(), fix: caps[over.Cap].fix}
 	if x.request.Files > 0 && x.prompt == x.request.MaxPrompt { // other requests may well fit
 		d.status = http.StatusForbidden
-		d.reason = "the provider did not count a PDF or a recording, and a full context window does not fit under the cap"
+		d.reason = "the provider did not count a PDF or a recording, and a full context window does not fit the cap"
 		return d
 	}
 	return x.stop(caps[over.Cap].limit, d)
@@ -167,8 +167,8 @@ func (x *exchange) settle(cost prices.Money) {
 	}
 	g := x.gateway
 	if cost > x.hold.Amount {
-		g.notice(fmt.Sprintf("%s billed a request to %q for more than its worst case; later ones reserve that much more",
-			x.route.Provider, x.request.Model))
+		const text = "%s billed a request to %q for more than its worst case; later ones reserve that much more"
+		g.notice(fmt.Sprintf(text, x.route.Provider, x.request.Model))
 	}
 	if err := x.hold.Settle(cost); err != nil {
 		x.ledgerFailed(err)

@@ -27,8 +27,8 @@ func (x *exchange) askCounter(r *http.Request) {
 		return
 	}
 	defer resp.Body.Close()
-	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed, Status: resp.StatusCode,
-		Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
+	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed,
+		Status: resp.StatusCode, Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
 	if resp.StatusCode == http.StatusNotFound {
 		l.mu.Lock()
 		l.noCounter[x.request.Model] = true
@@ -38,7 +38,8 @@ func (x *exchange) askCounter(r *http.Request) {
 		InputTokens uint32 `json:"input_tokens"`
 		TotalTokens uint32 `json:"totalTokens"`
 	}
-	if resp.StatusCode != http.StatusOK || json.NewDecoder(io.LimitReader(resp.Body, maxErrorBody)).Decode(&count) != nil {
+	err = json.NewDecoder(io.LimitReader(resp.Body, maxErrorBody)).Decode(&count)
+	if err != nil || resp.StatusCode != http.StatusOK {
 		return
 	}
 	if tokens := int64(max(count.InputTokens, count.TotalTokens)); tokens > 0 {

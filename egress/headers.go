@@ -42,7 +42,8 @@ func parseHeaders(text, source string) []Header {
 func (h Header) check() error {
 	switch {
 	case !httpguts.ValidHeaderFieldName(h.Name) || !httpguts.ValidHeaderFieldValue(h.Value.Reveal()):
-		return hint.Errorf("give each header as `Name: value`, on one line", "a header in %s is malformed", h.Value.Source)
+		return hint.Errorf("give each header as `Name: value`, on one line",
+			"a header in %s is malformed", h.Value.Source)
 	case slices.Contains(framingHeaders, strings.ToLower(h.Name)):
 		return hint.Errorf("remove it", "%s sets the header %s, which only the gateway may set", h.Value.Source, h.Name)
 	}
@@ -76,7 +77,8 @@ func (r Route) secrets(headers []Header) []string {
 	secrets := []string{r.Credential.Reveal()}
 	for _, h := range headers {
 		value := h.Value.Reveal()
-		if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Basic") {
+		scheme, token, _ := strings.Cut(value, " ")
+		if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Basic") {
 			value = strings.TrimSpace(token)
 		}
 		if len(value) > longestWord || len(value) >= minSecret && strings.ContainsAny(value, "0123456789") {

@@ -57,7 +57,9 @@ func (g *Gateway) ownPrice(model string) (Price, bool) {
 func (g *Gateway) price(p Provider, model string) prices.Price {
 	listed, known := prices.Lookup(string(p), model)
 	if own, ok := g.ownPrice(model); ok {
-		price := prices.Price{Input: own.Input, Output: own.Output, CacheRead: own.CacheRead, CacheWrite: own.CacheWrite}
+		price := prices.Price{
+			Input: own.Input, Output: own.Output, CacheRead: own.CacheRead, CacheWrite: own.CacheWrite,
+		}
 		if known {
 			price.MaxOutput = listed.MaxOutput
 			price.Priority = listed.Priority
@@ -66,8 +68,9 @@ func (g *Gateway) price(p Provider, model string) prices.Price {
 		return prices.Complete(string(p), price)
 	}
 	if !known {
-		const text = "the price table of %s lacks %q, so a reply that names no cost is charged at the dearest %s rates, " +
-			"$%g in and $%g out a million tokens; put its input and output rates under [prices.%[2]q] in your config.toml"
+		const text = "the price table of %s lacks %q, " +
+			"so a reply that names no cost is charged at the dearest %s rates, $%g in and $%g out a million tokens; " +
+			"put its input and output rates under [prices.%[2]q] in your config.toml"
 		g.noticeAmong(maxUnpriced, fmt.Sprintf(text, prices.Date, model, p, listed.Input, listed.Output))
 	}
 	return listed

@@ -52,13 +52,15 @@ var providers = map[Provider]struct {
 }{
 	Anthropic: {"https://api.anthropic.com", "ANTHROPIC_BASE_URL",
 		"set ANTHROPIC_API_KEY; for a subscription, run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN",
-		[]variable{{"ANTHROPIC_AUTH_TOKEN", BearerToken}, {"ANTHROPIC_API_KEY", APIKey}, {"CLAUDE_CODE_OAUTH_TOKEN", Subscription}}, prices.Regional},
+		[]variable{{"ANTHROPIC_AUTH_TOKEN", BearerToken}, {"ANTHROPIC_API_KEY", APIKey}, {"CLAUDE_CODE_OAUTH_TOKEN", Subscription}},
+		prices.Regional},
 	OpenAI: {"https://api.openai.com/v1", "OPENAI_BASE_URL",
 		"set OPENAI_API_KEY (to any text, for a server that wants no key)",
 		[]variable{{"OPENAI_API_KEY", APIKey}, {"CODEX_API_KEY", APIKey}}, prices.Priority},
 	Gemini: {"https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL",
 		"set GEMINI_API_KEY",
-		[]variable{{"GEMINI_API_KEY", APIKey}, {"GOOGLE_API_KEY", APIKey}, {"GOOGLE_GENERATIVE_AI_API_KEY", APIKey}}, prices.Standard},
+		[]variable{{"GEMINI_API_KEY", APIKey}, {"GOOGLE_API_KEY", APIKey}, {"GOOGLE_GENERATIVE_AI_API_KEY", APIKey}},
+		prices.Standard},
 }
 
 func unknownProvider(p Provider) error {

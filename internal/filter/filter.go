@@ -127,7 +127,8 @@ func Check(body []byte, o Options) (*Request, *Refusal) {
 	if !root.IsObject() {
 		return nil, &Refusal{Reason: "the body is not a JSON object"}
 	}
-	c := &checker{Options: o, Request: Request{body: body, MinOutput: usefulOutput, MaxPrompt: int64(len(body)) + preambleTokens}}
+	c := &checker{Options: o, Request: Request{body: body, MinOutput: usefulOutput}}
+	c.MaxPrompt = int64(len(body)) + preambleTokens
 	model := c.word(root.Get("model"))
 	switch o.API {
 	case Messages:

@@ -65,7 +65,8 @@ var (
 		1113`)  // z.ai's
 
 	// Anthropic gives these no code. They are matched from the start, since later text can be the box's.
-	noCreditWords = regexp.MustCompile(`^(Your credit balance is too low|You have reached your specified (workspace )?API usage limits)`)
+	noCreditWords = regexp.MustCompile(
+		`^(Your credit balance is too low|You have reached your specified (workspace )?API usage limits)`)
 
 	tryAgainIn = regexp.MustCompile(`try again in ((?:[\d.]+(?:ms|s|m|h))+)`)
 )
@@ -86,7 +87,8 @@ func (e apiError) status() int {
 	case e.is("authentication_error", "invalid_api_key"):
 		return http.StatusUnauthorized
 	case e.name() == "error",
-		e.is("overloaded_error", "api_error", "timeout_error", "server_error", "server_is_overloaded", "unavailable", "internal"):
+		e.is("overloaded_error", "api_error", "timeout_error"),
+		e.is("server_error", "server_is_overloaded", "unavailable", "internal"):
 		return http.StatusInternalServerError
 	}
 	return http.StatusBadRequest

@@ -120,7 +120,9 @@ func (m *Meter) add(c byte) {
 }
 
 // outputKeys hold the model's text, thoughts and arguments.
-var outputKeys = []string{"text", "delta", "thinking", "partial_json", "content", "reasoning", "reasoning_content", "arguments"}
+var outputKeys = []string{
+	"text", "delta", "thinking", "partial_json", "content", "reasoning", "reasoning_content", "arguments",
+}
 
 func (m *Meter) openString() {
 	m.stringAt = len(m.event) + 1

@@ -186,7 +186,8 @@ func (m *Meter) messages(p payload) {
 		return
 	}
 	// The totals leave out a compaction, and the attempts that came before a fallback.
-	r.FellBack = slices.ContainsFunc(a.Iterations, func(part anthropicUsage) bool { return part.Type == "fallback_message" })
+	isFallback := func(part anthropicUsage) bool { return part.Type == "fallback_message" }
+	r.FellBack = slices.ContainsFunc(a.Iterations, isFallback)
 	r.Usage = prices.Usage{Searches: a.Tools.Searches.n}
 	for i, part := range append([]anthropicUsage{*a}, a.Iterations...) {
 		if i == 0 || part.Type == "compaction" || r.FellBack && part.Type == "message" {
