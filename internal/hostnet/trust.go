@@ -43,7 +43,7 @@ func (h Host) AllCAs() []byte { return certificates(slices.Concat(h.caFiles(), s
 func (h Host) caFiles() []string {
 	files := []string{h.locate(h.npmCAFile())}
 	for _, name := range caVariables {
-		files = append(files, h.getenv(name))
+		files = append(files, h.locate(h.getenv(name))) // conda's may be "true" or "false"
 	}
 	for _, rc := range h.condaFiles() {
 		if settings, err := readCondarc(rc); err == nil {
@@ -51,6 +51,7 @@ func (h Host) caFiles() []string {
 		}
 	}
 	for _, dir := range filepath.SplitList(h.getenv("SSL_CERT_DIR")) {
+		dir = h.locate(dir)
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
 			files = append(files, filepath.Join(dir, entry.Name()))
