@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -49,12 +50,12 @@ func (s *surveyor) addUserServers(file string, servers map[string]server) {
 		if !s.starts(name, file, found, s.options.OwnMCP) {
 			continue
 		}
-		if s.secretAmong(found.Args) {
+		if s.secretAmong(append([]string{found.Command}, found.Args...)) {
 			s.LeftOut = append(s.LeftOut, fmt.Sprintf("the MCP server %s: its arguments hold a credential", name))
 			continue
 		}
 		for _, variable := range keysBut(found.Env) {
-			if s.Secret(variable, found.Env[variable]) {
+			if s.secretVariable(variable, found.Env[variable]) {
 				found.Env[variable] = "$" + variable
 				s.LeftOut = append(s.LeftOut, fmt.Sprintf("%s of the MCP server %s: it is a credential; --env %[1]s passes one in", variable, name))
 			}
@@ -64,12 +65,25 @@ func (s *surveyor) addUserServers(file string, servers map[string]server) {
 	}
 }
 
+var (
+	// A header, a query, a piece of JSON or a shell line that gives a credential, and not a reference or a path to one.
+	secretInside = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|authorization|cookie)["']?\s*[=:]\s*["']?` +
+		`((bearer|basic|token) +)?[^\s"'$/~{.][^\s"']{7}`)
+	// A name that means a credential, whatever its value looks like.
+	secretEnding = regexp.MustCompile(`(?i)(^|_)(pat|pwd|password|secret|secret_access_key|token|cookies?|webhook(_url)?)$`)
+)
+
+func (s *surveyor) secretVariable(name, value string) bool {
+	isReference := strings.HasPrefix(value, "$") || strings.HasPrefix(value, "{env:")
+	return s.Secret(name, value) || secretInside.MatchString(value) || secretEnding.MatchString(name) && value != "" && !isReference
+}
+
 // secretAmong reads arguments as --name=value and as --name value.
 func (s *surveyor) secretAmong(args []string) bool {
 	flag := ""
 	for _, arg := range args {
 		name, value, _ := strings.Cut(arg, "=")
-		if s.Secret(flag, arg) || s.Secret(name, value) {
+		if s.Secret(flag, arg) || s.Secret(name, value) || secretInside.MatchString(arg) {
 			return true
 		}
 		flag = ""

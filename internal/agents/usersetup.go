@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -30,6 +31,21 @@ var private = []string{
 	".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/gemini-credentials.json",
 	".gemini/mcp-oauth-tokens.json", ".gemini/.env", ".gemini/tmp", ".gemini/history",
 	".local/share/opencode",
+}
+
+// ownSettings, under HOME, can hold keys in any form, so they are read for their servers and never brought.
+var ownSettings = []string{
+	".claude/settings.json", ".claude/settings.local.json", codexConfigFile, geminiSettingsFile,
+	openCodeHome + "/opencode.json", openCodeHome + "/opencode.jsonc",
+}
+
+var (
+	credentialsFile = regexp.MustCompile(`^\.(env(\..*)?|envrc|npmrc|netrc|pypirc|git-credentials)$`)
+	sampleFile      = regexp.MustCompile(`\.(example|sample|template)$`)
+)
+
+func holdsCredentials(name string) bool {
+	return credentialsFile.MatchString(path.Base(name)) && !sampleFile.MatchString(name)
 }
 
 // Logins recognises the files that hold an agent's login or transcripts.
@@ -58,9 +74,11 @@ func FindLogins(home string, getenv func(string) string) Logins {
 // Hold reports whether a path with no links in it is, or is under, one of them. It also
 // knows them by name under any other folder, such as a backup of a home.
 func (l Logins) Hold(real string) bool {
-	return slices.ContainsFunc(l.paths, func(top string) bool { return real == top || strings.HasPrefix(real, top+"/") }) ||
+	return slices.ContainsFunc(l.paths, func(top string) bool { return within(real, top) }) ||
 		slices.ContainsFunc(private, func(name string) bool { return strings.Contains(real+"/", "/"+name+"/") })
 }
+
+func within(name, top string) bool { return name == top || strings.HasPrefix(name, top+"/") }
 
 // A HostFile is a file of the user's set-up.
 type HostFile struct {
@@ -89,7 +107,12 @@ func (s *surveyor) bring(shown, from, to string) error {
 		return nil
 	}
 	s.Brought = append(s.Brought, shown)
-	walk := setupWalk{surveyor: s, logins: FindLogins(s.Home, nil)}
+	walk := setupWalk{surveyor: s, logins: FindLogins(s.Home, s.options.Getenv), plugin: within(to, claudePluginDir)}
+	for _, name := range ownSettings {
+		if real, err := filepath.EvalSymlinks(filepath.Join(s.Home, name)); err == nil {
+			walk.settings = append(walk.settings, real)
+		}
+	}
 	if err := walk.add(from, to, nil); err != nil {
 		return hint.Errorf("remove or mend that, or run without --agent-setup", "bringing %s: %w", shown, err)
 	}
@@ -110,7 +133,35 @@ func isEmpty(name string) bool {
 
 type setupWalk struct {
 	*surveyor
-	logins Logins
+	logins   Logins
+	settings []string // the real paths of ownSettings
+	plugin   bool
+}
+
+// bound is the folder that a link may not lead out of, or "". A plugin, or a skill
+// that was cloned, is somebody else's work, and so are the links in it.
+func (w setupWalk) bound(above []string) string {
+	switch {
+	case w.plugin && len(above) > 0:
+		return above[0]
+	case len(above) < 2: // such as skills/NAME, which is how the user links one in
+		return ""
+	}
+	for dir := above[len(above)-1]; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+// strays reports a link that leads out of its bound.
+func (w setupWalk) strays(from, real string, above []string) bool {
+	if from == real {
+		return false
+	}
+	bound := w.bound(above)
+	return bound != "" && !within(real, bound)
 }
 
 // add follows links, since set-up is often linked from a folder of dotfiles.
@@ -130,7 +181,11 @@ func (w setupWalk) add(from, to string, above []string) error {
 		return err
 	case w.logins.Hold(real):
 		w.leaveOut(to, "it is a login or a transcript")
-	case path.Base(to) == ".git" || slices.Contains(above, real):
+	case slices.Contains(w.settings, real):
+		w.leaveOut(to, "it is an agent's own settings")
+	case path.Base(to) == ".git" || filepath.Base(real) == ".git" || slices.Contains(above, real):
+	case w.strays(from, real, above):
+		w.leaveOut(to, "it is a link that leads out of its plugin or checkout")
 	case info.IsDir():
 		return w.addFolder(real, to, append(above, real))
 	case info.Mode().IsRegular():
@@ -161,7 +216,7 @@ func (w setupWalk) addFile(real, to string, info fs.FileInfo) error {
 	if err != nil {
 		return err
 	}
-	if path.Base(to) == ".env" || w.Secret("", string(data)) {
+	if holdsCredentials(to) || holdsCredentials(real) || w.Secret("", string(data)) {
 		w.leaveOut(to, "it holds a credential")
 		return nil
 	}
