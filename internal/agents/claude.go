@@ -86,7 +86,8 @@ var (
 	}
 	// Variables that claude, its runtime, its shell or ralph-box act on.
 	steeringVariable = regexp.MustCompile(`(?i)^(ANTHROPIC|CLAUDE|DISABLE|ENABLE|FORCE|FALLBACK|MAX|API|BASH|MCP|OTEL|RALPH|GIT|BUN|LD|SSL|XDG)_` +
-		`|^(PATH|HOME|SHELL|ENV|TMPDIR|NODE_OPTIONS|NODE_EXTRA_CA_CERTS)$|PROXY$`)
+		`|^(PATH|HOME|SHELL|ENV|TMPDIR|NODE_OPTIONS|NODE_EXTRA_CA_CERTS)$|PROXY$` +
+		`|^(SHELLOPTS|BASHOPTS|POSIXLY_CORRECT|EXECIGNORE|ZDOTDIR|CLAUDECODE|IS_SANDBOX|USE_BUILTIN_RIPGREP)$`)
 	// A rule that names a tool and no more, or all that the tool could be given.
 	wholeToolRule = regexp.MustCompile(`^[^(]*(\([*:./\s]*\))?$`)
 )

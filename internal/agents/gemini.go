@@ -44,6 +44,9 @@ func readGeminiProject(s *surveyor) error {
 		s.turnOff(geminiSettingsFile, keysBut(all, "$schema", "mcpServers"))
 		s.addProjectServers(geminiSettingsFile, list.Servers)
 	}
+	if s.inProject(geminiSettingsFile) {
+		s.hide(geminiSettingsFile) // gemini obeys none of it, yet does not start if it is malformed
+	}
 	if _, err := fs.Stat(s.Project, ".gemini/policies"); err == nil {
 		s.Off = append(s.Off, ".gemini/policies")
 	}

@@ -104,9 +104,12 @@ func readOpenCodeProject(s *surveyor) error {
 		}
 		text, err := readBounded(s.Project, name)
 		if err != nil {
-			return err
+			s.Off = append(s.Off, name+", which cannot be read")
+			continue
 		}
-		s.homeFiles[openCodeHome+strings.TrimPrefix(name, ".opencode")] = string(text)
+		mended, dropped := mendOpenCodeHeader(string(text))
+		s.turnOff(name, dropped)
+		s.homeFiles[openCodeHome+strings.TrimPrefix(name, ".opencode")] = mended
 	}
 	return nil
 }
@@ -159,7 +162,8 @@ func configureOpenCode(l *launcher) error {
 	for _, s := range l.found.servers {
 		config.Servers[s.name] = openCodeServer{Type: "local", Command: append([]string{s.Command}, s.Args...), Env: s.Env}
 	}
-	l.env["OPENCODE_CONFIG"] = l.boxFile("opencode.json", encodeJSON(config))
+	// opencode would put a file in place of {file:NAME}, and not start without it.
+	l.env["OPENCODE_CONFIG"] = l.boxFile("opencode.json", strings.ReplaceAll(encodeJSON(config), "{file:", `\u007bfile:`))
 
 	// Without these, opencode asks npm for its plugin library at every start.
 	l.homeFiles[openCodeHome+"/node_modules/.keep"] = ""
