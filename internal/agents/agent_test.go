@@ -166,7 +166,7 @@ env = { EXTRA = "1" }
 		t.Errorf("%+v %q", a, l.Argv)
 	}
 	a, l = launch(t, Options{Custom: config.Agents}, pass)
-	if a.NeedsBash || after(l.Argv, "--model") != "opus" || slices.Contains(l.Argv, "--disallowedTools") ||
+	if a.NeedsBash || after(l.Argv, "--model") != "opus" || slices.Contains(l.Argv, "WebSearch,WebFetch") ||
 		!slices.Contains(l.Env, "EXTRA=1") || !slices.Contains(l.Env, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1") {
 		t.Errorf("%q %q", l.Argv, l.Env)
 	}
