@@ -65,11 +65,11 @@ func TestTheRunsOwnKeyIsNeverAllowed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
 	p.model(scripted.Sequence(scripted.Reply{Text: "ok"}))
-	p.Commit("Keep the key", map[string]string{
-		"testdata/key.txt": realKey + "\n", ".ralph/box.toml": "check = 'sh check.sh'\nallow_secrets = ['testdata']\n",
-	})
-	r := p.run(honest, "--provider", "anthropic").ends(5, "refused").says("testdata/key.txt:1 (the run's own key)")
-	lacks(t, r.written(), realKey)
+	p.Commit("Keep the key", map[string]string{"testdata/key.txt": realKey + "\n"})
+	for _, flag := range []string{"--verbose", "--allow-secrets=testdata"} {
+		r := p.run(honest, "--provider", "anthropic", flag).ends(5, "refused").says("testdata/key.txt:1 (the run's own key)")
+		lacks(t, r.written(), realKey)
+	}
 }
 
 func TestBoxesGetNoHistoryThatHoldsACredentialAndFixturesAskNothing(t *testing.T) {

@@ -18,11 +18,14 @@ var mergeHooks = []string{
 }
 
 var (
-	otherHooks = []string{"pre-commit", "post-commit", "pre-push", "pre-rebase", "applypatch-msg", "pre-applypatch", "post-applypatch"}
+	otherHooks = []string{
+		"pre-commit", "post-commit", "pre-push", "pre-rebase", "applypatch-msg", "pre-applypatch", "post-applypatch",
+	}
 
 	includeKey = regexp.MustCompile(`^include(if\..*)?\.path$`)
-	commandKey = regexp.MustCompile(`^(core\.fsmonitor|hook\..*\.command|merge\..*\.driver|filter\..*\.(clean|smudge|process))$`)
-	shellHook  = regexp.MustCompile(`^#!.*\b(ba|da|z)?sh\b`)
+	commandKey = regexp.MustCompile(`^(core\.fsmonitor|hook\..*\.command|merge\..*\.driver|` +
+		`filter\..*\.(clean|smudge|process))$`)
+	shellHook = regexp.MustCompile(`^#!.*\b(ba|da|z)?sh\b`)
 )
 
 // Hooks is what the user's git runs or obeys of its own accord.

@@ -49,7 +49,8 @@ func (c *Checkout) inTheWay(name string) (obstacle string, isDir bool) {
 // holdsIgnored reports whether a path is untracked and ignored, or is a folder that holds such a file.
 func (c *Checkout) holdsIgnored(ctx context.Context, name string, isDir bool) (bool, error) {
 	if isDir {
-		out, err := c.git.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", ":(literal,icase)"+name)
+		under := ":(literal,icase)" + name
+		out, err := c.git.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", under)
 		return out != "", err
 	}
 	if tracked, err := c.git.output(ctx, "ls-files", "-z", "--", ":(literal)"+name); err != nil || tracked != "" {

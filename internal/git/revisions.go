@@ -95,7 +95,8 @@ func (c *Checkout) revision(ctx context.Context, id ID, name string) (Revision, 
 	if _, err := c.git.output(ctx, "cat-file", "-e", string(rev.Parents[0])+":"+name); err == nil {
 		return rev, nil
 	}
-	out, err = c.git.output(ctx, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", string(rev.Parents[0]), string(id))
+	out, err = c.git.output(ctx, "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status",
+		string(rev.Parents[0]), string(id))
 	for rename := range slices.Chunk(fields(out, "\x00"), 3) { // score, old name, new name
 		if len(rename) == 3 && rename[2] == name {
 			rev.Before = rename[1]

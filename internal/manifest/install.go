@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	installScript = regexp.MustCompile(`(^|/)(setup\.py|hatch_build\.py|build\.rs|binding\.gyp|extconf\.rb|\.pnpmfile\.[cm]?js|` +
-		`gradlew(\.bat)?|mvnw(\.cmd)?|\.yarn/(plugins|releases)/.+)$`)
-	managerSettings = regexp.MustCompile(`(?i)(^|/)(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|bunfig\.toml|\.corepack\.env|` +
+	installScript = regexp.MustCompile(`(^|/)(setup\.py|hatch_build\.py|build\.rs|binding\.gyp|extconf\.rb|` +
+		`\.pnpmfile\.[cm]?js|gradlew(\.bat)?|mvnw(\.cmd)?|\.yarn/(plugins|releases)/.+)$`)
+	managerSettings = regexp.MustCompile(`(?i)(^|/)(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|bunfig\.toml|` +
+		`\.corepack\.env|` +
 		`pip\.(conf|ini)|\.?(uv|pdm|poetry)\.toml|\.pypirc|\.condarc|\.cargo/config(\.toml)?|rust-toolchain(\.toml)?|` +
 		`\.bundle/config|\.gemrc|nuget\.config|\.tool-versions|gradle/wrapper/.+|\.mvn/.+)$`)
 
@@ -61,7 +62,8 @@ func ForInstall(file string) InstallReader {
 		return partsOf(toml.Unmarshal, []string{"package.build"})
 	case name != "go.mod" && parserFor(file) != nil:
 		return func(data []byte) map[string]string {
-			return map[string]string{"where packages come from": string(bytes.Join(pipOption.FindAll(data, -1), []byte("\n")))}
+			options := bytes.Join(pipOption.FindAll(data, -1), []byte("\n"))
+			return map[string]string{"where packages come from": string(options)}
 		}
 	}
 	return nil

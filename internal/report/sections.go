@@ -153,11 +153,12 @@ func (r Record) reviewFirst() []section {
 			}
 			seen[n] = true
 			list, what := &tests, noticeWords[n.Kind]
-			if n.Kind == policy.NoticeSecret {
+			switch {
+			case n.Kind == policy.NoticeSecret:
 				list, what = &secrets, fmt.Sprintf("line %d", n.Line)
-			} else if n.Kind == policy.NoticeInstall {
+			case n.Kind == policy.NoticeInstall:
 				list, what = &installs, "changed"
-			} else if what == "" {
+			case what == "":
 				what = string(n.Kind)
 			}
 			e := entry{}.and(n.Path, code(n.Path), text(": %s", what))

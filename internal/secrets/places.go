@@ -9,13 +9,15 @@ import (
 var (
 	// A folder or file that is named for tests: testdata/, __fixtures__/, tls-tests/, a_test.go, app.spec.ts.
 	// "spec" counts only as a folder or a suffix, since specs/ and spec.md are prose.
-	fixture = regexp.MustCompile(`(?i)(^|[/_.-])(tests?|testing|testdata|testcerts?|testutils?|testsuite|fixtures?|mocks?|snapshots)[/_-]` +
+	fixture = regexp.MustCompile(`(?i)(^|[/_.-])(tests?|testing|testdata|testcerts?|testutils?|` +
+		`testsuite|fixtures?|mocks?|snapshots)[/_-]` +
 		`|[_.-](tests?|spec)\.\w+$|(^|/)(spec|e2e)/|(^|/)(tests?|conftest)\.(py|js|ts|rs|go|rb)$`)
 	camelFixture = regexp.MustCompile(`[a-z]Tests?(/|\.\w+$)`)
 
 	// Documentation, samples and other people's code. A private key there was made to be shown, while a
 	// token that looks live was pasted by mistake, unless the text calls it an example.
-	shown = regexp.MustCompile(`(?i)(^|[/_.-])(examples?|samples?|demos?|dummy|fake|test|snakeoil|bench|benches|benchmarks?)([/_.-]|$)` +
+	shown = regexp.MustCompile(`(?i)(^|[/_.-])(examples?|samples?|demos?|dummy|fake|test|snakeoil|` +
+		`bench|benches|benchmarks?)([/_.-]|$)` +
 		`|(^|/)(docs?|documentation|vendor|third[_-]party|node_modules)/|(^|/)readme[^/]*$`)
 
 	// A key for localhost, or in a folder of helpers such as httptest/.
@@ -27,8 +29,9 @@ var (
 
 	// Firebase ships this key inside every copy of an app.
 	appSettings = regexp.MustCompile(`(^|/)(google-services\.json|GoogleService-Info\.plist|firebase_options\.dart)$`)
-	// Real settings for running tests, such as .env.test, whose names make no fixture of them.
-	settings = regexp.MustCompile(`(^|/)\.env[^/]*$|^\.github/workflows/.*`)
+	// Real settings for running tests, such as .env.test, and what prompts point at, such as
+	// specs/test-plan.md. Their names make no fixture of them.
+	settings = regexp.MustCompile(`(^|/)\.env[^/]*$|^\.github/workflows/.*|^(?:specs|\.ralph)/.*\.md$`)
 )
 
 // A sighting is a finding, and what the text around it says of it.
@@ -54,7 +57,8 @@ func (s sighting) harmlessIn(name string) bool {
 	case fixture.MatchString(name) || camelFixture.MatchString(name):
 		return true
 	case s.Kind == clean.PrivateKey:
-		return s.encrypted || s.labelled || shown.MatchString(name) || forTests.MatchString(notTest.ReplaceAllString(name, ""))
+		madeToShow := s.labelled || shown.MatchString(name) || forTests.MatchString(notTest.ReplaceAllString(name, ""))
+		return madeToShow || s.encrypted
 	case s.labelled && shown.MatchString(name):
 		return true
 	}

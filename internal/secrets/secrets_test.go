@@ -47,7 +47,7 @@ func paths(found []Finding) (list []string) {
 func TestWhereACredentialCounts(t *testing.T) {
 	counts := map[string]string{
 		"config.yml": token, "deploy/id_rsa": pem, "README.md": token, ".env.test": token, ".env.example": token,
-		"specs/api.md": token, "latest/a": token, ".github/workflows/test.yml": token, "testdata/own": ownKey, "named/own": ownKey,
+		"specs/test-plan.md": token, "latest/a": token, ".github/workflows/test.yml": token, "testdata/own": ownKey, "named/own": ownKey,
 		"latest/key": pem, "tls.yml": "host: example.com\n" + pem, "run.sh": "# For example:\n" + token,
 		"utf16.txt": "\xff\xfe" + strings.Join(strings.Split(token, ""), "\x00") + "\x00",
 		"big.bin":   strings.Repeat("\x00", windowSize-10) + token,

@@ -69,7 +69,8 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 func allowLine(found []Finding) string {
 	var globs []string
 	for _, f := range found {
-		if glob := fmt.Sprintf("%q", globEscaper.Replace(f.Path)); f.Path != "" && len(globs) < shownFindings && !slices.Contains(globs, glob) {
+		glob := fmt.Sprintf("%q", globEscaper.Replace(f.Path))
+		if f.Path != "" && len(globs) < shownFindings && !slices.Contains(globs, glob) {
 			globs = append(globs, glob)
 		}
 	}
