@@ -68,7 +68,8 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		return r, Work{Failure: fmt.Sprint("the worktree cannot be read: ", err)}, nil
 	}
 	if job.Draft != nil && err == nil {
-		work.Messages, work.Strays = slices.Concat(job.Draft.Messages, work.Messages), slices.Concat(job.Draft.Strays, work.Strays)
+		work.Messages = slices.Concat(job.Draft.Messages, work.Messages)
+		work.Strays = slices.Concat(job.Draft.Strays, work.Strays)
 	}
 	return r, work, err
 }

@@ -18,7 +18,9 @@ const (
 
 // run runs a command to its end. A box that dies under it is a result, not an error.
 func (b *box) run(ctx context.Context, c Command, verdict bool) (Result, error) {
-	request := &link.Run{Argv: c.Argv, Env: c.Env, Stdin: c.Stdin, Route: c.Route != nil, Verdict: verdict, OwnWork: c.ownWork}
+	request := &link.Run{
+		Argv: c.Argv, Env: c.Env, Stdin: c.Stdin, Route: c.Route != nil, Verdict: verdict, OwnWork: c.ownWork,
+	}
 	if c.Terminal != nil {
 		rows, cols := c.Terminal.Size()
 		request.Terminal = &link.Size{Rows: rows, Cols: cols}

@@ -40,7 +40,9 @@ func failed(ctx context.Context, doing string, err error) error {
 // steadily makes a call that is not to be cancelled, since the engine would
 // finish it after the last sweep. The caller waits only until ctx ends; Close
 // waits for the call itself.
-func steadily[T any](ctx context.Context, e *Engine, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
+func steadily[T any](
+	ctx context.Context, e *Engine, limit time.Duration, call func(context.Context) (T, error),
+) (T, error) {
 	var none, result T
 	if err := ctx.Err(); err != nil {
 		return none, err

@@ -107,7 +107,8 @@ func (e *Engine) vacate(ctx context.Context, volume string) error {
 	if _, err := e.docker.VolumeInspect(ctx, volume); err != nil {
 		return failed(ctx, "looking for the worktree", err)
 	}
-	users, err := e.docker.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("volume", volume))})
+	withVolume := filters.NewArgs(filters.Arg("volume", volume))
+	users, err := e.docker.ContainerList(ctx, container.ListOptions{All: true, Filters: withVolume})
 	if err != nil {
 		return failed(ctx, "listing boxes", err)
 	}

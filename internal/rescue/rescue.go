@@ -117,8 +117,12 @@ func Export(ctx context.Context, run record.Run, volume string, engine Engine, e
 	if err := n.save(run); err != nil {
 		return err
 	}
-	_ = engine.RemoveWithin(ctx, sandbox.Resource{Kind: sandbox.Volume, ID: volume}) // a sweep takes it otherwise
+	remove(ctx, engine, volume)
 	return nil
+}
+
+func remove(ctx context.Context, engine Engine, volume string) {
+	_ = engine.RemoveWithin(ctx, sandbox.Resource{Kind: sandbox.Volume, ID: volume}) // a sweep takes it otherwise
 }
 
 // Attempt is one try of an agent at a task.
@@ -150,7 +154,7 @@ func (a Attempt) Agent(ctx context.Context, base *sandbox.Base, job sandbox.Job)
 		n.Worktree, n.Work = nil, a.kept(work)
 		_ = n.save(a.Run) // the caller has the work, and will find the disk full
 	case errors.Is(err, git.ErrRefused) && n.Worktree != nil: // it would be refused again
-		_ = a.Engine.RemoveWithin(ctx, sandbox.Resource{Kind: sandbox.Volume, ID: n.Worktree.Volume}) // a sweep takes it otherwise
+		remove(ctx, a.Engine, n.Worktree.Volume)
 		err = errors.Join(err, Forget(a.Run))
 	case err == nil:
 		err = Forget(a.Run)
@@ -159,7 +163,8 @@ func (a Attempt) Agent(ctx context.Context, base *sandbox.Base, job sandbox.Job)
 }
 
 func (a Attempt) kept(work sandbox.Work) *sandbox.Work {
-	work.Files = slices.DeleteFunc(slices.Clone(work.Files), func(f sandbox.File) bool { return !slices.Contains(a.Keep, f.Path) })
+	unwanted := func(f sandbox.File) bool { return !slices.Contains(a.Keep, f.Path) }
+	work.Files = slices.DeleteFunc(slices.Clone(work.Files), unwanted)
 	return &work
 }
 
