@@ -33,7 +33,7 @@ func readCodexProject(s *surveyor) error {
 		s.turnOff(codexConfigFile, keysBut(all, "mcp_servers"))
 		s.addProjectServers(codexConfigFile, list.Servers)
 	}
-	for _, name := range []string{".codex/hooks.json", ".codex/rules"} {
+	for _, name := range []string{".codex/hooks.json", ".codex/rules", ".codex/agents"} {
 		if _, err := fs.Stat(s.Project, name); err == nil {
 			s.Off = append(s.Off, name)
 		}

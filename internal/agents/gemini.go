@@ -47,8 +47,10 @@ func readGeminiProject(s *surveyor) error {
 	if s.inProject(geminiSettingsFile) {
 		s.hide(geminiSettingsFile) // gemini obeys none of it, yet does not start if it is malformed
 	}
-	if _, err := fs.Stat(s.Project, ".gemini/policies"); err == nil {
-		s.Off = append(s.Off, ".gemini/policies")
+	for _, name := range []string{".gemini/policies", ".gemini/agents"} {
+		if _, err := fs.Stat(s.Project, name); err == nil {
+			s.Off = append(s.Off, name)
+		}
 	}
 	// Its variables can replace the system prompt, the sandbox and the API.
 	if name := ".gemini/.env"; s.inProject(name) {

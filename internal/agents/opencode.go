@@ -84,7 +84,11 @@ func readOpenCodeProject(s *surveyor) error {
 	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
 		var all unread
 		var file openCodeFile
-		if !s.readProjectFile(name, decodeJSON, &all) || !s.readProjectFile(name, decodeJSON, &file) {
+		readable := s.readProjectFile(name, decodeJSON, &all) && s.readProjectFile(name, decodeJSON, &file)
+		if namesPlugins := all["plugin"] != nil || all["plugins"] != nil; namesPlugins && !s.hide(name) {
+			s.Applies = append(s.Applies, name+", since passes may edit it: its plugins")
+		}
+		if !readable {
 			continue
 		}
 		s.turnOff(name, keysBut(all, "$schema", "instructions", "mcp"))
@@ -93,9 +97,7 @@ func readOpenCodeProject(s *surveyor) error {
 			s.openCode.instructions = append(s.openCode.instructions, s.glob(path.Clean(pattern))...)
 		}
 	}
-	for _, name := range s.glob(".opencode/{plugin,plugins}/*.{js,ts}") { // it runs these, whatever its flags say
-		s.hideWhole(name)
-	}
+	hideOpenCodePlugins(s)
 	s.Off = append(s.Off, s.glob(".opencode/{tool,tools,mode,modes}/*")...)
 	for _, name := range s.glob(".opencode/{agent,agents,command,commands}/**/*.md") {
 		if strings.HasPrefix(name, ".opencode/agent") && slices.Contains(openCodeOwnAgents, path.Base(name)) {
@@ -112,6 +114,24 @@ func readOpenCodeProject(s *surveyor) error {
 		s.homeFiles[openCodeHome+strings.TrimPrefix(name, ".opencode")] = mended
 	}
 	return nil
+}
+
+// hideOpenCodePlugins keeps out the code that opencode runs whatever its flags say.
+// Of a folder that is a link, only the link goes.
+func hideOpenCodePlugins(s *surveyor) {
+	entries, _ := fs.ReadDir(s.Project, ".opencode") // without the folder there are none
+	for _, entry := range entries {
+		dir := ".opencode/" + entry.Name()
+		switch {
+		case entry.Name() != "plugin" && entry.Name() != "plugins":
+		case !entry.IsDir():
+			s.hideWhole(dir)
+		default:
+			for _, name := range s.glob(dir + "/*.{js,ts}") {
+				s.hideWhole(name)
+			}
+		}
+	}
 }
 
 // glob lists the project's files that match. A pattern that is not one matches nothing.

@@ -58,3 +58,20 @@ func TestOpenCodeIsAskedForNoFileThatItWouldNotStartWithout(t *testing.T) {
 		t.Error(all)
 	}
 }
+
+func TestEachWayToNameAPluginIsHiddenFromOpenCode(t *testing.T) {
+	files := project(map[string]string{
+		"opencode.json": `{"plugin": ["./a.js"], "mcp": 1}`, "opencode.jsonc": `{"model": "m"}`, ".opencode/plugin/b.ts": "", "tools/c.js": "",
+	})
+	files[".opencode/plugins"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../tools")}
+	s, _, _ := surveyed(t, Options{Name: "opencode"}, Surroundings{Project: files})
+	wantList(t, "hidden", s.Hide, "opencode.json", ".opencode/plugin/b.ts", ".opencode/plugins")
+}
+
+func TestSubagentsThatAnAgentDoesNotLoadAreNamed(t *testing.T) {
+	files := project(map[string]string{".codex/agents/a.toml": "", ".gemini/agents/a.md": ""})
+	for _, agent := range []string{"codex", "gemini"} {
+		s, _, _ := surveyed(t, Options{Name: agent}, Surroundings{Project: files})
+		wantList(t, agent, s.Off, "."+agent+"/agents")
+	}
+}
