@@ -55,7 +55,7 @@ func (l *buildLog) ending() string {
 }
 
 var (
-	bookkeeping = regexp.MustCompile(`^( ---> |Removing intermediate container |Successfully built |\n$)`)
+	bookkeeping = regexp.MustCompile(`^( ---> |Removing intermediate container |Successfully built )`)
 	step        = regexp.MustCompile(`^Step \d+/\d+ : `)
 	// The classic builder quotes the whole of a failed RUN step.
 	failedStep = regexp.MustCompile(`(?s)^The command '.*' returned a non-zero code: (\d+)$`)
@@ -67,7 +67,9 @@ func abridge(message string) string {
 	case bookkeeping.MatchString(message):
 		return ""
 	case step.MatchString(message):
-		return cleaner.Line(message, 80) + "\n"
+		// Docker sends the heading's line break as a message of its own.
+		heading := strings.TrimSuffix(message, "\n")
+		return cleaner.Line(heading, 80) + message[len(heading):]
 	}
 	return message
 }
