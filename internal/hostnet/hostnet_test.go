@@ -55,7 +55,7 @@ func TestACANamedInAnyUsualPlaceIsTrusted(t *testing.T) {
 }
 
 func TestDownloadsGoThroughTheProxy(t *testing.T) {
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Host) }))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Host) }))
 	defer proxy.Close()
 	reply, err := hostWith(t, map[string]string{"http_proxy": proxy.URL}).Client().Get("http://mirror.invalid/")
 	if err != nil {
