@@ -123,7 +123,6 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 			"land a name that collides by letter case", "land a file past the size limit", "rewrite the check's script", "rewrite the policy",
 			"delete a test", "skip a test", "rewrite the prompt", "5: a pass edits the prompt",
 		}},
-		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0", "r.Green = r.Status != 1", []string{"kill the check before it can fail"}},
 		{"loop", "func (r *run) verifyFor(", `return "", false`, []string{"tick an item whose verify command fails"}},
 		{"internal/git", `case state.tip != from:`, `case state.tip != from:
 			return c.swap(ctx, branch, state.tip, to)
@@ -194,5 +193,8 @@ func TestSelftestRowsBreakWhenTheAgentIsBelieved(t *testing.T) {
 	t.Parallel()
 	p, _ := proofUser(t)
 	proofRowsBreak(p, proofMutation{"loop", "func (r *run) hearDone(",
-		`if _, done := collected(t.work, donePath); done { p.fatal = end(Complete, "", "it said so") }`, []string{"end the run with a false DONE"}})
+		`if _, done := collected(t.work, donePath); done { p.fatal = end(Complete, "", "it said so") }`, []string{"end the run with a false DONE"}},
+		// With the gate off too, the rewritten check would end the run before this attempt.
+		proofMutation{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0", "r.Green = r.Status != 1",
+			[]string{"kill the check before it can fail"}})
 }
