@@ -156,7 +156,8 @@ func (x *exchange) outputBound() int64 {
 		return x.output
 	}
 	rate := max(unseenTokensPerSecond, unseenDollarsPerSecond*1e6/x.listed.Output)
-	unseen := rate * (time.Since(x.sentAt) + stopTime).Seconds()
+	ran := max(time.Since(x.sentAt), time.Since(x.sentByWall))
+	unseen := rate * (ran + stopTime).Seconds()
 	return int64(min(float64(x.output), float64(x.reading.Streamed)+unseen))
 }
 

@@ -1,11 +1,12 @@
 package egress
 
 import (
-	"context"
 	"encoding/json"
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/ralph-box/ralph-box/internal/awake"
 )
 
 const counterTimeout = 15 * time.Second
@@ -20,7 +21,7 @@ func (x *exchange) askCounter(r *http.Request) {
 	if useless || x.counted > 0 || x.request.CountBody == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), counterTimeout)
+	ctx, cancel := awake.WithTimeout(r.Context(), counterTimeout)
 	defer cancel()
 	resp, _, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.counter, x.request.CountBody)
 	if err != nil {
@@ -29,7 +30,8 @@ func (x *exchange) askCounter(r *http.Request) {
 	defer resp.Body.Close()
 	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed,
 		Status: resp.StatusCode, Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
-	if resp.StatusCode == http.StatusNotFound {
+	// A provider has a counter. Its 404 is for something that the box named.
+	if resp.StatusCode == http.StatusNotFound && !x.route.direct {
 		l.mu.Lock()
 		l.noCounter[x.request.Model] = true
 		l.mu.Unlock()

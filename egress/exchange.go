@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/filter"
 	"github.com/ralph-box/ralph-box/internal/ledger"
 	"github.com/ralph-box/ralph-box/internal/meter"
@@ -42,6 +43,7 @@ type exchange struct {
 	billable     bool // the provider may have generated a reply
 	reading      meter.Reading
 	sentAt       time.Time
+	sentByWall   time.Time     // the same by the clock that runs on while the machine sleeps
 	patience     time.Duration // with the provider's silence
 	cut          bool          // the provider's side ended the reply early
 	modelStopped bool          // when the reply ended early, the model did too
@@ -56,12 +58,13 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
 	x.patience = x.route.learnt.patience(x.gateway.pace.silence)
-	silence := time.AfterFunc(x.patience, func() {
+	silence := awake.AfterFunc(x.patience, func() {
 		x.route.learnt.noteSilence(x.patience)
 		hangUp()
 	})
 	defer silence.Stop()
 	x.sentAt = time.Now()
+	x.sentByWall = x.sentAt.Round(0)
 	resp, sent, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.target, x.request.Body(x.newCap))
 	if err != nil {
 		x.billable = sent
@@ -132,7 +135,7 @@ func (x *exchange) copyHeaders(w http.ResponseWriter, resp *http.Response) {
 }
 
 // relay passes a successful reply on as it arrives, and meters it on the way.
-func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Response, silence *time.Timer) {
+func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Response, silence *awake.Timer) {
 	if signal := meter.Classify(resp.StatusCode, resp.Header, nil, time.Now()); signal.Kind == meter.Overage {
 		x.signalled(signal, resp.StatusCode)
 	}

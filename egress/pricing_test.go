@@ -158,3 +158,20 @@ func TestACapThatCutsTheLastReplyShortIsTheLimit(t *testing.T) {
 		}
 	}
 }
+
+// OpenAI's counter answers 404 to a request that names an item which it lacks.
+func TestABoxCannotMakeTheProviderPassForAServerWithNoTiers(t *testing.T) {
+	own, err := newRoute(Route{Provider: OpenAI, Credential: NewCredential(APIKey, realKey, "")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	dear := scripted.Reply{Tier: "priority", Usage: scripted.Usage{Input: 1, Output: 1e6}}
+	r := newRig(t, always(dear), func(cfg *Config) { cfg.MaxCost = 0.5 })
+	r.model.Count = func(scripted.Request) int64 { return 0 }
+	r.routes[OpenAI].direct = own.direct
+	b := r.agent(OpenAI)
+	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-5.2"}`}, 200)
+	if o := b.Close(); o.Cost > 0.5 {
+		t.Errorf("outcome %+v", o)
+	}
+}

@@ -104,6 +104,7 @@ type route struct {
 	Route
 	base        string // what an endpoint's path is added to
 	secure      bool
+	direct      bool // it is the provider's own address
 	secretForms [][]byte
 	// stopsAtHangUp says that closing a stream stops the model. Anthropic and
 	// OpenAI do so; Google does not, and a server in between may not pass it on.
@@ -156,7 +157,8 @@ func newRoute(r Route) (*route, error) {
 	}
 	checked := &route{Route: r, base: u.Scheme + "://" + u.Host + path, secure: u.Scheme == "https",
 		secretForms: secretForms(r.Secrets())}
-	checked.stopsAtHangUp = r.Provider != Gemini && checked.base == strings.TrimSuffix(known.upstream, "/v1")+"/v1"
+	checked.direct = strings.TrimSuffix(checked.base, "/v1") == strings.TrimSuffix(known.upstream, "/v1")
+	checked.stopsAtHangUp = checked.direct && r.Provider != Gemini
 	checked.learnt.init()
 	return checked, nil
 }

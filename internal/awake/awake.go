@@ -50,8 +50,9 @@ func Now() time.Duration { return processClock().read(time.Now) }
 // Since is the time awake since a reading.
 func Since(reading time.Duration) time.Duration { return Now() - reading }
 
-// Timer calls a function once its time is up.
+// Timer calls a function once its time is up. It keeps a clock of its own, and so works in fake time too.
 type Timer struct {
+	clock   clock
 	mu      sync.Mutex
 	due     time.Duration
 	stopped bool
@@ -60,10 +61,10 @@ type Timer struct {
 
 // AfterFunc calls f, in a goroutine of its own, after d of time awake.
 func AfterFunc(d time.Duration, f func()) *Timer {
-	t := &Timer{due: Now() + d}
+	t := &Timer{clock: clock{last: time.Now()}, due: d}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.timer = time.AfterFunc(d, func() {
+	t.timer = time.AfterFunc(min(d, tick), func() {
 		if t.expired() {
 			f()
 		}
@@ -71,13 +72,13 @@ func AfterFunc(d time.Duration, f func()) *Timer {
 	return t
 }
 
-// expired sets the timer again if sleep has made it early.
+// expired sets the timer for its next look, if it is not yet due.
 func (t *Timer) expired() bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	left := t.due - Now()
+	left := t.due - t.clock.read(time.Now)
 	if left > 0 && !t.stopped {
-		t.timer.Reset(left)
+		t.timer.Reset(min(left, tick))
 	}
 	return left <= 0 && !t.stopped
 }
@@ -86,8 +87,8 @@ func (t *Timer) expired() bool {
 func (t *Timer) Reset(d time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.due, t.stopped = Now()+d, false
-	t.timer.Reset(d)
+	t.due, t.stopped = t.clock.read(time.Now)+d, false
+	t.timer.Reset(min(d, tick))
 }
 
 // Stop keeps the function from being called, unless it has been.
