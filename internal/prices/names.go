@@ -18,11 +18,16 @@ func Family(model string) string { return snapshot.ReplaceAllString(model, "") }
 
 // Canonical is the table's spelling of a model, whoever sells it.
 func Canonical(model string) string {
-	name := Family(cloudIssue.ReplaceAllString(resold.ReplaceAllString(model, ""), ""))
+	name := Family(makersName(model))
 	if strings.HasPrefix(name, "claude-") {
 		return strings.ReplaceAll(name, ".", "-")
 	}
 	return name
+}
+
+// makersName is a model's name without what a seller adds to it.
+func makersName(model string) string {
+	return cloudIssue.ReplaceAllString(resold.ReplaceAllString(model, ""), "")
 }
 
 // inOneRegion reports whether model is one of Bedrock's profiles for a part of the world.

@@ -143,20 +143,28 @@ func Complete(provider string, p Price) Price {
 // Lookup finds a model in the table, under any seller's spelling and on any
 // route. For one that is not there it returns Highest, and false.
 func Lookup(provider, model string) (Price, bool) {
-	name := Canonical(model)
+	p, ok := find(makersName(model)) // a snapshot may be dearer than its family
+	if !ok {
+		p, ok = find(Canonical(model))
+	}
+	if !ok {
+		return Highest(provider), false
+	}
+	if inOneRegion(model) {
+		p = p.At(Regional)
+	}
+	return p, true
+}
+
+func find(name string) (Price, bool) {
 	for maker, listed := range table {
 		for _, r := range listed.rows {
-			if !slices.Contains(strings.Fields(r.names), name) {
-				continue
+			if slices.Contains(strings.Fields(r.names), name) {
+				return Complete(maker, r.price()), true
 			}
-			p := Complete(maker, r.price())
-			if inOneRegion(model) {
-				p = p.At(Regional)
-			}
-			return p, true
 		}
 	}
-	return Highest(provider), false
+	return Price{}, false
 }
 
 // Highest is the provider's dearest rate in each class.

@@ -64,3 +64,13 @@ func TestResoldModelsHaveTheirOwnPrice(t *testing.T) {
 		}
 	}
 }
+
+func TestASnapshotThatIsDearerThanItsFamilyHasItsOwnPrice(t *testing.T) {
+	for model, want := range map[string]float64{
+		"gpt-4o-2024-05-13": 5, "openai/gpt-4o-2024-05-13": 5, "gpt-4o-2024-11-20": 2.5, "gpt-4o": 2.5,
+	} {
+		if p, known := Lookup("openai", model); !known || p.Input != want {
+			t.Errorf("%s: %+v, known %v; want an input rate of %v", model, p, known, want)
+		}
+	}
+}

@@ -75,6 +75,7 @@ var table = map[string]struct {
 		{"gpt-4.1", 2, 8, 0.5, 32768, flat},
 		{"gpt-4.1-mini", 0.4, 1.6, 0.1, 32768, flat},
 		{"gpt-4o", 2.5, 10, 1.25, 16384, flat},
+		{"gpt-4o-2024-05-13", 5, 15, 0, 4096, flat},
 		{"gpt-4o-mini", 0.15, 0.6, 0.075, 16384, flat},
 	}},
 	"gemini": {1, 1, 0.035, longGemini, []row{
