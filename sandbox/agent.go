@@ -55,15 +55,13 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		return r, Work{Failure: "the agent " + r.String()}, nil
 	}
 	if box.link.Err() != nil {
-		if err := box.loss(ctx); err != nil {
-			return r, work, err
-		}
-		return r, Work{Failure: "the agent " + r.String()}, nil
+		work, err = b.exportDead(ctx, box, job, r)
+	} else {
+		err = box.chore(ctx, func(ctx context.Context) (err error) {
+			work, err = box.export(ctx, b.spec.Source, job)
+			return err
+		})
 	}
-	err = box.chore(ctx, func(ctx context.Context) (err error) {
-		work, err = box.export(ctx, b.spec.Source, job)
-		return err
-	})
 	if boxFailed(err) {
 		return r, Work{Failure: fmt.Sprint("the worktree cannot be read: ", err)}, nil
 	}
@@ -72,6 +70,23 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		work.Strays = slices.Concat(job.Draft.Strays, work.Strays)
 	}
 	return r, work, err
+}
+
+// exportDead has another box export the worktree of one that died, and then throws that worktree away.
+func (b *Base) exportDead(ctx context.Context, box *box, job Job, r Result) (Work, error) {
+	if err := box.loss(ctx); err != nil {
+		return Work{}, err
+	}
+	box.discard()
+	work, err := b.engine.Rescue(ctx, b.describeWorktree(job), b.spec.Source)
+	if err != nil {
+		return Work{}, err
+	}
+	b.Rollback()
+	if work.Tree == "" {
+		work.Failure = "the agent " + r.String() + ", and its work is lost: " + work.Failure
+	}
+	return work, nil
 }
 
 // loss explains a link that has ended, and is nil if the box is to blame. A command's
