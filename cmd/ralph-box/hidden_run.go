@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/term"
 )
 
 // hiddenRun explains a run of this repository that is later than all in found,
@@ -40,6 +42,36 @@ func hiddenRun(ctx context.Context, store record.Store, checkout *git.Checkout, 
 		}
 	}
 	return nil
+}
+
+// mendStatuses makes again each damaged status of a run whose commits this repository holds.
+// What it cannot mend is reported when that run is looked for.
+func (h *host) mendStatuses(ctx context.Context) {
+	store, err := h.store()
+	if err != nil {
+		return
+	}
+	runs, _ := store.Runs()
+	for _, run := range runs {
+		if _, err := run.Status(); !errors.Is(err, record.ErrDamaged) {
+			continue
+		}
+		checkout, err := h.checkout(ctx)
+		if err != nil {
+			return
+		}
+		state, err := run.State()
+		onBranch := state.Landed.Commit
+		if state.Landing != nil {
+			onBranch = state.Landing.From
+		}
+		if err != nil || !holds(ctx, checkout, git.ID(cmp.Or(onBranch, state.Baseline))) {
+			continue
+		}
+		if run.MendStatus(checkout.Root(), checkout.CommonDir()) == nil {
+			h.log.Printf(term.Warn, "The status of run %s was damaged, and has been made again.", run.ID)
+		}
+	}
 }
 
 func holds(ctx context.Context, checkout *git.Checkout, commit git.ID) bool {

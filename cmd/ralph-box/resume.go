@@ -30,6 +30,7 @@ func (h *host) resumeCommand() *cli.Command {
 		ArgsUsage: "[RUN]",
 		Flags:     flags.flags(resumable...),
 		Action: func(c *cli.Context) error {
+			h.mendStatuses(c.Context)
 			run, err := h.findRunWhere(c.Context, c.Args().First(), func(r record.Run) bool {
 				status, err := r.Status()
 				return approved(r) || err == nil && status.Status == record.Crashed

@@ -154,13 +154,13 @@ func TestAMovedRepositoryAndATornStatusAreNamedWithTheirFixes(t *testing.T) {
 	p.do(nightResume()...).says(was, "move it back")
 	p.must(os.Rename(now, was))
 	p.Dir = was
-	p.nightFinished(p.do(nightResume()...), "one")
 
 	status := p.nightRun().Path(record.StatusFile)
 	p.must(os.Truncate(status, 40))
-	for _, command := range []string{"status", "resume", "report"} {
-		lacks(t, p.do(command).says(status+" is damaged", "continues from the branch").stderr, "no runs yet")
+	for _, command := range []string{"status", "report"} {
+		lacks(t, p.do(command).says(status+" is damaged", "ralph-box resume").stderr, "no runs yet")
 	}
+	p.nightFinished(p.do(nightResume()...).says("made again"), "one")
 }
 
 func TestAnInterruptedImageBuildSaysSo(t *testing.T) {

@@ -89,11 +89,15 @@ func decode(path string, data []byte, into any) error {
 	if err == nil {
 		err = json.Unmarshal(data, into)
 	}
-	if err != nil {
-		fix := "the run cannot go on, but what it landed is safe: `ralph-box run` continues from the branch. To forget the run, delete "
-		return hint.Errorf(fix+filepath.Dir(path), "%s is damaged: %w", path, err)
+	if err == nil {
+		return nil
 	}
-	return nil
+	fix := "the run cannot go on, but what it landed is safe: "
+	if filepath.Base(path) == StatusFile {
+		fix = "`ralph-box resume`, in the run's repository, makes it again; or "
+	}
+	fix += "`ralph-box run` continues from the branch. To forget the run, delete " + filepath.Dir(path)
+	return hint.Errorf(fix, "%s %w: %w", path, ErrDamaged, err)
 }
 
 // Journal reads the passes. A last line that a crash cut short is no pass.

@@ -32,8 +32,10 @@ type Writer struct {
 	journaled int // the last iteration in the journal
 }
 
+const idTime = "20060102-150405-"
+
 // NewID returns an id for a run that starts now.
-func NewID() string { return time.Now().UTC().Format("20060102-150405-") + randomID(6) }
+func NewID() string { return time.Now().UTC().Format(idTime) + randomID(6) }
 
 // Create makes a record, which appears whole or not at all.
 func (s Store) Create(status Status, state State) (*Writer, error) {
