@@ -147,6 +147,9 @@ func (r *markdown) heading(h *ast.Heading) {
 	}
 	s := r.enter(h.Level, plainTitle(title))
 	numbered := h.Level > 1 && !s.manual && taskHeading.MatchString(title)
+	if b == nil && !numbered {
+		r.noteUnread(line)
+	}
 	if numbered || b != nil && s.task == nil {
 		s.task = r.begin(head, title)
 	} else if s.task != nil && b == nil {

@@ -49,12 +49,15 @@ func TestItems(t *testing.T) {
 
 func TestLinesThatOnlyLookLikeOpenBoxesAreNamed(t *testing.T) {
 	for text, want := range map[string][]int{
-		"# P\n\n    - [ ] too far in\n":                      {3},
-		"<details>\r\n- [ ] a\r\n</details>\r\n- [ ] b\r\n":  {2, 4},
-		"- [x] a\n```\n- [ ] never closed\n":                 {3},
-		"<!--\n- [ ] never closed\n":                         {2},
-		"- [ ](a)\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":       {1, 2, 3, 4},
-		"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n- `[ ]` c\n": nil,
+		"# P\n\n    - [ ] too far in\n":                        {3},
+		"<details>\r\n- [ ] a\r\n</details>\r\n- [ ] b\r\n":    {2, 4},
+		"- [x] a\n```\n- [ ] never closed\n":                   {3},
+		"<!--\n- [ ] never closed\n":                           {2},
+		"- [ ](a)\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":         {1, 2, 3, 4},
+		"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n- `[ ]` c\n":   nil,
+		"☐ a\n\na. [ ] b\n\n1.1 [ ] c\n\n\\- [ ] d\n\n-[] e\n": {1, 3, 5, 7, 9},
+		"- [x] a\n\n## 2. [ ] b\n":                             {3},
+		"- [x] a\n  - []byte is returned\n\n## ☑ and [ ]x\n":   nil,
 		sampleMarkdown: nil,
 	} {
 		if got := parse(t, "p.md", text).Unread; !slices.Equal(got, want) {

@@ -12,7 +12,13 @@ const maxUnread = 100
 // FixUnread says what to do about a line of [Plan.Unread].
 const FixUnread = `write it as "- [ ] item", outside code and HTML`
 
-var looksOpen = regexp.MustCompile(`^[\s>]*(?:[-*+]|\d{1,9}[.)])[ \t]*[*_]{0,2}(?:\\?\[ \\?\]|☐)`)
+const (
+	listMarker = `(?:\\?[-*+]|\d{1,9}(?:\.\d{1,9})*[.)]|\d{1,9}(?:\.\d{1,9})+|(?:[A-Za-z]|[ivx]{2,4})[.)])`
+	emphasis   = `[ \t]*[*_]{0,2}`
+)
+
+var looksOpen = regexp.MustCompile(`^[\s>]*(?:#{1,6} +)?(?:` +
+	listMarker + emphasis + `(?:\\?\[ \\?\]|\[\] |☐)|` + emphasis + `☐)`)
 
 // noteUnread records a line that is no box, if a person would take it for an open one.
 func (r *markdown) noteUnread(line span) {

@@ -11,33 +11,41 @@ const FixUnreadVerify = "write it on one line, indented under its item, as verif
 
 var lineLead = regexp.MustCompile(`^[\s>]*(?:[-*+]\s+)?`)
 
-// unreadVerifies finds the verify fields that plainly hold a command, under open items that got none.
+// inlineVerify is a field at the end of an item's own line, as in "Add login (verify: `make`)".
+var inlineVerify = regexp.MustCompile("(?i)[-–—.,;(|] *[*_]{0,2}verify[*_]{0,2}:[*_]{0,2} *(`.*`)[). ]*$")
+
+// unreadVerifies finds the verify fields that plainly hold a command which their open item did not get.
 func unreadVerifies(text string, units []*unit) (found []int) {
 	starts := map[int]*unit{}
 	for _, u := range units {
 		starts[u.Line] = u
 	}
-	lacking := false // the item above is open and has no command
-	labelled := 0    // the line of a "verify:" whose value may follow
+	var open *unit // the item above, if it is to be worked
+	labelled := 0  // the line of a "verify:" whose value may follow
 	number := 0
-	for line := range strings.Lines(text) {
+	for raw := range strings.Lines(text) {
 		number++
-		line = strings.TrimSpace(lineLead.ReplaceAllString(line[:min(len(line), 1000)], ""))
+		line := strings.TrimSpace(lineLead.ReplaceAllString(raw[:min(len(raw), 1000)], ""))
 		item, startsItem := starts[number]
+		key, value := cutField(line)
 		switch {
 		case line == "":
 			continue
 		case startsItem:
-			lacking, labelled = item.Verify == "" && !item.manual && item.State.Workable(), 0
-			continue
+			if open, labelled = item, 0; item.manual || !item.State.Workable() {
+				open = nil
+			}
+			if m := inlineVerify.FindStringSubmatch(line); m != nil {
+				labelled, line = number, m[1]
+			}
 		case strings.HasPrefix(line, "#"):
-			lacking = false
-		}
-		key, value := cutField(line)
-		if slices.Contains(verifyKeys, key) {
+			open = nil
+		case slices.Contains(verifyKeys, key):
 			labelled, line = number, value
 		}
-		if lacking && labelled > 0 && holdsCommand(line) && len(found) < maxUnread {
+		// Below an item that has a command, a field at the margin is taken to be the whole plan's.
+		belongs := open != nil && (open.Verify == "" || startsItem || raw[0] == ' ' || raw[0] == '\t')
+		if belongs && labelled > 0 && !strings.Contains(open.Verify, commandIn(line)) && len(found) < maxUnread {
 			found = append(found, labelled)
 		}
 		if line != "" {
@@ -49,8 +57,5 @@ func unreadVerifies(text string, units []*unit) (found []int) {
 
 var runWord = regexp.MustCompile(`^(?i:run|execute):? +`)
 
-// holdsCommand reports text that begins with a command, or with "run" and one. Prose that only mentions one does not.
-func holdsCommand(text string) bool {
-	text = runWord.ReplaceAllString(text, "")
-	return command(text) != ""
-}
+// commandIn returns the command that text begins with, perhaps after "run". Prose that only mentions one has none.
+func commandIn(text string) string { return command(runWord.ReplaceAllString(text, "")) }
