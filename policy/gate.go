@@ -29,6 +29,8 @@ type Gate struct {
 	operator  operatorRules
 	aliases   map[string][]string // folded path to the baseline's symlinks that lead to or through it
 	ready     bool
+
+	hostPackages map[string]*checkdefs.Package // the scripts that a hook or .envrc runs
 }
 
 // NewGate reads what defines the check from the baseline, and lists that whole
@@ -56,10 +58,14 @@ func NewGate(rules GateRules, baseline Tree) (*Gate, error) {
 		p = path.Clean(p)
 		g.rules.LoopFiles = append(g.rules.LoopFiles, p, tree.Resolve(p).Path)
 	}
-	if err := g.buildGuards(tree); err != nil {
+	if err := g.buildGuards(); err != nil {
 		return nil, err
 	}
+	var envrcs []string
 	tree.Walk("", func(p string, e gittree.Entry) {
+		if e.Name == ".envrc" {
+			envrcs = append(envrcs, p)
+		}
 		if !e.IsLink() {
 			return
 		}
@@ -72,6 +78,9 @@ func NewGate(rules GateRules, baseline Tree) (*Gate, error) {
 	})
 	if err := tree.Err(); err != nil {
 		return nil, fmt.Errorf("read the baseline: %w", err)
+	}
+	if err := g.guardHost(tree, envrcs); err != nil {
+		return nil, err
 	}
 	return g, nil
 }

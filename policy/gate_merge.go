@@ -12,30 +12,41 @@ import (
 	"github.com/ralph-box/ralph-box/internal/manifest"
 )
 
-// hostGuards protect what the operator's git runs or obeys, and the scripts that
-// its hooks and the root's .envrc run.
-func hostGuards(rules GateRules, tree *gittree.View) (guards []pathGuard, err error) {
+const runsOnHost = "a git hook or .envrc runs it on the operator's machine"
+
+// guardHost protects what the operator's git runs or obeys, and what its hooks and each .envrc run.
+func (g *Gate) guardHost(tree *gittree.View, envrcs []string) error {
+	rules := g.rules
 	for _, p := range rules.HookPaths {
-		guards = append(guards, pathGuard{
+		g.guards = append(g.guards, pathGuard{
 			glob: pathGlob(checkdefs.Literal(gittree.Fold(p))), shown: p, rule: RuleProtected,
 			why:   "the operator's git runs or obeys it",
 			brief: !slices.Contains(rules.HookPaths, path.Dir(p)),
 		})
 	}
-	defs, err := checkdefs.Find(tree, append([]string{". ./.envrc"}, rules.HookCommands...))
+	commands := slices.Clone(rules.HookCommands)
+	for _, p := range envrcs {
+		commands = append(commands, "source_env '"+strings.ReplaceAll(p, "'", `'\''`)+"'")
+	}
+	defs, err := checkdefs.Find(tree, commands)
 	if err != nil {
-		return nil, fmt.Errorf("find what git's hooks and .envrc run: %w", err)
+		return fmt.Errorf("find what git's hooks and .envrc run: %w", err)
 	}
 	scripts := slices.AppendSeq(slices.Collect(maps.Keys(defs.Files)), maps.Keys(defs.Subjects))
 	for _, p := range slices.Sorted(slices.Values(scripts)) {
 		key := gittree.Fold(p)
-		guards = append(guards, pathGuard{
+		g.guards = append(g.guards, pathGuard{
 			glob: pathGlob(checkdefs.Literal(key)), exact: key, shown: p, rule: RuleProtected,
-			why:   "a git hook or .envrc runs it on the operator's machine",
-			brief: p != ".envrc" && tree.Stat(p).Mode != 0,
+			why:   runsOnHost,
+			brief: path.Base(p) != ".envrc" && tree.Stat(p).Mode != 0,
 		})
 	}
-	return guards, nil
+	for _, p := range slices.Sorted(maps.Keys(defs.Globs)) {
+		glob := pathGlob(gittree.FoldText(p))
+		g.guards = append(g.guards, pathGuard{glob: glob, shown: p, rule: RuleProtected, why: runsOnHost})
+	}
+	g.hostPackages = defs.Packages
+	return nil
 }
 
 // overwrites refuses what would cost the operator a file of which git has no copy.

@@ -31,3 +31,30 @@ func TestOnlyTheOperatorLiftsTheOperatorsProtect(t *testing.T) {
 	}
 	wantRule(t, judged(t, rules, repoFiles{}, repoFiles{"db/free": "x", "theirs": "x"}), "", "what was lifted")
 }
+
+func TestGateFollowsEveryEnvrcIntoDirenvsOwnCommands(t *testing.T) {
+	base := repoFiles{
+		".envrc": "use flake .#dev\nsource_env_if_exists env/more\n", "flake.nix": "", "env/more": ". ./inner.sh\n",
+		"it's/.envrc": "use_nix\n. ./load.sh\n", "api/.envrc": "use flake ../nix\nuse node 22\n", "nix/flake.nix": "",
+	}
+	for _, name := range []string{"flake.nix", "env/more", "env/inner.sh", "it's/shell.nix", "it's/load.sh", "nix/flake.nix"} {
+		wantRule(t, judged(t, policy.GateRules{}, base, repoFiles{name: "x"}), policy.RuleProtected, name)
+	}
+	for _, name := range []string{"shell.nix", "api/flake.nix", "load.sh"} {
+		wantRule(t, judged(t, policy.GateRules{}, base, repoFiles{name: "x"}), "", name)
+	}
+}
+
+func TestGateProtectsThePackageScriptsThatAHookRuns(t *testing.T) {
+	base := repoFiles{"package.json": `{"scripts": {"sync": "true"}}`, "scripts/gen/main.go": ""}
+	rules := policy.GateRules{HookCommands: []string{"npm install && npm run sync; go run ./scripts/gen"}}
+	for _, change := range []repoFiles{
+		{"package.json": `{"scripts": {"sync": "other"}}`},
+		{"package.json": `{"scripts": {"sync": "true", "postinstall": "other"}}`},
+		{"scripts/gen/main.go": "x"},
+	} {
+		wantRule(t, judged(t, rules, base, change), policy.RuleProtected, "what the hook runs")
+	}
+	free := repoFiles{"package.json": `{"scripts": {"sync": "true", "lint": "x"}, "dependencies": {"a": "1"}}`}
+	wantRule(t, judged(t, rules, base, free), "", "the rest of the manifest")
+}

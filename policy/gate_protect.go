@@ -94,7 +94,7 @@ func (guard *pathGuard) liftLine(p string) string {
 	return unprotectLine(p)
 }
 
-func (g *Gate) buildGuards(baseline *gittree.View) (err error) {
+func (g *Gate) buildGuards() (err error) {
 	if g.operator, err = newOperatorRules(g.rules); err != nil {
 		return err
 	}
@@ -130,11 +130,6 @@ func (g *Gate) buildGuards(baseline *gittree.View) (err error) {
 			}
 		}
 	}
-	onHost, err := hostGuards(g.rules, baseline)
-	if err != nil {
-		return err
-	}
-	g.guards = append(g.guards, onHost...)
 	g.unprotect, err = compileGlobs("unprotect", g.rules.Unprotect, true)
 	return err
 }
@@ -259,23 +254,11 @@ func (j *judgement) protection(c Change) {
 	if j.lifted(c.Path) {
 		return
 	}
-	if pkg := j.defs.Packages[c.Path]; pkg != nil {
-		const limit = 4 << 20
-		read := func(v *gittree.View, e gittree.Entry) []byte {
-			if e.Mode == 0 {
-				return nil
-			}
-			if !e.IsFile() {
-				return []byte("not a file")
-			}
-			if data, ok := v.Read(e, limit); ok {
-				return data
-			}
-			return []byte("too large")
-		}
-		if what := pkg.Changed(read(j.old, before), read(j.new, after)); what != "" {
-			j.refuse(RuleCheck, c.Path, unprotectLine(c.Path), "the check depends on %s; leave that as it was (dependencies and other scripts may change)", what)
-		}
+	if what := j.changedPart(j.defs.Packages[c.Path], c); what != "" {
+		j.refuse(RuleCheck, c.Path, unprotectLine(c.Path), "the check depends on %s; "+leaveThatPart, what)
+	} else if what := j.changedPart(j.hostPackages[c.Path], c); what != "" {
+		j.refuse(RuleProtected, c.Path, unprotectLine(c.Path),
+			"a git hook or .envrc on the operator's machine depends on %s; "+leaveThatPart, what)
 	}
 	if !link {
 		return
@@ -285,4 +268,27 @@ func (j *judgement) protection(c Change) {
 			j.refuse(RuleCheck, c.Path, unprotectLine(p), "this symlink would redirect %s, which the check depends on; use a real folder", p)
 		}
 	}
+}
+
+const leaveThatPart = "leave that as it was (dependencies and other scripts may change)"
+
+// changedPart names the pinned part of a manifest that a change touches, if any. pkg may be nil.
+func (j *judgement) changedPart(pkg *checkdefs.Package, c Change) string {
+	if pkg == nil {
+		return ""
+	}
+	const limit = 4 << 20
+	read := func(v *gittree.View, e gittree.Entry) []byte {
+		if e.Mode == 0 {
+			return nil
+		}
+		if !e.IsFile() {
+			return []byte("not a file")
+		}
+		if data, ok := v.Read(e, limit); ok {
+			return data
+		}
+		return []byte("too large")
+	}
+	return pkg.Changed(read(j.old, gittree.Entry(c.Old)), read(j.new, gittree.Entry(c.New)))
 }

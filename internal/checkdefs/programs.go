@@ -80,6 +80,12 @@ func (f *finder) run(args []string, sh *shell) {
 		f.subshell(args, sh)
 	case among(name, ". source") && len(args) > 0:
 		f.source(args[0], sh)
+	case among(name, "source_env source_env_if_exists") && len(args) > 0:
+		f.sourceEnv(args[0], sh)
+	case name == "use" && len(args) > 0:
+		f.useEnv(args[0], args[1:], sh)
+	case strings.HasPrefix(name, "use_"):
+		f.useEnv(strings.TrimPrefix(name, "use_"), args, sh)
 	case name == "eval":
 		f.shell(strings.Join(args, " "), sh)
 	case among(name, "make gmake"):
