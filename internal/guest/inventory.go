@@ -29,8 +29,9 @@ const (
 // that an edit to it is noticed. Its paths start at the workspace.
 type inventory struct {
 	Files map[string]stocked
-	Repos []string // submodules, and repositories that setup made
-	Empty []string // folders that setup made, which git would clean away
+	Repos []string          // submodules, and repositories that setup made
+	Heads map[string]string // the commit of each of Repos, unless the check moves it
+	Empty []string          // folders that setup made, which git would clean away
 }
 
 // stocked is a file as the base has it.
@@ -203,6 +204,10 @@ func (g *guest) seal(inv *inventory, large []string) error {
 	for _, name := range g.unclean(inv.Repos) {
 		inv.add(name, link.Submodule, false)
 	}
+	inv.Heads = map[string]string{}
+	for _, dir := range inv.Repos {
+		inv.Heads[dir] = g.headOf(dir)
+	}
 	for name, f := range inv.Files {
 		inv.Files[name] = f.now(name, g.started)
 	}
@@ -219,6 +224,16 @@ func (g *guest) loosen(inv *inventory) {
 	for _, name := range g.unclean(inv.Repos) {
 		inv.add(name, link.Submodule, true)
 	}
+	maps.DeleteFunc(inv.Heads, func(dir, head string) bool { return g.headOf(dir) != head })
+}
+
+// headOf is "" for a folder that is no repository, or has no commit.
+func (g *guest) headOf(dir string) string {
+	head, err := g.workRepo(dir).git("rev-parse", "--quiet", "--verify", "HEAD")
+	if err != nil {
+		return ""
+	}
+	return head
 }
 
 // submodules lists those of the repository at dir, nested ones too.
@@ -270,6 +285,11 @@ func (g *guest) strays(c *tracked) (strays []link.Stray, err error) {
 	for _, name := range g.unclean(inv.Repos) {
 		if _, known := inv.Files[name]; !known {
 			found[name] = link.Submodule
+		}
+	}
+	for dir, head := range inv.Heads { // an edit that was committed there leaves it clean
+		if now := g.headOf(dir); now != head && now != "" {
+			found[dir] = link.Submodule
 		}
 	}
 	if len(found) == 0 {
