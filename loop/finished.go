@@ -51,6 +51,7 @@ func (r *run) checkFinished(ctx context.Context) error {
 	if err := r.readyWithoutModel(ctx); err != nil {
 		return err
 	}
+	r.showTable()
 	if err := r.openGateway(nil); err != nil {
 		return err
 	}
@@ -65,7 +66,7 @@ func (r *run) checkFinished(ctx context.Context) error {
 	return r.takeFinalCheck(check)
 }
 
-// readyWithoutModel settles the engine and the image for boxes in which no agent runs.
+// readyWithoutModel settles the history, the engine and the image for boxes in which no agent runs.
 func (r *run) readyWithoutModel(ctx context.Context) (err error) {
 	if r.crew, err = crew.Choose(r.cfg, r.env); err != nil {
 		return err
@@ -73,8 +74,11 @@ func (r *run) readyWithoutModel(ctx context.Context) (err error) {
 	if r.keys.tokens, err = r.crew.RegistryTokens(ctx); err != nil {
 		return err
 	}
-	r.hideSecrets()
-	if r.checkEngine(ctx) && r.chooseImage(ctx) {
+	r.keys.outside = r.hideSecrets()
+	if !r.state.Approved { // else it has passed the scan
+		r.rescan(ctx)
+	}
+	if r.table.passed() && r.checkEngine(ctx) && r.chooseImage(ctx) {
 		r.checkImage(ctx, true)
 	}
 	return r.table.refusal()

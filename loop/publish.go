@@ -77,7 +77,7 @@ func (r *run) publishEarlier(ctx context.Context) error {
 	if err != nil || string(pushed) == s.Tip || s.Tip == s.Fork && s.Origin != s.Branch {
 		return err
 	}
-	return hint.Errorf("add --yes if an earlier run here verified it, or push it yourself", "%s was not pushed: with nothing open, this run was neither approved nor checked", s.Branch)
+	return hint.Errorf("add --yes if an earlier run here verified it, or push it yourself", "%s was not pushed: with nothing open, this run put none of it through the gate", s.Branch)
 }
 
 func (r *run) send(ctx context.Context, commit git.ID, body string) error {

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"context"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/secrets"
@@ -41,6 +42,13 @@ func (r *run) checkTracked(ctx context.Context) {
 		return
 	}
 	r.table.check("secrets", survey.String(), err)
+}
+
+// rescan is checkTracked without the model's keys, so it keeps what an earlier scan withheld for them.
+func (r *run) rescan(ctx context.Context) {
+	earlier := r.state.Cut
+	r.checkTracked(ctx)
+	r.state.Cut = slices.Compact(slices.Sorted(slices.Values(slices.Concat(earlier, r.state.Cut))))
 }
 
 func (r *run) fetchFork(ctx context.Context) error {

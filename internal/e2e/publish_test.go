@@ -92,7 +92,7 @@ func TestAFailedPushIsAnErrorAndNothingIsForced(t *testing.T) {
 
 	// No run has verified this commit.
 	p.Git("update-ref", "refs/heads/ralph/plan", p.Git("commit-tree", "-m", "By hand", "-p", "ralph/plan", "ralph/plan^{tree}"))
-	p.run(honest, "--push").ends(1, "error").says("neither approved nor checked")
+	p.run(honest, "--push").ends(1, "error").says("put none of it through the gate")
 }
 
 func TestAPushedBranchIsGatedAgainBeforeSetup(t *testing.T) {
