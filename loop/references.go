@@ -6,11 +6,13 @@ import (
 	"maps"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/plan"
 )
 
 // maxReferences bounds, in bytes, the uncommitted files that are saved with every state.
@@ -26,7 +28,7 @@ func (r *run) loadReferences(head *git.Tree) error {
 		if err != nil || real != name || r.isLoopFile(name) || r.gifts.holds(name) {
 			continue // a link may be a stranger's
 		}
-		if _, untracked := head.Stat(name); untracked == nil && !slices.Contains(r.dirty, name) {
+		if _, untracked := head.Stat(name); untracked == nil && !slices.Contains(r.uncommitted, name) {
 			continue
 		}
 		data, err := r.checkout.ReadFile(name, maxSpecFile)
@@ -44,15 +46,15 @@ func (r *run) loadReferences(head *git.Tree) error {
 	return nil
 }
 
-// referenceNames lists the specs, and the notes in the loop's folder that the prompt or the plan names.
+// referenceNames lists the specs, and the files in the loop's folder that the prompt or the plan names.
 func (r *run) referenceNames() (names []string) {
 	checkout := os.DirFS(r.checkout.Root())
 	_ = fs.WalkDir(checkout, loopDir, func(name string, d fs.DirEntry, err error) error {
-		if err != nil || !d.Type().IsRegular() || strings.HasPrefix(d.Name(), ".") {
-			return nil //nolint:nilerr // most projects have no specs
-		}
-		isNote := slices.Contains([]string{".md", ".txt"}, path.Ext(name))
-		if under(name, loopDir+"/specs") || isNote && r.mentions(strings.TrimPrefix(name, loopDir+"/")) {
+		switch {
+		case err != nil: // most projects have no specs
+		case name != loopDir && d.IsDir() && strings.HasPrefix(d.Name(), "."):
+			return fs.SkipDir
+		case d.Type().IsRegular() && !strings.HasPrefix(d.Name(), ".") && r.isReference(name):
 			names = append(names, name)
 		}
 		return nil
@@ -60,18 +62,27 @@ func (r *run) referenceNames() (names []string) {
 	return names
 }
 
-func (r *run) mentions(name string) bool {
-	if strings.Contains(r.prompt, name) {
+// isReference takes a note by its bare name too. Any other file must be one that git does not ignore.
+func (r *run) isReference(name string) bool {
+	switch {
+	case under(name, loopDir+"/specs"):
 		return true
+	case slices.Contains([]string{".md", ".txt"}, path.Ext(name)):
+		return r.mentions(name) || r.mentions(strings.TrimPrefix(name, loopDir+"/"))
 	}
-	if r.plan != nil {
-		for _, item := range r.plan.Items {
-			if strings.Contains(item.Text, name) {
-				return true
-			}
-		}
+	isOwn := slices.Contains([]string{projectConfig, stopPath, donePath}, name)
+	return !isOwn && slices.Contains(r.uncommitted, name) && r.mentions(name)
+}
+
+// mentions reports a path that the prompt or an item names whole, and not as a part of another.
+func (r *run) mentions(name string) bool {
+	names := func(text string) bool {
+		return strings.Contains(text, name) &&
+			regexp.MustCompile(`(^|[^\pL\d./-])(\.{0,2}/|/workspace/)?`+regexp.QuoteMeta(name)+`($|[^\pL\d/-])`).MatchString(text)
 	}
-	return false
+	return names(r.prompt) || r.plan != nil && slices.ContainsFunc(r.plan.Items, func(item plan.Item) bool {
+		return names(item.Text)
+	})
 }
 
 func (r *run) isLoopFile(name string) bool {

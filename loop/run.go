@@ -44,7 +44,8 @@ type run struct {
 	promptFile []byte   // as it is on disk
 	specs      []string // the folders that hold any
 	gifts      gifts
-	dirty      []string // tracked files with uncommitted changes
+
+	uncommitted []string // the files that git lists as changed or untracked
 
 	approvedFirst bool // the question was put during pre-flight
 

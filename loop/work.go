@@ -3,6 +3,7 @@ package loop
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -54,7 +55,7 @@ func (r *run) checkNew(ctx context.Context, headTree *git.Tree) bool {
 	if err != nil {
 		return r.table.check("clean tree", "", err)
 	}
-	r.dirty = changed.Dirty
+	r.uncommitted = slices.Concat(changed.Dirty, changed.Untracked)
 	own, planErr := r.locateFiles(ctx, headTree, changed)
 	r.checkCleanTree(changed)
 	haveTarget := r.checkTarget(ctx, own)
