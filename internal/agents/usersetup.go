@@ -75,7 +75,10 @@ func FindLogins(home string, getenv func(string) string) Logins {
 // knows them by name under any other folder, such as a backup of a home.
 func (l Logins) Hold(real string) bool {
 	return slices.ContainsFunc(l.paths, func(top string) bool { return within(real, top) }) ||
-		slices.ContainsFunc(private, func(name string) bool { return strings.Contains(real+"/", "/"+name+"/") })
+		slices.ContainsFunc(private, func(name string) bool {
+			isCopy := path.Ext(name) == ".json" && strings.Contains(real, "/"+name+".") // such as .claude.json.backup
+			return isCopy || strings.Contains(real+"/", "/"+name+"/")
+		})
 }
 
 func within(name, top string) bool { return name == top || strings.HasPrefix(name, top+"/") }
