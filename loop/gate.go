@@ -49,10 +49,10 @@ func (r *run) judgeDiff(ctx context.Context, from, to git.ID, changes []git.Chan
 	}
 	defer after.Close()
 	diff := policy.Diff{Old: gateTree{before}, New: gateTree{after}}
-	var fresh []string
+	var written []string
 	for _, c := range changes {
-		if c.OldMode == 0 {
-			fresh = append(fresh, c.Path)
+		if c.NewMode != 0 {
+			written = append(written, c.Path)
 		}
 		diff.Changes = append(diff.Changes, policy.Change{
 			Path: c.Path,
@@ -60,7 +60,7 @@ func (r *run) judgeDiff(ctx context.Context, from, to git.ID, changes []git.Chan
 			New:  policy.Entry{Name: path.Base(c.Path), Mode: c.NewMode, ID: string(c.NewID), Size: c.NewSize},
 		})
 	}
-	if diff.Overwrites, err = r.checkout.WouldReplace(ctx, fresh); err != nil {
+	if diff.Overwrites, err = r.checkout.WouldReplace(ctx, written); err != nil {
 		return verdict, nil, err
 	}
 	if verdict, err = r.gate.Judge(diff, mayWrite); err != nil || !verdict.Accepted {

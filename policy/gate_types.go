@@ -28,7 +28,7 @@ type Tree interface {
 type Diff struct {
 	Changes  []Change
 	Old, New Tree
-	// Overwrites are the added paths whose merge would destroy a file that the operator's checkout ignores.
+	// Overwrites are the added or changed paths whose merge would destroy a file that the operator's checkout ignores.
 	Overwrites []string
 }
 

@@ -45,3 +45,17 @@ func TestOnlyTheUncommittedFilesThatAreMeantTravel(t *testing.T) {
 	r := p.run(`find .ralph -type f | sort > seen; `+tick).ends(0, "complete")
 	equal(t, strings.Fields(p.Git("show", r.Branch+":seen")), ".ralph/api.yaml", ".ralph/plan.md", ".ralph/specs/a.md")
 }
+
+func TestAFileThatTheOperatorHasStoppedTrackingIsNotReplaced(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, "one")
+	p.Commit("Track the settings", map[string]string{".env": "shared\n"})
+	branchWith(p, "ralph/plan", map[string]string{"earlier": "work\n"})
+	p.Git("rm", "--quiet", ".env")
+	p.Commit("Keep them private", map[string]string{".gitignore": ".env\n"})
+	p.Write(".env", "the only copy\n")
+	r := p.run(`[ $RALPH_PASS = 2 ] || echo theirs | tee .env > earlier; `+honest).ends(0, "complete")
+	equal(t, refusedPaths(r.journal()[0]), ".env")
+	p.Git("merge", "--quiet", "--no-edit", "ralph/plan")
+	equal(t, []string{p.Read(".env"), p.Read("earlier")}, "the only copy\n", "theirs\n")
+}

@@ -4,16 +4,22 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
-// WouldReplace returns those of the paths, new to a branch, whose merge would destroy something that the
+// WouldReplace returns those of the paths that a branch writes whose merge would destroy something that the
 // checkout holds and ignores. Git guards other untracked files, and replaces these without a word.
-func (c *Checkout) WouldReplace(ctx context.Context, added []string) (replacing []string, err error) {
+func (c *Checkout) WouldReplace(ctx context.Context, written []string) (replacing []string, err error) {
+	index, err := c.git.output(ctx, "ls-files", "-z")
+	if err != nil {
+		return nil, err
+	}
+	tracked := fields(index, "\x00") // sorted, as the index is
 	lost := map[string]bool{}
-	for _, name := range added {
+	for _, name := range written {
 		obstacle, isDir := c.inTheWay(name)
-		if obstacle == "" {
+		if _, isTracked := slices.BinarySearch(tracked, obstacle); obstacle == "" || isTracked && !isDir {
 			continue
 		}
 		if _, known := lost[obstacle]; !known {
@@ -46,15 +52,12 @@ func (c *Checkout) inTheWay(name string) (obstacle string, isDir bool) {
 	return obstacle, true
 }
 
-// holdsIgnored reports whether a path is untracked and ignored, or is a folder that holds such a file.
+// holdsIgnored reports whether an untracked file is ignored, or a folder holds such a file.
 func (c *Checkout) holdsIgnored(ctx context.Context, name string, isDir bool) (bool, error) {
 	if isDir {
 		under := ":(literal,icase)" + name
 		out, err := c.git.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", under)
 		return out != "", err
-	}
-	if tracked, err := c.git.output(ctx, "ls-files", "-z", "--", ":(literal)"+name); err != nil || tracked != "" {
-		return false, err
 	}
 	// Unlike ls-files, this looks into an ignored folder that is a repository of its own.
 	out, err := c.git.optional(ctx, "check-ignore", "--no-index", "--", "./"+name)
