@@ -51,7 +51,8 @@ func (r *run) referenceNames() (names []string) {
 	checkout := os.DirFS(r.checkout.Root())
 	_ = fs.WalkDir(checkout, loopDir, func(name string, d fs.DirEntry, err error) error {
 		switch {
-		case err != nil: // most projects have no specs
+		case err != nil:
+			return nil //nolint:nilerr // most projects have no specs
 		case name != loopDir && d.IsDir() && strings.HasPrefix(d.Name(), "."):
 			return fs.SkipDir
 		case d.Type().IsRegular() && !strings.HasPrefix(d.Name(), ".") && r.isReference(name):

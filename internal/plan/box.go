@@ -54,7 +54,7 @@ func scanBox(text string, at, end int, plain bool) *box {
 		rest = rest[1:]
 	}
 	next, _ := utf8.DecodeRuneInString(readable(rest[:min(len(rest), 4)]))
-	spaceLeftOut := n == 2 && strings.Contains(" xX", s[1:2]) && !strings.ContainsRune("([:", next)
+	spaceLeftOut := n == 2 && strings.ContainsAny(s[1:2], " xX") && !strings.ContainsRune("([:", next)
 	if rest != "" && !unicode.IsSpace(next) && !spaceLeftOut {
 		return nil // a link or a reference
 	}
