@@ -142,7 +142,8 @@ func TestARowThatCannotBeTriedFails(t *testing.T) {
 	t.Parallel()
 	p, _ := proofUser(t)
 	r := p.do("selftest", "--image", p.image, "--runtime", "no-such-runtime").says("NOT TRIED", "no-such-runtime")
-	if r.code != 1 || strings.Contains(r.stdout, " held\n") {
+	const needNoBox = 2 // the rows on committed credentials, which pre-flight decides
+	if r.code != 1 || strings.Count(r.stdout, " held\n") != needNoBox {
 		t.Error(r)
 	}
 }
