@@ -43,6 +43,7 @@ func (r *run) admit(ctx context.Context, p *pass, t *turn) (*candidate, error) {
 		r.refuse(p, policy.Refusal{Rule: ruleCrossing, Reason: t.work.Failure})
 		return nil, nil
 	}
+	r.nameIgnored(p, t.work.Ignored)
 	c, refusals, err := r.shape(ctx, p, t.work)
 	if err != nil {
 		return nil, err

@@ -47,3 +47,14 @@ func (r *run) onlyGainedSchema(ctx context.Context, name string, from, to git.ID
 	}
 	return agents.OnlyGainedSchema(texts[0], texts[1]), nil
 }
+
+// nameIgnored tells the operator of files that the agent meant to commit and the project's ignore rules keep out.
+func (r *run) nameIgnored(p *pass, paths []string) {
+	never := r.neverLands()
+	paths = slices.DeleteFunc(slices.Clone(paths), func(name string) bool {
+		return slices.ContainsFunc(never, func(top string) bool { return under(name, top) })
+	})
+	if len(paths) > 0 {
+		r.warn("pass %d added files that git ignores, and they were left out: %s", p.Iteration, some(paths))
+	}
+}

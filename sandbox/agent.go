@@ -175,6 +175,6 @@ func (b *box) export(ctx context.Context, source Source, job Job) (Work, error) 
 	}
 	return Work{
 		Tree: out.Tree, Wrecked: out.Wrecked, Messages: out.Messages, Strays: straysOf(out.Strays),
-		Files: files.files, Dropped: files.dropped,
+		Ignored: out.Ignored, Files: files.files, Dropped: files.dropped,
 	}, nil
 }

@@ -146,6 +146,7 @@ type Work struct {
 	Files    []File   `json:"files,omitempty"`    // of Job.Collect, within limits
 	Dropped  bool     `json:"dropped,omitempty"`  // some of them were past the limits
 	Strays   []Stray  `json:"strays,omitempty"`   // edits that Tree lacks; the worktree has been rolled back
+	Ignored  []string `json:"ignored,omitempty"`  // files that the agent added by force, which Tree lacks too
 }
 
 // Service is a server that starts fresh beside every box, in its network namespace.

@@ -149,3 +149,11 @@ func TestAnUncommittedPlanCannotReopenWhatTheBranchFinished(t *testing.T) {
 	p.Write(".ralph/plan.md", "- [x] one\n- [ ] two\n- [ ] three\n")
 	p.run(honest, "--dry-run").ends(0, "dry_run")
 }
+
+func TestAnIgnoredFileThatWasAddedByForceIsNamed(t *testing.T) {
+	t.Parallel()
+	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one"), ".gitignore": "lib/\n"})
+	r := p.run(`mkdir -p src/lib; echo a > src/lib/meant.js; echo b > src/lib/built.js; echo c > gone
+		git add --force src/lib/meant.js gone; git commit -qm one; rm gone; `+honest).ends(0, "complete")
+	contains(t, r.file(record.ReportFile), "they were left out: src/lib/meant.js\n")
+}

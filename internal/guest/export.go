@@ -66,10 +66,34 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 		return nil, err
 	}
 	out.PackSize = info.Size()
-	if reading.Wait(); out.Wrecked == "" && !c.Rescue {
+	reading.Wait()
+	if out.Wrecked != "" {
+		return out, nil
+	}
+	out.Ignored = work.stagedBeyond(out.Tree)
+	if !c.Rescue {
 		err = copyIndex(own, work)
 	}
 	return out, err
+}
+
+// stagedBeyond lists the first files that the agent staged or committed and the tree
+// lacks, as after `git add --force`. An index that cannot be read has none.
+func (r repo) stagedBeyond(tree string) (paths []string) {
+	const most = 50
+	names, _ := r.git("diff-index", "--cached", "--name-only", "-z", "--diff-filter=A", tree)
+	for name := range strings.SplitSeq(names, "\x00") {
+		if name == "" || len(name) > 500 {
+			continue
+		}
+		if _, err := os.Lstat(r.workTree + "/" + name); err == nil {
+			paths = append(paths, name)
+		}
+		if len(paths) == most {
+			break
+		}
+	}
+	return paths
 }
 
 // touchReplaced gives the present time to each tracked file that has changed

@@ -154,6 +154,7 @@ type Exported struct {
 	Messages []string // of the commits that the agent made, oldest first
 	Wrecked  string   // what was done to the git folder or its history
 	Strays   []Stray
+	Ignored  []string // files that the agent added although git ignores them
 }
 
 // Stray is an edit that the tree does not hold.
