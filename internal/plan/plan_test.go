@@ -52,6 +52,7 @@ func TestLinesThatOnlyLookLikeOpenBoxesAreNamed(t *testing.T) {
 		"# P\n\n    - [ ] too far in\n":                        {3},
 		"<details>\r\n- [ ] a\r\n</details>\r\n- [ ] b\r\n":    {2, 4},
 		"- [x] a\n```\n- [ ] never closed\n":                   {3},
+		"# FORMAT:\n#   - [ ] id: a legend\n- [x] a\n":         nil,
 		"<!--\n- [ ] never closed\n":                           {2},
 		"- [ ](a)\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":         {1, 2, 3, 4},
 		"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n- `[ ]` c\n":   nil,

@@ -13,12 +13,14 @@ const maxUnread = 100
 const FixUnread = `write it as "- [ ] item", outside code and HTML`
 
 const (
-	listMarker = `(?:\\?[-*+]|\d{1,9}(?:\.\d{1,9})*[.)]|\d{1,9}(?:\.\d{1,9})+|(?:[A-Za-z]|[ivx]{2,4})[.)])`
-	emphasis   = `[ \t]*[*_]{0,2}`
+	bulletMarker = `\\?[-*+]`
+	numberMarker = `(?:\d{1,9}(?:\.\d{1,9})*[.)]|\d{1,9}(?:\.\d{1,9})+|(?:[A-Za-z]|[ivx]{2,4})[.)])`
+	headingMark  = `(?:#{1,6} +)?` // never before a bullet: "# - [ ] a" is a line commented out
+	emphasis     = `[ \t]*[*_]{0,2}`
 )
 
-var looksOpen = regexp.MustCompile(`^[\s>]*(?:#{1,6} +)?(?:` +
-	listMarker + emphasis + `(?:\\?\[ \\?\]|\[\] |☐)|` + emphasis + `☐)`)
+var looksOpen = regexp.MustCompile(`^[\s>]*(?:(?:` + bulletMarker + `|` + headingMark + numberMarker + `)` +
+	emphasis + `(?:\\?\[ \\?\]|\[\] |☐)|` + headingMark + emphasis + `☐)`)
 
 // noteUnread records a line that is no box, if a person would take it for an open one.
 func (r *markdown) noteUnread(line span) {
