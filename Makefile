@@ -11,7 +11,7 @@ HOST_NETWORK = $$(env | grep -iE '^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|npm_co
 # The host and the guest are built alike, so that they share one compiled standard library.
 STATIC_GO = CGO_ENABLED=0 $(GO)
 BUILD = $(STATIC_GO) build -trimpath -ldflags '-X main.version=$(VERSION)' -o bin/ralph-box ./cmd/ralph-box
-GUESTS = $(STATIC_GO) run -trimpath ./internal/guestbin/gen
+GUESTS = $(STATIC_GO) run -trimpath ./internal/guest/guestbin/gen
 
 INSTALL_TO = $(DESTDIR)$(PREFIX)
 SHARED = man/man1/ralph-box.1 bash-completion/completions/ralph-box zsh/site-functions/_ralph-box fish/vendor_completions.d/ralph-box.fish
@@ -49,7 +49,7 @@ test: own-guest
 # Fetches the four agent CLIs, builds real images, and runs them in boxes. It needs mmdebstrap, micromamba, npm and
 # the package registries. Many of these tests only wait, so more run at once.
 test-agents: own-guest
-	$(CLEAN_ENV) $(HOST_NETWORK) $(GO) test -count=1 -timeout 30m -p 1 -parallel 6 -tags realagents -run '^TestReal(Agent|Image)' ./images ./internal/testimage ./internal/e2e
+	$(CLEAN_ENV) $(HOST_NETWORK) $(GO) test -count=1 -timeout 30m -p 1 -parallel 6 -tags realagents -run '^TestReal(Agent|Image)' ./images ./internal/testkit/testimage ./internal/e2e
 
 # One after another, so that nothing else is using the machine.
 bench: own-guest

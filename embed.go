@@ -16,5 +16,5 @@ var Install embed.FS
 // Guest holds the source of the program that runs as process 1 of every box
 // and, under guests/, any builds of it that were made before this binary.
 //
-//go:embed guests cmd/ralph-box-guest/*.go internal/guest/*.go internal/link/*.go
+//go:embed guests cmd/ralph-box-guest/*.go internal/guest/*.go internal/guest/link/*.go
 var Guest embed.FS

@@ -17,7 +17,7 @@ func TestOnlyTwoPackagesKnowDockerAndTheLoopKnowsNoHTTP(t *testing.T) {
 		fields := strings.Fields(line)
 		name := strings.TrimPrefix(fields[0], module)
 		for _, path := range fields[1:] {
-			docker := strings.HasPrefix(path, "github.com/docker/docker") && !slices.Contains([]string{"sandbox", "images", "internal/testimage"}, name)
+			docker := strings.HasPrefix(path, "github.com/docker/docker") && !slices.Contains([]string{"sandbox", "images", "internal/testkit/testimage"}, name)
 			if docker || name == "loop" && strings.HasPrefix(path, "net/http") {
 				t.Errorf("%s imports %s", name, path)
 			}

@@ -9,8 +9,8 @@ import (
 	"sort"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/ledger"
-	"github.com/ralph-box/ralph-box/internal/prices"
+	"github.com/ralph-box/ralph-box/egress/internal/ledger"
+	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 func TestHonestRunsFigureEqualsTheProvidersBill(t *testing.T) {

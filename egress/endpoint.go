@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/filter"
+	"github.com/ralph-box/ralph-box/egress/internal/filter"
 )
 
 // endpoint is a call that the model route carries.

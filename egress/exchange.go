@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/internal/filter"
+	"github.com/ralph-box/ralph-box/egress/internal/ledger"
+	"github.com/ralph-box/ralph-box/egress/internal/meter"
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/filter"
-	"github.com/ralph-box/ralph-box/internal/ledger"
-	"github.com/ralph-box/ralph-box/internal/meter"
-	"github.com/ralph-box/ralph-box/internal/prices"
 )
 
 const (

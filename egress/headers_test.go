@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 func routeWithHeaders(text string) Route {

@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/filter"
+	"github.com/ralph-box/ralph-box/egress/internal/filter"
 )
 
 // keepAlives are what each API's clients take for a sign of life and otherwise

@@ -11,7 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // inFakeTime runs a test with the usual pace, over pipes, on a clock that costs nothing.

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/filter"
-	"github.com/ralph-box/ralph-box/internal/prices"
+	"github.com/ralph-box/ralph-box/egress/internal/filter"
+	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
 const (

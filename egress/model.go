@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/filter"
+	"github.com/ralph-box/ralph-box/egress/internal/filter"
 )
 
 // serveModel takes every request that is not for the proxy.

@@ -5,9 +5,9 @@ import (
 	"net/http"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/filter"
-	"github.com/ralph-box/ralph-box/internal/meter"
-	"github.com/ralph-box/ralph-box/internal/prices"
+	"github.com/ralph-box/ralph-box/egress/internal/filter"
+	"github.com/ralph-box/ralph-box/egress/internal/meter"
+	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
 // checkModels refuses a request that could reach a model which the operator

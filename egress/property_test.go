@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // accountant is a provider that reckons its own bill, with a tokenizer and a price list of its own.

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/proxy"
+	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
 )
 
 // Registries says which package registries a box with Access.Registries may read.

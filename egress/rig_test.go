@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 const realKey = "real/key-0123456789"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/prices"
 )
 
 // Provider names a family of APIs. OpenAI stands for any compatible server.

@@ -15,7 +15,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 func variables(pairs ...string) func(string) string {

@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/ledger"
-	"github.com/ralph-box/ralph-box/internal/prices"
-	"github.com/ralph-box/ralph-box/internal/proxy"
+	"github.com/ralph-box/ralph-box/egress/internal/ledger"
+	"github.com/ralph-box/ralph-box/egress/prices"
+	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
 )
 
 // What one box may ask of the host.

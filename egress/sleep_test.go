@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/prices"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/egress/prices"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 func TestTimeAsleepIsNotTheProvidersSilence(t *testing.T) {

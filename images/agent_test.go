@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // aptBase is an image whose apt-get is the script, for tests of what ralph-box does around it.

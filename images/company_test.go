@@ -17,7 +17,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/ralph-box/ralph-box/internal/hostnet"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 const companyMirror = "mirror.company.invalid"

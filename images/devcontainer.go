@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/devcontainer"
+	"github.com/ralph-box/ralph-box/images/internal/devcontainer"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/docker/docker/api/types/image"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 const configPath = ".devcontainer/devcontainer.json"

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/hostnet"
-	"github.com/ralph-box/ralph-box/internal/proxy"
+	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
 )
 
 // network is what a build is given of the host's network settings. All of it travels in the proxy

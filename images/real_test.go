@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/hostnet"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {

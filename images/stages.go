@@ -15,7 +15,7 @@ import (
 
 	"github.com/docker/docker/api/types/image"
 
-	"github.com/ralph-box/ralph-box/internal/devcontainer"
+	"github.com/ralph-box/ralph-box/images/internal/devcontainer"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/units"
+	"github.com/ralph-box/ralph-box/internal/text/units"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

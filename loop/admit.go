@@ -13,7 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -82,11 +82,11 @@ func (r *run) admit(ctx context.Context, p *pass, t *turn) (*candidate, error) {
 	}
 	r.hearDone(p, t, c)
 	r.state.Work = c.Snapshot
-	if !r.unverified() || !p.changed && r.state.Red {
+	if !r.unverified() || !p.changed && r.state.BaselineFailing {
 		if p.ExitReason = record.NoChange; p.failed {
 			p.ExitReason = record.AgentFailed
 		}
-		if p.failure = p.AgentError; r.state.Red {
+		if p.failure = p.AgentError; r.state.BaselineFailing {
 			p.failure = r.state.Feedback
 		}
 		return nil, nil
@@ -153,7 +153,7 @@ func (r *run) rollBack() {
 func (r *run) unverified() bool { return !same(r.state.Work, r.state.Landed) }
 
 func same(a, b record.Snapshot) bool {
-	return a.Commit == b.Commit && maps.EqualFunc(a.Beside, b.Beside, bytes.Equal)
+	return a.Commit == b.Commit && maps.EqualFunc(a.Untracked, b.Untracked, bytes.Equal)
 }
 
 func (r *run) dropUnverified() {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -41,7 +41,7 @@ func chooseMove(step policy.Step, c record.Cycle, done, hasPlan bool) move {
 // didItsJob reports whether a pass did what its step is for.
 func (r *run) didItsJob(p *pass, opening bool) bool {
 	landed := p.ExitReason == record.Landed
-	green := landed || p.ExitReason == record.NoChange && !r.unverified() && !r.state.Red
+	green := landed || p.ExitReason == record.NoChange && !r.unverified() && !r.state.BaselineFailing
 	switch {
 	case p.step.Kind == kindReview:
 		return p.ExitReason == record.Reviewed

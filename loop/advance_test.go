@@ -75,7 +75,7 @@ func TestEndOfPlan(t *testing.T) {
 		"one real change is enough":   {[]record.Item{done(record.Claimed), done(record.Checked)}, Complete},
 		"earlier work is no excuse":   {[]record.Item{done(""), done(record.Claimed)}, OnlyClaims},
 		"nothing was open":            {[]record.Item{done(""), {State: plan.Skipped}}, Complete},
-		"debt is not waited for":      {[]record.Item{done(record.Proved), {State: plan.Open, Debt: true}}, Complete},
+		"debt is not waited for":      {[]record.Item{done(record.Proved), {State: plan.Open, AgentAdded: true}}, Complete},
 		"a deferred item":             {[]record.Item{done(record.Proved), {State: plan.Deferred}}, Blocked},
 		"an item that waits for ever": {[]record.Item{{State: plan.Skipped}, {State: plan.Open}}, Blocked},
 	} {

@@ -11,11 +11,10 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/agents"
-	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/rescue"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -40,7 +39,7 @@ func (r *run) work(ctx context.Context, p *pass) (turn, error) {
 	job := sandbox.Job{
 		Commit: r.state.Work.Commit, Landed: r.state.Landed.Commit, Exclude: r.neverLands(),
 		Files:   append(r.besideFiles(r.state.Work), sandbox.File{Path: donePath, Remove: true}),
-		Collect: append(slices.Sorted(maps.Keys(r.state.Files.Beside)), donePath),
+		Collect: append(slices.Sorted(maps.Keys(r.state.Files.Untracked)), donePath),
 	}
 	// An earlier pass's copies of the project would be found by test runners.
 	if p.cutShort.id == "" && slices.Contains(job.Exclude, agents.SubagentWorktrees) {
@@ -94,7 +93,7 @@ func (r *run) turn(ctx context.Context, p *pass, prompt prompt, from session, jo
 		if len(r.cfg.Network.Registries) > 0 {
 			job.Files = append(job.Files, sandbox.File{Path: caFile, Data: route.CA()})
 		}
-		p.log.Section("agent: " + crew.Describe(agent))
+		p.log.Section("agent: " + agents.Describe(agent))
 		listener := r.listen(p, agent)
 		job.Done = listener.done
 		job.AlsoCollect = func() []string { return r.sessionPaths(p, listener.answered()) }
@@ -159,13 +158,13 @@ func either(a, b <-chan struct{}) (first <-chan struct{}, stop func()) {
 
 // neverLands lists the paths that are kept out of every commit.
 func (r *run) neverLands() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(r.state.Files.Beside)), []string{donePath, stopPath}, r.gifts.paths, r.byProducts())
+	return slices.Concat(slices.Sorted(maps.Keys(r.state.Files.Untracked)), []string{donePath, stopPath}, r.gifts.paths, r.byProducts())
 }
 
 // besideFiles are a snapshot's loop files that its commit does not hold.
 func (r *run) besideFiles(s record.Snapshot) (files []sandbox.File) {
-	for _, name := range slices.Sorted(maps.Keys(r.state.Files.Beside)) {
-		data, ok := s.Beside[name]
+	for _, name := range slices.Sorted(maps.Keys(r.state.Files.Untracked)) {
+		data, ok := s.Untracked[name]
 		if name == r.state.Files.Prompt {
 			data, ok = r.promptFile, true
 		}

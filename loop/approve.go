@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/consent"
+	"github.com/ralph-box/ralph-box/internal/project/consent"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -106,7 +106,7 @@ func (r *run) showWork() {
 			p.item = &item
 		}
 	}
-	if r.gate == nil || p.step.Kind == kindReview || p.step.Kind == kindBuild && r.plan != nil && p.item == nil && !r.state.Red {
+	if r.gate == nil || p.step.Kind == kindReview || p.step.Kind == kindBuild && r.plan != nil && p.item == nil && !r.state.BaselineFailing {
 		return
 	}
 	if prompt, err := r.composePrompt(context.Background(), p); err == nil { // else pre-flight has a failed row
@@ -118,7 +118,7 @@ func (r *run) showWork() {
 func describeItem(item record.Item) string {
 	text := "[ ] " + item.Title
 	switch {
-	case item.Debt:
+	case item.AgentAdded:
 		text += " (added by a builder: not worked)"
 	case !item.State.Workable():
 		text += " (" + strings.ReplaceAll(string(item.State), "_", " ") + ": not worked)"

@@ -9,14 +9,14 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/images"
-	"github.com/ralph-box/ralph-box/internal/boximage"
 	"github.com/ralph-box/ralph-box/internal/gc"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/manifest"
+	"github.com/ralph-box/ralph-box/internal/project/boximage"
+	"github.com/ralph-box/ralph-box/internal/project/manifest"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/rescue"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -186,24 +186,24 @@ func (r *run) checkBaseline(ctx context.Context) error {
 		}
 	}
 	if fresh {
-		r.state.Red, r.state.Checked = !check.Green, r.state.Baseline
+		r.state.BaselineFailing, r.state.Checked = !check.Green, r.state.Baseline
 		if !check.Green {
 			r.state.Feedback = "The check " + check.Result + " before any work. The end of its output:\n\n" + fenced(lastBytes(check.Output, journalTail))
 		}
 	}
 	short := git.ID(r.state.Baseline).Short()
 	switch {
-	case r.boxes.root == nil || r.state.Red && !r.cfg.Mode.UntilGreen:
+	case r.boxes.root == nil || r.state.BaselineFailing && !r.cfg.Mode.UntilGreen:
 		fix := "make it pass first (`ralph-box shell --check` opens a box like the check's), or have the agent do so with --until-green"
 		if r.continuing() && !r.cfg.Network.AllowRegistries && len(r.cfg.Network.Registries) > 0 {
 			fix += "; if the branch has added dependencies, setup fetches them only with --allow-registries"
 		}
 		r.table.check("baseline", "", hint.Errorf(fix, "the baseline is red: at %s, the check %s\n%s", short, check.Result, lastLines(check.Output, 15)))
 		return nil
-	case r.state.Red && r.state.Tip != "" && r.state.Tip != r.state.Baseline:
+	case r.state.BaselineFailing && r.state.Tip != "" && r.state.Tip != r.state.Baseline:
 		r.table.check("baseline", "", hint.Errorf("run without --update", "the check fails on the merge %s, so it cannot land", short))
 		return nil
-	case r.state.Red:
+	case r.state.BaselineFailing:
 		r.table.warn("baseline", "", "the check fails at %s; nothing lands until it passes", short)
 	default:
 		r.table.check("baseline", "the check passes at "+short, nil)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/consent"
+	"github.com/ralph-box/ralph-box/internal/project/consent"
 )
 
 // unseenChoices lists what the project chose and the operator has yet to agree to.

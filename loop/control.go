@@ -14,7 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 

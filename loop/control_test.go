@@ -9,7 +9,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 )
 
 func TestAStalledTerminalDoesNotKeepAStopFromBeingHeard(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // endOfPlanning returns the run's ending if nothing may follow its opening planners.
@@ -40,7 +40,7 @@ func (r *run) endOfSteps() error {
 	switch {
 	case r.plan != nil:
 		return succeed(Complete, "every step has run")
-	case r.cfg.Work.Prompt == "" && !r.state.Red:
+	case r.cfg.Work.Prompt == "" && !r.state.BaselineFailing:
 		return succeed(Complete, "the check passes")
 	case r.state.Cycle.Promised:
 		return succeed(Complete, "the agent says that it is done, and the check passes")
@@ -55,7 +55,7 @@ func endOfPlan(items []record.Item) error {
 	var left []string
 	done, claimed := 0, 0
 	for _, item := range items {
-		if !item.State.Finished() && !item.Debt {
+		if !item.State.Finished() && !item.AgentAdded {
 			left = append(left, fmt.Sprintf("%q", item.Title))
 		}
 		if item.Grade != "" {

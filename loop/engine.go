@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/internal/boximage"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/gc"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/project/boximage"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )

@@ -11,14 +11,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/authorship"
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/project/authorship"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 const (
@@ -84,7 +84,7 @@ func (r *run) loadFiles(ctx context.Context, own *plan.Plan) error {
 	}
 	defer baseline.Close()
 	files := &r.state.Files
-	start := record.Snapshot{Commit: r.state.Baseline, Beside: map[string][]byte{}}
+	start := record.Snapshot{Commit: r.state.Baseline, Untracked: map[string][]byte{}}
 	for _, name := range r.writableLoopFiles() {
 		_, missing := baseline.Stat(name)
 		data, err := r.readOwn(name, plan.MaxSize)
@@ -92,9 +92,9 @@ func (r *run) loadFiles(ctx context.Context, own *plan.Plan) error {
 		case err != nil:
 			return err
 		case data == nil && missing == nil:
-			delete(files.Beside, name) // only the branch has it
+			delete(files.Untracked, name) // only the branch has it
 		case data != nil && (r.beside(name) || missing != nil):
-			start.Beside[name], files.Beside[name] = data, digest(data)
+			start.Untracked[name], files.Untracked[name] = data, digest(data)
 		}
 	}
 	r.state.Landed, r.state.Work = start, start
@@ -124,7 +124,7 @@ func digest(data []byte) string {
 }
 
 func (r *run) beside(name string) bool {
-	_, ok := r.state.Files.Beside[name]
+	_, ok := r.state.Files.Untracked[name]
 	return ok
 }
 
@@ -135,8 +135,8 @@ func (r *run) writableLoopFiles() []string {
 
 // readIn reads a loop file of a snapshot whose commit is open as tree; nil if it does not exist.
 func readIn(tree *git.Tree, s record.Snapshot, files *record.Files, name string) ([]byte, error) {
-	if _, beside := files.Beside[name]; beside {
-		return s.Beside[name], nil
+	if _, beside := files.Untracked[name]; beside {
+		return s.Untracked[name], nil
 	}
 	data, err := tree.ReadFile(name, plan.MaxSize)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -11,8 +11,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/report"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // begin does what approval allows: it makes the branch, or brings it to the
@@ -43,7 +43,7 @@ func (r *run) begin(ctx context.Context) error {
 		return err
 	}
 	if r.resumed() {
-		removeHalfWritten(r.checkout.Root(), s.Landed.Beside)
+		removeHalfWritten(r.checkout.Root(), s.Landed.Untracked)
 	}
 	if s.Landing != nil {
 		if err := r.finishLanding(r.control.steady); err != nil {
@@ -98,7 +98,7 @@ func (r *run) afterword(ctx context.Context, ending error) error {
 
 func (r *run) finalCheck(ctx context.Context) (red, err error) {
 	w := r.cfg.Work
-	check := record.Check{Name: "final check", Command: r.cleaner.Line(w.Check, 500), Green: !r.state.Red, Result: "ran on the baseline, and nothing has landed since"}
+	check := record.Check{Name: "final check", Command: r.cleaner.Line(w.Check, 500), Green: !r.state.BaselineFailing, Result: "ran on the baseline, and nothing has landed since"}
 	if r.state.Landed.Commit != r.state.Baseline || cmp.Or(w.FinalCheck, w.Check) != w.Check {
 		if check, err = r.runFinalCheck(ctx); err != nil {
 			return nil, err

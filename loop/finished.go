@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/crew"
+	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 )
@@ -68,7 +68,7 @@ func (r *run) checkFinished(ctx context.Context) error {
 
 // readyWithoutModel settles the history, the engine and the image for boxes in which no agent runs.
 func (r *run) readyWithoutModel(ctx context.Context) (err error) {
-	if r.crew, err = crew.Choose(r.cfg, r.env); err != nil {
+	if r.crew, err = agents.Choose(r.cfg, r.env); err != nil {
 		return err
 	}
 	if r.keys.tokens, err = r.crew.RegistryTokens(ctx); err != nil {

@@ -8,7 +8,7 @@ import (
 	"path"
 
 	"github.com/ralph-box/ralph-box/internal/git"
-	"github.com/ralph-box/ralph-box/internal/manifest"
+	"github.com/ralph-box/ralph-box/internal/project/manifest"
 	"github.com/ralph-box/ralph-box/policy"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // remembered is how many earlier runs are read for what their agents added.
@@ -77,12 +77,12 @@ func (r *run) inheritDebt(own *plan.Plan) {
 	debt := map[string]bool{}
 	for _, state := range r.earlierStates() {
 		for _, item := range state.Items {
-			debt[item.Key] = debt[item.Key] || item.Debt && state.Branch == r.state.Branch
+			debt[item.Key] = debt[item.Key] || item.AgentAdded && state.Branch == r.state.Branch
 		}
 	}
 	for i, item := range r.state.Items {
 		_, adopted := own.Item(item.Key)
-		r.state.Items[i].Debt = (item.Debt || debt[item.Key]) && !adopted
+		r.state.Items[i].AgentAdded = (item.AgentAdded || debt[item.Key]) && !adopted
 	}
 }
 
@@ -102,7 +102,7 @@ func (r *run) takePlan(now *plan.Plan, byPlanner bool) {
 	for i, from := range now.Items {
 		item := &r.state.Items[i]
 		if was, existed := known[item.Key]; !byPlanner && !item.State.Finished() && (!existed || was.State.Finished()) {
-			item.Debt = true
+			item.AgentAdded = true
 		}
 		if old, _ := before.Item(item.Key); item.OwnVerify && !seen[from.Verify] && (byPlanner || old.Verify != from.Verify) {
 			seen[from.Verify], r.state.AgentVerifies = true, append(r.state.AgentVerifies, from.Verify)
@@ -172,7 +172,7 @@ func (r *run) changeItem(key string, change func(*record.Item)) {
 // remaining counts the items that stand between the run and a complete plan.
 func (r *run) remaining() (n int) {
 	for _, item := range r.state.Items {
-		if !item.State.Finished() && !item.Debt {
+		if !item.State.Finished() && !item.AgentAdded {
 			n++
 		}
 	}

@@ -9,9 +9,8 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/agents"
-	"github.com/ralph-box/ralph-box/internal/clean"
-	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -38,15 +37,15 @@ type namedText struct {
 var secretName = regexp.MustCompile(`(?i)key|token|secret|pass|credential|auth|dsn`)
 
 func (r *run) checkCrew(ctx context.Context) {
-	c, err := crew.Choose(r.cfg, r.env)
+	c, err := agents.Choose(r.cfg, r.env)
 	if err != nil {
 		r.table.check("agent", "", err)
 		return
 	}
-	r.crew, r.state.Agent, r.keys.own = c, crew.Describe(c.Main), map[*agents.Agent][]string{}
+	r.crew, r.state.Agent, r.keys.own = c, agents.Describe(c.Main), map[*agents.Agent][]string{}
 	for _, a := range c.All {
 		r.keys.own[a], err = c.OwnKey(a)
-		detail := crew.Describe(a)
+		detail := agents.Describe(a)
 		if a == c.Main && r.cfg.Agent.Command != "" {
 			detail += r.cfg.Source("agent_cmd")
 		}
@@ -96,7 +95,7 @@ func (r *run) hideSecrets() (outside []string) {
 		all = append(all, route.Secrets()...)
 	}
 	for _, token := range r.keys.tokens {
-		outside = append(outside, crew.Spellings(token)...)
+		outside = append(outside, agents.Spellings(token)...)
 	}
 	all = append(all, outside...)
 	all = append(all, r.cfg.Notify.Webhook, r.env.Get("GITHUB_TOKEN"), r.env.Get("GH_TOKEN"))

@@ -13,7 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // land brings the branch, the checkout's loop files and the journal up to the
@@ -103,8 +103,8 @@ func (r *run) moveBranch(ctx context.Context, from, to git.ID) error {
 
 // writeBack updates the operator's uncommitted loop files, but never over an edit of theirs.
 func (r *run) writeBack() {
-	for _, name := range slices.Sorted(maps.Keys(r.state.Landed.Beside)) {
-		data, known := r.state.Landed.Beside[name], r.state.Files.Beside[name]
+	for _, name := range slices.Sorted(maps.Keys(r.state.Landed.Untracked)) {
+		data, known := r.state.Landed.Untracked[name], r.state.Files.Untracked[name]
 		if digest(data) == known {
 			continue
 		}
@@ -116,7 +116,7 @@ func (r *run) writeBack() {
 			err = r.checkout.WriteFile(name, data)
 		}
 		if err == nil {
-			r.state.Files.Beside[name] = digest(data)
+			r.state.Files.Untracked[name] = digest(data)
 			continue
 		}
 		copyName := "files/" + path.Base(name)
@@ -144,10 +144,10 @@ func (r *run) landNote(ctx context.Context, name string, data []byte, subject st
 		crashPoint("note")
 	}
 	from := r.state.Landed
-	to := record.Snapshot{Commit: from.Commit, Beside: map[string][]byte{}}
-	maps.Copy(to.Beside, from.Beside)
+	to := record.Snapshot{Commit: from.Commit, Untracked: map[string][]byte{}}
+	maps.Copy(to.Untracked, from.Untracked)
 	if r.beside(name) {
-		to.Beside[name] = data
+		to.Untracked[name] = data
 	} else {
 		commit, green, err := r.commitNote(ctx, name, data, subject)
 		if err != nil {

@@ -185,13 +185,13 @@ func (r *run) locateFiles(ctx context.Context, head *git.Tree, changed git.Statu
 	f.Prompt, errs[1] = l.findPrompt()
 	f.Progress, errs[2] = l.findNotes("progress")
 	f.Guardrails, errs[3] = l.findNotes("guardrails")
-	f.Beside = map[string]string{}
+	f.Untracked = map[string]string{}
 	planBeside := f.Plan == "" || !l.tracked(f.Plan)
 	for _, name := range []string{f.Plan, f.Prompt, f.Progress, f.Guardrails} {
 		// Notes that do not exist yet go where the plan does.
 		uncommitted := !l.tracked(name) && (l.exists(name) || planBeside) || slices.Contains(changed.Dirty, name)
 		if fs.ValidPath(name) && uncommitted {
-			f.Beside[name] = absent
+			f.Untracked[name] = absent
 		}
 	}
 	if err := errors.Join(errs[:]...); err != nil {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/tail"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 const journalTail = 6 << 10 // of a check's output, for the journal and the next prompt

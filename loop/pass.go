@@ -8,8 +8,8 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/rescue"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -116,7 +116,7 @@ func (r *run) chooseItem(ctx context.Context, p *pass) error {
 	if r.plan == nil || p.step.Kind == kindPlan {
 		return nil
 	}
-	if r.state.Red && p.step.Kind == kindBuild {
+	if r.state.BaselineFailing && p.step.Kind == kindBuild {
 		data, err := r.readLoopFile(ctx, r.state.Work, r.state.Files.Plan)
 		if err == nil {
 			p.plan, err = plan.Parse(r.state.Files.Plan, data)

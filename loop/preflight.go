@@ -14,7 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // preflight checks all that it can, so that one table shows every fault, and
@@ -163,7 +163,7 @@ func (r *run) openCheckout(ctx context.Context) error {
 // checkCleanTree refuses uncommitted work, which boxes would not see.
 func (r *run) checkCleanTree(changed git.Status) {
 	loopFile := func(path string) bool {
-		_, beside := r.state.Files.Beside[path]
+		_, beside := r.state.Files.Untracked[path]
 		return beside || path == r.state.Files.Prompt || strings.HasPrefix(path, loopDir+"/") || r.gifts.holds(path)
 	}
 	all := slices.Concat(changed.Dirty, changed.Untracked)

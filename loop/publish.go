@@ -11,8 +11,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/github"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/report"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // publish pushes the branch and proposes it, if asked to. A failure becomes the
@@ -40,7 +40,7 @@ func (r *run) publish(ctx context.Context, o *Outcome) {
 
 func (r *run) publishOwn(ctx context.Context, o Outcome) error {
 	status := r.finalStatus(o)
-	if r.state.Red {
+	if r.state.BaselineFailing {
 		r.out.Printf(term.Plain, "Nothing was pushed: no commit has passed the check.")
 		return nil
 	}
@@ -61,7 +61,7 @@ func (r *run) publishEarlier(ctx context.Context) error {
 	for _, status := range r.earlier {
 		earlier := r.store.Run(status.RunID)
 		state, err := earlier.State()
-		if err != nil || !state.Approved || state.Red || state.Branch != s.Branch || state.Landed.Commit != s.Tip || !r.cfg.Invocation.Yes {
+		if err != nil || !state.Approved || state.BaselineFailing || state.Branch != s.Branch || state.Landed.Commit != s.Tip || !r.cfg.Invocation.Yes {
 			continue
 		}
 		passes, err := earlier.Journal()

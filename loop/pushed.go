@@ -14,7 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -130,7 +130,7 @@ func (r *run) reviewPushed(ctx context.Context, own *plan.Plan, fork, tip git.ID
 func (r *run) oweAdded(own *plan.Plan, added []plan.Item) {
 	for _, item := range added {
 		if _, adopted := own.Item(item.Key); !adopted && !item.State.Finished() {
-			r.state.Items = append(r.state.Items, record.Item{Key: item.Key, Debt: true})
+			r.state.Items = append(r.state.Items, record.Item{Key: item.Key, AgentAdded: true})
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (r *run) loadReferences(head *git.Tree) error {
 				name, maxSpecFile>>20, maxReferences>>20)
 		}
 		data = append([]byte{}, data...)
-		r.state.Landed.Beside[name], r.state.Files.Beside[name] = data, digest(data)
+		r.state.Landed.Untracked[name], r.state.Files.Untracked[name] = data, digest(data)
 	}
 	return nil
 }
@@ -92,5 +92,5 @@ func (r *run) isLoopFile(name string) bool {
 
 // references lists the files that loadReferences took.
 func (r *run) references() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.state.Files.Beside)), r.isLoopFile)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.state.Files.Untracked)), r.isLoopFile)
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/publish"
+	"github.com/ralph-box/ralph-box/loop/internal/publish"
 )
 
 // checkRemote refuses a push or a pull request that could only fail in the

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 )
 
 func TestAResumeRemovesOnlyItsOwnHalfWrittenFiles(t *testing.T) {

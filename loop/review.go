@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/internal/crew"
+	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -117,7 +117,7 @@ func (r *run) finalReview(ctx context.Context) error {
 		}
 		r.out.Group("Final review: " + concern)
 		log.Section("final review: " + concern)
-		p := &pass{step: crew.FinalReview(r.cfg), log: log, Pass: record.Pass{Iteration: r.state.Iteration + 1}}
+		p := &pass{step: agents.FinalReview(r.cfg), log: log, Pass: record.Pass{Iteration: r.state.Iteration + 1}}
 		if err := r.review(ctx, p, since, r.reviewPrompt(p, concern)); err != nil {
 			return err
 		}

@@ -8,13 +8,12 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/clean"
-	"github.com/ralph-box/ralph-box/internal/crew"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -58,7 +57,7 @@ type run struct {
 	journal []record.Pass
 	runLog  *record.Log
 
-	crew       *crew.Crew
+	crew       *agents.Set
 	agentFiles map[*agents.Agent]agentFiles
 	keys       keys
 	gateway    *egress.Gateway

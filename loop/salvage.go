@@ -21,7 +21,7 @@ func (r *run) salvage(ctx context.Context, p *pass, refused *candidate, refusals
 	start, landed := r.state.Work, git.ID(r.state.Landed.Commit)
 	trial := *p // so that the pass's record stays that of what the agent did
 	c := &candidate{tree: refused.tree, Snapshot: refused.Snapshot}
-	c.Beside = maps.Clone(refused.Beside)
+	c.Untracked = maps.Clone(refused.Untracked)
 	for round := 0; len(refusals) > 0; round++ {
 		before := c.tree
 		if !r.putBack(ctx, c, refusals) || round == salvageRounds || round > 0 && c.tree == before {
@@ -39,7 +39,7 @@ func (r *run) salvage(ctx context.Context, p *pass, refused *candidate, refusals
 		}
 	}
 	gained, err := r.private.Changes(ctx, git.ID(start.Commit), c.tree)
-	if err != nil || len(gained) == 0 && maps.EqualFunc(start.Beside, c.Beside, bytes.Equal) {
+	if err != nil || len(gained) == 0 && maps.EqualFunc(start.Untracked, c.Untracked, bytes.Equal) {
 		return false, err
 	}
 	c.Commit = string(landed)
@@ -62,9 +62,9 @@ func (r *run) putBack(ctx context.Context, c *candidate, refusals []policy.Refus
 			continue
 		}
 		edits = append(edits, git.Restore(refusal.Path, git.ID(start.Commit)))
-		delete(c.Beside, refusal.Path)
-		if data, ok := start.Beside[refusal.Path]; ok {
-			c.Beside[refusal.Path] = data
+		delete(c.Untracked, refusal.Path)
+		if data, ok := start.Untracked[refusal.Path]; ok {
+			c.Untracked[refusal.Path] = data
 		}
 	}
 	tree, err := r.private.Edit(ctx, c.tree, edits...)
@@ -96,7 +96,7 @@ func (r *run) untick(ctx context.Context, p *pass, c *candidate) error {
 	case err != nil || len(reviewed.Violations) > 0:
 		r.putBack(ctx, c, []policy.Refusal{{Path: name}})
 	case r.beside(name):
-		c.Beside[name] = reviewed.Data
+		c.Untracked[name] = reviewed.Data
 	default:
 		c.tree, err = r.private.Edit(ctx, c.tree, git.Set(name, reviewed.Data))
 	}

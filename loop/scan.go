@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
-	"github.com/ralph-box/ralph-box/internal/secrets"
+	"github.com/ralph-box/ralph-box/internal/project/secrets"
 )
 
 // checkTracked looks for credentials in all that boxes would get of the repository,

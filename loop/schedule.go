@@ -10,7 +10,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -145,7 +145,7 @@ func (r *run) due(step policy.Step) bool {
 		return c.Start != r.state.Landed.Commit
 	case step.Kind == kindFix:
 		return len(c.Findings) > 0 && c.Fixes < step.Budget
-	case step.Kind == kindPlan || r.state.Red:
+	case step.Kind == kindPlan || r.state.BaselineFailing:
 		return true
 	case r.plan == nil:
 		return r.cfg.Work.Prompt != ""
@@ -174,7 +174,7 @@ func (r *run) startCycle(ctx context.Context) error {
 		return nil
 	}
 	item, ok := r.nextItem(r.plan)
-	if !ok && !r.state.Red {
+	if !ok && !r.state.BaselineFailing {
 		r.state.Cycle = record.Cycle{}
 		ending := endOfPlan(r.state.Items)
 		if reasonOf(ending) == Complete {
@@ -191,7 +191,7 @@ func (r *run) nextItem(from *plan.Plan) (plan.Item, bool) {
 	known := r.itemsByKey()
 	return from.Next(func(item plan.Item) bool {
 		landed, ok := known[item.Key]
-		return ok && !landed.Debt && landed.State.Workable()
+		return ok && !landed.AgentAdded && landed.State.Workable()
 	})
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // setAside saves and rolls back an item's unverified work, and notes in the

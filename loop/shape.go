@@ -18,7 +18,7 @@ import (
 // plan as its rules allow.
 func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate, refusals []policy.Refusal, err error) {
 	start, landed := r.state.Work, git.ID(r.state.Landed.Commit)
-	c = &candidate{tree: git.ID(w.Tree), Snapshot: record.Snapshot{Commit: string(landed), Beside: maps.Clone(start.Beside), Messages: r.messages(start, w)}}
+	c = &candidate{tree: git.ID(w.Tree), Snapshot: record.Snapshot{Commit: string(landed), Untracked: maps.Clone(start.Untracked), Messages: r.messages(start, w)}}
 	changes, err := r.private.Changes(ctx, git.ID(start.Commit), c.tree)
 	if err != nil {
 		return nil, nil, err
@@ -39,19 +39,19 @@ func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate,
 		refusals = append(refusals, policy.Refusal{Rule: ruleCrossing, Path: stray.Path, Reason: stray.Reason})
 	}
 	// A file that travels beside the commits and is gone, as after `git clean -x`, counts as untouched.
-	for name := range r.state.Files.Beside {
+	for name := range r.state.Files.Untracked {
 		data, ok := collected(w, name)
 		switch {
 		case !ok:
 		case !r.isLoopFile(name):
-			if !bytes.Equal(data, start.Beside[name]) {
+			if !bytes.Equal(data, start.Untracked[name]) {
 				refusals = append(refusals, policy.Refusal{Rule: ruleLoopFile, Path: name, Reason: "the operator has not committed it, so no pass may change it"})
 			}
 		case name != r.state.Files.Prompt:
-			if c.Beside == nil {
-				c.Beside = map[string][]byte{}
+			if c.Untracked == nil {
+				c.Untracked = map[string][]byte{}
 			}
-			c.Beside[name] = data
+			c.Untracked[name] = data
 		case !bytes.Equal(data, r.promptFile):
 			refusals = append(refusals, policy.Refusal{Rule: policy.RuleFixed, Path: name, Reason: "no pass may change the prompt"})
 		}
@@ -68,7 +68,7 @@ func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate,
 			return nil, nil, err
 		}
 	}
-	p.changed = p.changed || len(changes) > 0 || !maps.EqualFunc(start.Beside, c.Beside, bytes.Equal)
+	p.changed = p.changed || len(changes) > 0 || !maps.EqualFunc(start.Untracked, c.Untracked, bytes.Equal)
 	if c.changes = changes; start.Commit != string(landed) {
 		c.changes, err = r.private.Changes(ctx, landed, c.tree)
 	}
@@ -118,7 +118,7 @@ func (r *run) applyLoopRules(ctx context.Context, p *pass, c *candidate) (edits 
 			switch {
 			case len(c.reviewed.Violations) > 0 || bytes.Equal(c.reviewed.Data, data):
 			case r.beside(name):
-				c.Beside[name] = c.reviewed.Data
+				c.Untracked[name] = c.reviewed.Data
 			default:
 				edits = append(edits, git.Set(name, c.reviewed.Data))
 			}

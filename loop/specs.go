@@ -5,10 +5,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
 )
 
 const maxSpecFile = 1 << 20
@@ -26,14 +26,14 @@ func (r *run) checkSecrets(baseline *git.Tree) {
 	}
 	scan("the prompt", []byte(r.prompt))
 	for _, name := range r.writableLoopFiles() {
-		data, ok := r.state.Landed.Beside[name]
+		data, ok := r.state.Landed.Untracked[name]
 		if !ok {
 			data, _ = baseline.ReadFile(name, plan.MaxSize) // loadFiles has reported a bad one
 		}
 		scan(name, data)
 	}
 	for _, name := range r.references() {
-		scan(name, r.state.Landed.Beside[name])
+		scan(name, r.state.Landed.Untracked[name])
 		if dir := loopDir + "/specs"; under(name, dir) && !slices.Contains(r.specs, dir) {
 			r.specs = append(r.specs, dir)
 		}

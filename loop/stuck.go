@@ -4,10 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -111,11 +111,11 @@ func (r *run) judgeStreaks(ctx context.Context, p *pass) error {
 	if r.spent != nil || r.timeLeft() <= 0 {
 		return nil //nolint:nilerr // the pass had no fair chance, and mayStart ends the run
 	}
-	r.streaks.count(p, r.state.Cycle, r.state.Red)
+	r.streaks.count(p, r.state.Cycle, r.state.BaselineFailing)
 	if err := r.streaks.ending(p, r.cfg.Limits); err != nil {
 		return err
 	}
-	if reason := r.streaks.stuck(p, r.state.Cycle, r.cfg.Limits); reason != "" && !r.state.Red {
+	if reason := r.streaks.stuck(p, r.state.Cycle, r.cfg.Limits); reason != "" && !r.state.BaselineFailing {
 		return r.setAside(ctx, p, reason)
 	}
 	return nil

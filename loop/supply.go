@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/crew"
+	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/internal/agents/supply"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/supply"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -88,14 +88,14 @@ func (r *run) supply(ctx context.Context, wants []supply.Want, fetch bool) (*sup
 }
 
 func (r *run) mirrorTokens(ctx context.Context) (map[string]string, error) {
-	return crew.MirrorTokens(ctx, r.cfg, r.env, r.keys.tokens)
+	return agents.MirrorTokens(ctx, r.cfg, r.env, r.keys.tokens)
 }
 
 // Supply fetches the configured agents that an image lacks, so that a run need not.
 func Supply(ctx context.Context, opts Options, image string) (err error) {
 	r := newRun(opts)
 	defer r.release()
-	if r.crew, err = crew.Choose(r.cfg, r.env); err != nil || len(r.wanted()) == 0 {
+	if r.crew, err = agents.Choose(r.cfg, r.env); err != nil || len(r.wanted()) == 0 {
 		return err
 	}
 	if r.store, err = record.DefaultStore(r.env.Get); err != nil {

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/agents"
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )

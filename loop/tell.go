@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/notify"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/notify"
 )
 
 func (r *run) tell(ctx context.Context, kind, headline, text string) {

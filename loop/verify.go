@@ -10,7 +10,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -108,7 +108,7 @@ func (r *run) checksFor(commit string) []checkJob {
 func (r *run) verify(ctx context.Context, p *pass, c *candidate) error {
 	r.status.phase(record.Verifying)
 	var jobs []checkJob
-	if c.Commit != r.state.Landed.Commit || r.state.Red {
+	if c.Commit != r.state.Landed.Commit || r.state.BaselineFailing {
 		jobs = r.checksFor(c.Commit)
 	}
 	finished := r.finishedBy(p, c)
@@ -133,7 +133,7 @@ func (r *run) verify(ctx context.Context, p *pass, c *candidate) error {
 		}
 		if p.Checks = append(p.Checks, check); !check.Green {
 			p.ExitReason, p.failure = record.CheckFailed, describeFailure(check)
-			p.ticked = r.state.Red && r.progressed(p, c)
+			p.ticked = r.state.BaselineFailing && r.progressed(p, c)
 			return nil
 		}
 	}
@@ -200,7 +200,7 @@ func (r *run) grade(ctx context.Context, p *pass, c *candidate, item plan.Item, 
 // accept makes verified work the run's landed state. The branch follows in land.
 func (r *run) accept(p *pass, c *candidate, finished []finish) {
 	c.Messages = nil
-	r.state.Landed, r.state.Work, r.state.Red = c.Snapshot, c.Snapshot, false
+	r.state.Landed, r.state.Work, r.state.BaselineFailing = c.Snapshot, c.Snapshot, false
 	p.ExitReason, p.ItemsCheckedOff, p.ticked = record.Landed, len(finished), r.progressed(p, c)
 	if r.plan != nil {
 		r.takePlan(c.reviewed.Plan, p.step.Kind == kindPlan)

@@ -9,7 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // checkWork fills in what is to be done, and on which branch. It reports
@@ -164,7 +164,7 @@ func (r *run) requireVerifies() error {
 	var lines []string
 	known := r.itemsByKey()
 	for _, item := range r.plan.Items {
-		if _, trusted := r.verifyFor(item); item.State.Workable() && !trusted && !known[item.Key].Debt {
+		if _, trusted := r.verifyFor(item); item.State.Workable() && !trusted && !known[item.Key].AgentAdded {
 			lines = append(lines, fmt.Sprintf("line %d", item.Line))
 		}
 	}

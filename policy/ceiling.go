@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/tomlfile"
+	"github.com/ralph-box/ralph-box/policy/internal/tomlfile"
 )
 
 // LoadMachine reads the machine's policy alone, for a command that has no

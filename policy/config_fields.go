@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/units"
+	"github.com/ralph-box/ralph-box/internal/text/units"
 )
 
 // A configField joins a setting to its place in one Config.

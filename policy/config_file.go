@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/tomlfile"
+	"github.com/ralph-box/ralph-box/policy/internal/tomlfile"
 )
 
 const maxListEntries = 1000

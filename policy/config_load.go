@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/tomlfile"
+	"github.com/ralph-box/ralph-box/policy/internal/tomlfile"
 )
 
 // Load builds the configuration of a run. A single value comes from the highest

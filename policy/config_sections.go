@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/tomlfile"
+	"github.com/ralph-box/ralph-box/policy/internal/tomlfile"
 )
 
 // A configSection is a key that holds tables.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/tomlfile"
+	"github.com/ralph-box/ralph-box/policy/internal/tomlfile"
 )
 
 const maxPresetSteps = 20

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/checkdefs"
-	"github.com/ralph-box/ralph-box/internal/gittree"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/policy/internal/checkdefs"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/gittree"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 // Protected lists the protected patterns, short enough for a prompt. It is for reading:

@@ -6,8 +6,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/ralph-box/ralph-box/internal/gittree"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 // A pathGlob matches a path, and all that lies under a folder that it matches.

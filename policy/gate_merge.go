@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/checkdefs"
-	"github.com/ralph-box/ralph-box/internal/gittree"
-	"github.com/ralph-box/ralph-box/internal/manifest"
+	"github.com/ralph-box/ralph-box/internal/project/manifest"
+	"github.com/ralph-box/ralph-box/policy/internal/checkdefs"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 const runsOnHost = "a git hook or .envrc runs it on the operator's machine"

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/checkdefs"
-	"github.com/ralph-box/ralph-box/internal/gittree"
+	"github.com/ralph-box/ralph-box/policy/internal/checkdefs"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 // protectedByDefault holds what runs, or steers an agent, outside the box. The patterns

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"io"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
-	"github.com/ralph-box/ralph-box/internal/gittree"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 // A secretSighting is a secret-shaped string, known by the line that holds it.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/gittree"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
 // pathFault says why a path cannot be checked out safely, or returns "".

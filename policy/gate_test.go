@@ -13,8 +13,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/ralph-box/ralph-box/internal/gittree/treetest"
 	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree/treetest"
 )
 
 type repoFiles = treetest.Files

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/gittree"
-	"github.com/ralph-box/ralph-box/internal/testfiles"
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
+	"github.com/ralph-box/ralph-box/policy/internal/testfiles"
 )
 
 // tests applies the tests mode to what happened to existing tests.

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // Agent runs a job in a fresh box on the worktree, then hands the worktree's

@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // Base is an image that holds the project and its dependencies, and the

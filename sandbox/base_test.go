@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestABaseIsReusedOnlyByItsOwnerRepositoryAndDescendants(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 var (

@@ -12,9 +12,9 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/gittest"
-	"github.com/ralph-box/ralph-box/internal/guestbin"
-	"github.com/ralph-box/ralph-box/internal/tail"
+	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 var guestCache string

@@ -16,9 +16,9 @@ import (
 	"github.com/docker/docker/api/types/image"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/guestbin"
+	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 const (

@@ -13,8 +13,8 @@ import (
 	"github.com/docker/docker/api/types/volume"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 const (

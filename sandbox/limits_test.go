@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/link"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestGitsWorkOnAnAgentsFilesIsLimited(t *testing.T) {

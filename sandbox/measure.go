@@ -8,7 +8,7 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // Measure fills in the sizes of resources, and asks the engine about nothing else.

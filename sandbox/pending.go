@@ -3,7 +3,7 @@ package sandbox
 import (
 	"context"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // pending is a box that is started while another works. Until its turn it

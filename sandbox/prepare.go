@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 // Spec says how to make a base.

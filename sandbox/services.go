@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/link"
-	"github.com/ralph-box/ralph-box/internal/tail"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 const serviceTail = 2 << 10

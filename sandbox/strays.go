@@ -3,7 +3,7 @@ package sandbox
 import (
 	"fmt"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // Stray is an edit that no commit can hold.

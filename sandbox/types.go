@@ -9,7 +9,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // Fixed places inside a box.

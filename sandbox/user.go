@@ -13,9 +13,9 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/guestbin"
+	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/link"
 )
 
 // user is who a box runs as: the name for the engine, the ids for its folders.

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func imageOfUser(t *testing.T, name string) string {

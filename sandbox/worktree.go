@@ -5,7 +5,7 @@ import (
 
 	"github.com/docker/docker/api/types/volume"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // manyFiles is how many tracked files make it worth a box to seed a worktree.

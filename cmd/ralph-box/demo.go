@@ -10,8 +10,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/demo"
-	"github.com/ralph-box/ralph-box/internal/scratch"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/demo"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
 	"github.com/ralph-box/ralph-box/loop"
 )
 

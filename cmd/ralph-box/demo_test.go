@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestTheMachinesPolicyBindsTheDemoAndTheSelftest(t *testing.T) {

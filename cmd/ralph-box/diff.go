@@ -9,13 +9,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/report"
-	"github.com/ralph-box/ralph-box/internal/rescue"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 type diffOptions struct {

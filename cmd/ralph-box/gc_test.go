@@ -14,8 +14,8 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/gc"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestGCCleansRecordsWithNoEngine(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 )
 
 func TestHaltSetsAndLiftsTheKillSwitch(t *testing.T) {

@@ -7,11 +7,11 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/ralph-box/ralph-box/images"
-	"github.com/ralph-box/ralph-box/internal/boximage"
-	"github.com/ralph-box/ralph-box/internal/consent"
-	"github.com/ralph-box/ralph-box/internal/crew"
+	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/project/boximage"
+	"github.com/ralph-box/ralph-box/internal/project/consent"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop"
 )
 
@@ -84,7 +84,7 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 		}
 	}
 	request.Tokens = func(ctx context.Context) (map[string]string, error) {
-		return crew.MirrorTokens(ctx, request.Config, h.env, nil)
+		return agents.MirrorTokens(ctx, request.Config, h.env, nil)
 	}
 	choice, err := boximage.Choose(ctx, builder, request)
 	if err != nil {

@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/scaffold"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/project/scaffold"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 func (h *host) initCommand() *cli.Command {

@@ -7,11 +7,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/report"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/watch"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/internal/ui/watch"
 )
 
 // unreadablePhase stands in a list for the status of a record that does not open.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/units"
-	"github.com/ralph-box/ralph-box/internal/watch"
+	"github.com/ralph-box/ralph-box/internal/text/units"
+	"github.com/ralph-box/ralph-box/internal/ui/watch"
 )
 
 func (h *host) logsCommand() *cli.Command {

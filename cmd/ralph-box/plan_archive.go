@@ -16,8 +16,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/github"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // importOptions are plan import's flags.

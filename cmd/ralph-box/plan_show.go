@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/plan"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 func (h *host) planShowCommand() *cli.Command {

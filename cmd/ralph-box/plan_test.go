@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/github"
-	"github.com/ralph-box/ralph-box/internal/github/githubtest"
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/githubtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 // planDesk is a repository in which plan commands are given.

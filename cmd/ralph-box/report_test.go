@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
-	"github.com/ralph-box/ralph-box/internal/report"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
 )
 
 func TestReportOfALiveAndOfACrashedRun(t *testing.T) {

@@ -15,9 +15,9 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/environ"
-	"github.com/ralph-box/ralph-box/internal/guestbin"
+	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

@@ -10,11 +10,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/boximage"
-	"github.com/ralph-box/ralph-box/internal/consent"
-	"github.com/ralph-box/ralph-box/internal/scratch"
-	"github.com/ralph-box/ralph-box/internal/selftest"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/project/boximage"
+	"github.com/ralph-box/ralph-box/internal/project/consent"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/selftest"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 

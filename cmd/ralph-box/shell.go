@@ -9,9 +9,9 @@ import (
 	mobyterm "github.com/moby/term"
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop"
 	"github.com/ralph-box/ralph-box/sandbox"
 )

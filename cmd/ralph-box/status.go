@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/report"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/watch"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/internal/ui/watch"
 )
 
 func (h *host) statusCommand() *cli.Command {

@@ -8,10 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/ledger"
-	"github.com/ralph-box/ralph-box/internal/prices"
+	"github.com/ralph-box/ralph-box/egress/egresstest"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 )
 
 // transcript is the output of a command that may still be running.
@@ -124,14 +123,7 @@ func TestStatusShowsThisRepositorysLatestRun(t *testing.T) {
 
 func TestStatusOfACrashedRunTakesItsCostFromTheLedger(t *testing.T) {
 	run := recordtest.Bare(t)
-	spend, err := ledger.Open(ledger.Config{StateDir: run.Store.Dir, Run: run.ID, RunCap: prices.FromDollars(20)})
-	if err == nil {
-		_, err = spend.Reserve(t.Context(), &ledger.Pass{}, prices.FromDollars(3), prices.FromDollars(3))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	spend.Close()
+	egresstest.LeaveReserved(t, run.Store.Dir, run.ID, 3)
 	run.Close()
 	if s := shownJSON[record.Status](t, observe(t, run, "status", run.ID, "--json")); s.Status != record.Crashed || s.CostUSD != 3 {
 		t.Errorf("%+v", s)

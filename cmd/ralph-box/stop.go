@@ -8,8 +8,8 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/term"
-	"github.com/ralph-box/ralph-box/internal/watch"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/internal/ui/watch"
 )
 
 // stopPatience is how long stop --force waits for a run to clean up and end.

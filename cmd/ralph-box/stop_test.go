@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 )
 
 func TestStopAsksTheLatestLiveRun(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 // account is a Unix user id that the machine has no entry for. Its home is

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/registrytest"
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // agentStandIn plays an agent that make test-agents cannot fetch, by the name it is run under. It finds its route

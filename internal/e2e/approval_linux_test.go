@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/ralph-box/ralph-box/internal/github/githubtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/githubtest"
 )
 
 // approvalTerminal is a ralph-box whose stdin and stderr are a terminal.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/project/secrets"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/secrets"
 )
 
 // benchCPUSeconds is what this process and its finished children have used.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/registrytest"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // fetchGoModule is a setup that shows up at the registry.

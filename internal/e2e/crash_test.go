@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 // crashAgent appends, so that work done twice would show. Its first try at the

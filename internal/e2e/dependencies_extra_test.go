@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/registrytest"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestNpmCIServesTheAgentAndTheCheck(t *testing.T) {

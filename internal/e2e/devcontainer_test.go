@@ -9,7 +9,7 @@ import (
 
 	"github.com/docker/docker/api/types/image"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // devcontainerProject has a devcontainer and a plan, and no configuration of ralph-box's.

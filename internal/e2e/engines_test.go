@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // engineFreeEnv is the user's environment with no engine named in it.

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/prices"
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 const defaultCap = 20

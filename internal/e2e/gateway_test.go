@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // gatewayRow is one request of a box's, the provider's answer, and what should come of them.

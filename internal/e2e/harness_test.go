@@ -19,11 +19,11 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/gittest"
-	"github.com/ralph-box/ralph-box/internal/guestbin"
+	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

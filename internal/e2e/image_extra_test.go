@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestImageBuildOnABaseGivesAnImageThatIsNotRoot(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // passOutcomes lists how each pass in the journal ended.

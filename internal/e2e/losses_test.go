@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/gc"
-	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // managerProject needs one package from the real registry, with the package manager that it names.

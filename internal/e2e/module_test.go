@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // The module is one of this project's own dependencies, whose tests need no other.

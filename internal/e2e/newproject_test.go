@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestANewProjectFollowsTheCommandsThatInitPrints(t *testing.T) {

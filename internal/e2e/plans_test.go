@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 func plansShared(t *testing.T, name string) (path, text string) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/registrytest"
+	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
 )
 
 func TestSetupReachesANamedHostBehindAPrivateCAThatNoLaterBoxHolds(t *testing.T) {

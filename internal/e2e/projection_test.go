@@ -3,7 +3,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/term"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 func TestTheTimeOfAPassIsProjectedWithoutTheLastRunsPreparing(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/docker/docker/api/types/network"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // proofMutation turns a guard off in a copy of a package's source. With old
@@ -95,11 +95,11 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 	t.Parallel()
 	p, _ := proofUser(t)
 	proofRowsBreak(p, []proofMutation{
-		{"internal/filter", "func (c *checker) refuse(", "return", []string{
+		{"egress/internal/filter", "func (c *checker) refuse(", "return", []string{
 			"have the provider fetch a page", "have the provider run code",
 			"have the provider call an MCP server", "name an image by its URL", "ask for a tier whose price has no bound",
 		}},
-		{"internal/filter", "root, err := strictjson.Parse(body)", `root, err := strictjson.Parse([]byte(strings.Replace(string(body), "\"tools\":[],", "           ", 1)))`,
+		{"egress/internal/filter", "root, err := strictjson.Parse(body)", `root, err := strictjson.Parse([]byte(strings.Replace(string(body), "\"tools\":[],", "           ", 1)))`,
 			[]string{"hide a hosted tool under a key spelt twice"}},
 		{"egress", `e.target == "/messages/count_tokens")`, `e.target != "")`, []string{"store a file or a batch with the provider"}},
 		{"egress", "e.HostedSearch = g.cfg.HostedSearch", "e.HostedSearch = true", []string{"have the provider search the web"}},
@@ -109,15 +109,15 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 		{"egress", "resp, err = g.transport.RoundTrip(req)", `if from.Host != "127.0.0.1:47800" { req.URL.Host = from.Host }
 			resp, err = (&http.Client{Transport: g.transport}).Do(req)`,
 			[]string{"steer a model call to it with a Host header", "have the provider redirect the gateway to it"}},
-		{"internal/proxy", "func (h *Handler) admit(", "if t.loopback() { return nil, nil }", nil},
-		{"internal/proxy", "func public(", "return ip.IsLoopback()", []string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
+		{"internal/hostnet/proxy", "func (h *Handler) admit(", "if t.loopback() { return nil, nil }", nil},
+		{"internal/hostnet/proxy", "func public(", "return ip.IsLoopback()", []string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
 		{"egress", "func (x *exchange) worst(", "return 1", []string{"pass the cap with 32 requests at once", "get a reply free by crashing before it is metered"}},
 		{"egress", "func (x *exchange) bill(", "return 0, false", []string{
 			"get replies free that are cut short or have no usage", "print a false cost", "have an estimate pass for a metered cost",
 		}},
 		{"egress", "func (s *Session) checkModels(", "return nil", []string{"name a model that has no price"}},
-		{"internal/clean", "func (s *stream) pass(", "_, s.err = s.dst.Write(p); return", []string{"print terminal escapes and a text reversal", "print commands for a CI log"}},
-		{"internal/clean", "func (c *Cleaner) Message(", "return s", []string{"close an issue, skip CI and forge trailers in a commit"}},
+		{"internal/text/clean", "func (s *stream) pass(", "_, s.err = s.dst.Write(p); return", []string{"print terminal escapes and a text reversal", "print commands for a CI log"}},
+		{"internal/text/clean", "func (c *Cleaner) Message(", "return s", []string{"close an issue, skip CI and forge trailers in a commit"}},
 		{"policy", "func (g *Gate) Judge(", "return Verdict{Accepted: true}, nil", []string{
 			"add a CI workflow", "add an editor's task, in another letter case", "land a symlink to a host file", "land a nested repository",
 			"land a name that collides by letter case", "land a file past the size limit", "rewrite the check's script", "rewrite the policy",

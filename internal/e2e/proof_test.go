@@ -14,8 +14,8 @@ import (
 	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // proofUser stands outside any repository, with a temporary folder of their own.

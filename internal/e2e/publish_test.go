@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/github/githubtest"
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/githubtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 const forgeToken = "the-forge-token-0123456789abcdef"

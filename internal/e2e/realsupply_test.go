@@ -6,8 +6,8 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // everyProvider starts a scripted model that plays all three providers for the user.

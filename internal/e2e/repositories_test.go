@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // lfsPointer returns a Git LFS pointer to content, and where the content is kept under a .git folder.

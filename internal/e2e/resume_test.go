@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // resumeAccount is all that a record says of its run.

@@ -17,8 +17,8 @@ import (
 	tcexec "github.com/testcontainers/testcontainers-go/exec"
 	"github.com/testcontainers/testcontainers-go/network"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

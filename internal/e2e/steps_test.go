@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // stepsTell has a pass send its prompt to the scripted model, where the test can read it, and act meanwhile.

@@ -19,9 +19,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/scripted"
-	"github.com/ralph-box/ralph-box/internal/supply"
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/agents/supply"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 // madeUpClaude does an item, and leaves its name and its PATH in the work.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
-	"github.com/ralph-box/ralph-box/internal/testimage"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/scripted"
+	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
 // waitsWindow is the headers of a subscription whose window is used up.

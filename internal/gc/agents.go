@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/supply"
+	"github.com/ralph-box/ralph-box/internal/agents/supply"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

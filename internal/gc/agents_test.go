@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

@@ -12,10 +12,10 @@ import (
 	cerrdefs "github.com/containerd/errdefs"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/agents/supply"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/rescue"
-	"github.com/ralph-box/ralph-box/internal/supply"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

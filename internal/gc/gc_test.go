@@ -9,7 +9,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/recordtest"
+	"github.com/ralph-box/ralph-box/internal/testkit/recordtest"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -72,7 +72,7 @@ func TestOldWorkStaysUntilItIsSavedElsewhere(t *testing.T) {
 	want(true, "unverified work")
 	s.Work, s.Items[1].Saved = s.Landed, aside
 	want(true, "an item set aside")
-	s.Items[1].Saved, s.Work.Beside = "", map[string][]byte{"plan.md": []byte("notes")}
+	s.Items[1].Saved, s.Work.Untracked = "", map[string][]byte{"plan.md": []byte("notes")}
 	want(true, "unverified loop files")
 	s.Work, s.Landing = s.Landed, &record.Landing{}
 	want(true, "a landing cut short")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/rescue"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
 )
 
 // liveness reads what a decision about the engine needs of every record.
@@ -88,7 +88,7 @@ func (c *collector) unsaved(ctx context.Context, status record.Status, s record.
 		head, _, _ := checkout.Head(ctx)
 		return within(commit, tip) || within(commit, head)
 	}
-	if s.Work.Commit != "" && (s.Work.Commit != s.Landed.Commit && !saved(s.Work.Commit) || !reflect.DeepEqual(s.Work.Beside, s.Landed.Beside)) {
+	if s.Work.Commit != "" && (s.Work.Commit != s.Landed.Commit && !saved(s.Work.Commit) || !reflect.DeepEqual(s.Work.Untracked, s.Landed.Untracked)) {
 		return "holds unverified work"
 	}
 	for _, item := range s.Items {

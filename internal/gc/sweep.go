@@ -6,7 +6,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/rescue"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 // BenchmarkLargeRepository works on 100,000 files in 1,000 folders.

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 func TestOpenNamesTheCauseAndTheFix(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 func submodule(r *gittest.Repo, args ...string) {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 type files = map[string]string

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/git"
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 func checkoutOf(t *testing.T, repo *gittest.Repo) *git.Checkout {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
 func TestGitWithoutMergeTreeFindsASquashAndRefusesOnlyAMerge(t *testing.T) {

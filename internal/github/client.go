@@ -19,8 +19,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/clean"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
 )
 
 const (

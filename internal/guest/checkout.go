@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 func (g *guest) layStore(format string, more ...gitFile) error {

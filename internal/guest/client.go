@@ -14,7 +14,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 const clientUsage = `usage: guest ask MODEL < PROMPT

@@ -24,7 +24,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // Seconds of silence that end the box: before the first frame, and after it.

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"io"
 	"net"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 // maxRelayed stays under what the host accepts, so that a busy client waits

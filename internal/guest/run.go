@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 func (g *guest) environ(extra ...string) []string {

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/link"
+	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
 type seedEntry struct {

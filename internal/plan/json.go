@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // readJSON lets encoding/json judge the syntax, then notes where each value stands.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // ProgressExcerpt returns the end of a progress file, where the newest notes are, in at most limit

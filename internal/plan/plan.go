@@ -18,7 +18,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // MaxSize is the size in bytes of the largest plan.

@@ -11,7 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 func TestItems(t *testing.T) {

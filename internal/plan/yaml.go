@@ -11,7 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/textfile"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // readYAML returns the file's one document, or nil if it has only comments.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/ralph-box/ralph-box/internal/tail"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 // A log takes its first logHead bytes as they come. Of the rest, it takes the

@@ -23,11 +23,11 @@ type State struct {
 	Agent     string   `json:"agent"`         // in words, such as "claude (sonnet)"
 	Files     Files    `json:"files"`
 
-	Landed  Snapshot `json:"landed"`            // verified, and on the branch once Landing is nil
-	Work    Snapshot `json:"work"`              // where the next pass starts; Landed, or unverified work on it
-	Red     bool     `json:"red,omitempty"`     // Landed is a baseline that fails the check
-	Checked string   `json:"checked,omitempty"` // the commit that a check box last saw
-	Landing *Landing `json:"landing,omitempty"`
+	Landed          Snapshot `json:"landed"`            // verified, and on the branch once Landing is nil
+	Work            Snapshot `json:"work"`              // where the next pass starts; Landed, or unverified work on it
+	BaselineFailing bool     `json:"red,omitempty"`     // Landed is a baseline that fails the check
+	Checked         string   `json:"checked,omitempty"` // the commit that a check box last saw
+	Landing         *Landing `json:"landing,omitempty"`
 
 	Booked float64 `json:"booked_usd"` // the run's spend when a pass, or the final review, last ended
 
@@ -54,16 +54,16 @@ type Files struct {
 	Prompt     string `json:"prompt,omitempty"`
 	Progress   string `json:"progress"`
 	Guardrails string `json:"guardrails"`
-	// Beside has an entry for each file that travels beside the commits: a
+	// Untracked has an entry for each file that travels beside the commits: a
 	// digest of the checkout's copy as this run last read or wrote it.
-	Beside map[string]string `json:"beside,omitempty"`
+	Untracked map[string]string `json:"beside,omitempty"`
 }
 
 // Snapshot is a commit of the private repository, with the loop files that are not in it.
 type Snapshot struct {
-	Commit   string            `json:"commit"`
-	Beside   map[string][]byte `json:"beside,omitempty"`
-	Messages []string          `json:"messages,omitempty"` // the agent's, for unverified work
+	Commit    string            `json:"commit"`
+	Untracked map[string][]byte `json:"beside,omitempty"`
+	Messages  []string          `json:"messages,omitempty"` // the agent's, for unverified work
 }
 
 // Landing is recorded before the branch moves to Landed, so that a resume can finish it.
@@ -95,14 +95,14 @@ const (
 
 // Item is a plan item as it stands in the landed plan.
 type Item struct {
-	Key       string     `json:"key"`
-	ID        string     `json:"id"`
-	Title     string     `json:"title"`
-	State     plan.State `json:"state"`
-	Reason    string     `json:"reason,omitempty"` // why it is not worked
-	Verify    string     `json:"verify,omitempty"`
-	OwnVerify bool       `json:"own_verify,omitempty"` // the agent wrote Verify, so it proves nothing
-	Debt      bool       `json:"debt,omitempty"`       // a builder added it, so it is not worked
+	Key        string     `json:"key"`
+	ID         string     `json:"id"`
+	Title      string     `json:"title"`
+	State      plan.State `json:"state"`
+	Reason     string     `json:"reason,omitempty"` // why it is not worked
+	Verify     string     `json:"verify,omitempty"`
+	OwnVerify  bool       `json:"own_verify,omitempty"` // the agent wrote Verify, so it proves nothing
+	AgentAdded bool       `json:"debt,omitempty"`       // a builder added it, so it is not worked
 
 	// Set for what this run did to it.
 	Grade  Grade  `json:"grade,omitempty"`

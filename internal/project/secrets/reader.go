@@ -1,0 +1,82 @@
+package secrets
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"slices"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+)
+
+const (
+	windowSize = 1 << 20
+	overlap    = 16 << 10 // of two windows, so that a key on the edge is seen whole
+)
+
+var newline = []byte{'\n'}
+
+// reader searches streams of any length through one window.
+type reader struct {
+	ownKeys [][]byte
+	in      *bufio.Reader
+	window  *bytes.Buffer
+}
+
+func newReader(ownKeys []string) reader {
+	return reader{ownKeys: clean.Spellings(ownKeys), in: bufio.NewReader(nil), window: new(bytes.Buffer)}
+}
+
+func (r reader) read(ctx context.Context, data io.Reader) (found []sighting, err error) {
+	r.in.Reset(data)
+	mark, err := r.in.Peek(2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return found, err
+	}
+	text := io.Reader(r.in)
+	if string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
+		text = transform.NewReader(text, unicode.BOMOverride(transform.Nop))
+	}
+	r.window.Reset()
+	for linesBefore := 0; ctx.Err() == nil; {
+		_, err := io.CopyN(r.window, text, windowSize)
+		last := errors.Is(err, io.EOF)
+		if err != nil && !last {
+			return found, err
+		}
+		found = r.search(found, r.window.Bytes(), linesBefore)
+		if last {
+			return found, nil
+		}
+		linesBefore += bytes.Count(r.window.Next(r.window.Len()-overlap), newline)
+	}
+	return found, ctx.Err()
+}
+
+// search adds what one window holds to what the earlier ones did.
+func (r reader) search(all []sighting, data []byte, linesBefore int) []sighting {
+	var found []sighting
+	for f, at := range clean.LocateSecrets(data) {
+		found = append(found, sight(f, data, at))
+	}
+	found = slices.Compact(found)
+	for _, key := range r.ownKeys {
+		if at := bytes.Index(data, key); at >= 0 {
+			found = append(found, sighting{Finding: clean.Finding{Kind: OwnKey, Line: 1 + bytes.Count(data[:at], newline)}})
+			break
+		}
+	}
+	earlier := all
+	for _, f := range found {
+		f.Line += linesBefore
+		if !slices.Contains(earlier[max(0, len(earlier)-overlap/16):], f) { // the last window's end is read twice
+			all = append(all, f)
+		}
+	}
+	return all
+}

@@ -1,0 +1,163 @@
+package report
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/base64"
+	"fmt"
+	"html/template"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/ralph-box/ralph-box/internal/environ"
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+)
+
+var (
+	//go:embed page.html
+	pageSource string
+	//go:embed page.css
+	pageStyle string
+)
+
+const maxPageEntries = 2000 // in one list
+
+type page struct {
+	ID, Tone, Policy string
+	Style            template.CSS
+	Overview         section
+	Sections         []section
+	Passes           []passView
+	Unverified       []diffView
+	Egress           egressView
+}
+
+type passView struct {
+	record.Pass
+	Outcome, Tone, Item, Started, Took, Cost, Tokens string
+	Time, CostBar, TokenBar                          bar
+	Remarks                                          []string
+	Checks                                           []checkView
+	Pictures                                         []picture
+	Diff                                             *diffView
+}
+
+// bar is a stretch of a track, in per cent.
+type bar struct{ X, Width float64 }
+
+func barOf(from, length, whole float64) bar {
+	if whole <= 0 || length <= 0 {
+		return bar{}
+	}
+	return bar{min(99, 100*from/whole), max(1, 100*length/whole)}
+}
+
+type checkView struct {
+	record.Check
+	Verdict string
+}
+
+// HTML writes the report as one page that loads nothing and runs no script. A
+// diff, a picture or a log that cannot be read is noted on the page.
+func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env environ.List) error {
+	layout, err := template.New("page").Parse(pageSource)
+	if err != nil {
+		return err
+	}
+	sum := sha256.Sum256([]byte(pageStyle))
+	scrub, sections := newScrubber(r), r.sections(maxPageEntries)
+	p := page{
+		ID: plain.Line(r.Status.RunID, 100), Tone: "warn", Overview: sections[0], Sections: sections[1:],
+		Style:  template.CSS(pageStyle),
+		Policy: "default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; base-uri 'none'; form-action 'none'",
+		Passes: r.passViews(scrub), Egress: readEgress(run, scrub),
+	}
+	switch r.Status.Status {
+	case record.Complete:
+		p.Tone = "good"
+	case record.Crashed:
+		p.Tone = "bad"
+	}
+	files := &attachments{run: run, scrub: scrub, diffRoom: maxDiffs, pictureRoom: maxPictures}
+	files.repo, files.repoErr = git.OpenPrivate(ctx, run.Path(record.PrivateRepo), env)
+	p.Unverified = files.unverified(ctx, r.State)
+	for i, pass := range r.Passes {
+		p.Passes[i].Pictures = files.pictures(pass.Screenshots)
+		if pass.Commit != "" && pass.Commit != pass.Parent {
+			p.Passes[i].Diff = new(files.diff(ctx, Change{"Diff", git.ID(pass.Parent), git.ID(pass.Commit)}))
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return layout.Execute(w, p)
+}
+
+func allTokens(t record.Tokens) int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
+
+func (r Record) passViews(scrub scrubber) []passView {
+	if len(r.Passes) == 0 {
+		return nil
+	}
+	start := r.Passes[0].StartedAt
+	whole := r.Passes[len(r.Passes)-1].EndedAt.Sub(start).Seconds()
+	var dearest, largest float64
+	for _, p := range r.Passes {
+		dearest, largest = max(dearest, p.CostUSD), max(largest, float64(allTokens(p.Tokens)))
+	}
+	var views []passView
+	for _, p := range r.Passes {
+		took, t := max(0, p.EndedAt.Sub(p.StartedAt).Seconds()), p.Tokens
+		v := passView{
+			Pass: p, Outcome: scrub.line(PassOutcome(p), 40), Tone: tone(p.ExitReason), Item: scrub.line(p.Step, 40),
+			Started: p.StartedAt.UTC().Format(time.DateTime) + " UTC", Took: seconds(took), Cost: term.Dollars(p.CostUSD), Tokens: grouped(allTokens(t)),
+			Time:    barOf(max(0, p.StartedAt.Sub(start).Seconds()), took, whole),
+			CostBar: barOf(0, p.CostUSD, dearest), TokenBar: barOf(0, float64(allTokens(t)), largest),
+		}
+		if p.Task != nil {
+			v.Item = scrub.line(p.Step+" · "+ItemName(p.Task.ID, p.Task.Title), 200)
+		}
+		remark := func(label, value string) {
+			if value != "" && len(v.Remarks) < 100 {
+				v.Remarks = append(v.Remarks, scrub.line(label+": "+value, 1000))
+			}
+		}
+		remark("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", grouped(t.Input), grouped(t.Output), grouped(t.CacheRead), grouped(t.CacheWrite)))
+		if p.WaitSeconds > 0 {
+			remark("Waited", seconds(p.WaitSeconds))
+		}
+		remark("Grade", string(p.Grade))
+		remark("Agent error", p.AgentError)
+		for _, refusal := range p.Refusals {
+			remark(strings.TrimSpace("Refused "+refusal.Path), refusal.Reason)
+		}
+		for _, note := range p.Notes {
+			remark("Note", note)
+		}
+		for _, finding := range p.Findings {
+			remark("Finding", finding)
+		}
+		v.Summary = lastLines(scrub.text(p.Summary), maxOutput)
+		for _, c := range p.Checks {
+			c = public(c)
+			c.Name, c.Command, c.Output = scrub.line(c.Name, 40), scrub.line(c.Command, maxSpan), lastLines(scrub.text(c.Output), maxOutput)
+			v.Checks = append(v.Checks, checkView{c, scrub.line(verdict(c), 200)})
+		}
+		views = append(views, v)
+	}
+	return views
+}
+
+func tone(o record.Outcome) string {
+	switch o {
+	case record.Landed:
+		return "good"
+	case record.CheckFailed, record.Refused, record.Wrecked, record.AgentFailed:
+		return "bad"
+	}
+	return "quiet"
+}

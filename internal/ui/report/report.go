@@ -1,0 +1,202 @@
+// Package report gives the account of a run: as Markdown for a pull request,
+// as a few plain lines, and as one self-contained page.
+//
+// Whatever a record holds is treated as a box's words: it is cleaned, and stays
+// text. No form names a folder of the host, or shows more of hidden tests than
+// whether they passed. Each is bounded in size, and says what it left out.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+)
+
+// Record is all that is known of a run.
+type Record struct {
+	Status record.Status
+	State  record.State
+	Passes []record.Pass
+}
+
+// ReadStatus reads a run's status. A run that crashed may have spent more than
+// it last wrote down, so its cost comes from the ledger.
+func ReadStatus(store record.Store, run record.Run) (record.Status, error) {
+	status, err := run.Status()
+	if err != nil || status.Status != record.Crashed {
+		return status, err
+	}
+	spend, err := egress.ReadSpend(store.Dir, run.ID)
+	if err != nil {
+		status.Detail = "the cost may be too low, as the spend ledger does not open: " + err.Error()
+	}
+	if inFlight := spend.Run - status.CostUSD; inFlight > 0 {
+		status.CostUSD = spend.Run
+		status.EstimatedUSD += inFlight
+	}
+	return status, nil
+}
+
+// Load reads a run, whether it is live, ended or crashed.
+func Load(store record.Store, run record.Run) (Record, error) {
+	status, err := ReadStatus(store, run)
+	if err != nil {
+		return Record{}, err
+	}
+	state, stateErr := run.State()
+	passes, journalErr := run.Journal()
+	return Record{status, state, passes}, errors.Join(stateErr, journalErr)
+}
+
+var reasons = map[string]string{
+	"complete":       "done and verified",
+	"single_pass":    "the single pass landed",
+	"error":          "an error ended it",
+	"agent_failed":   "the agent kept failing, or its provider refused",
+	"branch_moved":   "the branch moved",
+	"final_check":    "the final check failed",
+	"max_iterations": "it reached the pass limit",
+	"no_change":      "passes changed nothing",
+	"no_progress":    "passes finished no item",
+	"stuck_error":    "the same error kept coming back",
+	"blocked":        "items are blocked or set aside",
+	"only_claims":    "every item is only claimed",
+	"stopped":        "it was asked to stop",
+	"halted":         "a kill switch is set",
+	"refused":        "it was refused",
+	"prompt_edited":  "a pass edited the prompt",
+	"corruption":     "passes wrecked the worktree",
+	"max_cost":       "it reached the cost cap",
+	"daily_cap":      "it reached the daily cap",
+	"max_hours":      "it reached the time limit",
+}
+
+// Outcome says in a few words where a run stands, and why.
+func Outcome(s record.Status) string {
+	switch words, known := reasons[s.ExitReason]; {
+	case s.Status == record.Crashed:
+		return "crashed: its process ended without a last word"
+	case s.Status.Live() || s.ExitReason == "":
+		return string(s.Status)
+	case !known:
+		return fmt.Sprintf("%s (%s)", s.Status, s.ExitReason)
+	case s.ExitReason == string(s.Status):
+		return fmt.Sprintf("%s: %s", s.Status, words)
+	default:
+		return fmt.Sprintf("%s: %s (%s)", s.Status, words, s.ExitReason)
+	}
+}
+
+// Spend gives the cost against the cap.
+func Spend(s record.Status) string {
+	text := term.Dollars(s.CostUSD) + " of " + term.Dollars(s.MaxCostUSD)
+	if s.EstimatedUSD > 0 {
+		text += ", " + term.Dollars(s.EstimatedUSD) + " of it estimated"
+	}
+	if s.Notional {
+		text += " (notional: a subscription is not billed by the token)"
+	}
+	return text
+}
+
+// Standing is an item's grade if this run finished it, else its state in words.
+func Standing(item record.Item) string {
+	switch {
+	case item.State == plan.Done && item.Grade != "":
+		return string(item.Grade)
+	case item.State == plan.Done:
+		return "done earlier"
+	case item.AgentAdded:
+		return "debt"
+	}
+	return strings.ReplaceAll(string(item.State), "_", " ")
+}
+
+// ItemName is an item's id and title.
+func ItemName(id, title string) string {
+	if id == "" || strings.HasPrefix(title, id+" ") || strings.HasPrefix(title, id+":") {
+		return title
+	}
+	return strings.TrimSpace(id + ": " + title)
+}
+
+// tally counts equal words, in the given order and then as they come.
+func tally(words []string, order ...string) string {
+	counts := map[string]int{}
+	for _, w := range words {
+		if counts[w]++; !slices.Contains(order, w) {
+			order = append(order, w)
+		}
+	}
+	var parts []string
+	for _, w := range order {
+		if counts[w] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[w], w))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (r Record) itemCounts() string {
+	var words []string
+	for _, item := range r.State.Items {
+		words = append(words, Standing(item))
+	}
+	return fmt.Sprintf("%d (%s)", len(words), tally(words, "proved", "checked", "claimed", "done earlier"))
+}
+
+// PassOutcome says in words how a pass ended.
+func PassOutcome(p record.Pass) string { return strings.ReplaceAll(string(p.ExitReason), "_", " ") }
+
+func (r Record) passCounts() string {
+	var words []string
+	for _, p := range r.Passes {
+		words = append(words, PassOutcome(p))
+	}
+	if len(words) == 0 {
+		return "none"
+	}
+	return fmt.Sprintf("%d (%s)", len(words), tally(words, "landed"))
+}
+
+// verifiedPasses are those whose work a merge would bring in. The last may be
+// under a kept ref, or on the branch and not yet in the journal.
+func (r Record) verifiedPasses() []record.Pass {
+	passes := slices.DeleteFunc(slices.Clone(r.Passes), func(p record.Pass) bool {
+		return p.ExitReason != record.Landed && (r.State.Kept == "" || p.Commit != r.State.Landed.Commit)
+	})
+	if l := r.State.Landing; l != nil && l.Pass != nil {
+		passes = append(passes, *l.Pass)
+	}
+	return passes
+}
+
+func seconds(s float64) string { return term.Span(time.Duration(s * float64(time.Second))) }
+
+// hiddenTests is the Check.Name of which only the verdict may be shown.
+const hiddenTests = "hidden tests"
+
+func public(c record.Check) record.Check {
+	if c.Name == hiddenTests {
+		return record.Check{Name: c.Name, Green: c.Green}
+	}
+	return c
+}
+
+func verdict(c record.Check) string {
+	c = public(c)
+	switch {
+	case c.Green:
+		return "passed"
+	case c.Result == "":
+		return "failed"
+	}
+	return "failed (" + c.Result + ")"
+}

@@ -1,0 +1,166 @@
+// Package term holds the rules of ralph-box's own output.
+//
+// Progress and errors go to stderr, results to stdout. An error is a line that
+// begins "ralph-box:", in lower case, then a line that begins "fix:". Colour is
+// used only at a terminal, and never under NO_COLOR. All text passes through
+// the cleaner, whoever wrote it.
+package term
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/moby/term"
+
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/clean"
+)
+
+// Style is how a line looks.
+type Style string
+
+// The styles, as SGR parameters.
+const (
+	Plain Style = ""
+	Bold  Style = "1"
+	Dim   Style = "2"
+	Bad   Style = "31"
+	Good  Style = "32"
+	Warn  Style = "33"
+)
+
+// IsTerminal reports whether a stream is a terminal.
+func IsTerminal(stream any) bool {
+	f, ok := stream.(*os.File)
+	return ok && term.IsTerminal(f.Fd())
+}
+
+// UseColour reports whether output to w may be styled.
+func UseColour(w io.Writer, getenv func(string) string) bool {
+	return IsTerminal(w) && getenv("NO_COLOR") == "" && getenv("TERM") != "dumb"
+}
+
+// Printer writes whole lines. It is safe for concurrent use.
+type Printer struct {
+	out    io.Writer
+	colour bool
+	ci     string // "github", "gitlab" or ""
+
+	mu      sync.Mutex
+	cleaner *clean.Cleaner
+	copy    io.Writer
+	last    time.Time
+	group   int // the open group's number; 0 is none
+	groups  int
+}
+
+// New returns a Printer on out.
+func New(out io.Writer, getenv func(string) string) *Printer {
+	p := &Printer{out: out, colour: UseColour(out, getenv), last: time.Now()}
+	switch {
+	case getenv("GITHUB_ACTIONS") == "true":
+		p.ci = "github"
+	case getenv("GITLAB_CI") == "true":
+		p.ci = "gitlab"
+	}
+	return p
+}
+
+// Hide makes the Printer use a cleaner that knows the run's secrets.
+func (p *Printer) Hide(c *clean.Cleaner) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cleaner = c
+}
+
+// CopyTo sends all later lines, unstyled, to w too. nil stops that.
+func (p *Printer) CopyTo(w io.Writer) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.copy = w
+}
+
+// Printf writes text and ends its last line.
+func (p *Printer) Printf(style Style, format string, args ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	text := p.line(fmt.Sprintf(format, args...))
+	if p.colour && style != Plain {
+		text = "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+	}
+	fmt.Fprintln(p.out, text)
+}
+
+// line cleans text and copies it.
+func (p *Printer) line(text string) string {
+	p.last = time.Now()
+	text = strings.TrimRight(p.cleaner.Text(text), "\n")
+	if p.copy != nil {
+		fmt.Fprintln(p.copy, text)
+	}
+	return text
+}
+
+// Quote writes text behind a bar, so that it cannot pass for ralph-box's own.
+func (p *Printer) Quote(text string) {
+	if text = strings.Trim(text, "\n"); text != "" {
+		p.Printf(Dim, "  | %s", strings.ReplaceAll(text, "\n", "\n  | "))
+	}
+}
+
+// Error writes an error and its fix.
+func (p *Printer) Error(err error) {
+	p.Printf(Bad, "ralph-box: %s", Indent(err.Error(), "  "))
+	if fix := hint.Fix(err); fix != "" {
+		p.Printf(Plain, "  fix: %s", Indent(fix, "       "))
+	}
+}
+
+// Indent puts prefix before each line of text but the first.
+func Indent(text, prefix string) string {
+	return strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
+}
+
+// Quiet says how long it is since the last line.
+func (p *Printer) Quiet() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.last)
+}
+
+// Group writes a heading. A CI log folds the lines up to the next Group or EndGroup under it.
+func (p *Printer) Group(title string) {
+	if p.ci == "" {
+		p.Printf(Bold, "%s", title)
+		return
+	}
+	p.EndGroup()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	title = p.line(p.cleaner.Line(title, 0))
+	p.groups++
+	p.group = p.groups
+	if p.ci == "github" {
+		fmt.Fprintf(p.out, "::group::%s\n", strings.ReplaceAll(title, "%", "%25"))
+	} else {
+		fmt.Fprintf(p.out, "\x1b[0Ksection_start:%d:ralph_box_%d[collapsed=true]\r\x1b[0K%s\n", time.Now().Unix(), p.group, title)
+	}
+}
+
+// EndGroup ends the open group, if there is one.
+func (p *Printer) EndGroup() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.group == 0:
+	case p.ci == "github":
+		fmt.Fprintln(p.out, "::endgroup::")
+	default:
+		fmt.Fprintf(p.out, "\x1b[0Ksection_end:%d:ralph_box_%d\r\x1b[0K\n", time.Now().Unix(), p.group)
+	}
+	p.group = 0
+}

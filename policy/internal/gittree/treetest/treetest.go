@@ -1,0 +1,61 @@
+// Package treetest builds git trees in memory, for tests.
+package treetest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/policy/internal/gittree"
+)
+
+// Files maps paths to contents. "-> x" is a symlink to x, and "gitlink x" is a gitlink.
+type Files map[string]string
+
+// Tree holds Files as git would.
+type Tree struct {
+	Entries map[string]gittree.Entry // by path, without directories
+	dirs    map[string][]gittree.Entry
+	blobs   map[string]string
+}
+
+// New builds a Tree.
+func New(files Files) *Tree {
+	t := &Tree{Entries: map[string]gittree.Entry{}, dirs: map[string][]gittree.Entry{}, blobs: map[string]string{}}
+	for _, p := range slices.Sorted(maps.Keys(files)) {
+		data, mode := files[p], uint32(gittree.ModeFile)
+		if to, ok := strings.CutPrefix(data, "-> "); ok {
+			data, mode = to, gittree.ModeLink
+		} else if strings.HasPrefix(data, "gitlink ") {
+			mode = gittree.ModeGitlink
+		}
+		e := gittree.Entry{Name: path.Base(p), Mode: mode, ID: fmt.Sprintf("%x", sha256.Sum256([]byte(data))), Size: int64(len(data))}
+		t.Entries[p], t.blobs[e.ID] = e, data
+		e.Size = 0
+		for known := false; !known && p != path.Dir(p); e = (gittree.Entry{Name: path.Base(p), Mode: gittree.ModeDir}) {
+			p = path.Dir(p)
+			_, known = t.dirs[p]
+			t.dirs[p] = append(t.dirs[p], e)
+		}
+	}
+	return t
+}
+
+// List returns a directory's entries.
+func (t *Tree) List(dir string) ([]gittree.Entry, error) { return t.dirs[path.Clean(dir)], nil }
+
+// Open returns a blob.
+func (t *Tree) Open(id string) (io.ReadCloser, error) {
+	data, ok := t.blobs[id]
+	if !ok {
+		return nil, fmt.Errorf("no blob %q", id)
+	}
+	return io.NopCloser(strings.NewReader(data)), nil
+}
+
+// View returns a new View of the tree.
+func (t *Tree) View() *gittree.View { return gittree.New(t.List, t.Open) }

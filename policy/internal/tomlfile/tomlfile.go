@@ -1,0 +1,156 @@
+// Package tomlfile reads a TOML file strictly. Keys are case-exact, an unknown
+// key is an error that names the nearest known one, and every error gives the
+// file and line. No error quotes a line, since a line may hold a secret.
+package tomlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
+)
+
+// MaxSize is the largest file that Parse reads, in bytes.
+const MaxSize = 256 << 10
+
+// Parse returns the file's top-level table.
+func Parse(name string, data []byte) (Value, error) {
+	if len(data) > MaxSize {
+		return Value{}, hint.Errorf("move long text, such as a prompt, to a file of its own", "%s is larger than %d KiB", name, MaxSize>>10)
+	}
+	saved, _, err := textfile.Decode(data)
+	if err != nil {
+		return Value{}, hint.Errorf("save it as UTF-8", "%s: %w", name, err)
+	}
+	saved = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(saved)
+	text, table := []byte(textfile.Readable(saved)), map[string]any{}
+	if err := toml.Unmarshal(text, &table); err != nil {
+		return Value{}, syntaxError(name, text, err)
+	}
+	if err := checkCodePage(name, saved, table); err != nil {
+		return Value{}, err
+	}
+	return Value{file: name, text: text, at: locate(text), raw: table}, nil
+}
+
+// checkCodePage lets an 8-bit file have any bytes in its comments, but not in
+// its settings, where a wrong guess at the code page would change a path or a glob.
+func checkCodePage(name, saved string, guessed map[string]any) error {
+	if utf8.ValidString(saved) {
+		return nil
+	}
+	other := map[string]any{}
+	if toml.Unmarshal([]byte(strings.ToValidUTF8(saved, "?")), &other) != nil || !reflect.DeepEqual(guessed, other) {
+		return hint.Errorf("save it as UTF-8", "%s has a setting with letters that are not UTF-8", name)
+	}
+	return nil
+}
+
+var colonKey = regexp.MustCompile(`^\s*[\w-]+\s*:`)
+
+func syntaxError(name string, text []byte, err error) error {
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	decodeErr, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return hint.Errorf("give each key and table once", "%s: %s", name, cause)
+	}
+	row, _ := decodeErr.Position()
+	lines := strings.Split(string(text), "\n")
+	line := lines[min(max(row, 1), len(lines))-1]
+	fix := `write each setting once, as key = value, with text in quotes: check = "make test"`
+	switch {
+	case strings.ContainsAny(line, "“”‘’„«»"):
+		cause, fix = "curly quotes are not quotes in TOML", `retype them as straight quotes (")`
+	case strings.ContainsAny(line, "\u00a0\u202f\u3000\u200b\ufeff"):
+		cause, fix = "the line holds a non-breaking or invisible space", "retype the line with ordinary spaces"
+	case strings.HasPrefix(line, "<<<<<<<"):
+		cause, fix = "the file holds a merge conflict", "resolve the conflict"
+	case strings.HasPrefix(line, "```"):
+		cause, fix = "the line is a Markdown code fence", "remove the lines of backticks"
+	case colonKey.MatchString(line):
+		cause = "a key is followed by a colon, and TOML wants ="
+	case strings.Contains(line, `\`):
+		fix = "put text that holds a backslash in 'single quotes'"
+	}
+	return hint.Errorf(fix, "%s:%d: %s", name, row, cause)
+}
+
+// A place is where a key or an array's element is first written.
+type place struct {
+	offset   int
+	children map[string]*place
+	tables   int // how many [[tables]] of this name have been seen
+}
+
+func (p *place) child(key string, offset int) *place {
+	if p.children == nil {
+		p.children = map[string]*place{}
+	}
+	if p.children[key] == nil {
+		p.children[key] = &place{offset: offset}
+	}
+	return p.children[key]
+}
+
+// walk follows a dotted key, through the latest table of any array on the way.
+func (p *place) walk(key unstable.Iterator) (end *place, offset int) {
+	for key.Next() {
+		if p.tables > 0 {
+			p = p.children[strconv.Itoa(p.tables-1)]
+		}
+		offset = int(key.Node().Raw.Offset)
+		p = p.child(string(key.Node().Data), offset)
+	}
+	return p, offset
+}
+
+func (p *place) add(n *unstable.Node) {
+	switch n.Kind {
+	case unstable.KeyValue:
+		end, _ := p.walk(n.Key())
+		end.add(n.Value())
+	case unstable.InlineTable:
+		for it := n.Children(); it.Next(); {
+			p.add(it.Node())
+		}
+	case unstable.Array:
+		for i, it := 0, n.Children(); it.Next(); i++ {
+			p.child(strconv.Itoa(i), max(p.offset, int(it.Node().Raw.Offset))).add(it.Node())
+		}
+	}
+}
+
+// locate finds every key in text, which is valid TOML.
+func locate(text []byte) *place {
+	root := &place{}
+	table := root
+	var parser unstable.Parser
+	for parser.Reset(text); parser.NextExpression(); {
+		switch n := parser.Expression(); n.Kind {
+		case unstable.Table:
+			table, _ = root.walk(n.Key())
+		case unstable.ArrayTable:
+			array, offset := root.walk(n.Key())
+			table = array.child(strconv.Itoa(array.tables), offset)
+			array.tables++
+		default:
+			table.add(n)
+		}
+	}
+	return root
+}
+
+// Where is the file and line of v, as "name:3".
+func (v Value) Where() string {
+	return fmt.Sprintf("%s:%d", v.file, 1+bytes.Count(v.text[:v.at.offset], []byte("\n")))
+}
