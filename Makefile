@@ -6,6 +6,9 @@ CLEAN_ENV = env -i PATH="$$PATH" HOME="$$HOME" $$(env | grep -E '^(GO[A-Z0-9]*|C
 # Those that download also get the way to the registries.
 HOST_NETWORK = $$(env | grep -iE '^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|npm_config_registry|CONDA_CHANNEL_ALIAS)=[^ ]*$$')
 
+# The tests that use the providers' SDKs are a module of their own, which ./... does not reach.
+SDK_TESTS = internal/e2e/sdktest
+
 .PHONY: build guests own-guest share install uninstall demo test test-agents bench lint
 
 # The host and the guest are built alike, so that they share one compiled standard library.
@@ -45,6 +48,7 @@ demo: own-guest
 
 test: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 30m -parallel 4 ./...
+	$(CLEAN_ENV) $(GO) -C $(SDK_TESTS) test ./...
 
 # Fetches the four agent CLIs, builds real images, and runs them in boxes. It needs mmdebstrap, micromamba, npm and
 # the package registries. Many of these tests only wait, so more run at once.
@@ -57,3 +61,4 @@ bench: own-guest
 
 lint:
 	golangci-lint run ./...
+	cd $(SDK_TESTS) && golangci-lint run ./...
