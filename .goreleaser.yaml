@@ -25,7 +25,7 @@ archives:
     files:
       - LICENSE
       - README*
-      - docs/*
+      - docs
       - examples/*
       - src: bin/share/**/*
         dst: share
@@ -49,7 +49,7 @@ nfpms:
       - { src: bin/share/zsh/site-functions/_ralph-box, dst: /usr/share/zsh/vendor-completions/_ralph-box }
       - { src: bin/share/fish/vendor_completions.d/ralph-box.fish, dst: /usr/share/fish/vendor_completions.d/ralph-box.fish }
       - { src: LICENSE, dst: /usr/share/doc/ralph-box/copyright }
-      - { src: docs/*, dst: /usr/share/doc/ralph-box/docs }
+      - { src: docs, dst: /usr/share/doc/ralph-box/docs, type: tree }
       - { src: examples/*, dst: /usr/share/doc/ralph-box/examples }
 
 checksum:

@@ -3,7 +3,7 @@ package policy
 import "time"
 
 // Config is everything that the operator, the project and the machine decided
-// about one run. Build it with [Load]; docs/configuration.md describes each key.
+// about one run. Build it with [Load]; docs/reference/configuration.md describes each key.
 //
 // Its JSON form is versioned, and leaves out whatever could hold a secret:
 // Credentials, Notify and the values of Box.Env. Pass a stored Config to Load as

@@ -11,9 +11,9 @@ import (
 	"testing"
 )
 
-var updateReference = flag.Bool("update-reference", false, "rewrite the tables of keys in docs/configuration.md")
+var updateReference = flag.Bool("update-reference", false, "rewrite the tables of keys in "+referencePath)
 
-const referencePath = "../docs/configuration.md"
+const referencePath = "../docs/reference/configuration.md"
 
 func referenceTables() string {
 	rights := map[projectRight]string{
@@ -67,7 +67,7 @@ func TestReferenceMatchesTheTable(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if page != want {
-		t.Error("docs/configuration.md is out of date: run go test ./policy -run Reference -update-reference")
+		t.Error(referencePath + " is out of date: run go test ./policy -run Reference -update-reference")
 	}
 }
 
@@ -84,7 +84,7 @@ func TestReferenceNamesEveryOtherKey(t *testing.T) {
 	for text, keys := range map[string][]string{tables: keys, machine: append(machineKeys(), exceptionNames()...)} {
 		for _, key := range keys {
 			if !regexp.MustCompile("(?m)(^|[`\\[.])" + key + "[`\\]. ]").MatchString(text) {
-				t.Errorf("docs/configuration.md lacks %s", key)
+				t.Errorf("docs/reference/configuration.md lacks %s", key)
 			}
 		}
 	}

@@ -86,7 +86,7 @@ func decodeTable(v tomlfile.Value, out any, rules ...tableRule) error {
 				return err
 			}
 			if _, err := checkText(text, r.rule); err != nil {
-				return item.Errorf("correct it; docs/configuration.md has an example", "is not valid: %w", err)
+				return item.Errorf("correct it; docs/reference/configuration.md has an example", "is not valid: %w", err)
 			}
 		}
 	}

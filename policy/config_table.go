@@ -3,7 +3,7 @@ package policy
 const secretsRisk = "the agent and the provider can read the credentials in these files"
 
 // settingGroups is the one table behind the flags, the variables, the files'
-// keys, the ceilings, the exceptions and the reference in docs/configuration.md.
+// keys, the ceilings, the exceptions and the reference in docs/reference/configuration.md.
 var settingGroups = []settingGroup{
 	{name: "Work", settings: []setting{
 		{key: "plan", placeholder: "FILE", aliases: []string{"plan-file"}, project: projectPath,

@@ -18,7 +18,7 @@ type Price struct {
 	CacheWrite float64 `json:"cache_write" toml:"cache_write"`
 }
 
-// AgentSpec adds an agent CLI, or changes a built-in one; docs/agents.md gives
+// AgentSpec adds an agent CLI, or changes a built-in one; docs/reference/agents.md gives
 // the meaning of each key. A nil list is one that the user left out. Load checks
 // keys and types, and leaves the rest to the code that runs agents.
 type AgentSpec struct {

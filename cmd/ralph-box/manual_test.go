@@ -12,12 +12,18 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// manualPages returns the README and the pages under docs/, by path.
+const (
+	manualDir   = "../../docs"
+	manualIndex = manualDir + "/README.md"
+)
+
+// manualPages returns the README, the security policy and the pages under docs/, by path.
 func manualPages(t *testing.T) map[string]string {
 	t.Helper()
-	names, _ := filepath.Glob("../../docs/*.md")
+	top, _ := filepath.Glob(manualDir + "/*.md")
+	inParts, _ := filepath.Glob(manualDir + "/*/*.md")
 	pages := map[string]string{}
-	for _, name := range append(names, "../../README.md", "../../SECURITY.md") {
+	for _, name := range slices.Concat(top, inParts, []string{"../../README.md", "../../SECURITY.md"}) {
 		data, err := os.ReadFile(name)
 		if err != nil {
 			t.Fatal(err)
@@ -43,9 +49,11 @@ func manualCommands() map[string]*cli.Command {
 
 func TestTheManualNamesOnlyRealCommandsAndFlags(t *testing.T) {
 	line := regexp.MustCompile("(?m)(?:^(?:\\$ )?|`)ralph-box ((?:plan |image )?[a-z]+)([^`#|\n]*)")
-	quoted, flag := regexp.MustCompile(`'[^']*'|"[^"]*"`), regexp.MustCompile(`[ \[]--?([a-z][a-z-]*)`)
+	quoted := regexp.MustCompile(`'[^']*'|"[^"]*"`)
+	flag := regexp.MustCompile(`[ \[]--?([a-z][a-z-]*)`)
 	fenced := regexp.MustCompile("(?s)```.*?```|`[^`\n]+`")
-	commands, seen := manualCommands(), 0
+	commands := manualCommands()
+	seen := 0
 	for page, text := range manualPages(t) {
 		for _, match := range line.FindAllStringSubmatch(strings.Join(fenced.FindAllString(text, -1), "\n"), -1) {
 			seen++
@@ -55,7 +63,8 @@ func TestTheManualNamesOnlyRealCommandsAndFlags(t *testing.T) {
 				continue
 			}
 			for _, name := range flag.FindAllStringSubmatch(quoted.ReplaceAllString(match[2], ""), -1) {
-				if name[1] != "help" && !slices.ContainsFunc(cmd.Flags, func(f cli.Flag) bool { return slices.Contains(f.Names(), name[1]) }) {
+				hasName := func(f cli.Flag) bool { return slices.Contains(f.Names(), name[1]) }
+				if name[1] != "help" && !slices.ContainsFunc(cmd.Flags, hasName) {
 					t.Errorf("%s: %s has no flag %q", page, match[1], name[1])
 				}
 			}
@@ -72,29 +81,56 @@ func TestTheManualNamesEveryCommandAndItsOwnFlags(t *testing.T) {
 	for _, text := range manualPages(t) {
 		all.WriteString(text)
 	}
+	names := func(text string) bool { return strings.Contains(all.String(), text) }
 	for words, cmd := range manualCommands() {
-		if !cmd.Hidden && !strings.Contains(all.String(), "ralph-box "+words) && !strings.Contains(all.String(), "`"+words) {
+		if cmd.Hidden {
+			continue
+		}
+		if !names("ralph-box "+words) && !names("`"+words) {
 			t.Errorf("no page names the command %q", words)
 		}
 		for _, f := range cmd.Flags {
-			if _, setting := f.(settingFlag); !setting && !cmd.Hidden && !strings.Contains(all.String(), "--"+f.Names()[0]) {
+			if _, setting := f.(settingFlag); !setting && !names("--"+f.Names()[0]) {
 				t.Errorf("no page names %s --%s", words, f.Names()[0])
 			}
 		}
 	}
 }
 
-func TestTheManualsLinksLeadSomewhereAndTheREADMEListsEveryPage(t *testing.T) {
-	link := regexp.MustCompile(`\]\(([\w./-]+)(#[\w-]*)?\)`)
-	pages := manualPages(t)
-	for page, text := range pages {
+// anchors returns the fragments by which GitHub links to a page's headings.
+func anchors(page string) (fragments []string) {
+	dropped := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(page, -1) {
+		words := dropped.ReplaceAllString(strings.ToLower(heading[1]), "")
+		fragments = append(fragments, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return fragments
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	link := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]*)?\)`)
+	for page, text := range manualPages(t) {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			data, err := os.ReadFile(target)
+			if err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if match[2] != "" && !slices.Contains(anchors(string(data)), match[2]) {
+				t.Errorf("%s: %s has no heading %s", page, target, match[2])
 			}
 		}
-		if name := strings.TrimPrefix(page, "../../"); strings.HasPrefix(name, "docs/") && !strings.Contains(pages["../../README.md"], "("+name+")") {
-			t.Errorf("the README does not list %s", name)
+	}
+}
+
+func TestTheIndexListsEveryPage(t *testing.T) {
+	pages := manualPages(t)
+	for page := range pages {
+		name, inManual := strings.CutPrefix(page, manualDir+"/")
+		if inManual && page != manualIndex && !strings.Contains(pages[manualIndex], "("+name+")") {
+			t.Errorf("%s does not list %s", manualIndex, name)
 		}
 	}
 }

@@ -31,7 +31,7 @@ func (r row) price() Price {
 	return p
 }
 
-// table holds list prices for the standard tier. docs/gateway.md gives its sources.
+// table holds list prices for the standard tier. docs/reference/gateway.md gives its sources.
 var table = map[string]struct {
 	write, writeLong float64 // multiples of the input price
 	search           float64

@@ -21,7 +21,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/text/clean"
 )
 
-// Promise is one of ralph-box's promises, by its number in docs/security.md.
+// Promise is one of ralph-box's promises, by its number in docs/reference/security.md.
 type Promise int
 
 const (
