@@ -9,10 +9,11 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
-// Options are what the operator chose. All are optional.
-type Options struct {
+// options are what the operator chose. All are optional.
+type options struct {
 	Name         string // "" means the agent that Command names, or claude when there is no Command
 	Command      string // a shell line to run in place of the agent's own arguments
 	Model        string
@@ -23,15 +24,15 @@ type Options struct {
 	OwnMCP       bool // start the user's
 	RequireHooks bool // RALPH_REQUIRE_HOOKS
 	HostedSearch bool
-	Custom       map[string]Spec     // the [agents.NAME] tables
-	Getenv       func(string) string // the host's variables, read only for Spec.BinaryEnv
+	Custom       map[string]policy.AgentSpec // the [agents.NAME] tables
+	Getenv       func(string) string         // the host's variables, for binary_env and the places of logins
 }
 
-// An Agent is a Spec with the operator's choices applied.
+// An Agent is an agent's description with the operator's choices applied.
 type Agent struct {
 	Name        string // "" for a command that names no known agent
 	Binary      string // what the image must hold; "" for a command
-	Program     string // the built-in agent whose usual program the run starts, directly or from a command; else ""
+	Program     string // the built-in agent whose usual program is started, also by a command; else ""
 	Version     string // the release of Program that the user asked for; "" is the pinned one
 	NeedsBash   bool
 	Provider    string // anthropic, openai, gemini or none
@@ -39,18 +40,18 @@ type Agent struct {
 	Format      Format // for NewDecoder
 	CanResume   bool
 	SessionDirs []string // folders under HOME to carry from box to box, to resume
-	Hosts       []string // it works only if the operator opens these
-	KeyEnv      []string // it works only with one of these in the box
-	Warnings    []string // for pre-flight
+	Hosts       []string // the hosts that the operator must open for it
+	KeyEnv      []string // the variables of a key that it holds itself; the box needs one of them
+	Warnings    []string // to show at pre-flight
 
-	spec    Spec
-	options Options
+	spec    policy.AgentSpec
+	options options
 	profile profile // zero for an agent that has none
 	found   findings
 }
 
-// Names lists the built-in and custom agents, sorted.
-func Names(custom map[string]Spec) []string {
+// knownNames lists the built-in and custom agents, sorted.
+func knownNames(custom map[string]policy.AgentSpec) []string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(builtin)), maps.Keys(custom))
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -59,8 +60,8 @@ func Names(custom map[string]Spec) []string {
 // A model's name lands in JSON and TOML strings, and after a flag.
 var modelName = regexp.MustCompile(`^[\pL\pN@][\pL\pN ._:/@+=,()\[\]-]*$`)
 
-// Resolve picks the agent, and refuses options that cannot work with it.
-func Resolve(o Options) (*Agent, error) {
+// resolve picks the agent, and refuses options that cannot work with it.
+func resolve(o options) (*Agent, error) {
 	specs := o.specs()
 	name := o.Name
 	var call invocation
@@ -68,54 +69,70 @@ func Resolve(o Options) (*Agent, error) {
 	case o.Command == "":
 		name = cmp.Or(name, "claude")
 	case strings.TrimSpace(o.Command) == "" || strings.ContainsRune(o.Command, 0):
-		return nil, hint.Errorf("give --agent-cmd a shell line, or leave it out", "the agent command is blank or holds a NUL")
+		return nil, hint.Errorf("give --agent-cmd a shell line, or leave it out",
+			"the agent command is blank or holds a NUL")
 	default:
 		call = findAgent(o.Command, specs)
 		name = cmp.Or(call.agent, name)
 	}
 	s, known := specs[name]
 	if !known && name != "" {
-		return nil, hint.Errorf("use one of "+strings.Join(Names(o.Custom), ", ")+"; or pass --agent-cmd", "unknown agent %q", name)
+		return nil, hint.Errorf("use one of "+strings.Join(knownNames(o.Custom), ", ")+"; or pass --agent-cmd",
+			"unknown agent %q", name)
 	}
-	s.Provider, s.Format = cmp.Or(s.Provider, "none"), cmp.Or(s.Format, Plain)
-	if err := s.check(name); err != nil {
+	s.Provider = cmp.Or(s.Provider, "none")
+	s.Format = cmp.Or(s.Format, string(Plain))
+	if err := checkSpec(name, s); err != nil {
 		return nil, err
 	}
 	a := &Agent{
-		Name: name, Binary: s.Binary, NeedsBash: s.NeedsBash != nil && *s.NeedsBash, Format: s.Format,
+		Name: name, Binary: s.Binary, NeedsBash: s.NeedsBash != nil && *s.NeedsBash, Format: Format(s.Format),
 		CanResume: len(s.ResumeArgs) > 0, SessionDirs: s.SessionDirs, Hosts: s.Hosts, KeyEnv: s.KeyEnv,
 		spec: s, options: o, profile: profiles[name],
 	}
 	if usual, ok := builtin[name]; ok && s.Binary == usual.Binary {
-		a.Program, a.Version = name, s.Version
+		a.Program = name
+		a.Version = s.Version
 	}
 	if err := cmp.Or(a.chooseModel(), a.checkEffort()); err != nil {
 		return nil, err
 	}
 	if o.Command != "" {
-		a.Binary = ""
-		a.CanResume = a.CanResume && strings.Contains(o.Command, "RALPH_SESSION")
-		if !call.printsEvents(s) {
-			a.Format = Plain
-		}
-		a.Warnings = call.warnings(o)
-		if name == "claude" && (o.MCP || o.Effort != "") {
-			a.Warnings = append(a.Warnings, "no flag is added to --agent-cmd, so give --mcp-config and --effort there")
-		}
-		if o.RequireHooks && call.agent == "claude" && call.has("--dangerously-skip-permissions", "bypassPermissions") {
-			return nil, hint.Errorf("use --allowedTools in the command, or unset RALPH_REQUIRE_HOOKS", "RALPH_REQUIRE_HOOKS is set, but the agent command skips permissions")
+		if err := a.useCommand(call); err != nil {
+			return nil, err
 		}
 	}
 	if o.RequireHooks && len(s.HookArgs) == 0 {
-		a.Warnings = append(a.Warnings, fmt.Sprintf("RALPH_REQUIRE_HOOKS has no effect on %s", cmp.Or(name, "this command")))
+		a.Warnings = append(a.Warnings,
+			fmt.Sprintf("RALPH_REQUIRE_HOOKS has no effect on %s", cmp.Or(name, "this command")))
 	}
 	return a, nil
 }
 
-func (o Options) specs() map[string]Spec {
-	specs := map[string]Spec{}
-	for _, name := range Names(o.Custom) {
-		s := o.Custom[name].over(builtin[name])
+// useCommand fits the agent to a shell line that runs in place of its own arguments.
+func (a *Agent) useCommand(call invocation) error {
+	o := a.options
+	a.Binary = ""
+	a.CanResume = a.CanResume && strings.Contains(o.Command, "RALPH_SESSION")
+	if !call.printsEvents(a.spec) {
+		a.Format = Plain
+	}
+	a.Warnings = call.warnings(o)
+	if a.Name == "claude" && (o.MCP || o.Effort != "") {
+		a.Warnings = append(a.Warnings, "no flag is added to --agent-cmd, so give --mcp-config and --effort there")
+	}
+	if o.RequireHooks && call.agent == "claude" && call.has("--dangerously-skip-permissions", "bypassPermissions") {
+		return hint.Errorf("use --allowedTools in the command, or unset RALPH_REQUIRE_HOOKS",
+			"RALPH_REQUIRE_HOOKS is set, but the agent command skips permissions")
+	}
+	return nil
+}
+
+// specs describes every agent, built-in or custom, by name.
+func (o options) specs() map[string]policy.AgentSpec {
+	specs := map[string]policy.AgentSpec{}
+	for _, name := range knownNames(o.Custom) {
+		s := overlay(o.Custom[name], builtin[name])
 		if s.BinaryEnv != "" && o.Getenv != nil {
 			s.Binary = cmp.Or(o.Getenv(s.BinaryEnv), s.Binary)
 		}
@@ -127,7 +144,8 @@ func (o Options) specs() map[string]Spec {
 
 func (a *Agent) chooseModel() error {
 	o, s := a.options, a.spec
-	a.Model, a.Provider = cmp.Or(o.Model, s.Model), cmp.Or(o.Provider, s.Provider)
+	a.Model = cmp.Or(o.Model, s.Model)
+	a.Provider = cmp.Or(o.Provider, s.Provider)
 	if !slices.Contains(providers, a.Provider) {
 		return hint.Errorf("use one of "+strings.Join(providers, ", "), "unknown provider %q", a.Provider)
 	}
@@ -143,7 +161,8 @@ func (a *Agent) chooseModel() error {
 			continue
 		}
 		if o.Provider != "" && o.Provider != provider && o.Command == "" {
-			return hint.Errorf("name one of that provider's models with --model", "%s's model %s is not served by provider %s", a.Name, a.Model, o.Provider)
+			return hint.Errorf("name one of that provider's models with --model",
+				"%s's model %s is not served by provider %s", a.Name, a.Model, o.Provider)
 		}
 		a.Provider = cmp.Or(o.Provider, provider)
 		return nil
@@ -161,7 +180,8 @@ func (a *Agent) checkEffort() error {
 	case levels != nil && !slices.Contains(levels, effort):
 		return hint.Errorf("use one of "+strings.Join(levels, ", "), "%s has no effort %q", a.Name, effort)
 	case levels == nil && len(a.spec.EffortArgs) == 0 && a.options.Command == "":
-		return hint.Errorf("leave --effort out, or give effort_args under [agents."+a.Name+"]", "ralph-box knows no way to set %s's effort", a.Name)
+		return hint.Errorf("leave --effort out, or give effort_args under [agents."+a.Name+"]",
+			"ralph-box knows no way to set %s's effort", a.Name)
 	}
 	return nil
 }

@@ -1,14 +1,18 @@
 package agents
 
-var builtin = map[string]Spec{
+import "github.com/ralph-box/ralph-box/policy"
+
+var builtin = map[string]policy.AgentSpec{
 	"claude":   claudeSpec,
 	"codex":    codexSpec,
 	"gemini":   geminiSpec,
 	"opencode": openCodeSpec,
 	"agy": {
-		Binary: "agy", NeedsBash: new(true), Provider: "gemini", Format: Agy,
+		Binary: "agy", NeedsBash: new(true), Provider: "gemini", Format: string(Agy),
 		// The pass timeout is the one that should end it.
-		Args:        []string{"--dangerously-skip-permissions", "--output-format", "stream-json", "--print-timeout", "24h"},
+		Args: []string{
+			"--dangerously-skip-permissions", "--output-format", "stream-json", "--print-timeout", "24h",
+		},
 		ModelArgs:   []string{"--model", "{model}"},
 		ResumeArgs:  []string{"--conversation", "{session}"},
 		LastArgs:    []string{"-p", "{prompt}"},
@@ -16,7 +20,8 @@ var builtin = map[string]Spec{
 		SessionDirs: []string{".gemini/antigravity-cli/conversations", ".gemini/antigravity-cli/brain"},
 	},
 	"cursor-agent": {
-		Binary: "cursor-agent", BinaryEnv: "CURSOR_AGENT_BIN", NeedsBash: new(true), Provider: "none", Format: Cursor,
+		Binary: "cursor-agent", BinaryEnv: "CURSOR_AGENT_BIN", NeedsBash: new(true), Provider: "none",
+		Format:      string(Cursor),
 		Args:        []string{"-p", "--force", "--trust", "--output-format", "stream-json"},
 		ModelArgs:   []string{"--model", "{model}"},
 		ResumeArgs:  []string{"--resume", "{session}"},

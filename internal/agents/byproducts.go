@@ -15,7 +15,8 @@ func ByProducts() []string {
 	return []string{
 		SubagentWorktrees, ".claude/agent-memory", ".claude/agent-memory-local",
 		".claude/scheduled_tasks.json", ".claude/scheduled_tasks.lock",
-		".opencode/.gitignore", ".opencode/node_modules", ".opencode/package.json", ".opencode/package-lock.json", ".opencode/bun.lock",
+		".opencode/.gitignore", ".opencode/node_modules", ".opencode/package.json", ".opencode/package-lock.json",
+		".opencode/bun.lock",
 	}
 }
 

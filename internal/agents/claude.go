@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/policy"
 )
 
-var claudeSpec = Spec{
-	Binary: "claude", NeedsBash: new(true), Provider: "anthropic", Model: "sonnet", Format: Claude,
+var claudeSpec = policy.AgentSpec{
+	Binary: "claude", NeedsBash: new(true), Provider: "anthropic", Model: "sonnet", Format: string(Claude),
 	Args: []string{
 		// Nothing wakes a pass later, and work in another worktree never leaves the box.
 		"-p", "--disallowedTools", "ScheduleWakeup,EnterWorktree,ExitWorktree",
@@ -85,7 +87,8 @@ var (
 		"attribution", "includeCoAuthoredBy", "includeGitInstructions", "language", "claudeMdExcludes",
 	}
 	// Variables that claude, its runtime, its shell or ralph-box act on.
-	steeringVariable = regexp.MustCompile(`(?i)^(ANTHROPIC|CLAUDE|DISABLE|ENABLE|FORCE|FALLBACK|MAX|API|BASH|MCP|OTEL|RALPH|GIT|BUN|LD|SSL|XDG)_` +
+	steeringVariable = regexp.MustCompile(`(?i)` +
+		`^(ANTHROPIC|CLAUDE|DISABLE|ENABLE|FORCE|FALLBACK|MAX|API|BASH|MCP|OTEL|RALPH|GIT|BUN|LD|SSL|XDG)_` +
 		`|^(PATH|HOME|SHELL|ENV|TMPDIR|NODE_OPTIONS|NODE_EXTRA_CA_CERTS)$|PROXY$` +
 		`|^(SHELLOPTS|BASHOPTS|POSIXLY_CORRECT|EXECIGNORE|ZDOTDIR|CLAUDECODE|IS_SANDBOX|USE_BUILTIN_RIPGREP)$`)
 	// A rule that names a tool and no more, or all that the tool could be given.
@@ -186,7 +189,8 @@ func readClaudePlugins(s *surveyor) error {
 	if err := s.readUserFile(".claude/settings.json", s.options.Setup, decodeJSON, &settings); err != nil {
 		return err
 	}
-	if err := s.readUserFile(".claude/plugins/installed_plugins.json", s.options.Setup, decodeJSON, &installed); err != nil {
+	const installedFile = ".claude/plugins/installed_plugins.json"
+	if err := s.readUserFile(installedFile, s.options.Setup, decodeJSON, &installed); err != nil {
 		return err
 	}
 	for _, id := range keysBut(settings.EnabledPlugins) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// claudeEvent is also, but for tool calls, cursor-agent's.
+// claudeEvent is one line of claude's output. cursor-agent's lines have the same form, with ToolCall added.
 type claudeEvent struct {
 	Type, Subtype string
 	Session       string `json:"session_id"`
@@ -128,7 +128,7 @@ func readClaudeMessage(d *Decoder, e *claudeEvent) {
 
 func readClaudeSystem(d *Decoder, e *claudeEvent) {
 	switch e.Subtype {
-	case "init": // of each turn
+	case "init": // sent at the start of each turn
 		d.claude.answered = false
 		for _, server := range e.Servers {
 			if server.Status == "failed" && !d.claude.asked {

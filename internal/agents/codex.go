@@ -4,10 +4,12 @@ import (
 	"io/fs"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ralph-box/ralph-box/policy"
 )
 
-var codexSpec = Spec{
-	Binary: "codex", Provider: "openai", Model: "gpt-6.3-astra", Format: Codex,
+var codexSpec = policy.AgentSpec{
+	Binary: "codex", Provider: "openai", Model: "gpt-6.3-astra", Format: string(Codex),
 	Args:        []string{"exec", "--json", "--dangerously-bypass-approvals-and-sandbox", "--skip-git-repo-check"},
 	ResumeArgs:  []string{"resume", "{session}"},
 	LastArgs:    []string{"-"},
@@ -29,7 +31,8 @@ var codexProfile = profile{
 func readCodexProject(s *surveyor) error {
 	var all map[string]any
 	var list serverList
-	if s.readProjectFile(codexConfigFile, toml.Unmarshal, &all) && s.readProjectFile(codexConfigFile, toml.Unmarshal, &list) {
+	if s.readProjectFile(codexConfigFile, toml.Unmarshal, &all) &&
+		s.readProjectFile(codexConfigFile, toml.Unmarshal, &list) {
 		s.turnOff(codexConfigFile, keysBut(all, "mcp_servers"))
 		s.addProjectServers(codexConfigFile, list.Servers)
 	}
@@ -56,7 +59,7 @@ type codexConfig struct {
 	WebSearch    string `toml:"web_search"`
 	MaxDocBytes  int    `toml:"project_doc_max_bytes"`
 	Updates      bool   `toml:"check_for_update_on_startup"`
-	LoginShell   bool   `toml:"allow_login_shell"` // one would reset the image's PATH
+	LoginShell   bool   `toml:"allow_login_shell"` // a login shell would reset the image's PATH
 
 	Analytics struct {
 		Enabled bool `toml:"enabled"`

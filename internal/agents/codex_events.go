@@ -74,13 +74,15 @@ func (item codexItem) call() (c call, ok bool) {
 	c.id = cmp.Or(item.ID, item.Type)
 	switch item.Type {
 	case "command_execution":
-		c.tool, c.target = "shell", item.Command
+		c.tool = "shell"
+		c.target = item.Command
 	case "mcp_tool_call":
 		c.tool = strings.TrimPrefix(item.Server+"."+item.Tool, ".")
 	case "collab_tool_call":
 		c.tool, c.target = item.Tool, item.Prompt
 	case "web_search":
-		c.tool, c.target = "search", item.Query
+		c.tool = "search"
+		c.target = item.Query
 	case "file_change":
 		var paths []string
 		for _, change := range item.Changes {
@@ -88,7 +90,8 @@ func (item codexItem) call() (c call, ok bool) {
 				paths = append(paths, short(change.Path, maxWhy))
 			}
 		}
-		c.tool, c.target = "edit", strings.Join(paths, ", ")
+		c.tool = "edit"
+		c.target = strings.Join(paths, ", ")
 	default:
 		return c, false
 	}

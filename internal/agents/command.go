@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // An invocation is a known agent's place in a shell line. The line is read only
@@ -19,10 +21,12 @@ type invocation struct {
 var (
 	// What may come before a command's name: assignments, keywords, programs
 	// that run their arguments, and those programs' flags and numbers.
-	preamble = regexp.MustCompile(`^(\w+=|-|\$|[\d.]+[smh]?$|(if|then|else|do|while|until|!|\{|exec|command|time|(\S*/)?(env|nice|nohup|timeout|stdbuf|xargs|npx|bunx))$)`)
+	preamble = regexp.MustCompile(`^(\w+=|-|\$|[\d.]+[smh]?$|(if|then|else|do|while|until|!|\{|exec|command|time` +
+		`|(\S*/)?(env|nice|nohup|timeout|stdbuf|xargs|npx|bunx))$)`)
 	// A quoted or plain word, a redirection, or an operator that ends a command.
-	shellToken = regexp.MustCompile(`(?s)#[^\n]*|\d*[<>]+&?|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|()<>\x60])+|\|\||[;&|()\n\x60]`)
-	quoting    = regexp.MustCompile(`(?s)'([^']*)'|"((?:\\.|[^"\\])*)"|\\\n|\\(.)`)
+	shellToken = regexp.MustCompile(
+		`(?s)#[^\n]*|\d*[<>]+&?|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|()<>\x60])+|\|\||[;&|()\n\x60]`)
+	quoting = regexp.MustCompile(`(?s)'([^']*)'|"((?:\\.|[^"\\])*)"|\\\n|\\(.)`)
 )
 
 func isShell(program string) bool {
@@ -30,7 +34,7 @@ func isShell(program string) bool {
 }
 
 // findAgent returns the first command of the line that runs a known agent.
-func findAgent(line string, specs map[string]Spec) invocation {
+func findAgent(line string, specs map[string]policy.AgentSpec) invocation {
 	var words []string
 	diverted, redirect := false, false
 	for _, token := range append(shellToken.FindAllString(line, -1), ";") {
@@ -41,7 +45,9 @@ func findAgent(line string, specs map[string]Spec) invocation {
 				call.diverted = call.diverted || diverted || slices.Contains([]string{"|", ")", "`"}, token)
 				return call
 			}
-			words, diverted, redirect = nil, false, false
+			words = nil
+			diverted = false
+			redirect = false
 		case strings.Trim(token, "0123456789<>&") == "" && strings.ContainsAny(token, "<>"):
 			redirect = true
 			diverted = diverted || strings.HasPrefix(strings.TrimPrefix(token, "1"), ">")
@@ -56,7 +62,7 @@ func findAgent(line string, specs map[string]Spec) invocation {
 	return invocation{}
 }
 
-func match(words []string, specs map[string]Spec) invocation {
+func match(words []string, specs map[string]policy.AgentSpec) invocation {
 	for len(words) > 0 && preamble.MatchString(words[0]) {
 		words = words[1:]
 	}
@@ -85,18 +91,20 @@ func match(words []string, specs map[string]Spec) invocation {
 func (c invocation) has(words ...string) bool {
 	return slices.ContainsFunc(c.args, func(arg string) bool {
 		flag, value, cut := strings.Cut(arg, "=")
-		return slices.Contains(words, arg) || cut && arg[0] == '-' && (slices.Contains(words, flag) || slices.Contains(words, value))
+		isFlagWithValue := cut && arg[0] == '-'
+		isSide := slices.Contains(words, flag) || slices.Contains(words, value)
+		return slices.Contains(words, arg) || (isFlagWithValue && isSide)
 	})
 }
 
-// printsEvents reports whether the command asks for the Spec's own JSON output
+// printsEvents reports whether the command asks for the agent's usual JSON output
 // and leaves it on stdout. Only then is the lack of any event a failure.
-func (c invocation) printsEvents(s Spec) bool {
+func (c invocation) printsEvents(s policy.AgentSpec) bool {
 	i := slices.IndexFunc(s.Args, func(arg string) bool { return strings.HasSuffix(arg, "json") })
 	return i >= 0 && c.has(s.Args[i]) && !c.diverted
 }
 
-func (c invocation) warnings(o Options) []string {
+func (c invocation) warnings(o options) []string {
 	var list []string
 	warn := func(when bool, text string) {
 		if when {
@@ -109,14 +117,17 @@ func (c invocation) warnings(o Options) []string {
 	switch c.agent {
 	case "claude":
 		warn(!c.has("-p", "--print"), "a box has no terminal; add -p")
-		warn(!c.has("--dangerously-skip-permissions", "--allowedTools", "--allowed-tools", "--permission-mode"), noOneToAsk+"--dangerously-skip-permissions")
+		warn(!c.has("--dangerously-skip-permissions", "--allowedTools", "--allowed-tools", "--permission-mode"),
+			noOneToAsk+"--dangerously-skip-permissions")
 		warn(c.has("stream-json") && !c.has("--verbose"), "stream-json needs --verbose")
 		warn(resumes("-c", "--continue", "-r", "--resume"), noConversation)
-		warn(c.has("--mcp-config", "--chrome", "--ide"), "a box cannot reach an MCP server, browser or editor outside it")
+		warn(c.has("--mcp-config", "--chrome", "--ide"),
+			"a box cannot reach an MCP server, browser or editor outside it")
 		warn(c.has("-w", "--worktree"), "work in another worktree never leaves the box; drop --worktree")
 	case "codex":
 		warn(!c.has("exec", "e"), "a box has no terminal; use codex exec")
-		warn(!c.has("--dangerously-bypass-approvals-and-sandbox", "--yolo", "danger-full-access"), "its own sandbox cannot start inside a box; use --dangerously-bypass-approvals-and-sandbox")
+		warn(!c.has("--dangerously-bypass-approvals-and-sandbox", "--yolo", "danger-full-access"),
+			"its own sandbox cannot start inside a box; use --dangerously-bypass-approvals-and-sandbox")
 		warn(c.has("--search") && !o.HostedSearch, "the gateway refuses hosted search; drop --search")
 		warn(c.has("--oss"), "a box cannot reach a local model; use --upstream")
 		warn(resumes("resume"), noConversation)

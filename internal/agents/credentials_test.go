@@ -16,12 +16,13 @@ func TestALinkThatCameWithASkillOrPluginStaysInsideIt(t *testing.T) {
 	})
 	for name, target := range map[string]string{
 		".claude/skills/theirs": "../../clone/theirs", ".claude/skills/mine/SKILL.md": "../../../dotfiles/mine.md",
-		"clone/theirs/shared.md": "../shared.md", "clone/theirs/help.md": "../../.aws/credentials", "clone/theirs/z": "../.git",
+		"clone/theirs/shared.md": "../shared.md", "clone/theirs/help.md": "../../.aws/credentials",
+		"clone/theirs/z": "../.git",
 		"cache/kit/b.md": "a.md", "cache/kit/docs": "../../notes",
 	} {
 		link(t, target, filepath.Join(dir, name))
 	}
-	s, _, _ := surveyed(t, Options{Setup: true}, Surroundings{Home: dir})
+	s, _, _ := surveyed(t, options{Setup: true}, Surroundings{Home: dir})
 	var brought []string
 	for _, f := range s.Files {
 		brought = append(brought, string(f.Data))
@@ -44,7 +45,7 @@ func TestTheSetupHoldsNoFileOfCredentialsUnderAnyName(t *testing.T) {
 		link(t, filepath.Join(dir, target), filepath.Join(dir, a, name))
 	}
 	getenv := func(name string) string { return map[string]string{"CLAUDE_CONFIG_DIR": dir + "/work"}[name] }
-	s, _, _ := surveyed(t, Options{Setup: true, Getenv: getenv}, Surroundings{Home: dir})
+	s, _, _ := surveyed(t, options{Setup: true, Getenv: getenv}, Surroundings{Home: dir})
 	if len(s.Files) != 1 || string(s.Files[0].Data) != "a sample" || len(s.LeftOut) != 8 {
 		t.Errorf("brought %d files, and left out %q", len(s.Files), s.LeftOut)
 	}
@@ -66,8 +67,10 @@ func TestACredentialInsideAnMCPServersSettingStaysOut(t *testing.T) {
 		`"args": ["--key-file=/etc/` + token + `"], "env": {"DATA_PATH": "/some/path"}`: true,
 		`"env": {"SECRET_FILE": "/etc/` + token + `"}`:                                  true,
 	} {
-		dir := home(t, map[string]string{".claude.json": `{"mcpServers": {"s": {"command": "server", ` + settings + `}}}`})
-		s, _, all := surveyed(t, Options{MCP: true, OwnMCP: true}, Surroundings{Home: dir})
+		dir := home(t, map[string]string{
+			".claude.json": `{"mcpServers": {"s": {"command": "server", ` + settings + `}}}`,
+		})
+		s, _, all := surveyed(t, options{MCP: true, OwnMCP: true}, Surroundings{Home: dir})
 		if strings.Contains(all, token) != want || (len(s.LeftOut) == 0) != want {
 			t.Errorf("%s: in the box should be %v; left out: %q", settings, want, s.LeftOut)
 		}

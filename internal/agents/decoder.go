@@ -3,8 +3,9 @@ package agents
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 const (
@@ -21,14 +22,14 @@ type Decoder struct {
 	onEvent func(Event)
 	line    []byte // the start of an unfinished line
 	tooLong bool
-	stdout  tail
+	stdout  *tail.Buffer // the end of plain output
 
 	result   Result
 	finished bool             // the final event has come
-	trouble  string           // the latest, in case the final event gives no reason
+	trouble  string           // the latest warning, in case the final event gives no reason
 	calls    map[string]Event // those under way, by id
 	claude   claudeState
-	message  tail // the pieces of the message under way
+	message  *tail.Buffer // the pieces of the message under way
 }
 
 // NewDecoder returns a Decoder that calls onEvent, if not nil, from within
@@ -38,14 +39,14 @@ func NewDecoder(format Format, onEvent func(Event)) *Decoder {
 	if readers[format] == nil {
 		format = Plain
 	}
-	return &Decoder{format: format, onEvent: onEvent, calls: map[string]Event{}}
+	return &Decoder{format: format, onEvent: onEvent, calls: map[string]Event{}, stdout: newTail(), message: newTail()}
 }
 
 // Write never fails.
 func (d *Decoder) Write(p []byte) (int, error) {
 	n := len(p)
 	if d.format == Plain {
-		d.stdout.add(p)
+		_, _ = d.stdout.Write(p) // never fails
 	}
 	for len(p) > 0 {
 		if len(d.line) == 0 && p[0] != '{' {
@@ -70,6 +71,7 @@ func (d *Decoder) Write(p []byte) (int, error) {
 	return n, nil
 }
 
+// hold keeps a part of an unfinished line, up to the limit for an event or for plain text.
 func (d *Decoder) hold(part []byte) {
 	first := d.line
 	if len(first) == 0 {
@@ -80,7 +82,8 @@ func (d *Decoder) hold(part []byte) {
 		limit = maxEventLine
 	}
 	if room := limit - len(d.line); len(part) > room {
-		part, d.tooLong = part[:room], true
+		part = part[:room]
+		d.tooLong = true
 	}
 	d.line = append(d.line, part...)
 }
@@ -89,7 +92,8 @@ func (d *Decoder) endLine() {
 	if d.tooLong || !d.event(d.line) {
 		d.output(d.line)
 	}
-	d.line, d.tooLong = d.line[:0], false
+	d.line = d.line[:0]
+	d.tooLong = false
 }
 
 // output reports the last few of some plain lines.
@@ -121,16 +125,19 @@ func (d *Decoder) Result(exitCode int) Result {
 	d.endMessage()
 	r := d.result
 	if d.format == Plain {
-		r.Text = d.stdout.String()
+		r.Text = finalText(d.stdout.String())
 	}
 	r.Explained = r.Failed || d.trouble != ""
 	switch {
 	case r.Failed:
-	case d.format == OpenCode && d.finished && d.trouble != "" && exitCode == 1: // its code for an error that it then got over
+	case d.format == OpenCode && d.finished && d.trouble != "" && exitCode == 1:
+		// opencode exits with 1 after any error, even one that it got over.
 	case exitCode != 0:
-		r.Failed, r.Reason = true, fmt.Sprintf("exit code %d", exitCode)
+		r.Failed = true
+		r.Reason = fmt.Sprintf("exit code %d", exitCode)
 	case d.format != Plain && !d.finished:
-		r.Failed, r.Reason = true, "the agent's output ended with no final event"
+		r.Failed = true
+		r.Reason = "the agent's output ended with no final event"
 	}
 	if r.Failed && !d.finished && d.trouble != "" {
 		r.Reason += ", after: " + d.trouble
@@ -138,33 +145,26 @@ func (d *Decoder) Result(exitCode int) Result {
 	return r
 }
 
-// tail keeps the end of a text.
-type tail struct{ buf []byte }
+// newTail keeps one byte more than finalText does, which shows finalText that there was more.
+func newTail() *tail.Buffer { return tail.New(maxFinalText + 1) }
 
-func (t *tail) add(p []byte) {
-	const keep = maxFinalText + 1 // the extra byte shows that there was more
-	if len(t.buf) > 4*keep {
-		t.buf = slices.Delete(t.buf, 0, len(t.buf)-keep)
+// finalText returns the end of a text. What is cut begins at a line's start, or else with "…".
+func finalText(text string) string {
+	if len(text) <= maxFinalText {
+		return strings.TrimSpace(text)
 	}
-	t.buf = append(t.buf, p[max(len(p)-keep, 0):]...)
-}
-
-// String begins at a line's start, or else with "…".
-func (t *tail) String() string {
-	if len(t.buf) <= maxFinalText {
-		return string(bytes.TrimSpace(t.buf))
+	end := strings.TrimRight(text[len(text)-maxFinalText:], " \t\r\n")
+	if _, lines, ok := strings.Cut(end, "\n"); ok {
+		return strings.TrimSpace(lines)
 	}
-	end := bytes.TrimRight(t.buf[len(t.buf)-maxFinalText:], " \t\r\n")
-	if _, lines, ok := bytes.Cut(end, []byte("\n")); ok {
-		return string(bytes.TrimSpace(lines))
-	}
-	return "…" + strings.ToValidUTF8(string(end[min(len("…"), len(end)):]), "")
+	return "…" + strings.ToValidUTF8(end[min(len("…"), len(end)):], "")
 }
 
 // Promised reports whether the last line of a final message is exactly
 // <promise>word</promise>, blanks aside. An empty word is never promised.
 func Promised(message, word string) bool {
-	message, word = strings.TrimSpace(message), strings.TrimSpace(word)
+	message = strings.TrimSpace(message)
+	word = strings.TrimSpace(word)
 	last := strings.TrimSpace(message[strings.LastIndexByte(message, '\n')+1:])
 	last, opened := strings.CutPrefix(last, "<promise>")
 	last, closed := strings.CutSuffix(last, "</promise>")

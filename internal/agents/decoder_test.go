@@ -26,7 +26,8 @@ var transcripts = map[Format]struct {
 	cost           float64
 }{
 	Claude: {`{"type":"system","subtype":"init","session_id":"s1"}
-{"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":"Looking"},{"type":"tool_use","name":"shell","input":{"command":"ls"}}]}}
+{"type":"assistant","message":{"role":"assistant","content":[{"type":"text","text":"Looking"},` +
+		`{"type":"tool_use","name":"shell","input":{"command":"ls"}}]}}
 {"type":"user","message":{"content":"a string, not a list"}}
 {"type":"assistant","message":{"content":[{"type":"text","text":"All done"}]}}
 {"total_cost_usd":0.5,"is_error":false,"result":"All done","subtype":"success","type":"result"}`,
@@ -49,24 +50,31 @@ var transcripts = map[Format]struct {
 {"type":"tool_use","part":{"tool":"shell","state":{"input":{"command":"ls"}}}}
 {"type":"step_finish","part":{"reason":"tool-calls","cost":0.25}}
 {"type":"text","part":{"text":"All done"}}
-{"type":"step_finish","part":{"reason":"stop","cost":0.25}}`, `{"type":"error","error":{"data":{"message":"broke"}}}`, 0.5},
+{"type":"step_finish","part":{"reason":"stop","cost":0.25}}`,
+		`{"type":"error","error":{"data":{"message":"broke"}}}`, 0.5},
 	Agy: {`{"event":"init","conversation_id":"s1"}
 {"event":"step_update","step_update":{"step_type":"agent_response","state":"DONE","text_delta":"Looking"}}
-{"event":"step_update","step_update":{"step_type":"tool","state":"DONE","tool_name":"shell","tool_info":{"parameters":{"CommandLine":"ls"}}}}
+{"event":"step_update","step_update":{"step_type":"tool","state":"DONE","tool_name":"shell",` +
+		`"tool_info":{"parameters":{"CommandLine":"ls"}}}}
 {"event":"step_update","step_update":{"step_type":"agent_response","state":"ACTIVE","text_delta":"All done"}}
-{"event":"result","result":{"status":"SUCCESS","response":"All done"}}`, `{"event":"result","result":{"status":"ERROR","error":"broke"}}`, 0},
+{"event":"result","result":{"status":"SUCCESS","response":"All done"}}`,
+		`{"event":"result","result":{"status":"ERROR","error":"broke"}}`, 0},
 	Cursor: {`{"type":"system","subtype":"init","session_id":"s1"}
 {"type":"assistant","message":{"content":[{"type":"text","text":"Looking"}]}}
 {"type":"tool_call","subtype":"started","tool_call":{"shellToolCall":{"args":{"command":"ls"}}}}
 {"type":"assistant","message":{"content":[{"type":"text","text":"All done"}]}}
-{"type":"result","subtype":"success","is_error":false,"result":"LookingAll done"}`, `{"type":"result","is_error":true,"result":"broke"}`, 0},
+{"type":"result","subtype":"success","is_error":false,"result":"LookingAll done"}`,
+		`{"type":"result","is_error":true,"result":"broke"}`, 0},
 }
 
 func unfinished(lines string) string { return lines[:strings.LastIndexByte(lines, '\n')+1] }
 
 func TestSuccess(t *testing.T) {
 	for format, c := range transcripts {
-		want := Result{Text: "All done", SessionID: "s1", Acted: true, CostUSD: c.cost, HasCost: c.cost > 0, CostIsTotal: format == Claude}
+		want := Result{
+			Text: "All done", SessionID: "s1", Acted: true, CostUSD: c.cost, HasCost: c.cost > 0,
+			CostIsTotal: format == Claude,
+		}
 		for _, as := range []Format{format, Plain} {
 			if format == Cursor && as == Plain {
 				continue // it opens as claude's stream does
@@ -116,7 +124,8 @@ func TestTheLastResultCounts(t *testing.T) {
 }
 
 func TestAbsurdSessionsAndCostsAreIgnored(t *testing.T) {
-	if got, _ := decodeAll(Claude, `{"type":"result","session_id":"--bare","total_cost_usd":-4}`, 64, 0); got.SessionID != "" || got.HasCost {
+	got, _ := decodeAll(Claude, `{"type":"result","session_id":"--bare","total_cost_usd":-4}`, 64, 0)
+	if got.SessionID != "" || got.HasCost {
 		t.Errorf("%+v", got)
 	}
 }
@@ -128,7 +137,8 @@ func TestPlainOutput(t *testing.T) {
 		t.Errorf("%+v %q", got, events)
 	}
 	got, _ = decodeAll(Plain, strings.Repeat("a line\n", 1e5)+"last\n", 4096, 0)
-	if len(got.Text) > maxFinalText || !strings.HasPrefix(got.Text, "a line\n") || !strings.HasSuffix(got.Text, "\nlast") {
+	if len(got.Text) > maxFinalText || !strings.HasPrefix(got.Text, "a line\n") ||
+		!strings.HasSuffix(got.Text, "\nlast") {
 		t.Errorf("%d bytes: %.20q", len(got.Text), got.Text)
 	}
 }
@@ -145,7 +155,7 @@ func TestHugeLinesAreBoundedAndPassedOver(t *testing.T) {
 		for range 40 {
 			_, _ = d.Write(chunk)
 		}
-		if n := cap(d.line) + cap(d.stdout.buf); n > 2*maxEventLine {
+		if n := cap(d.line) + len(d.stdout.String()); n > 2*maxEventLine {
 			t.Errorf("holds %d bytes", n)
 		}
 		_, _ = d.Write([]byte("\"}\n" + transcripts[Claude].lines))
@@ -159,8 +169,9 @@ func TestOnlyTheLastLinePromises(t *testing.T) {
 	const tag = "<promise>COMPLETE</promise>"
 	for message, want := range map[string]bool{
 		tag: true, "Done.\r\n  " + tag + " \r\n\n": true, "<promise> COMPLETE </promise>": true,
-		"I will say " + tag: false, tag + "\nbut not yet": false, "`" + tag + "`": false, "```\n" + tag + "\n```": false,
-		"COMPLETE": false, "<promise>complete</promise>": false, "": false,
+		"I will say " + tag: false, tag + "\nbut not yet": false, "`" + tag + "`": false,
+		"```\n" + tag + "\n```": false,
+		"COMPLETE":              false, "<promise>complete</promise>": false, "": false,
 	} {
 		if Promised(message, "COMPLETE") != want {
 			t.Errorf("%q: want %v", message, want)
@@ -169,10 +180,12 @@ func TestOnlyTheLastLinePromises(t *testing.T) {
 	if Promised("<promise></promise>", "") {
 		t.Error("the empty word was promised")
 	}
-	if got, _ := decodeAll(Plain, `{"type":"result","result":"Done.\n\u003cpromise>COMPLETE</promise>\n"}`, 3, 0); !Promised(got.Text, "COMPLETE") {
+	got, _ := decodeAll(Plain, `{"type":"result","result":"Done.\n\u003cpromise>COMPLETE</promise>\n"}`, 3, 0)
+	if !Promised(got.Text, "COMPLETE") {
 		t.Errorf("not read after decoding: %q", got.Text)
 	}
-	if got, _ := decodeAll(Plain, "not"+strings.Repeat(" ", 2*maxFinalText)+tag, 999, 0); Promised(got.Text, "COMPLETE") {
+	if got, _ := decodeAll(Plain, "not"+strings.Repeat(" ", 2*maxFinalText)+tag, 999, 0); Promised(got.Text,
+		"COMPLETE") {
 		t.Error("cutting a line made a promise of it")
 	}
 }
@@ -204,7 +217,8 @@ func TestRecordings(t *testing.T) {
 		if got.SessionID == "" || got.Failed != (name != "success") || !strings.Contains(got.Reason, reasons[name]) {
 			t.Errorf("%s: %+v", path, got)
 		}
-		if name == "success" && (got.Text != "MOCK_DONE" || math.Abs(got.CostUSD-costs[format]) > 1e-9 || len(events) != 2 || !strings.Contains(events[0], "echo hello > out.txt")) {
+		if name == "success" && (got.Text != "MOCK_DONE" || math.Abs(got.CostUSD-costs[format]) > 1e-9 ||
+			len(events) != 2 || !strings.Contains(events[0], "echo hello > out.txt")) {
 			t.Errorf("%s: %+v %q", path, got, events)
 		}
 	}
@@ -214,7 +228,8 @@ func checkDecoder(t *testing.T, stream string, chunk uint8) {
 	for _, format := range []Format{Plain, Claude, Codex, Gemini, OpenCode, Agy, Cursor} {
 		whole, _ := decodeAll(format, stream, len(stream)+1, 0)
 		parts, _ := decodeAll(format, stream, int(chunk)+1, 0)
-		if whole != parts || whole.Failed != (whole.Reason != "") || len(whole.Text) > maxFinalText || !(whole.CostUSD >= 0) || strings.HasPrefix(whole.SessionID, "-") {
+		if whole != parts || whole.Failed != (whole.Reason != "") || len(whole.Text) > maxFinalText ||
+			!(whole.CostUSD >= 0) || strings.HasPrefix(whole.SessionID, "-") {
 			t.Fatalf("%s, %q: %+v whole, %+v in parts", format, stream, whole, parts)
 		}
 	}
@@ -242,7 +257,10 @@ func FuzzDecoder(f *testing.F) {
 }
 
 func BenchmarkDecoder(b *testing.B) {
-	for name, unit := range map[string]string{"text": "the quick brown fox jumps over the lazy dog\n", "yes": "y\n", "endless": "x", "events": transcripts[Claude].lines + "\n"} {
+	for name, unit := range map[string]string{
+		"text": "the quick brown fox jumps over the lazy dog\n", "yes": "y\n", "endless": "x",
+		"events": transcripts[Claude].lines + "\n",
+	} {
 		b.Run(name, func(b *testing.B) {
 			data, d := bytes.Repeat([]byte(unit), 32<<10/len(unit)), NewDecoder(Plain, func(Event) {})
 			b.SetBytes(int64(len(data)))

@@ -16,11 +16,15 @@ var readers = map[Format]func(*Decoder, []byte) bool{
 }
 
 func (d *Decoder) event(line []byte) bool {
-	if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"type"`)) && !bytes.Contains(line, []byte(`"event"`)) {
+	namesAKind := func() bool {
+		return bytes.Contains(line, []byte(`"type"`)) || bytes.Contains(line, []byte(`"event"`))
+	}
+	if !bytes.HasPrefix(line, []byte("{")) || !namesAKind() {
 		return false
 	}
 	if d.format == Plain {
-		if d.format = recognise(line); d.format == Plain {
+		d.format = recognise(line)
+		if d.format == Plain {
 			return false
 		}
 	}

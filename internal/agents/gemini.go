@@ -5,10 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/policy"
 )
 
-var geminiSpec = Spec{
-	Binary: "gemini", NeedsBash: new(true), Provider: "gemini", Model: "gemini-3.8-flash", Format: Gemini,
+var geminiSpec = policy.AgentSpec{
+	Binary: "gemini", NeedsBash: new(true), Provider: "gemini", Model: "gemini-3.8-flash", Format: string(Gemini),
 	// --skip-trust, unlike trusting the folder, leaves the project's settings off.
 	Args:       []string{"--yolo", "--skip-trust", "--output-format", "stream-json"},
 	ModelArgs:  []string{"-m", "{model}"},
@@ -40,7 +42,8 @@ var geminiProfile = profile{
 func readGeminiProject(s *surveyor) error {
 	var all unread
 	var list serverList
-	if s.readProjectFile(geminiSettingsFile, decodeJSON, &all) && s.readProjectFile(geminiSettingsFile, decodeJSON, &list) {
+	if s.readProjectFile(geminiSettingsFile, decodeJSON, &all) &&
+		s.readProjectFile(geminiSettingsFile, decodeJSON, &list) {
 		s.turnOff(geminiSettingsFile, keysBut(all, "$schema", "mcpServers"))
 		s.addProjectServers(geminiSettingsFile, list.Servers)
 	}
@@ -93,8 +96,10 @@ func configureGemini(l *launcher) error {
 		settings["mcpServers"] = []byte(encodeJSON(geminiServers(l.found)))
 	}
 	if effort := l.options.Effort; effort != "" {
-		settings["modelConfigs"] = []byte(`{"customOverrides": [{"match": {"model": ` + encodeJSON(l.Model) + `}, "modelConfig":
-			{"generateContentConfig": {"thinkingConfig": {"thinkingLevel": ` + encodeJSON(strings.ToUpper(effort)) + `}}}}]}`)
+		model := encodeJSON(l.Model)
+		level := encodeJSON(strings.ToUpper(effort))
+		settings["modelConfigs"] = []byte(`{"customOverrides": [{"match": {"model": ` + model + `}, "modelConfig":
+			{"generateContentConfig": {"thinkingConfig": {"thinkingLevel": ` + level + `}}}}]}`)
 	}
 	l.homeFiles[geminiSettingsFile] = encodeJSON(settings)
 
@@ -102,13 +107,15 @@ func configureGemini(l *launcher) error {
 	if !l.options.HostedSearch {
 		denied += `, "google_web_search"`
 	}
-	l.homeFiles[".gemini/policies/ralph-box.toml"] = "[[rule]]\ntoolName = [" + denied + "]\ndecision = \"deny\"\npriority = 999\n"
+	rule := "[[rule]]\ntoolName = [" + denied + "]\ndecision = \"deny\"\npriority = 999\n"
+	l.homeFiles[".gemini/policies/ralph-box.toml"] = rule
 	// Outside a fence, gemini takes an @ in this file for an import.
 	l.homeFiles[geminiMemoryFile] = l.found.geminiMemory + "\n\n" + fence(l.standingText())
 
 	// In a prompt, gemini rewrites each @ and attaches a file for it. What follows a command's name is left as it is.
 	if l.options.Command == "" && strings.Contains(l.prompt, "@") && !strings.HasPrefix(l.prompt, "/") {
-		l.homeFiles[".gemini/commands/"+geminiCommand+".toml"] = `prompt = "Your instructions follow the command's name."` + "\n"
+		const definition = `prompt = "Your instructions follow the command's name."` + "\n"
+		l.homeFiles[".gemini/commands/"+geminiCommand+".toml"] = definition
 		l.prompt = "/" + geminiCommand + "\n" + l.prompt
 	}
 	return nil

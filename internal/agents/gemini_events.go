@@ -20,7 +20,7 @@ func readGemini(d *Decoder, line []byte) bool {
 		if e.Role == "assistant" {
 			d.reopen()
 			d.trouble = ""
-			d.message.add([]byte(e.Content))
+			d.addToMessage(e.Content)
 		}
 	case "tool_use":
 		d.trouble = ""
@@ -38,7 +38,8 @@ func readGemini(d *Decoder, line []byte) bool {
 		// It reports a success when it stops at a loop, a hook's word or a full context window.
 		d.endMessage()
 		answered := d.result.Text != "" && d.trouble == ""
-		reason := cmp.Or(e.Error.Message, d.trouble, "gemini stopped with no closing message, as it does when its context window is full")
+		reason := cmp.Or(e.Error.Message, d.trouble,
+			"gemini stopped with no closing message, as it does when its context window is full")
 		d.finish(e.Status == "success" && answered, reason)
 	}
 	return true

@@ -39,7 +39,7 @@ var (
 // maxArgument stays under Linux's limit of 128 KiB for one argument.
 const maxArgument = 100 << 10
 
-// A launcher collects what a profile adds to a Spec.
+// A launcher collects what a profile adds to an agent's description.
 type launcher struct {
 	*Agent
 	pass    Pass
@@ -61,7 +61,8 @@ func (a *Agent) Launch(p Pass) (Launch, error) {
 	case p.Session != "" && !sessionID.MatchString(p.Session):
 		return Launch{}, hint.Errorf("leave out --same-session", "%q is not a session id", p.Session)
 	case p.Dir == "" || !quotable.MatchString(p.BaseURL+p.Dir):
-		return Launch{}, hint.Errorf("this is a fault in ralph-box; please report it", "unusable base URL %q or folder %q", p.BaseURL, p.Dir)
+		return Launch{}, hint.Errorf("this is a fault in ralph-box; please report it",
+			"unusable base URL %q or folder %q", p.BaseURL, p.Dir)
 	}
 	l := &launcher{
 		Agent: a, pass: p, baseURL: strings.TrimSuffix(p.BaseURL, "/"), prompt: p.Prompt,
@@ -76,7 +77,7 @@ func (a *Agent) Launch(p Pass) (Launch, error) {
 	return l.finish(), nil
 }
 
-// finish lays the Spec over what the profile gave, so that the user's own keys hold.
+// finish lays the agent's description over what the profile gave, so that the user's own keys hold.
 func (l *launcher) finish() Launch {
 	promptFile := l.boxFile("prompt.md", l.pass.Prompt)
 	fill := strings.NewReplacer(
@@ -126,6 +127,7 @@ func (l *launcher) finish() Launch {
 	return out
 }
 
+// arguments lists what follows the program's name, in order.
 func (l *launcher) arguments() []string {
 	s, o := l.spec, l.options
 	hooks := o.RequireHooks && len(s.HookArgs) > 0
@@ -165,7 +167,8 @@ func (l *launcher) borrowedText() string {
 		return ""
 	}
 	return "# The project's instructions, from " + name + "\n\n" +
-		"A folder may have a " + path.Base(name) + " of its own: read it before you work there.\n\n" + l.found.borrowedText + "\n\n"
+		"A folder may have a " + path.Base(name) + " of its own: read it before you work there.\n\n" +
+		l.found.borrowedText + "\n\n"
 }
 
 // promptArgument is the prompt in a form that can be one argument, and not a flag.

@@ -57,7 +57,9 @@ func (s *surveyor) addUserServers(file string, servers map[string]server) {
 		for _, variable := range keysBut(found.Env) {
 			if s.secretVariable(variable, found.Env[variable]) {
 				found.Env[variable] = "$" + variable
-				s.LeftOut = append(s.LeftOut, fmt.Sprintf("%s of the MCP server %s: it is a credential; --env %[1]s passes one in", variable, name))
+				s.LeftOut = append(s.LeftOut,
+					fmt.Sprintf("%s of the MCP server %s: it is a credential; --env %[1]s passes one in",
+						variable, name))
 			}
 		}
 		s.OwnServers = true
@@ -70,12 +72,14 @@ var (
 	secretInside = regexp.MustCompile(`(?i)(key|token|secret|passw(or)?d|authorization|cookie)["']?\s*[=:]\s*["']?` +
 		`((bearer|basic|token) +)?[^\s"'$/~{.][^\s"']{7}`)
 	// A name that means a credential, whatever its value looks like.
-	secretEnding = regexp.MustCompile(`(?i)(^|_)(pat|pwd|password|secret|secret_access_key|token|cookies?|webhook(_url)?)$`)
+	secretEnding = regexp.MustCompile(
+		`(?i)(^|_)(pat|pwd|password|secret|secret_access_key|token|cookies?|webhook(_url)?)$`)
 )
 
 func (s *surveyor) secretVariable(name, value string) bool {
 	isReference := strings.HasPrefix(value, "$") || strings.HasPrefix(value, "{env:")
-	return s.Secret(name, value) || secretInside.MatchString(value) || secretEnding.MatchString(name) && value != "" && !isReference
+	namedAsSecret := secretEnding.MatchString(name) && value != "" && !isReference
+	return s.Secret(name, value) || secretInside.MatchString(value) || namedAsSecret
 }
 
 // secretAmong reads arguments as --name=value and as --name value.

@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/ralph-box/ralph-box/policy"
 )
 
-var openCodeSpec = Spec{
-	Binary: "opencode", Provider: "anthropic", Model: "anthropic/claude-sonnet-4-6", Format: OpenCode,
+var openCodeSpec = policy.AgentSpec{
+	Binary: "opencode", Provider: "anthropic", Model: "anthropic/claude-sonnet-4-6", Format: string(OpenCode),
 	ModelPrefixes: map[string]string{"anthropic": "anthropic", "openai": "openai", "gemini": "google"},
 	// A title saves a request to a second model; --pure saves a long wait for plugins' packages.
 	Args:       []string{"run", "--format", "json", "--auto", "--pure", "--title", "ralph-box"},
@@ -35,10 +37,11 @@ var openCodeSpec = Spec{
 const openCodeHome = ".config/opencode"
 
 var openCodeProfile = profile{
-	instructions: instructionFiles, // readOpenCodeProject names the first that there is
+	instructions: instructionFiles, // readOpenCodeProject hands over the first that exists
 	setup: []string{
 		openCodeHome + "/AGENTS.md", openCodeHome + "/skills", openCodeHome + "/skill", openCodeHome + "/agents",
-		openCodeHome + "/agent", openCodeHome + "/commands", openCodeHome + "/command", ".agents/skills", ".claude/skills",
+		openCodeHome + "/agent", openCodeHome + "/commands", openCodeHome + "/command", ".agents/skills",
+		".claude/skills",
 	},
 	readProject: readOpenCodeProject,
 	readUser:    readOpenCodeUser,
@@ -81,11 +84,13 @@ func readOpenCodeProject(s *surveyor) error {
 	if i := slices.IndexFunc(instructionFiles, s.inProject); i >= 0 {
 		s.openCode.instructions = []string{instructionFiles[i]}
 	}
-	for _, name := range []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"} {
+	files := []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"}
+	for _, name := range files {
 		var all unread
 		var file openCodeFile
 		readable := s.readProjectFile(name, decodeJSON, &all) && s.readProjectFile(name, decodeJSON, &file)
-		if namesPlugins := all["plugin"] != nil || all["plugins"] != nil; namesPlugins && !s.hide(name) {
+		namesPlugins := all["plugin"] != nil || all["plugins"] != nil
+		if namesPlugins && !s.hide(name) {
 			s.Applies = append(s.Applies, name+", since passes may edit it: its plugins")
 		}
 		if !readable {
@@ -180,13 +185,17 @@ func configureOpenCode(l *launcher) error {
 	config.Instructions = append(config.Instructions, l.boxFile("standing.md", l.standingText()))
 	config.Skills.Paths = []string{l.pass.Workspace + "/.opencode/skills", l.pass.Workspace + "/.opencode/skill"}
 	for _, s := range l.found.servers {
-		config.Servers[s.name] = openCodeServer{Type: "local", Command: append([]string{s.Command}, s.Args...), Env: s.Env}
+		config.Servers[s.name] = openCodeServer{
+			Type: "local", Command: append([]string{s.Command}, s.Args...), Env: s.Env,
+		}
 	}
 	// opencode would put a file in place of {file:NAME}, and not start without it.
-	l.env["OPENCODE_CONFIG"] = l.boxFile("opencode.json", strings.ReplaceAll(encodeJSON(config), "{file:", `\u007bfile:`))
+	l.env["OPENCODE_CONFIG"] = l.boxFile("opencode.json",
+		strings.ReplaceAll(encodeJSON(config), "{file:", `\u007bfile:`))
 
 	// Without these, opencode asks npm for its plugin library at every start.
 	l.homeFiles[openCodeHome+"/node_modules/.keep"] = ""
-	l.homeFiles[openCodeHome+"/package-lock.json"] = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
+	const lockFile = `{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}`
+	l.homeFiles[openCodeHome+"/package-lock.json"] = lockFile
 	return nil
 }

@@ -57,12 +57,14 @@ func readOpenCode(d *Decoder, line []byte) bool {
 
 // readOpenCodeCall reads a call that has already ended.
 func readOpenCodeCall(d *Decoder, part openCodePart) {
-	id, state := cmp.Or(part.CallID, part.Tool), part.State
+	id := cmp.Or(part.CallID, part.Tool)
+	state := part.State
 	d.tool(call{id: id, tool: part.Tool, target: state.Input.target()})
 	switch {
 	case state.Metadata.Exit != 0:
 		d.toolEnded(id, ToolFailed, fmt.Sprint("exit code ", state.Metadata.Exit))
-	case strings.HasPrefix(state.Error, "The user has specified a rule") || strings.HasPrefix(state.Error, "The user rejected"):
+	case strings.HasPrefix(state.Error, "The user has specified a rule") ||
+		strings.HasPrefix(state.Error, "The user rejected"):
 		d.toolEnded(id, ToolDenied, state.Error)
 	default:
 		d.toolEnded(id, failedIf(state.Status == "error"), state.Error)

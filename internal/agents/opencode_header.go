@@ -56,7 +56,8 @@ func isPermission(v any) bool {
 	isAction := oneOf("allow", "ask", "deny")
 	rules, ok := v.(map[string]any)
 	for tool, rule := range rules {
-		ok = ok && (isAction(rule) || slices.Contains(takesPatterns, tool) && mapOf(isAction)(rule))
+		isByPattern := slices.Contains(takesPatterns, tool) && mapOf(isAction)(rule)
+		ok = ok && (isAction(rule) || isByPattern)
 	}
 	return ok || isAction(v)
 }
@@ -72,18 +73,21 @@ var (
 func mendOpenCodeHeader(text string) (mended string, dropped []string) {
 	header := ""
 	if m := markdownHeader.FindStringSubmatch(text); m != nil {
-		header, text = m[1], text[len(m[0]):]
+		header = m[1]
+		text = text[len(m[0]):]
 	}
 	var fields map[string]yaml.Node // a node keeps the order of rules, of which the last that matches holds
 	if yaml.Unmarshal([]byte(header), &fields) != nil {
 		header = looseDescription.ReplaceAllString(header, "description: |-\n  $1")
 		if yaml.Unmarshal([]byte(header), &fields) != nil {
-			fields, dropped = nil, []string{"its header, which cannot be read"}
+			fields = nil
+			dropped = []string{"its header, which cannot be read"}
 		}
 	}
 	var kept strings.Builder
 	for _, key := range keysBut(fields) {
-		node, valid := fields[key], openCodeFields[key]
+		node := fields[key]
+		valid := openCodeFields[key]
 		var value any
 		if valid == nil || node.Decode(&value) != nil || !valid(value) {
 			dropped = append(dropped, key)
@@ -101,7 +105,7 @@ func flowText(node *yaml.Node) string {
 	}
 	if node.Kind != yaml.MappingNode {
 		var value any
-		_ = node.Decode(&value) // it has been, as part of its field
+		_ = node.Decode(&value) // it was decoded before, as part of its field
 		return encodeJSON(value)
 	}
 	var entries []string

@@ -14,13 +14,18 @@ const oddHeader = "---\nname: build\ndescription: Use when: asked\ncolor: blue\n
 	"permission:\n  bash:\n    git *: allow\n    '*': deny\n---\nLook.\n"
 
 func TestOnlyTheSafeFieldsOfAProjectsSubagentReachOpenCode(t *testing.T) {
-	files := project(map[string]string{".opencode/agents/a.md": oddHeader, ".opencode/commands/b.md": "---js\nquit()\n---\n"})
+	files := project(map[string]string{
+		".opencode/agents/a.md": oddHeader, ".opencode/commands/b.md": "---js\nquit()\n---\n",
+	})
 	files[".opencode/agents/gone.md"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("nowhere")}
-	s, l, _ := surveyed(t, Options{Name: "opencode"}, Surroundings{Project: files})
-	const want = "---\ndescription: \"Use when: asked\"\npermission: {\"bash\": {\"git *\": \"allow\", \"*\": \"deny\"}}\ntemperature: 0.1\n---\nLook.\n"
-	wantList(t, "handed over", []string{l.Files["~/.config/opencode/agents/a.md"], l.Files["~/.config/opencode/commands/b.md"]},
+	s, l, _ := surveyed(t, options{Name: "opencode"}, Surroundings{Project: files})
+	const want = "---\ndescription: \"Use when: asked\"\n" +
+		"permission: {\"bash\": {\"git *\": \"allow\", \"*\": \"deny\"}}\ntemperature: 0.1\n---\nLook.\n"
+	wantList(t, "handed over",
+		[]string{l.Files["~/.config/opencode/agents/a.md"], l.Files["~/.config/opencode/commands/b.md"]},
 		want, "---\n---\n---js\nquit()\n---\n")
-	wantList(t, "off", s.Off, ".opencode/agents/a.md: color, name, tools", ".opencode/agents/gone.md, which cannot be read")
+	wantList(t, "off", s.Off, ".opencode/agents/a.md: color, name, tools",
+		".opencode/agents/gone.md, which cannot be read")
 }
 
 func checkAnyHeader(t testing.TB, text string) {
@@ -38,7 +43,9 @@ func checkAnyHeader(t testing.TB, text string) {
 
 func TestADamagedHeaderIsAlwaysMended(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	pieces := []string{"\n---\n", "\r\n", ": ", "&a ", "*a", "[", ".nan", "\nsteps: 0\n", "\n<<: {name: build}\n", "\x00"}
+	pieces := []string{
+		"\n---\n", "\r\n", ": ", "&a ", "*a", "[", ".nan", "\nsteps: 0\n", "\n<<: {name: build}\n", "\x00",
+	}
 	text := strings.Replace(oddHeader, "when: ", "", 1)
 	for range 1000 {
 		from := random.IntN(len(text))
@@ -53,7 +60,7 @@ func FuzzOpenCodeHeader(f *testing.F) {
 
 func TestOpenCodeIsAskedForNoFileThatItWouldNotStartWithout(t *testing.T) {
 	files := project(map[string]string{".mcp.json": `{"mcpServers": {"a": {"command": "x", "args": ["{file:none}"]}}}`})
-	_, _, all := surveyed(t, Options{Name: "opencode", MCP: true}, Surroundings{Project: files})
+	_, _, all := surveyed(t, options{Name: "opencode", MCP: true}, Surroundings{Project: files})
 	if strings.Contains(all, "{file:") || !strings.Contains(all, "file:none") {
 		t.Error(all)
 	}
@@ -61,17 +68,18 @@ func TestOpenCodeIsAskedForNoFileThatItWouldNotStartWithout(t *testing.T) {
 
 func TestEachWayToNameAPluginIsHiddenFromOpenCode(t *testing.T) {
 	files := project(map[string]string{
-		"opencode.json": `{"plugin": ["./a.js"], "mcp": 1}`, "opencode.jsonc": `{"model": "m"}`, ".opencode/plugin/b.ts": "", "tools/c.js": "",
+		"opencode.json": `{"plugin": ["./a.js"], "mcp": 1}`, "opencode.jsonc": `{"model": "m"}`,
+		".opencode/plugin/b.ts": "", "tools/c.js": "",
 	})
 	files[".opencode/plugins"] = &fstest.MapFile{Mode: fs.ModeSymlink, Data: []byte("../tools")}
-	s, _, _ := surveyed(t, Options{Name: "opencode"}, Surroundings{Project: files})
+	s, _, _ := surveyed(t, options{Name: "opencode"}, Surroundings{Project: files})
 	wantList(t, "hidden", s.Hide, "opencode.json", ".opencode/plugin/b.ts", ".opencode/plugins")
 }
 
 func TestSubagentsThatAnAgentDoesNotLoadAreNamed(t *testing.T) {
 	files := project(map[string]string{".codex/agents/a.toml": "", ".gemini/agents/a.md": ""})
 	for _, agent := range []string{"codex", "gemini"} {
-		s, _, _ := surveyed(t, Options{Name: agent}, Surroundings{Project: files})
+		s, _, _ := surveyed(t, options{Name: agent}, Surroundings{Project: files})
 		wantList(t, agent, s.Off, "."+agent+"/agents")
 	}
 }

@@ -24,12 +24,13 @@ func readCursor(d *Decoder, line []byte) bool {
 	case e.Type == "assistant":
 		d.reopen()
 		for _, block := range e.Message.Content {
-			d.message.add([]byte(block.Text))
+			d.addToMessage(block.Text)
 		}
 	case e.Type == "tool_call" && e.Subtype == "started":
 		if m := cursorTool.FindSubmatchIndex(e.ToolCall); m != nil {
 			var started struct{ Args toolInput }
-			_ = json.NewDecoder(bytes.NewReader(e.ToolCall[m[1]:])).Decode(&started) // the name alone will do
+			// on failure, only the tool is shown
+			_ = json.NewDecoder(bytes.NewReader(e.ToolCall[m[1]:])).Decode(&started)
 			d.tool(call{tool: string(e.ToolCall[m[2]:m[3]]), target: started.Args.target()})
 		}
 	case e.Type == "result":
@@ -65,7 +66,8 @@ func readAgy(d *Decoder, line []byte) bool {
 	switch {
 	case e.Step.Type == "agent_response":
 		d.reopen()
-		if d.message.add([]byte(e.Step.Text)); e.Step.State == "DONE" {
+		d.addToMessage(e.Step.Text)
+		if e.Step.State == "DONE" {
 			d.endMessage()
 		}
 	case e.Step.Type == "tool" && e.Step.State != "ACTIVE":

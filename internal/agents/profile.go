@@ -1,6 +1,6 @@
 package agents
 
-// A profile is what ralph-box knows of a built-in agent beyond its Spec: where
+// A profile is what ralph-box knows of a built-in agent beyond its AgentSpec: where
 // it keeps its settings, and how to write them.
 type profile struct {
 	instructions []string // the project's instruction files that it loads by itself

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"io"
 	"strings"
 )
 
@@ -14,7 +15,9 @@ const (
 )
 
 func (d *Decoder) emit(e Event) {
-	e.Text, e.Tool, e.Subagent = short(e.Text, maxEventText), short(e.Tool, maxWhy), short(e.Subagent, maxWhy)
+	e.Text = short(e.Text, maxEventText)
+	e.Tool = short(e.Tool, maxWhy)
+	e.Subagent = short(e.Subagent, maxWhy)
 	e.Why, _, _ = strings.Cut(short(e.Why, maxWhy), "\n")
 	if d.onEvent != nil && (e.Text != "" || e.Tool != "") {
 		d.onEvent(e)
@@ -34,7 +37,7 @@ func short(s string, limit int) string {
 	return strings.TrimSpace(s)
 }
 
-// inform reports something that is no trouble.
+// inform reports a notice that is never taken as the reason for a failure.
 func (d *Decoder) inform(text string) { d.emit(Event{Kind: Notice, Text: text}) }
 
 // warn reports trouble, which is the reason for a failure that gives none.
@@ -51,29 +54,33 @@ func (d *Decoder) say(text string) {
 	}
 }
 
-func (d *Decoder) setText(text string) {
-	var t tail
-	t.add([]byte(text))
-	d.result.Text = t.String()
+func (d *Decoder) setText(text string) { d.result.Text = finalText(text) }
+
+// addToMessage takes the next piece of a message that comes in pieces.
+func (d *Decoder) addToMessage(piece string) {
+	_, _ = io.WriteString(d.message, piece) // never fails
 }
 
 // endMessage says the message that has come in pieces.
 func (d *Decoder) endMessage() {
-	d.say(d.message.String())
-	d.message = tail{}
+	d.say(finalText(d.message.String()))
+	d.message = newTail()
 }
 
 // A call is one use of a tool.
 type call struct{ id, tool, target, subagent string }
 
-// tool reports a call. What the agent said before its own is no longer the final message.
+// tool reports a call. Unless a subagent made it, what was said before is no longer the final message.
 func (d *Decoder) tool(c call) {
 	if c.subagent == "" {
 		d.endMessage()
 		d.result.Text = ""
 	}
 	d.result.Acted = true
-	e := Event{Kind: Tool, Tool: short(c.tool, maxWhy), Text: short(c.target, maxEventText), Subagent: short(c.subagent, maxWhy)}
+	e := Event{
+		Kind: Tool, Tool: short(c.tool, maxWhy), Text: short(c.target, maxEventText),
+		Subagent: short(c.subagent, maxWhy),
+	}
 	if len(d.calls) >= maxOpenCalls {
 		clear(d.calls)
 	}
@@ -90,7 +97,8 @@ func (d *Decoder) toolEnded(id string, kind EventKind, why string) {
 	if !open || kind == Tool {
 		return
 	}
-	e.Kind, e.Why = kind, strings.TrimSpace(why)
+	e.Kind = kind
+	e.Why = strings.TrimSpace(why)
 	e.Text, _, _ = strings.Cut(short(e.Text, maxWhy/2), "\n")
 	if kind == ToolDenied {
 		d.result.Denied++
@@ -99,7 +107,7 @@ func (d *Decoder) toolEnded(id string, kind EventKind, why string) {
 	d.emit(e)
 }
 
-// failedIf is the kind of a call's end.
+// failedIf gives toolEnded its kind: ToolFailed, or Tool for a call that went well.
 func failedIf(failed bool) EventKind {
 	if failed {
 		return ToolFailed
@@ -116,20 +124,23 @@ func (d *Decoder) session(id string) {
 func (d *Decoder) cost(usd float64) {
 	const absurd = 1e9 // keeps sums finite, and so fit for JSON
 	if usd >= 0 && usd < absurd {
-		d.result.CostUSD, d.result.HasCost = usd, true
+		d.result.CostUSD = usd
+		d.result.HasCost = true
 	}
 }
 
 // reopen notes that work goes on, so another final event is due.
 func (d *Decoder) reopen() {
 	d.finished = false
-	d.result.Failed, d.result.Reason = false, ""
+	d.result.Failed = false
+	d.result.Reason = ""
 }
 
 func (d *Decoder) finish(ok bool, reason string) {
 	d.endMessage()
 	d.finished = true
-	d.result.Failed, d.result.Reason = !ok, ""
+	d.result.Failed = !ok
+	d.result.Reason = ""
 	if !ok {
 		d.result.Reason = cmp.Or(short(reason, maxEventText), d.trouble, "the agent reported a failure")
 	}

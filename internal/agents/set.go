@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -19,9 +18,10 @@ var usualAgents = []struct {
 	provider egress.Provider
 }{{"claude", egress.Anthropic}, {"codex", egress.OpenAI}, {"gemini", egress.Gemini}}
 
+// A choice is the agent and the model that a step names. Either may be "".
 type choice struct{ agent, model string }
 
-// Set is the agents of one run.
+// A Set holds the agents of one run, one for each choice that its steps make.
 type Set struct {
 	Main *Agent
 	All  []*Agent // Main first
@@ -34,24 +34,16 @@ type Set struct {
 // Choose resolves the run's agent and those of its steps. It reads no credential's file and runs no command.
 func Choose(cfg policy.Config, env environ.List) (*Set, error) {
 	a := cfg.Agent
-	main := Options{
+	main := options{
 		Name: a.Name, Command: a.Command, Model: a.Model, Provider: a.Provider,
 		RequireHooks: a.RequireHooks, HostedSearch: a.HostedSearch, Getenv: env.Get,
-		Effort: a.Effort, Setup: a.Setup, MCP: a.MCP,
-		// A project's file cannot ask for anything of the user's.
+		Effort: a.Effort, Setup: a.Setup, MCP: a.MCP, Custom: a.Custom,
+		// A project's file cannot ask for the user's own MCP servers.
 		OwnMCP: a.MCP && cfg.Origins["mcp"].Layer != policy.FromProject,
 	}
-	// The two types have the same fields; policy's keeps an internal type out of its API.
-	table, err := json.Marshal(a.Custom)
-	if err == nil {
-		err = json.Unmarshal(table, &main.Custom)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c := &Set{cfg: cfg, env: env, byChoice: map[choice]*Agent{}}
+	s := &Set{cfg: cfg, env: env, byChoice: map[choice]*Agent{}}
 	if main.Name == "" && main.Command == "" {
-		main.Name = c.usualAgent()
+		main.Name = s.usualAgent()
 	}
 	steps := append([]policy.Step{{}}, cfg.Steps()...)
 	if cfg.Mode.Review {
@@ -59,22 +51,33 @@ func Choose(cfg policy.Config, env environ.List) (*Set, error) {
 	}
 	for _, step := range steps {
 		key := choice{step.Agent, step.Model}
-		if c.byChoice[key] != nil {
+		if s.byChoice[key] != nil {
 			continue
 		}
-		options := main
-		if options.Model = cmp.Or(step.Model, main.Model); step.Agent != "" && step.Agent != main.Name {
-			options.Name, options.Model, options.Command, options.Provider = step.Agent, step.Model, "", ""
-			options.Effort = "" // like the model, it is chosen for one make
-		}
-		agent, err := Resolve(options)
+		agent, err := resolve(main.forStep(step))
 		if err != nil {
 			return nil, err
 		}
-		c.byChoice[key], c.All = agent, append(c.All, agent)
+		s.byChoice[key] = agent
+		s.All = append(s.All, agent)
 	}
-	c.Main = c.All[0]
-	return c, nil
+	s.Main = s.All[0]
+	return s, nil
+}
+
+// forStep applies a step's choice of agent and model to the main agent's options.
+func (o options) forStep(step policy.Step) options {
+	if step.Agent == "" || step.Agent == o.Name {
+		o.Model = cmp.Or(step.Model, o.Model)
+		return o
+	}
+	o.Name = step.Agent
+	o.Model = step.Model
+	// These were chosen for the main agent, and may not suit another.
+	o.Command = ""
+	o.Provider = ""
+	o.Effort = ""
+	return o
 }
 
 // FinalReview is the step of the reviewers that --review adds.
@@ -82,16 +85,16 @@ func FinalReview(cfg policy.Config) policy.Step {
 	return policy.Step{Name: "review", Kind: "review", Agent: cfg.Mode.ReviewAgent, Model: cfg.Mode.ReviewModel}
 }
 
-func (c *Set) usualAgent() string {
+func (s *Set) usualAgent() string {
 	for _, usual := range usualAgents {
-		if named := c.cfg.Agent.Provider; named != "" {
+		if named := s.cfg.Agent.Provider; named != "" {
 			if named == string(usual.provider) {
 				return usual.name
 			}
 			continue
 		}
-		_, configured := c.cfg.Credentials.Providers[string(usual.provider)]
-		if _, err := egress.FindRoute(usual.provider, c.env.Get); err == nil || configured {
+		_, configured := s.cfg.Credentials.Providers[string(usual.provider)]
+		if _, err := egress.FindRoute(usual.provider, s.env.Get); err == nil || configured {
 			return usual.name
 		}
 	}
@@ -99,12 +102,12 @@ func (c *Set) usualAgent() string {
 }
 
 // For returns the agent of a step.
-func (c *Set) For(step policy.Step) *Agent { return c.byChoice[choice{step.Agent, step.Model}] }
+func (s *Set) For(step policy.Step) *Agent { return s.byChoice[choice{step.Agent, step.Model}] }
 
 // Programs lists what the image must hold for the set.
-func (c *Set) Programs() []string {
+func (s *Set) Programs() []string {
 	var programs []string
-	for _, a := range c.All {
+	for _, a := range s.All {
 		if a.Binary != "" {
 			programs = append(programs, a.Binary)
 		}
@@ -127,21 +130,25 @@ func Describe(a *Agent) string {
 
 // OwnKey returns the variables with which an agent holds a key of its own, and
 // refuses one whose hosts the operator has not opened.
-func (c *Set) OwnKey(a *Agent) ([]string, error) {
+func (s *Set) OwnKey(a *Agent) ([]string, error) {
 	// A project's file can choose the agent, so a host that was opened for another purpose is no consent.
-	opened := slices.ContainsFunc(a.Hosts, func(host string) bool { return slices.Contains(c.cfg.Network.AllowHosts, host) })
-	passed := slices.ContainsFunc(c.cfg.Box.Env, func(v policy.EnvVar) bool { return slices.Contains(a.KeyEnv, v.Name) })
-	if len(a.Hosts) > 0 && !opened && (!passed || len(c.cfg.Network.AllowHosts) == 0) {
+	allowed := s.cfg.Network.AllowHosts
+	hostOpened := slices.ContainsFunc(a.Hosts, func(host string) bool { return slices.Contains(allowed, host) })
+	keyPassed := slices.ContainsFunc(s.cfg.Box.Env, func(v policy.EnvVar) bool {
+		return slices.Contains(a.KeyEnv, v.Name)
+	})
+	consented := hostOpened || (keyPassed && len(allowed) > 0)
+	if len(a.Hosts) > 0 && !consented {
 		return nil, hint.Errorf("if you accept that, add --allow-host '"+strings.Join(a.Hosts, "' --allow-host '")+"'",
 			"%s cannot use the gateway: it holds its own key inside the box, and its spending is not metered", a.Name)
 	}
 	for _, name := range a.KeyEnv {
-		value := c.env.Get(name)
-		if i := slices.IndexFunc(c.cfg.Box.Env, func(v policy.EnvVar) bool { return v.Name == name }); i >= 0 {
-			value = c.cfg.Box.Env[i].Value
+		value := s.env.Get(name)
+		if i := slices.IndexFunc(s.cfg.Box.Env, func(v policy.EnvVar) bool { return v.Name == name }); i >= 0 {
+			value = s.cfg.Box.Env[i].Value
 		}
 		if value != "" {
-			return []string{name + "=" + value}, c.cfg.Machine.CheckException("env")
+			return []string{name + "=" + value}, s.cfg.Machine.CheckException("env")
 		}
 	}
 	if len(a.KeyEnv) > 0 {

@@ -44,7 +44,9 @@ type unread map[string]json.RawMessage
 
 // keysBut lists an object's keys in order, less some.
 func keysBut[M ~map[string]V, V any](object M, but ...string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool { return slices.Contains(but, key) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool {
+		return slices.Contains(but, key)
+	})
 }
 
 // turnOff notes a file's settings that have no effect in a box.

@@ -64,7 +64,7 @@ type findings struct {
 type surveyor struct {
 	Surroundings
 	*findings
-	options Options
+	options options
 	bytes   int64 // of the user's set-up so far
 }
 
@@ -102,7 +102,8 @@ func (s *surveyor) borrowInstructions(p profile) error {
 		return nil
 	}
 	text, err := readBounded(s.Project, instructionFiles[i])
-	s.Borrowed, s.borrowedText = instructionFiles[i], string(text)
+	s.Borrowed = instructionFiles[i]
+	s.borrowedText = string(text)
 	return err
 }
 

@@ -21,12 +21,13 @@ const (
 	maxSetupBytes = 64 << 20
 )
 
-// private are the agents' logins and transcripts, under HOME.
-var private = []string{
+// loginsAndTranscripts are the agents' private files and folders, under HOME.
+var loginsAndTranscripts = []string{
 	".claude.json", ".claude/.credentials.json", ".claude/history.jsonl", ".claude/projects", ".claude/sessions",
 	".claude/session-env", ".claude/shell-snapshots", ".claude/file-history", ".claude/paste-cache", ".claude/todos",
 	".claude/debug", ".claude/backups",
-	".codex/auth.json", ".codex/.credentials.json", ".codex/history.jsonl", ".codex/sessions", ".codex/archived_sessions",
+	".codex/auth.json", ".codex/.credentials.json", ".codex/history.jsonl", ".codex/sessions",
+	".codex/archived_sessions",
 	".codex/shell_snapshots", ".codex/log",
 	".gemini/oauth_creds.json", ".gemini/google_accounts.json", ".gemini/gemini-credentials.json",
 	".gemini/mcp-oauth-tokens.json", ".gemini/.env", ".gemini/tmp", ".gemini/history",
@@ -52,12 +53,14 @@ func holdsCredentials(name string) bool {
 type Logins struct{ paths []string }
 
 // movedBy names the variables that give an agent's folder another place.
-var movedBy = map[string]string{".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".claude.json": "CLAUDE_CONFIG_DIR"}
+var movedBy = map[string]string{
+	".claude": "CLAUDE_CONFIG_DIR", ".codex": "CODEX_HOME", ".claude.json": "CLAUDE_CONFIG_DIR",
+}
 
 // FindLogins looks under a home folder and, with a getenv, wherever the user has moved the agents' folders.
 func FindLogins(home string, getenv func(string) string) Logins {
 	var l Logins
-	for _, name := range private {
+	for _, name := range loginsAndTranscripts {
 		places := []string{filepath.Join(home, name)}
 		if top, rest, _ := strings.Cut(name, "/"); getenv != nil && filepath.IsAbs(getenv(movedBy[top])) {
 			places = append(places, filepath.Join(getenv(movedBy[top]), cmp.Or(rest, top)))
@@ -75,7 +78,7 @@ func FindLogins(home string, getenv func(string) string) Logins {
 // knows them by name under any other folder, such as a backup of a home.
 func (l Logins) Hold(real string) bool {
 	return slices.ContainsFunc(l.paths, func(top string) bool { return within(real, top) }) ||
-		slices.ContainsFunc(private, func(name string) bool {
+		slices.ContainsFunc(loginsAndTranscripts, func(name string) bool {
 			isCopy := path.Ext(name) == ".json" && strings.Contains(real, "/"+name+".") // such as .claude.json.backup
 			return isCopy || strings.Contains(real+"/", "/"+name+"/")
 		})

@@ -50,7 +50,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// keeper is "" until the cache has been made.
+// keeper returns the id that labels this cache's volumes, or "" until the cache has been made.
 func (c Cache) keeper() (string, error) {
 	data, err := os.ReadFile(filepath.Join(c.dir, "keeper"))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -30,7 +30,8 @@ func (c Cache) Stocks(ctx context.Context, engine Volumes) ([]Stock, error) {
 	var volumes []sandbox.KitVolume
 	if engine != nil {
 		var err error
-		if volumes, err = c.volumes(ctx, engine); err != nil {
+		volumes, err = c.volumes(ctx, engine)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +101,7 @@ func (c Cache) ForgetImages(before time.Time) {
 	files, _ := os.ReadDir(dir) // without the folder there are none
 	for _, file := range files {
 		if info, err := file.Info(); err == nil && info.ModTime().Before(before) {
-			_ = os.Remove(filepath.Join(dir, file.Name())) // a few bytes
+			_ = os.Remove(filepath.Join(dir, file.Name())) // one that stays costs only a few bytes
 		}
 	}
 }

@@ -23,7 +23,8 @@ func (s *Supplier) download(ctx context.Context, r recipe, a archive, dir string
 	whose := "this ralph-box pins"
 	if a.digest == "" {
 		whose = "the registry gives"
-		if a.digest, err = s.askDigest(ctx, r, a); err != nil {
+		a.digest, err = s.askDigest(ctx, r, a)
+		if err != nil {
 			return err
 		}
 	}
@@ -43,7 +44,8 @@ func (s *Supplier) download(ctx context.Context, r recipe, a archive, dir string
 	}
 	if got != a.digest {
 		return hint.Errorf("try again; if it stays so, something on the way alters it, so use another mirror",
-			"%s from %s has the wrong digest, and was thrown away: it is %s, and %s %.100s", a, host, got, whose, a.digest)
+			"%s from %s has the wrong digest, and was thrown away: it is %s, and %s %.100s",
+			a, host, got, whose, a.digest)
 	}
 	return os.Rename(draft, path)
 }
@@ -76,7 +78,8 @@ func (s *Supplier) save(ctx context.Context, a archive, path string) (host strin
 	}
 	switch {
 	case err != nil:
-		return "", hint.Errorf("try again; or "+mirrorFix, "the download of %s from %s was cut after %s: %w", a, at.Host, megabytes(n), err)
+		return "", hint.Errorf("try again; or "+mirrorFix,
+			"the download of %s from %s was cut after %s: %w", a, at.Host, megabytes(n), err)
 	case n > maxDownload:
 		return "", tooLarge
 	}
@@ -84,7 +87,8 @@ func (s *Supplier) save(ctx context.Context, a archive, path string) (host strin
 }
 
 func (s *Supplier) cannotWrite(err error) error {
-	return hint.Errorf("free some space (`ralph-box gc` may), and see that you can write to "+s.Cache.dir, "cannot keep the agent's download: %w", err)
+	return hint.Errorf("free some space (`ralph-box gc` may), and see that you can write to "+s.Cache.dir,
+		"cannot keep the agent's download: %w", err)
 }
 
 // progress says now and then how much has been written to it.

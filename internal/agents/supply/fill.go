@@ -31,7 +31,7 @@ func (s *Supplier) obtain(ctx context.Context, r recipe, plan *Plan) (sandbox.Ki
 
 	filling := s.Cache.lock(id, "fill")
 	defer filling.Close()
-	if free, _ := filling.TryLock(); !free { // an error comes again below
+	if free, _ := filling.TryLock(); !free { // TryLockContext reports any error
 		s.say("waiting for another run, which is fetching %s", r)
 		if _, err := filling.TryLockContext(ctx, lockRetry); err != nil {
 			return sandbox.KitVolume{}, err
@@ -45,7 +45,7 @@ func (s *Supplier) obtain(ctx context.Context, r recipe, plan *Plan) (sandbox.Ki
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return sandbox.KitVolume{}, s.cannotWrite(err)
 	}
-	defer os.Remove(dir) // if nothing came
+	defer os.Remove(dir) // succeeds only if nothing was downloaded
 	for _, a := range r.archives {
 		if err := s.download(ctx, r, a, dir); err != nil {
 			return sandbox.KitVolume{}, err
@@ -61,7 +61,9 @@ func (s *Supplier) fill(ctx context.Context, r recipe, img image) (sandbox.KitVo
 		return sandbox.KitVolume{}, err
 	}
 	id := r.id()
-	volume := sandbox.KitVolume{Name: "ralph-box-" + id + "-" + strings.ToLower(rand.Text()[:8]), Keeper: keeper, Content: id}
+	volume := sandbox.KitVolume{
+		Name: "ralph-box-" + id + "-" + strings.ToLower(rand.Text()[:8]), Keeper: keeper, Content: id,
+	}
 	s.say("putting %s on the engine", r)
 	content, w := io.Pipe()
 	unpacked := make(chan error, 1)
@@ -73,7 +75,8 @@ func (s *Supplier) fill(ctx context.Context, r recipe, img image) (sandbox.KitVo
 	fillErr := s.Engine.FillKit(ctx, volume, img.id, content)
 	content.Close()
 	// A closed pipe only says that the engine stopped reading, as it may at the stream's last block.
-	if err = <-unpacked; errors.Is(err, io.ErrClosedPipe) {
+	err = <-unpacked
+	if errors.Is(err, io.ErrClosedPipe) {
 		err = nil
 	}
 	switch {
@@ -82,7 +85,8 @@ func (s *Supplier) fill(ctx context.Context, r recipe, img image) (sandbox.KitVo
 		return volume, hint.Errorf("see that the engine has room for it (`ralph-box gc` may make some), and try again",
 			"cannot put %s on the engine: %w", r, fillErr)
 	default:
-		if err = os.WriteFile(s.Cache.marker(volume), nil, 0o600); err == nil {
+		err = os.WriteFile(s.Cache.marker(volume), nil, 0o600)
+		if err == nil {
 			return volume, nil
 		}
 		err = s.cannotWrite(err)
@@ -91,7 +95,8 @@ func (s *Supplier) fill(ctx context.Context, r recipe, img image) (sandbox.KitVo
 }
 
 // newEnoughNode fails, and says why, on a Node that gemini would crash on later.
-const newEnoughNode = `case $(node --version) in v?.*|v1?.*) echo "the image's Node is $(node --version), and it needs 20 or later"; exit 1;; esac; `
+const newEnoughNode = `case $(node --version) in v?.*|v1?.*) echo "the image's Node is $(node --version), ` +
+	`and it needs 20 or later"; exit 1;; esac; `
 
 // try sees a program start in an image, once for each pair.
 func (s *Supplier) try(ctx context.Context, r recipe, img image) error {
@@ -100,7 +105,8 @@ func (s *Supplier) try(ctx context.Context, r recipe, img image) error {
 		return nil
 	}
 	script := r.name + " --version"
-	fix := "use an image with the libraries that it needs, such as one of Debian 12; on Alpine, add libgcc and libstdc++"
+	fix := "use an image with the libraries that it needs, such as one of Debian 12; on Alpine, " +
+		"add libgcc and libstdc++"
 	if r.node == imageNode {
 		script = newEnoughNode + script
 		fix = nodeFix
@@ -112,7 +118,8 @@ func (s *Supplier) try(ctx context.Context, r recipe, img image) error {
 		return fmt.Errorf("trying %s in the image: %w", r, err)
 	}
 	if result.Ending != sandbox.Exited || result.Status != 0 {
-		return hint.Errorf(fix, "%s cannot run in the image %s: it %s\n%s", r, img.ref, result, strings.TrimSpace(out.String()))
+		return hint.Errorf(fix, "%s cannot run in the image %s: it %s\n%s",
+			r, img.ref, result, strings.TrimSpace(out.String()))
 	}
 	return os.WriteFile(stamp, nil, 0o600)
 }

@@ -20,7 +20,7 @@ var sought = append(slices.Sorted(maps.Keys(releases)), "sh", "git", "bash", "no
 // image is what an image was seen to hold.
 type image struct {
 	ref, id string
-	seen    bool // by this process, so it is not in the cache yet
+	seen    bool // this process probed it, so it is not in the cache yet
 	Missing []string
 	Libc    sandbox.Libc
 }

@@ -55,7 +55,7 @@ type recipe struct {
 	archives      []archive
 	program       string // its path in the kit
 	node          string // what runs program, if that is a script
-	registry      string // whose word the digest is, if it is not pinned
+	registry      string // the registry that gives the digest, if it is not pinned
 }
 
 func (r recipe) String() string {
@@ -123,8 +123,8 @@ var exactVersion = regexp.MustCompile(`^\d{1,9}\.\d{1,9}\.\d{1,9}(-[0-9A-Za-z][0
 
 func checkVersion(w Want) error {
 	if w.Version != "" && !exactVersion.MatchString(w.Version) {
-		return hint.Errorf(fmt.Sprintf("under [agents.%s], write one such as version = %q", w.Program, releases[w.Program]),
-			"%q is not an exact version of %s", w.Version, w.Program)
+		fix := fmt.Sprintf("under [agents.%s], write one such as version = %q", w.Program, releases[w.Program])
+		return hint.Errorf(fix, "%q is not an exact version of %s", w.Version, w.Program)
 	}
 	return nil
 }
@@ -134,7 +134,8 @@ func recipeFor(w Want, p platform) (recipe, error) {
 	r := recipe{name: w.Program, version: cmp.Or(w.Version, releases[w.Program])}
 	cpu, known := map[string]string{"amd64": "x64", "arm64": "arm64"}[p.arch]
 	if !known {
-		return r, hint.Errorf("use an image that has it", "%s can be supplied on amd64 and arm64, and the engine is %s", r.name, p.arch)
+		return r, hint.Errorf("use an image that has it",
+			"%s can be supplied on amd64 and arm64, and the engine is %s", r.name, p.arch)
 	}
 	build := "linux-" + cpu
 	if p.libc.Musl {
@@ -184,7 +185,7 @@ func pinnedIDs() map[string]bool {
 		for _, libc := range []sandbox.Libc{{Glibc: "2.999"}, {Musl: true}} {
 			p := platform{arch, libc}
 			for program := range releases {
-				r, _ := recipeFor(Want{Program: program}, p) // all run on these
+				r, _ := recipeFor(Want{Program: program}, p) // every agent has a build for these platforms
 				ids[r.id()] = true
 			}
 			if r, ok := ripgrepFor(p); ok {

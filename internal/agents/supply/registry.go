@@ -20,7 +20,8 @@ import (
 
 const (
 	maxMetadata = 256 << 20
-	mirrorFix   = "check the network and HTTPS_PROXY, or name a mirror (npm_config_registry for npm, CONDA_CHANNEL_ALIAS for conda-forge)"
+	mirrorFix   = "check the network and HTTPS_PROXY, or name a mirror (npm_config_registry for npm, " +
+		"CONDA_CHANNEL_ALIAS for conda-forge)"
 )
 
 var errStalled = errors.New("the download stalled")
@@ -69,15 +70,16 @@ func (s *Supplier) askDigest(ctx context.Context, r recipe, a archive) (digest, 
 	}
 	release, exists := listing.Versions[a.version]
 	if !exists {
-		return "", hint.Errorf(fmt.Sprintf("correct `version` under [agents.%s], or remove it to get %s", r.name, releases[r.name]),
-			"there is no version %s of %s at %s", a.version, a.name, at.Host)
+		fix := fmt.Sprintf("correct `version` under [agents.%s], or remove it to get %s", r.name, releases[r.name])
+		return "", hint.Errorf(fix, "there is no version %s of %s at %s", a.version, a.name, at.Host)
 	}
 	for integrity := range strings.FieldsSeq(release.Dist.Integrity) {
 		if strings.HasPrefix(integrity, "sha512-") {
 			return digest(integrity), nil
 		}
 	}
-	return "", hint.Errorf("use a registry that gives one, or remove `version`", "%s gives no SHA-512 digest for %s", at.Host, a)
+	return "", hint.Errorf("use a registry that gives one, or remove `version`",
+		"%s gives no SHA-512 digest for %s", at.Host, a)
 }
 
 // reply is a response's body, which fails if it falls silent.
@@ -160,7 +162,8 @@ func (s *Supplier) connect(ctx context.Context) (*http.Client, error) {
 	signer.next.DisableCompression = true // a .tgz served as gzip must keep its digest
 	if s.Tokens != nil {
 		var err error
-		if signer.tokens, err = s.Tokens(ctx); err != nil {
+		signer.tokens, err = s.Tokens(ctx)
+		if err != nil {
 			return nil, err
 		}
 	}

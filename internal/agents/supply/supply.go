@@ -43,7 +43,7 @@ type Supplier struct {
 	Tokens   func(context.Context) (map[string]string, error)
 	Progress func(line string)
 
-	patience time.Duration // with a silent download; 0 is the usual
+	patience time.Duration // how long a download may be silent; 0 means a minute
 	client   *http.Client
 	held     []*flock.Flock
 }
@@ -76,7 +76,7 @@ type Source struct {
 	Warning error // what will not work, with its fix
 
 	recipe *recipe // nil for the image's own
-	first  bool    // the image has its own too
+	first  bool    // the image has its own too, so the kit must come first on PATH
 	ready  bool    // the engine has its volume
 }
 
@@ -111,7 +111,8 @@ func Unbuilt(w Want) (string, error) {
 	if w.Version != "" {
 		return fmt.Sprintf("%s %s will be supplied, fetched once from npm", w.Program, w.Version), checkVersion(w)
 	}
-	return fmt.Sprintf("%s %s will be supplied, fetched once from npm, unless the image has its own", w.Program, releases[w.Program]), nil
+	return fmt.Sprintf("%s %s will be supplied, fetched once from npm, unless the image has its own",
+		w.Program, releases[w.Program]), nil
 }
 
 // Plan looks at an image, and refuses one that an agent is known not to run on.
@@ -132,7 +133,8 @@ func (s *Supplier) Plan(ctx context.Context, ref string, wants []Want, need []st
 		}
 		plan.Sources = append(plan.Sources, sources...)
 	}
-	if plan.volumes, err = s.Cache.volumes(ctx, s.Engine); err != nil {
+	plan.volumes, err = s.Cache.volumes(ctx, s.Engine)
+	if err != nil {
 		return nil, err
 	}
 	for i, source := range plan.Sources {
@@ -157,10 +159,12 @@ func (s *Supplier) choose(w Want, img image) ([]Source, error) {
 		return nil, err
 	}
 	if r.node == imageNode && !img.has("node") {
-		return nil, hint.Errorf(nodeFix, "%s needs Node 20 or later: the image has none, and none can be supplied for %s", r.name, on)
+		return nil, hint.Errorf(nodeFix,
+			"%s needs Node 20 or later: the image has none, and none can be supplied for %s", r.name, on)
 	}
 	if !r.pinned() {
-		if r.registry, err = s.npmRegistry(); err != nil {
+		r.registry, err = s.npmRegistry()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -77,7 +77,8 @@ func (r *rig) open() *sandbox.Engine {
 	where, err := endpoint.Resolve(os.Getenv)
 	must(r.t, err)
 	engine, err := sandbox.Open(context.Background(), sandbox.Config{
-		Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test", CacheDir: r.cache.dir, Memory: 512 << 20, Pids: 256,
+		Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test", CacheDir: r.cache.dir,
+		Memory: 512 << 20, Pids: 256,
 	})
 	must(r.t, err)
 	return engine
@@ -113,7 +114,8 @@ func (r *rig) volumes() []sandbox.KitVolume {
 func (r *rig) run(s *Supplier, script string) string {
 	r.t.Helper()
 	var out bytes.Buffer
-	result, err := s.Engine.Try(r.t.Context(), r.image, sandbox.Command{Argv: []string{"sh", "-ec", script}, Stdout: &out, Stderr: &out})
+	result, err := s.Engine.Try(r.t.Context(), r.image,
+		sandbox.Command{Argv: []string{"sh", "-ec", script}, Stdout: &out, Stderr: &out})
 	if err != nil || result.Status != 0 {
 		r.t.Fatalf("it %s, %v:\n%s", result, err, &out)
 	}
@@ -149,9 +151,14 @@ func TestABadDownloadIsRefusedAndLeavesNothing(t *testing.T) {
 		cause, fix string
 	}{
 		{func(w http.ResponseWriter, _ *http.Request) { begin(w, len(r.tarball)) }, "was cut", "try again"},
-		{func(w http.ResponseWriter, q *http.Request) { begin(w, len(r.tarball)); <-q.Context().Done() }, "stalled", "try again"},
+		{func(w http.ResponseWriter, q *http.Request) {
+			begin(w, len(r.tarball))
+			<-q.Context().Done()
+		}, "stalled", "try again"},
 		{func(w http.ResponseWriter, _ *http.Request) { begin(w, maxDownload+1) }, "is larger than", "mirror"},
-		{func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(append(r.tarball, 0)) }, "wrong digest", "mirror"},
+		{func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = w.Write(append(r.tarball, 0))
+		}, "wrong digest", "mirror"},
 		{status(http.StatusNotFound), "404", "have the mirror carry it"},
 		{status(http.StatusUnauthorized), "401", "registry_tokens"},
 	} {
@@ -176,7 +183,8 @@ func TestARegistrysCAMustBeTrusted(t *testing.T) {
 	r.refuses(r.provide(r.supplier()), "certificate", "SSL_CERT_FILE")
 
 	r.env["SSL_CERT_FILE"] = filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(r.env["SSL_CERT_FILE"], pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	must(t, os.WriteFile(r.env["SSL_CERT_FILE"],
+		pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
 	must(t, r.provide(r.supplier()))
 }
 
@@ -239,7 +247,8 @@ func TestAPrunedVolumeIsFilledAgainFromACheckedDownload(t *testing.T) {
 	s := r.supplier()
 	must(t, r.provide(s))
 	must(t, s.Engine.RemoveKit(r.volumes()[0]))
-	if _, err := s.Engine.Try(t.Context(), r.image, sandbox.Command{Argv: []string{"true"}}); !strings.Contains(hint.Fix(err), "resume") {
+	_, err := s.Engine.Try(t.Context(), r.image, sandbox.Command{Argv: []string{"true"}})
+	if !strings.Contains(hint.Fix(err), "resume") {
 		t.Errorf("a box with no kit: %v", err)
 	}
 	for want := range int32(2) {
@@ -262,7 +271,8 @@ func TestAWarmStartMakesNoContainerAndAsksNoRegistry(t *testing.T) {
 	where, err := endpoint.Resolve(os.Getenv)
 	must(t, err)
 	// With no memory limit, this engine refuses every box.
-	s.Engine, err = sandbox.Open(t.Context(), sandbox.Config{Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test"})
+	s.Engine, err = sandbox.Open(t.Context(),
+		sandbox.Config{Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test"})
 	must(t, err)
 	must(t, os.Remove(filepath.Join(r.cache.kitDir(r.recipe.id()), r.recipe.archives[0].file())))
 	must(t, r.provide(s))
@@ -270,7 +280,8 @@ func TestAWarmStartMakesNoContainerAndAsksNoRegistry(t *testing.T) {
 
 func TestAScriptRunsOnANodeThatToolsDoNotSee(t *testing.T) {
 	r := newRig(t)
-	node := condaPackage(t, "nodejs-1-0", file("bin/node", "#!/bin/sh\necho own node \"$@\"\n"), symlink("bin/npm", "../lib/npm.js"),
+	node := condaPackage(t, "nodejs-1-0", file("bin/node", "#!/bin/sh\necho own node \"$@\"\n"),
+		symlink("bin/npm", "../lib/npm.js"),
 		file("lib/libnode.so.1.0", ""), symlink("lib/libnode.so.1", "libnode.so.1.0"))
 	r.serve(func(w http.ResponseWriter, q *http.Request) {
 		if q.URL.Path == "/conda-forge/linux-64/nodejs-1-0.conda" {
@@ -279,7 +290,8 @@ func TestAScriptRunsOnANodeThatToolsDoNotSee(t *testing.T) {
 			_, _ = w.Write(r.tarball)
 		}
 	})
-	r.recipe.archives = append(r.recipe.archives, conda("linux-64/nodejs-1-0", digest(fmt.Sprintf("%x", sha256.Sum256(node)))))
+	r.recipe.archives = append(r.recipe.archives,
+		conda("linux-64/nodejs-1-0", digest(fmt.Sprintf("%x", sha256.Sum256(node)))))
 	r.recipe.node = sandbox.KitsDir + "/claude/conda/bin/node"
 	s := r.supplier()
 	must(t, r.provide(s))
@@ -295,7 +307,8 @@ func TestAnImagesNodeMustBeRecent(t *testing.T) {
 	for version, recent := range map[string]bool{"v18.19.0": false, "v20.0.0": true} {
 		node := testimage.File{Data: "#!/bin/sh\necho " + version + "\n", Mode: 0o755}
 		r.image = testimage.With(t, testimage.Spec{Files: map[string]testimage.File{"/usr/bin/node": node}})
-		if err := r.provide(r.supplier()); recent != (err == nil) || !recent && !strings.Contains(err.Error(), "Node is "+version) {
+		err := r.provide(r.supplier())
+		if recent != (err == nil) || (!recent && !strings.Contains(err.Error(), "Node is "+version)) {
 			t.Errorf("%s: %v", version, err)
 		}
 	}
@@ -304,10 +317,12 @@ func TestAnImagesNodeMustBeRecent(t *testing.T) {
 func TestWhatCannotBeSuppliedOnMuslIsSaid(t *testing.T) {
 	s := newRig(t).supplier()
 	alpine := image{Missing: []string{"gemini", "opencode", "node", "rg"}, Libc: sandbox.Libc{Musl: true}}
-	if _, err := s.choose(Want{Program: "gemini"}, alpine); err == nil || !strings.Contains(err.Error(), "needs Node 20") {
+	_, err := s.choose(Want{Program: "gemini"}, alpine)
+	if err == nil || !strings.Contains(err.Error(), "needs Node 20") {
 		t.Errorf("gemini: %v", err)
 	}
-	if sources, err := s.choose(Want{Program: "opencode"}, alpine); err != nil || len(sources) != 1 || sources[0].Warning == nil {
+	sources, err := s.choose(Want{Program: "opencode"}, alpine)
+	if err != nil || len(sources) != 1 || sources[0].Warning == nil {
 		t.Errorf("opencode: %+v, %v", sources, err)
 	}
 }
@@ -334,7 +349,8 @@ func TestATokenGoesOnlyToItsOwnOrigin(t *testing.T) {
 	must(t, r.provide(s))
 
 	for address, covered := range map[string]bool{
-		"https://A.test:443/npm/x": true, "http://a.test/npm/x": false, "https://a.test/npm2/x": false, "https://a.test.b/npm/x": false,
+		"https://A.test:443/npm/x": true, "http://a.test/npm/x": false, "https://a.test/npm2/x": false,
+		"https://a.test.b/npm/x": false,
 	} {
 		if u, _ := url.Parse(address); covers("https://a.test/npm", u) != covered {
 			t.Errorf("%s: want %v", address, covered)

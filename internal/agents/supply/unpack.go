@@ -44,11 +44,13 @@ func writeKit(w io.Writer, r recipe, dir string) error {
 			unpack = k.addConda
 		}
 		if err := unpack(filepath.Join(dir, a.file())); err != nil {
-			return hint.Errorf("name another `version`, or use an image that has the agent", "cannot unpack %s: %w", a, err)
+			return hint.Errorf("name another `version`, or use an image that has the agent",
+				"cannot unpack %s: %w", a, err)
 		}
 	}
 	if k.written[r.program] != tar.TypeReg {
-		return hint.Errorf("name a `version` nearer to "+releases[r.name], "%s does not hold %s", r.archives[0], r.program)
+		return hint.Errorf("name a `version` nearer to "+releases[r.name],
+			"%s does not hold %s", r.archives[0], r.program)
 	}
 	var err error
 	if r.node == "" {
@@ -61,7 +63,8 @@ func writeKit(w io.Writer, r recipe, dir string) error {
 }
 
 func (k *kitWriter) addText(name, text string) error {
-	return k.add(tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o755, Size: int64(len(text))}, strings.NewReader(text))
+	return k.add(tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o755, Size: int64(len(text))},
+		strings.NewReader(text))
 }
 
 func (k *kitWriter) addNPM(file string) error {

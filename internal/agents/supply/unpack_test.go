@@ -92,7 +92,8 @@ func unpack(t testing.TB, plain []byte) ([]string, error) {
 		folders[h.Name] = h.Typeflag == tar.TypeDir
 		names = append(names, h.Name)
 	}
-	if marked := slices.Index(names, sandbox.KitMarker); failure == nil && marked != len(names)-1 || failure != nil && marked >= 0 {
+	marked := slices.Index(names, sandbox.KitMarker)
+	if (failure == nil && marked != len(names)-1) || (failure != nil && marked >= 0) {
 		t.Fatalf("after %v the kit holds %q", failure, names)
 	}
 	return names, failure
@@ -100,7 +101,9 @@ func unpack(t testing.TB, plain []byte) ([]string, error) {
 
 func TestAPackageBecomesAKit(t *testing.T) {
 	names, err := unpack(t, plainTar(t, file("./other/claude", "x"), file("other/a/b", "y"), symlink("other/a/c", "b")))
-	want := []string{"package", "package/claude", "package/a", "package/a/b", "package/a/c", "bin", "bin/claude", "complete"}
+	want := []string{
+		"package", "package/claude", "package/a", "package/a/b", "package/a/c", "bin", "bin/claude", "complete",
+	}
 	if err != nil || !slices.Equal(names, want) {
 		t.Errorf("got %q, %v", names, err)
 	}
@@ -114,13 +117,18 @@ func TestAnOddArchiveIsRefused(t *testing.T) {
 		entries []entry
 		says    string
 	}{
-		"climbs":            {[]entry{program, file("package/../../x", "")}, "outside the package"},
-		"absolute":          {[]entry{program, file("/etc/x", "")}, "outside the package"},
-		"links far":         {[]entry{program, symlink("package/l", "/etc")}, "neither a plain file"},
-		"links up":          {[]entry{program, symlink("package/l", "..")}, "neither a plain file"},
-		"hard link":         {[]entry{program, {Header: tar.Header{Typeflag: tar.TypeLink, Name: "package/l", Linkname: "x"}}}, "neither"},
-		"device":            {[]entry{program, {Header: tar.Header{Typeflag: tar.TypeChar, Name: "package/d"}}}, "neither"},
-		"through a link":    {[]entry{program, symlink("package/l", "a"), file("package/l/x", "")}, "also used as a folder"},
+		"climbs":    {[]entry{program, file("package/../../x", "")}, "outside the package"},
+		"absolute":  {[]entry{program, file("/etc/x", "")}, "outside the package"},
+		"links far": {[]entry{program, symlink("package/l", "/etc")}, "neither a plain file"},
+		"links up":  {[]entry{program, symlink("package/l", "..")}, "neither a plain file"},
+		"hard link": {[]entry{
+			program, {Header: tar.Header{Typeflag: tar.TypeLink, Name: "package/l", Linkname: "x"}},
+		}, "neither"},
+		"device": {[]entry{
+			program, {Header: tar.Header{Typeflag: tar.TypeChar, Name: "package/d"}},
+		}, "neither"},
+		"through a link": {[]entry{program, symlink("package/l", "a"), file("package/l/x", "")},
+			"also used as a folder"},
 		"twice":             {[]entry{program, program}, "twice"},
 		"too large":         {[]entry{program, huge}, "it holds more than"},
 		"lacks the program": {[]entry{file("package/other", "")}, "does not hold package/claude"},

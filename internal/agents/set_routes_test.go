@@ -7,13 +7,15 @@ import (
 
 func TestASubscriptionIsOnlyForClaude(t *testing.T) {
 	const token = "CLAUDE_CODE_OAUTH_TOKEN=token"
-	for _, flags := range []string{"agent=opencode", "review=true review-agent=opencode", "agent-cmd=true provider=anthropic"} {
-		_, err := given{env: token, flags: flags}.crew(t).Routes(t.Context())
+	for _, flags := range []string{
+		"agent=opencode", "review=true review-agent=opencode", "agent-cmd=true provider=anthropic",
+	} {
+		_, err := given{env: token, flags: flags}.choose(t).Routes(t.Context())
 		wantError(t, err, "for Claude Code only")
 	}
 	for agent, want := range map[string]string{"claude": "token", "opencode": "key"} {
 		g := given{env: token, flags: "agent=" + agent, user: "providers.anthropic.key_command = 'echo key'"}
-		if routes, err := g.crew(t).Routes(t.Context()); err != nil || routes[0].Credential.Reveal() != want {
+		if routes, err := g.choose(t).Routes(t.Context()); err != nil || routes[0].Credential.Reveal() != want {
 			t.Errorf("%s: got %v, %v", agent, routes, err)
 		}
 	}
@@ -26,7 +28,7 @@ func TestARouteKnowsTheOperatorsModelsAsTheyAreSent(t *testing.T) {
 		"agent=opencode model=anthropic/org/mine": "org/mine",
 		"review=true review-model=second":         "second",
 	} {
-		routes, err := given{env: "ANTHROPIC_API_KEY=key", flags: flags}.crew(t).Routes(t.Context())
+		routes, err := given{env: "ANTHROPIC_API_KEY=key", flags: flags}.choose(t).Routes(t.Context())
 		if err != nil || !slices.Contains(routes[0].Models, want) {
 			t.Errorf("%s: got %+v, %v", flags, routes, err)
 		}
