@@ -49,7 +49,8 @@ func (b *Builder) Ensure(ctx context.Context, r Recipe) (string, error) {
 	}
 	base, err := b.localBase(ctx, r, args)
 	if base == "" && err == nil {
-		if err = b.fetchBase(ctx, r, args); err == nil {
+		err = b.fetchBase(ctx, r, args)
+		if err == nil {
 			base, err = b.localBase(ctx, r, args)
 		}
 	}
@@ -66,7 +67,9 @@ func (b *Builder) Ensure(ctx context.Context, r Recipe) (string, error) {
 		return "", err
 	}
 	if len(r.Toolchains) > 0 {
-		if j.args["INSTALLER"], err = b.installer(ctx, b.opts.NoPull || b.bootstrapped(ctx, base)); err != nil {
+		noRegistry := b.opts.NoPull || b.bootstrapped(ctx, base)
+		j.args["INSTALLER"], err = b.installer(ctx, noRegistry)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -101,7 +104,8 @@ func (b *Builder) fetchBase(ctx context.Context, r Recipe, args map[string]strin
 	}
 	err := b.Named(ctx, defaultBase)
 	if err != nil && ctx.Err() == nil {
-		return hint.Errorf("Where no image registry can be reached, run `ralph-box image build --bootstrap`, or name an image with --image.", "%w", err)
+		return hint.Errorf("Where no image registry can be reached, run `ralph-box image build --bootstrap`, "+
+			"or name an image with --image.", "%w", err)
 	}
 	return err
 }
@@ -146,7 +150,8 @@ func (b *Builder) layer(base string, args map[string]string) job {
 
 // buildLayer runs a job from layer with the whole of its network settings.
 func (b *Builder) buildLayer(ctx context.Context, j job) (err error) {
-	if j.unrecorded, err = j.network.arguments(); err != nil {
+	j.unrecorded, err = j.network.arguments()
+	if err != nil {
 		return err
 	}
 	return b.build(ctx, j)

@@ -32,8 +32,10 @@ func (b *Builder) bootstrapTag(packages string) string {
 // Both verify the archive's signatures.
 func (b *Builder) bootstrap(ctx context.Context, packages string) error {
 	dirs := slices.Concat(b.searchPath(), adminPath)
-	mmdebstrap, debootstrap := lookPath("mmdebstrap", dirs), lookPath("debootstrap", dirs)
-	if runtime.GOOS != "linux" || (mmdebstrap == "" && (debootstrap == "" || os.Geteuid() != 0)) {
+	mmdebstrap := lookPath("mmdebstrap", dirs)
+	debootstrap := lookPath("debootstrap", dirs)
+	hasTool := mmdebstrap != "" || (debootstrap != "" && os.Geteuid() == 0)
+	if runtime.GOOS != "linux" || !hasTool {
 		return hint.Errorf("On Debian or Ubuntu, run `sudo apt-get install mmdebstrap uidmap debian-archive-keyring`.",
 			"a bootstrap needs a Linux host with mmdebstrap, or with debootstrap and root")
 	}
@@ -44,7 +46,8 @@ func (b *Builder) bootstrap(ctx context.Context, packages string) error {
 	if err != nil {
 		return err
 	}
-	if network.debian, err = b.host().DebianMirror(); err != nil {
+	network.debian, err = b.host().DebianMirror()
+	if err != nil {
 		return err
 	}
 	if network.debian != nil && mmdebstrap == "" {
@@ -52,11 +55,12 @@ func (b *Builder) bootstrap(ctx context.Context, packages string) error {
 	}
 	j := job{
 		tag: b.bootstrapTag(packages), kind: kindBase, title: "a base from Debian's packages",
-		fix: "Check the package names, that this host reaches Debian's archive, and that debian-archive-keyring and uidmap are installed.",
+		fix: "Check the package names, that this host reaches Debian's archive, " +
+			"and that debian-archive-keyring and uidmap are installed.",
 	}
 	log := b.log("Building "+j.title, network.secrets()...)
 	defer log.Close()
-	env := append(b.pass("TMPDIR"), "PATH="+strings.Join(dirs, ":"), "LC_ALL=C")
+	env := append(b.hostVariables("TMPDIR"), "PATH="+strings.Join(dirs, ":"), "LC_ALL=C")
 	for name, value := range network.proxyVariables() {
 		env = append(env, name+"="+value)
 	}
@@ -111,7 +115,8 @@ func runDebootstrap(ctx context.Context, env []string, log, w io.Writer, program
 		_ = command(context.WithoutCancel(ctx), env, log, "rm", "-rf", "--one-file-system", scratch).Run()
 	}()
 	root := filepath.Join(scratch, "root")
-	if err := command(ctx, env, log, program, "--variant=minbase", "--force-check-gpg", include, debianSuite, root).Run(); err != nil {
+	install := command(ctx, env, log, program, "--variant=minbase", "--force-check-gpg", include, debianSuite, root)
+	if err := install.Run(); err != nil {
 		return err
 	}
 	cmd := command(ctx, env, log, "tar", "-c", "-C", root, "--one-file-system", "--numeric-owner",

@@ -26,7 +26,9 @@ func TestBootstrapGivesAWorkingAgentImage(t *testing.T) {
 			if used := strings.Contains(progress.String(), "Base system installed"); used != (tool == "debootstrap") {
 				t.Errorf("the other tool ran:\n%s", progress)
 			}
-			got := testimage.Run(t, ref, `id -un; touch ~/x /workspace/x; git init -q /tmp/r; echo '{"a":1}' | jq .a | rg 1; bash -c ps >/dev/null`)
+			got := testimage.Run(t, ref,
+				`id -un; touch ~/x /workspace/x; git init -q /tmp/r; echo '{"a":1}' | jq .a | rg 1; `+
+					`bash -c ps >/dev/null`)
 			if got != "agent\n1\n" {
 				t.Errorf("got %q", got)
 			}

@@ -47,7 +47,8 @@ func startCompany(t *testing.T) *company {
 	c, api := &company{password: rand.Text()}, testimage.Client(t)
 	created, err := api.ContainerCreate(t.Context(), &container.Config{
 		Image: image, Entrypoint: []string{"/company"}, Tty: true,
-		Env: []string{"PASSWORD=" + c.password, "SSL_CERT_FILE=/roots"}, Labels: map[string]string{"ralph-box.test": "company"},
+		Env:    []string{"PASSWORD=" + c.password, "SSL_CERT_FILE=/roots"},
+		Labels: map[string]string{"ralph-box.test": "company"},
 	}, &container.HostConfig{NetworkMode: "host"}, nil, nil, "")
 	must(t, err)
 	t.Cleanup(func() {

@@ -28,14 +28,17 @@ const (
 
 // walk visits what the project's archive has under dir and ignore does not match, with names
 // relative to dir and nothing of the header that differs from commit to commit.
-func (p Project) walk(ctx context.Context, dir string, ignore []string, visit func(*tar.Header, io.Reader) error) error {
+func (p Project) walk(
+	ctx context.Context, dir string, ignore []string, visit func(*tar.Header, io.Reader) error,
+) error {
 	ignored, err := patternmatcher.New(ignore)
 	if err != nil {
 		return hint.Errorf("Correct it and commit it.", ".dockerignore: %w", inert(err))
 	}
 	return stream(func(w io.Writer) error { return p.Archive(ctx, w) }, func(r io.Reader) error {
 		var size, files int64
-		for entries := tar.NewReader(r); ; {
+		entries := tar.NewReader(r)
+		for {
 			h, err := entries.Next()
 			if errors.Is(err, io.EOF) {
 				_, err := io.Copy(io.Discard, r)
@@ -44,18 +47,23 @@ func (p Project) walk(ctx context.Context, dir string, ignore []string, visit fu
 			if err != nil {
 				return fmt.Errorf("reading the commit's files: %w", err)
 			}
-			if h, err = entryUnder(dir, h); err != nil {
+			h, err = entryUnder(dir, h)
+			if err != nil {
 				return err
 			}
 			if h == nil {
 				continue
 			}
-			if skip, err := ignored.MatchesOrParentMatches(h.Name); err != nil {
+			skip, err := ignored.MatchesOrParentMatches(h.Name)
+			if err != nil {
 				return hint.Errorf("Correct it and commit it.", ".dockerignore: %w", inert(err))
-			} else if skip {
+			}
+			if skip {
 				continue
 			}
-			if size, files = size+min(h.Size, maxContextBytes+1), files+1; size > maxContextBytes || files > maxContextFiles {
+			size += min(h.Size, maxContextBytes+1)
+			files++
+			if size > maxContextBytes || files > maxContextFiles {
 				return hint.Errorf("Narrow build.context, or add a .dockerignore.",
 					"the build context is over the limit of 2 GiB or %d files", maxContextFiles)
 			}
@@ -80,7 +88,8 @@ func entryUnder(dir string, h *tar.Header) (*tar.Header, error) {
 	}
 	if dir != "." {
 		var inside bool
-		if name, inside = strings.CutPrefix(name, dir+"/"); !inside {
+		name, inside = strings.CutPrefix(name, dir+"/")
+		if !inside {
 			return nil, nil
 		}
 	}
@@ -90,7 +99,8 @@ func entryUnder(dir string, h *tar.Header) (*tar.Header, error) {
 	case tar.TypeSymlink:
 		entry.Linkname = h.Linkname
 	case tar.TypeReg:
-		if entry.Size = h.Size; h.Mode&0o100 == 0 {
+		entry.Size = h.Size
+		if h.Mode&0o100 == 0 {
 			entry.Mode = 0o644
 		}
 	default:
@@ -123,7 +133,8 @@ func dockerfileIn(build *devcontainer.Build) string {
 // writeContext writes the build's context as a tar stream. Its Dockerfile is the text that was
 // read and described, whatever the archive or .dockerignore says.
 func (p Project) writeContext(ctx context.Context, build *devcontainer.Build, w io.Writer) error {
-	tw, dockerfile := tar.NewWriter(w), dockerfileIn(build)
+	tw := tar.NewWriter(w)
+	dockerfile := dockerfileIn(build)
 	err := p.walk(ctx, build.Context, build.Ignore, func(h *tar.Header, r io.Reader) error {
 		if h.Name == dockerfile {
 			return nil
@@ -161,7 +172,8 @@ func (p Project) unpack(ctx context.Context, dir string, root *os.Root) error {
 		name := path.Join(dir, h.Name)
 		switch base := strings.ToLower(path.Base(name)); {
 		case h.Typeflag == tar.TypeSymlink:
-			return hint.Errorf("Replace it with the file itself.", "%q is a symbolic link, which a folder with local features may not hold", name)
+			return hint.Errorf("Replace it with the file itself.",
+				"%q is a symbolic link, which a folder with local features may not hold", name)
 		case h.Typeflag == tar.TypeDir, base == "devcontainer.json", base == ".devcontainer.json":
 			return nil
 		}

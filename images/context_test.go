@@ -39,7 +39,9 @@ func TestOversizedContextIsRefusedUnread(t *testing.T) {
 
 func TestArchiveThatFailsIsNotTakenForWhole(t *testing.T) {
 	lost := errors.New("object missing")
-	p := Project{Archive: func(_ context.Context, w io.Writer) error { return errors.Join(tar.NewWriter(w).Close(), lost) }}
+	p := Project{Archive: func(_ context.Context, w io.Writer) error {
+		return errors.Join(tar.NewWriter(w).Close(), lost)
+	}}
 	if _, err := p.digest(t.Context(), ".", nil); !errors.Is(err, lost) {
 		t.Errorf("got %v", err)
 	}

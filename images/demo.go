@@ -35,7 +35,7 @@ func (b *Builder) Demo(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return hostimage.Ensure(ctx, store{b}, hostimage.Spec{
-		Repository: "ralph-box-demo", SearchPath: lookup(b.opts.Environ, "PATH"), Labels: b.labels("demo"),
+		Repository: "ralph-box-demo", SearchPath: b.getenv("PATH"), Labels: b.labels("demo"),
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/images/internal/devcontainer"
+	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -70,7 +71,8 @@ const (
 // devcontainer's own business.
 func (b *Builder) Devcontainer(ctx context.Context, p Project, r Recipe) (*Devcontainer, error) {
 	d := &Devcontainer{builder: b, project: p, packages: r.Packages}
-	if err := d.read(); d.config == nil {
+	err := d.read()
+	if d.config == nil {
 		return nil, err
 	}
 	if _, err := (Recipe{Packages: r.Packages}).arguments(); err != nil {
@@ -79,11 +81,11 @@ func (b *Builder) Devcontainer(ctx context.Context, p Project, r Recipe) (*Devco
 	if _, err := d.apply(devcontainer.Image{}); err != nil {
 		return nil, err
 	}
-	var err error
 	d.Image = d.config.Image
 	d.Ref, err = d.walk(ctx, false)
 	if missing, ok := errors.AsType[needsBuild](err); ok {
-		d.mayBuild, d.Build = true, inertLines(d.describe())
+		d.mayBuild = true
+		d.Build = inertLines(d.describe())
 		err = d.checkTools(missing.stage)
 	}
 	if err != nil {
@@ -133,12 +135,14 @@ func (d *Devcontainer) Ensure(ctx context.Context) (string, error) {
 
 // walk goes through the stages of the image. Unless act is set it only looks.
 func (d *Devcontainer) walk(ctx context.Context, act bool) (string, error) {
-	b, build := d.builder, act && d.mayBuild
+	b := d.builder
+	build := act && d.mayBuild
 	source, err := d.source(ctx, act, build)
 	if source == "" || err != nil {
 		return "", err
 	}
-	if source, err = d.addFeatures(ctx, source, build); err != nil {
+	source, err = d.addFeatures(ctx, source, build)
+	if err != nil {
 		return "", err
 	}
 	found, err := b.api.ImageInspect(ctx, source)
@@ -157,7 +161,7 @@ func (d *Devcontainer) walk(ctx context.Context, act bool) (string, error) {
 	if id, err := b.id(ctx, tag); id != "" || err != nil {
 		return tag, err
 	}
-	top, err := d.addPackages(ctx, found.ID, lookup(runtime.Env, "PATH"), build)
+	top, err := d.addPackages(ctx, found.ID, environ.List(runtime.Env).Get("PATH"), build)
 	if !act || err != nil {
 		return "", err
 	}
@@ -190,7 +194,8 @@ func (d *Devcontainer) apply(own devcontainer.Image) (devcontainer.Runtime, erro
 	}
 	skipped := slices.Concat(d.config.Skipped, runtime.Skipped)
 	slices.Sort(skipped)
-	d.Setup, d.Skipped = runtime.Setup, inertLines(slices.Compact(skipped))
+	d.Setup = runtime.Setup
+	d.Skipped = inertLines(slices.Compact(skipped))
 	return runtime, nil
 }
 
@@ -202,13 +207,14 @@ func (d *Devcontainer) addPackages(ctx context.Context, base, searchPath string,
 	}
 	// Only some agents need bash, so an image with no way to install it is left as it is.
 	canInstall := has["apt-get"] || has["apk"] || has["dnf"]
-	lacksTools := !has["git"] || !has["bash"] && canInstall
+	lacksTools := !has["git"] || (!has["bash"] && canInstall)
 	if !lacksTools && len(d.packages) == 0 {
 		return base, nil
 	}
 	j := d.layer(base)
 	return d.ensure(ctx, stagePackages, j.tag, build, func() (err error) {
-		if j.network, err = d.builder.strangersNetwork(); err != nil {
+		j.network, err = d.builder.strangersNetwork()
+		if err != nil {
 			return err
 		}
 		return d.builder.buildLayer(ctx, j)

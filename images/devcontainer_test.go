@@ -42,13 +42,15 @@ func TestImageThatHasGitAndBashNeedsNoBuild(t *testing.T) {
 	t.Parallel()
 	b, progress := newBuilder(t)
 	base := testimage.With(t, testimage.Spec{Files: map[string]testimage.File{"/opt/bin/claude": {Link: "/bin/true"}}})
-	d := plan(t, b, map[string]string{configPath: `{"image": "` + base + `", "containerUser": "7", "remoteUser": "nobody",
+	d := plan(t, b,
+		map[string]string{configPath: `{"image": "` + base + `", "containerUser": "7", "remoteUser": "nobody",
 		"containerEnv": {"A": "two\nlines $x"}, "remoteEnv": {"PATH": "${containerEnv:PATH}:/opt/bin"},
 		"postCreateCommand": "make", "privileged": true}`}, Recipe{})
 	if d.Build != nil || fmt.Sprint(d.Setup) != "[[/bin/sh -c make]]" || len(d.Skipped) != 1 {
 		t.Errorf("got %+v", d)
 	}
-	if got := testimage.Run(t, ensure(t, d), `id -un; printenv A; command -v claude`); got != "nobody\ntwo\nlines $x\n/opt/bin/claude\n" {
+	got := testimage.Run(t, ensure(t, d), `id -un; printenv A; command -v claude`)
+	if got != "nobody\ntwo\nlines $x\n/opt/bin/claude\n" {
 		t.Errorf("got %q", got)
 	}
 	if progress.Len() > 0 {
@@ -60,7 +62,8 @@ func TestDockerfileIsBuiltFromTheCommit(t *testing.T) {
 	t.Parallel()
 	b, _ := newBuilder(t)
 	files := map[string]string{
-		configPath: `{"build": {"dockerfile": "Dockerfile", "context": "../app", "target": "dev", "args": {"WORD": "hi"}}}`,
+		configPath: `{"build": {"dockerfile": "Dockerfile", "context": "../app", "target": "dev", "args": ` +
+			`{"WORD": "hi"}}}`,
 		".devcontainer/Dockerfile": "FROM " + testimage.Shell(t) + ` AS dev
 			ARG WORD
 			COPY . /src
@@ -73,7 +76,8 @@ func TestDockerfileIsBuiltFromTheCommit(t *testing.T) {
 	}
 	recipe := Recipe{}
 	d := plan(t, b, files, recipe)
-	if !slices.Contains(d.Build, "argument: WORD=hi") || !slices.Contains(d.Build, "git and bash, unless the image has them") {
+	if !slices.Contains(d.Build, "argument: WORD=hi") ||
+		!slices.Contains(d.Build, "git and bash, unless the image has them") {
 		t.Errorf("described as %q", d.Build)
 	}
 	ref := ensure(t, d)
@@ -85,7 +89,8 @@ func TestDockerfileIsBuiltFromTheCommit(t *testing.T) {
 	}
 
 	files["application"], files["app/a.log"] = "not in the context", "ignored"
-	if d = plan(t, b, files, recipe); d.Build != nil || ensure(t, d) != ref {
+	d = plan(t, b, files, recipe)
+	if d.Build != nil || ensure(t, d) != ref {
 		t.Errorf("a change outside the context needs a build: %q", d.Build)
 	}
 	files["app/main"] = "changed"
@@ -130,11 +135,14 @@ func TestADevcontainersBuildGetsOnlyAProxyThatNeedsNoPassword(t *testing.T) {
 func TestEnsureRunsNoBuildThatWasNotDescribed(t *testing.T) {
 	t.Parallel()
 	b, _ := newBuilder(t)
-	files := map[string]string{configPath: `{"dockerFile": "Dockerfile"}`, ".devcontainer/Dockerfile": "FROM " + testimage.Shell(t)}
+	files := map[string]string{
+		configPath: `{"dockerFile": "Dockerfile"}`, ".devcontainer/Dockerfile": "FROM " + testimage.Shell(t),
+	}
 	first := plan(t, b, files, Recipe{})
 	ensure(t, first)
 	d := plan(t, b, files, Recipe{})
-	_, err := b.api.ImageRemove(t.Context(), b.tag(kindDevcontainer, d.config.Build.Source, "", "map[]", ""), image.RemoveOptions{})
+	_, err := b.api.ImageRemove(t.Context(), b.tag(kindDevcontainer, d.config.Build.Source, "", "map[]", ""),
+		image.RemoveOptions{})
 	must(t, err)
 	_, err = d.Ensure(t.Context())
 	wantError(t, err, "not approved", "again")
@@ -142,7 +150,8 @@ func TestEnsureRunsNoBuildThatWasNotDescribed(t *testing.T) {
 
 func TestMissingToolIsNamedBeforeApproval(t *testing.T) {
 	b, _ := newBuilder(t, "PATH="+t.TempDir())
-	_, err := b.Devcontainer(t.Context(), project(map[string]string{configPath: `{"image": "absent", "features": {"example.com/f:1": {}}}`}), Recipe{})
+	_, err := b.Devcontainer(t.Context(),
+		project(map[string]string{configPath: `{"image": "absent", "features": {"example.com/f:1": {}}}`}), Recipe{})
 	wantError(t, err, "has features, so it needs the devcontainer command", "@devcontainers/cli")
 	_, err = b.Devcontainer(t.Context(), project(map[string]string{
 		configPath: `{"dockerFile": "D"}`, ".devcontainer/D": "FROM scratch\nCOPY --chmod=755 a b"}), Recipe{})
@@ -172,12 +181,14 @@ func TestBuildKitDockerfileGoesToDocker(t *testing.T) {
 	dir := tools(t, map[string]string{"docker": recorder + `tar -t >"$here/files"; echo "ERROR: no buildx"; exit 1`})
 	b, _ := newBuilder(t, "PATH="+dir+":/usr/bin:/bin")
 	_, err := plan(t, b, map[string]string{
-		configPath:        `{"build": {"dockerfile": "D", "target": "dev", "args": {"A": "${localEnv:HOME}"}, "options": ["--network=host"]}}`,
+		configPath: `{"build": {"dockerfile": "D", "target": "dev", "args": {"A": "${localEnv:HOME}"}, ` +
+			`"options": ["--network=host"]}}`,
 		".devcontainer/D": "FROM scratch\nRUN --mount=type=cache,target=/c true", "other": "",
 	}, Recipe{}).Ensure(t.Context())
 	wantError(t, err, "ERROR: no buildx", "buildx plugin")
 	args := recorded(t, dir, "args")
-	if !strings.Contains(args, " --file=D --target=dev ") || !strings.Contains(args, " --build-arg=A= ") || strings.Contains(args, "network") {
+	if !strings.Contains(args, " --file=D --target=dev ") || !strings.Contains(args, " --build-arg=A= ") ||
+		strings.Contains(args, "network") {
 		t.Errorf("arguments: %s", args)
 	}
 	if got := recorded(t, dir, "files"); got != "devcontainer.json\nD\n" {
@@ -189,13 +200,15 @@ func TestFeaturesToolGetsACleanedConfigAndEnvironment(t *testing.T) {
 	t.Parallel()
 	dir := tools(t, map[string]string{"docker": "", "devcontainer": recorder + `cp "$5" "$here/json"
 		(cd "$3"; find . -type f | sort) >"$here/files"
-		while [ ! -e "$here/built" ]; do echo "$7" >"$here/name.tmp"; mv "$here/name.tmp" "$here/name"; sleep 0.05; done`})
+		while [ ! -e "$here/built" ]; do echo "$7" >"$here/name.tmp"; mv "$here/name.tmp" "$here/name"; ` +
+		`sleep 0.05; done`})
 	home := t.TempDir()
 	must(t, os.MkdirAll(home+"/.docker/cli-plugins", 0o700))
 	must(t, os.WriteFile(home+"/.docker/config.json", []byte("{}"), 0o600))
 	b, _ := newBuilder(t, "PATH="+dir+":/usr/bin:/bin", "HOME="+home, "ANTHROPIC_API_KEY=canary")
 	files := map[string]string{
-		configPath: `{"image": "` + testimage.Shell(t) + `", "features": {"./f": {"token": "${localEnv:ANTHROPIC_API_KEY}"}},
+		configPath: `{"image": "` + testimage.Shell(t) +
+			`", "features": {"./f": {"token": "${localEnv:ANTHROPIC_API_KEY}"}},
 			"initializeCommand": "canary", "mounts": ["canary"], "runArgs": ["canary"], "remoteUser": "nobody"}`,
 		".devcontainer/f/install.sh": "", ".devcontainer/other/devcontainer.json": "canary", "src": "",
 	}
@@ -204,11 +217,14 @@ func TestFeaturesToolGetsACleanedConfigAndEnvironment(t *testing.T) {
 	if got := testimage.Run(t, ensure(t, d), "id -un; echo $FEATURE"); got != "nobody\nadded\n" {
 		t.Errorf("got %q", got)
 	}
-	if seen := recorded(t, dir, "json") + recorded(t, dir, "env"); strings.Contains(seen, "canary") || strings.Contains(seen, home) ||
+	seen := recorded(t, dir, "json") + recorded(t, dir, "env")
+	if strings.Contains(seen, "canary") ||
+		strings.Contains(seen, home) ||
 		!strings.Contains(seen, `"features":{"./f":{"token":""}}`) {
 		t.Errorf("the tool saw:\n%s", seen)
 	}
-	if got := recorded(t, dir, "files") + recorded(t, dir, "config"); got != "./"+configPath+"\n./.devcontainer/f/install.sh\ncli-plugins\n" {
+	got := recorded(t, dir, "files") + recorded(t, dir, "config")
+	if got != "./"+configPath+"\n./.devcontainer/f/install.sh\ncli-plugins\n" {
 		t.Errorf("the tool's files: %q", got)
 	}
 	if again := plan(t, b, files, Recipe{}); again.Build != nil {

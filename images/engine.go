@@ -38,7 +38,7 @@ func (b *Builder) id(ctx context.Context, ref string) (string, error) {
 	return found.ID, nil
 }
 
-// pull calls answered once the registry has.
+// pull fetches an image. It calls answered when the registry first answers.
 func (b *Builder) pull(ctx context.Context, ref string, answered func()) error {
 	log := b.log("Pulling " + ref)
 	defer log.Close()
@@ -56,7 +56,8 @@ func (b *Builder) pull(ctx context.Context, ref string, answered func()) error {
 
 // follow copies the engine's stream of messages to log, and returns the failure that it ends with.
 func follow(reply io.Reader, log io.Writer) error {
-	for messages := json.NewDecoder(reply); ; {
+	messages := json.NewDecoder(reply)
+	for {
 		var m struct {
 			Stream, Status, ID, Progress, Error string
 			ErrorDetail                         struct{ Message string }
@@ -167,7 +168,8 @@ func (b *Builder) configure(ctx context.Context, base, tag, user string, env []s
 // programs reports which of names the image has in a folder of searchPath.
 func (b *Builder) programs(ctx context.Context, ref, searchPath string, names ...string) (map[string]bool, error) {
 	found := map[string]bool{}
-	err := b.withContainer(ctx, container.Config{Image: ref, Labels: b.labels(kindDevcontainer)}, func(id string) error {
+	config := container.Config{Image: ref, Labels: b.labels(kindDevcontainer)}
+	err := b.withContainer(ctx, config, func(id string) error {
 		for _, name := range names {
 			found[name] = slices.ContainsFunc(strings.Split(searchPath, ":"), func(dir string) bool {
 				stat, err := b.api.ContainerStatPath(ctx, id, path.Join("/", dir, name))
@@ -198,7 +200,8 @@ func (s store) Has(ctx context.Context, ref string) (bool, error) {
 }
 
 func (s store) Import(ctx context.Context, ref string, rootfs io.Reader, changes []string) error {
-	reply, err := s.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, image.ImportOptions{Changes: changes})
+	reply, err := s.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref,
+		image.ImportOptions{Changes: changes})
 	if err != nil {
 		return err
 	}

@@ -26,21 +26,25 @@ var causes = []struct {
 		"Add them to that image, or name another.",
 	},
 	{
-		regexp.MustCompile(`(?i)certificate verif|SSL peer certificate|SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER|VERIFY)|CERT_`),
+		regexp.MustCompile(
+			`(?i)certificate verif|SSL peer certificate|SELF_SIGNED_CERT|UNABLE_TO_(GET_ISSUER|VERIFY)|CERT_`),
 		"a download's certificate is not trusted",
 		"Name your network's CA certificate, as a PEM file, in SSL_CERT_FILE.",
 	},
 	{
-		regexp.MustCompile(`(?i)\b(E40[137]|40[137] +(Unauthorized|Forbidden|Proxy)|(status|response|finalized,? status):? 40[137])\b`),
+		regexp.MustCompile(`(?i)\b(E40[137]|40[137] +(Unauthorized|Forbidden|Proxy)|` +
+			`(status|response|finalized,? status):? 40[137])\b`),
 		"the proxy or a mirror refused a download",
 		"Check the user name and password in HTTPS_PROXY and HTTP_PROXY, and in the mirror's URL. " +
-			"An npm mirror's token goes under registry_tokens in your config.toml. A devcontainer's build is given no password.",
+			"An npm mirror's token goes under registry_tokens in your config.toml. " +
+			"A devcontainer's build is given no password.",
 	},
 	{
 		regexp.MustCompile(`(?i)(could not|couldn't|unable to|failed to) (resolve|connect)|failure resolving|` +
 			`Download error|Connection (failed|timed out)|ENOTFOUND|EAI_AGAIN|ECONN|ETIMEDOUT|ENETUNREACH`),
 		"the build cannot reach the network",
-		"Name a proxy that containers can reach in HTTPS_PROXY and HTTP_PROXY, or under proxies in ~/.docker/config.json. " +
+		"Name a proxy that containers can reach in HTTPS_PROXY and HTTP_PROXY, " +
+			"or under proxies in ~/.docker/config.json. " +
 			"Or name mirrors in " + mirrorSettings + ".",
 	},
 	{
@@ -71,11 +75,13 @@ func (b *Builder) outcome(ctx context.Context, j job, log *buildLog, err error) 
 		return stopped(ctx, "building "+j.title)
 	}
 	fix := j.fix
-	if j.kind == kindAgent || j.kind == kindBase { // a stranger's output says whatever it likes
+	if j.kind == kindAgent || j.kind == kindBase { // the output of a repository's own build is not trusted
+		output := log.last.tail.String()
 		for _, cause := range causes {
-			if match := cause.sign.FindSubmatchIndex(log.last.tail); match != nil {
-				text := cause.sign.Expand(nil, []byte(cause.text), log.last.tail, match)
-				err, fix = errors.New(cleaner.Line(string(text), 200)), cause.fix
+			if match := cause.sign.FindStringSubmatchIndex(output); match != nil {
+				text := cause.sign.ExpandString(nil, cause.text, output, match)
+				err = errors.New(cleaner.Line(string(text), 200))
+				fix = cause.fix
 				break
 			}
 		}

@@ -48,12 +48,14 @@ func newBuilder(t *testing.T, environ ...string) (*Builder, *bytes.Buffer) {
 	must(t, err)
 	owner, progress := "test-"+rand.Text(), &bytes.Buffer{}
 	b, err := New(engine.Dial, Options{
-		Labels: map[string]string{ownerLabel: owner}, Progress: progress, NoPull: true, Environ: engine.Environ(environ),
+		Labels: map[string]string{ownerLabel: owner}, Progress: progress, NoPull: true,
+		Environ: engine.Environ(environ),
 	})
 	must(t, err)
 	t.Cleanup(func() {
 		ctx, owned := context.Background(), filters.NewArgs(filters.Arg("label", ownerLabel+"="+owner))
-		if left, err := b.api.ContainerList(ctx, container.ListOptions{All: true, Filters: owned}); len(left) > 0 || err != nil {
+		left, err := b.api.ContainerList(ctx, container.ListOptions{All: true, Filters: owned})
+		if len(left) > 0 || err != nil {
 			t.Errorf("containers left: %v, %v", left, err)
 		}
 		made, _ := b.api.ImageList(ctx, image.ListOptions{Filters: owned})
@@ -69,7 +71,9 @@ func newBuilder(t *testing.T, environ ...string) (*Builder, *bytes.Buffer) {
 
 // mockBuilder returns a Builder on an engine that is the handler, which sees paths without the
 // API version.
-func mockBuilder(t *testing.T, handler func(w http.ResponseWriter, r *http.Request, path string)) (*Builder, *bytes.Buffer) {
+func mockBuilder(
+	t *testing.T, handler func(w http.ResponseWriter, r *http.Request, path string),
+) (*Builder, *bytes.Buffer) {
 	t.Helper()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Api-Version", "1.41")

@@ -76,9 +76,11 @@ func (b *Builder) Named(ctx context.Context, ref string) error {
 	if id, err := b.id(ctx, ref); id != "" || err != nil {
 		return err
 	}
-	fix := fmt.Sprintf("Check the name. If its registry needs a login, run `docker pull %s` first: ralph-box sends no registry credentials.", ref)
+	fix := fmt.Sprintf("Check the name. If its registry needs a login, run `docker pull %s` first: "+
+		"ralph-box sends no registry credentials.", ref)
 	if b.opts.NoPull {
-		return hint.Errorf(fmt.Sprintf("Check the name, or run `docker pull %s`.", ref), "the engine has no image %s, and pulling is off", ref)
+		return hint.Errorf(fmt.Sprintf("Check the name, or run `docker pull %s`.", ref),
+			"the engine has no image %s, and pulling is off", ref)
 	}
 	err := b.pull(ctx, ref, func() {})
 	if err != nil && ctx.Err() != nil {

@@ -38,7 +38,8 @@ func (b *Builder) installer(ctx context.Context, noRegistry bool) (string, error
 	case program != "":
 		return b.importInstaller(ctx, program)
 	}
-	return "", hint.Errorf("Load that image into the engine, or on Linux put micromamba on PATH. Or name an image with --image.",
+	return "", hint.Errorf(
+		"Load that image into the engine, or on Linux put micromamba on PATH. Or name an image with --image.",
 		"toolchains are installed with micromamba, but %w", err)
 }
 

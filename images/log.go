@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 const (
@@ -26,19 +27,18 @@ type buildLog struct {
 
 func (b *Builder) log(title string, secrets ...string) *buildLog {
 	fmt.Fprintln(b.opts.Progress, cleaner.Line(title, 0))
-	last := &lastOutput{progress: b.opts.Progress}
+	last := &lastOutput{progress: b.opts.Progress, tail: tail.New(tailBytes)}
 	return &buildLog{clean.New(secrets...).Writer(last), last}
 }
 
 type lastOutput struct {
 	progress io.Writer
-	tail     []byte
+	tail     *tail.Buffer
 }
 
 // Write never fails: a closed terminal is no reason to lose a build.
 func (l *lastOutput) Write(p []byte) (int, error) {
-	l.tail = append(l.tail, p...)
-	l.tail = l.tail[max(0, len(l.tail)-tailBytes):]
+	_, _ = l.tail.Write(p)
 	_, _ = l.progress.Write(p)
 	return len(p), nil
 }
@@ -46,8 +46,9 @@ func (l *lastOutput) Write(p []byte) (int, error) {
 // ending returns the last lines of output, each after a newline.
 func (l *buildLog) ending() string {
 	var lines []string
-	for line := range strings.Lines(string(l.last.tail)) {
-		if line = cleaner.Line(line, 200); line != "" {
+	for line := range strings.Lines(l.last.tail.String()) {
+		line = cleaner.Line(line, 200)
+		if line != "" {
 			lines = append(lines, "\n  "+line)
 		}
 	}

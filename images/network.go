@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/hostnet"
 	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
@@ -27,13 +28,14 @@ type network struct {
 	cas                   []byte
 }
 
-func (b *Builder) getenv(name string) string { return lookup(b.opts.Environ, name) }
+func (b *Builder) getenv(name string) string { return environ.List(b.opts.Environ).Get(name) }
 
 func (b *Builder) host() hostnet.Host { return hostnet.New(b.getenv) }
 
 // systemNetwork is what installing system packages needs.
 func (b *Builder) systemNetwork() (n network, err error) {
-	if n, err = proxyNetwork(b.host().BuildProxy()); err != nil {
+	n, err = proxyNetwork(b.host().BuildProxy())
+	if err != nil {
 		return n, err
 	}
 	if runtime.GOOS == "linux" {
@@ -48,10 +50,12 @@ func (b *Builder) systemNetwork() (n network, err error) {
 
 // toolchainNetwork adds the mirrors that toolchains come from.
 func (b *Builder) toolchainNetwork(ctx context.Context, r Recipe) (n network, err error) {
-	if n, err = b.systemNetwork(); err != nil {
+	n, err = b.systemNetwork()
+	if err != nil {
 		return n, err
 	}
-	if n.conda, err = b.host().CondaForge(); err != nil {
+	n.conda, err = b.host().CondaForge()
+	if err != nil {
 		return n, err
 	}
 	if !r.usesNPM() {
@@ -61,7 +65,8 @@ func (b *Builder) toolchainNetwork(ctx context.Context, r Recipe) (n network, er
 	if err != nil {
 		return n, err
 	}
-	if n.npm, err = url.Parse(registries[0].URL); err != nil || r.Tokens == nil {
+	n.npm, err = url.Parse(registries[0].URL)
+	if err != nil || r.Tokens == nil {
 		return n, err
 	}
 	byOrigin, err := r.Tokens(ctx)
@@ -95,7 +100,8 @@ func drop(unwanted func(*url.URL) bool, addresses ...**url.URL) {
 
 func proxyNetwork(p hostnet.Proxy) (n network, err error) {
 	n.noProxy = strings.TrimSuffix("localhost,127.0.0.1,::1,"+p.Except, ",")
-	if n.httpProxy, err = parseProxy(p.HTTP); err != nil {
+	n.httpProxy, err = parseProxy(p.HTTP)
+	if err != nil {
 		return n, err
 	}
 	n.httpsProxy, err = parseProxy(p.HTTPS)
@@ -172,7 +178,8 @@ func (n network) proxyVariables() map[string]string {
 	variables := map[string]string{}
 	for name, u := range map[string]*url.URL{"HTTP_PROXY": n.httpProxy, "HTTPS_PROXY": n.httpsProxy} {
 		if u != nil {
-			variables[name], variables[strings.ToLower(name)] = u.String(), u.String()
+			variables[name] = u.String()
+			variables[strings.ToLower(name)] = u.String()
 			variables["NO_PROXY"], variables["no_proxy"] = n.noProxy, n.noProxy
 		}
 	}
@@ -198,7 +205,8 @@ func (n network) arguments() (map[string]string, error) {
 	encoded := "ralph-box:" + base64.StdEncoding.EncodeToString(packed.Bytes())
 	if len(encoded) > 2*maxArgument {
 		return nil, hint.Errorf("Have SSL_CERT_FILE and its kin name smaller files.",
-			"this host trusts %d certificates, which is more than a build can be given", bytes.Count(n.cas, []byte("-BEGIN")))
+			"this host trusts %d certificates, which is more than a build can be given",
+			bytes.Count(n.cas, []byte("-BEGIN")))
 	}
 	args := n.proxyVariables()
 	half := min(len(encoded), maxArgument)

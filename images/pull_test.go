@@ -41,7 +41,8 @@ func answering(stream string, works bool) func(http.ResponseWriter, *http.Reques
 }
 
 func TestNamedPullsOnlyWhenMissing(t *testing.T) {
-	b, progress := mockBuilder(t, answering(`{"status":"Downloading","id":"l1","progress":"[=>]"}{"status":"Pull complete","id":"l1"}`, true))
+	b, progress := mockBuilder(t,
+		answering(`{"status":"Downloading","id":"l1","progress":"[=>]"}{"status":"Pull complete","id":"l1"}`, true))
 	must(t, b.Named(t.Context(), "team/dev:1"))
 	must(t, b.Named(t.Context(), "team/dev:1"))
 	if want := "Pulling team/dev:1\nl1 Pull complete\n"; progress.String() != want {
@@ -81,7 +82,8 @@ func TestBadReferenceNeverReachesTheEngine(t *testing.T) {
 }
 
 func TestRegistryAndBuildOutputIsInert(t *testing.T) {
-	b, progress := mockBuilder(t, answering(`{"stream":"\u001b]0;t\u0007\n::error::x\n"}{"error":"no\u001b[2J"}`, false))
+	b, progress := mockBuilder(t,
+		answering(`{"stream":"\u001b]0;t\u0007\n::error::x\n"}{"error":"no\u001b[2J"}`, false))
 	err := b.Named(t.Context(), "team/dev")
 	if said := progress.String() + err.Error(); strings.Contains(said, "\x1b") || strings.Contains(said, "\n::error") {
 		t.Errorf("said %q", said)

@@ -41,7 +41,8 @@ func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {
 		must(t, err)
 		defer saved.Close()
 		caLine := strings.Split(company.CA, "\n")[3]
-		if found := firstIn(t, saved, company.password, companyMirror, company.Proxy, caLine, "ralph-box:H4sI"); found != "" {
+		found := firstIn(t, saved, company.password, companyMirror, company.Proxy, caLine, "ralph-box:H4sI")
+		if found != "" {
 			t.Errorf("the image holds %q", found)
 		}
 	})
@@ -87,7 +88,8 @@ func TestRealImageBuildThatFailsNamesTheCause(t *testing.T) {
 	mirror := hostnet.DebianMirrorVariable + "="
 	for _, c := range []struct{ setting, cause, fix string }{
 		{"NODE_EXTRA_CA_CERTS=", "a download's certificate is not trusted", "SSL_CERT_FILE"},
-		{mirror + "https://me:wrong-password@" + companyMirror + "/debian", "the proxy or a mirror refused", "password"},
+		{mirror + "https://me:wrong-password@" + companyMirror + "/debian",
+			"the proxy or a mirror refused", "password"},
 		{mirror + "http://127.0.0.1:1/debian", "the build cannot reach the network", "HTTPS_PROXY"},
 		{"UNRELATED=", "there is no system package named no-such-package", "`packages`"},
 	} {

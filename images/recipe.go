@@ -57,14 +57,15 @@ var (
 	npmPrerelease  = regexp.MustCompile(`^\d+\.\d+\.\d+-[a-z0-9.]{1,20}$`)
 	unreleased     = regexp.MustCompile(`^(nightly|beta)|^[\d.]+-?(rc|beta|alpha)`)
 	versionRange   = regexp.MustCompile(`^(?:\^|~=?|>=?) ?v?(\d+(?:\.\d+)*)[\w .,<>=!|^~*-]*$`)
-	versionDress   = regexp.MustCompile(`^(?:==?|v|go)(\d)|(?:\.[x*])+$|\+sha\d+\.[0-9a-f]+$`)
+	versionAffix   = regexp.MustCompile(`^(?:==?|v|go)(\d)|(?:\.[x*])+$|\+sha\d+\.[0-9a-f]+$`)
 )
 
 // arguments checks the recipe, and returns it as the build arguments of Dockerfile.agent. Each
 // word in them has matched a pattern that leaves nothing for a shell or a package manager to act on.
 func (r Recipe) arguments() (map[string]string, error) {
 	if r.Bootstrap && r.Base != "" {
-		return nil, hint.Errorf("Ask for one of them.", "a bootstrap makes its own base, so it cannot start from %q", r.Base)
+		return nil, hint.Errorf("Ask for one of them.",
+			"a bootstrap makes its own base, so it cannot start from %q", r.Base)
 	}
 	if len(r.Packages) > maxPackages {
 		return nil, hint.Errorf("Put them in an image of your own, and name it with --image.",
@@ -72,7 +73,8 @@ func (r Recipe) arguments() (map[string]string, error) {
 	}
 	for _, name := range r.Packages {
 		if !packagePattern.MatchString(name) {
-			return nil, hint.Errorf(`List plain names, one to an entry: packages = ["libpq-dev", "jq"].`, "%q is not a package name", name)
+			return nil, hint.Errorf(`List plain names, one to an entry: packages = ["libpq-dev", "jq"].`,
+				"%q is not a package name", name)
 		}
 	}
 	versions, err := r.versions()
@@ -95,7 +97,8 @@ func (r Recipe) versions() (map[string]string, error) {
 	for _, wanted := range r.Toolchains {
 		t, ok := toolchainNamed(wanted.Name)
 		if !ok {
-			return nil, hint.Errorf("Use go, node, pnpm, yarn, bun, python, uv or rust, or list a Debian package under packages.",
+			return nil, hint.Errorf(
+				"Use go, node, pnpm, yarn, bun, python, uv or rust, or list a Debian package under packages.",
 				"ralph-box cannot install the toolchain %q", wanted.Name)
 		}
 		version := t.version(wanted.Version)
@@ -105,7 +108,8 @@ func (r Recipe) versions() (map[string]string, error) {
 			return nil, hint.Errorf("Name an image that has it with --image, such as the language's official one.",
 				"the default image has only stable releases of %s, and the project names %q", t.name, wanted.Version)
 		default:
-			return nil, hint.Errorf("Write it as a number, such as 1.2 or 1.2.3.", "%q is not a version of %s", wanted.Version, t.name)
+			return nil, hint.Errorf("Write it as a number, such as 1.2 or 1.2.3.",
+				"%q is not a version of %s", wanted.Version, t.name)
 		}
 		versions[t.name] = version
 		if installer, ok := toolchainNamed(t.needs); ok && versions[t.needs] == "" {
@@ -140,7 +144,7 @@ func (t toolchain) version(named string) string {
 		numbers := strings.Split(m[1], ".")
 		version = cmp.Or(strings.Join(numbers[:min(len(numbers), t.series)], "."), t.latest)
 	}
-	version = versionDress.ReplaceAllString(version, "$1")
+	version = versionAffix.ReplaceAllString(version, "$1")
 	switch {
 	case t.name == "go" && unreleased.MatchString(version):
 		return t.latest // which fetches the release that go.mod names

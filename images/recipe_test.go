@@ -87,7 +87,8 @@ func TestDockerfileAgreesWithThePackage(t *testing.T) {
 	if !strings.Contains(ralphbox.Dockerfile, "ARG BASE="+defaultBase+"\n") {
 		t.Errorf("the default base is not %s", defaultBase)
 	}
-	for _, tool := range strings.Fields(regexp.MustCompile(`BOX_TOOLS="(.*)"`).FindStringSubmatch(ralphbox.Dockerfile)[1]) {
+	for _, tool := range strings.Fields(
+		regexp.MustCompile(`BOX_TOOLS="(.*)"`).FindStringSubmatch(ralphbox.Dockerfile)[1]) {
 		if _, name, _ := strings.Cut(tool, ":"); !slices.Contains(strings.Fields(basePackages), name) {
 			t.Errorf("a bootstrapped base lacks %s", name)
 		}

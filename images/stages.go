@@ -43,14 +43,16 @@ func (d *Devcontainer) buildDockerfile(ctx context.Context, build bool) (string,
 	var files string
 	if spec.ReadsContext() {
 		var err error
-		if files, err = d.project.digest(ctx, spec.Context, spec.Ignore); err != nil {
+		files, err = d.project.digest(ctx, spec.Context, spec.Ignore)
+		if err != nil {
 			return "", err
 		}
 	}
 	j := job{
 		tag:  b.tag(kindDevcontainer, spec.Source, spec.Target, fmt.Sprintf("%q", spec.Args), files),
 		kind: kindDevcontainer, title: cleaner.Line(spec.Dockerfile, 0),
-		fix:        "Correct the Dockerfile and commit it (the build sees only committed files), or name an image with --image.",
+		fix: "Correct the Dockerfile and commit it (the build sees only committed files), " +
+			"or name an image with --image.",
 		dockerfile: dockerfileIn(spec), target: spec.Target, args: spec.Args,
 		context: func(w io.Writer) error { return d.project.writeContext(ctx, spec, w) },
 	}
@@ -103,14 +105,18 @@ func (b *Builder) buildKit(ctx context.Context, j job) error {
 	return b.withTool(ctx, "docker", j, func(program, scratch string, env []string, log io.Writer) error {
 		return stream(j.context, func(r io.Reader) error {
 			cmd := command(ctx, append(env, "DOCKER_BUILDKIT=1"), log, program, append(args, "-")...)
-			cmd.Dir, cmd.Stdin = scratch, r
+			cmd.Dir = scratch
+			cmd.Stdin = r
 			return cmd.Run()
 		})
 	})
 }
 
-// withTool does the job by calling run with a host program, a scratch folder and its environment.
-func (b *Builder) withTool(ctx context.Context, name string, j job, run func(program, scratch string, env []string, log io.Writer) error) error {
+// A toolRun runs a host program, given its path, a scratch folder, its environment and the build's log.
+type toolRun func(program, scratch string, env []string, log io.Writer) error
+
+// withTool does the job with the named host program.
+func (b *Builder) withTool(ctx context.Context, name string, j job, run toolRun) error {
 	program, err := b.needTool(name, "building "+j.title)
 	if err != nil {
 		return err
@@ -140,7 +146,8 @@ func (d *Devcontainer) addFeatures(ctx context.Context, base string, build bool)
 	}
 	var files string
 	if d.config.HasLocalFeatures() {
-		if files, err = d.project.digest(ctx, devcontainer.FeatureFolder, nil); err != nil {
+		files, err = d.project.digest(ctx, devcontainer.FeatureFolder, nil)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -163,7 +170,8 @@ func (d *Devcontainer) addFeatures(ctx context.Context, base string, build bool)
 			if err != nil {
 				return err
 			}
-			cmd := command(ctx, env, log, program, "build", "--workspace-folder", workspace, "--config", config, "--image-name", to)
+			cmd := command(ctx, env, log, program, "build", "--workspace-folder", workspace, "--config", config,
+				"--image-name", to)
 			cmd.Dir = scratch
 			if err := cmd.Run(); err != nil {
 				return err

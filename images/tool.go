@@ -19,24 +19,17 @@ import (
 var engineVariables = []string{"DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_TLS", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"}
 
 var toolFixes = map[string]string{
-	"docker":       "Install Docker's command line with its buildx plugin, or build the image yourself and name it with --image.",
-	"devcontainer": "Install it with `npm install -g @devcontainers/cli`, or build the image yourself and name it with --image.",
+	"docker": "Install Docker's command line with its buildx plugin, " +
+		"or build the image yourself and name it with --image.",
+	"devcontainer": "Install it with `npm install -g @devcontainers/cli`, " +
+		"or build the image yourself and name it with --image.",
 }
 
-func lookup(environ []string, name string) string {
-	for _, variable := range slices.Backward(environ) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
-
-// pass returns the named variables of Options.Environ.
-func (b *Builder) pass(names ...string) []string {
+// hostVariables returns the named variables of Options.Environ, as NAME=value.
+func (b *Builder) hostVariables(names ...string) []string {
 	env := []string{}
 	for _, name := range names {
-		if value := lookup(b.opts.Environ, name); value != "" {
+		if value := b.getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
 	}
@@ -45,7 +38,9 @@ func (b *Builder) pass(names ...string) []string {
 
 // searchPath is PATH without its relative entries, which would lead into a repository's files.
 func (b *Builder) searchPath() []string {
-	return slices.DeleteFunc(filepath.SplitList(lookup(b.opts.Environ, "PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	return slices.DeleteFunc(filepath.SplitList(b.getenv("PATH")), func(dir string) bool {
+		return !filepath.IsAbs(dir)
+	})
 }
 
 func lookPath(name string, dirs []string) string {
@@ -75,9 +70,9 @@ func (b *Builder) toolEnv(scratch string) ([]string, error) {
 	if err := os.MkdirAll(config, 0o700); err != nil {
 		return nil, err
 	}
-	own := lookup(b.opts.Environ, "DOCKER_CONFIG")
+	own := b.getenv("DOCKER_CONFIG")
 	if own == "" {
-		own = filepath.Join("/", lookup(b.opts.Environ, "HOME"), ".docker")
+		own = filepath.Join("/", b.getenv("HOME"), ".docker")
 	}
 	own, err := filepath.Abs(own)
 	if err != nil {
@@ -94,10 +89,11 @@ func (b *Builder) toolEnv(scratch string) ([]string, error) {
 	if err := b.writeProxies(filepath.Join(config, "config.json")); err != nil {
 		return nil, err
 	}
-	env := append(b.pass(engineVariables...),
+	env := append(b.hostVariables(engineVariables...),
 		"PATH="+strings.Join(b.searchPath(), ":"), "HOME="+home, "DOCKER_CONFIG="+config, "TMPDIR="+scratch)
-	if strings.HasPrefix(lookup(env, "DOCKER_HOST"), "ssh:") || lookup(env, "DOCKER_CONTEXT") != "" {
-		env = append(env, b.pass("SSH_AUTH_SOCK")...)
+	mayUseSSH := strings.HasPrefix(b.getenv("DOCKER_HOST"), "ssh:") || b.getenv("DOCKER_CONTEXT") != ""
+	if mayUseSSH {
+		env = append(env, b.hostVariables("SSH_AUTH_SOCK")...)
 	}
 	return env, nil
 }
@@ -119,7 +115,9 @@ func (b *Builder) writeProxies(file string) error {
 		} `json:"proxies"`
 	}
 	proxy := &config.Proxies.Default
-	proxy.HTTP, proxy.HTTPS, proxy.Except = variables["HTTP_PROXY"], variables["HTTPS_PROXY"], variables["NO_PROXY"]
+	proxy.HTTP = variables["HTTP_PROXY"]
+	proxy.HTTPS = variables["HTTPS_PROXY"]
+	proxy.Except = variables["NO_PROXY"]
 	data, err := json.Marshal(config)
 	if err != nil {
 		return err
@@ -131,7 +129,9 @@ func (b *Builder) writeProxies(file string) error {
 // they can undo their mounts and temporary files.
 func command(ctx context.Context, env []string, log io.Writer, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = env, log, log
+	cmd.Env = env
+	cmd.Stdout = log
+	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second

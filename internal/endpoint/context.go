@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -14,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 func currentContext(configDir string) (string, error) {
@@ -29,9 +29,11 @@ func currentContext(configDir string) (string, error) {
 }
 
 func (e Endpoint) fromContext(name, source string) (Endpoint, error) {
-	e.context, e.Source = name, fmt.Sprintf("the Docker context %q, from %s", name, source)
+	e.context = name
+	e.Source = fmt.Sprintf("the Docker context %q, from %s", name, source)
 	fail := func(err error) (Endpoint, error) {
-		return Endpoint{}, hint.Errorf("pick another from `docker context ls`, or set DOCKER_HOST", "%s: %w", e.Source, err)
+		return Endpoint{}, hint.Errorf("pick another from `docker context ls`, or set DOCKER_HOST",
+			"%s: %w", e.Source, err)
 	}
 	if e.configDir == "" {
 		return fail(errors.New("neither HOME nor DOCKER_CONFIG is set"))
@@ -59,11 +61,13 @@ func (e Endpoint) fromContext(name, source string) (Endpoint, error) {
 		return fail(err)
 	}
 	secure := len(files) > 0 || docker.SkipTLSVerify
-	if e.Host, err = normalise(docker.Host, secure); err != nil {
+	e.Host, err = normalise(docker.Host, secure)
+	if err != nil {
 		return fail(err)
 	}
 	if secure && strings.HasPrefix(e.Host, "tcp://") {
-		if e.tls, err = loadTLS(certDir, !docker.SkipTLSVerify, false); err != nil {
+		e.tls, err = loadTLS(certDir, !docker.SkipTLSVerify, false)
+		if err != nil {
 			return fail(err)
 		}
 	}
@@ -76,11 +80,15 @@ func readJSON[T any](path string, into *T) error {
 	if err != nil {
 		return err
 	}
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\xef\xbb\xbf")))
-	if len(data) == 0 {
+	text, _, err := textfile.Decode(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return nil
 	}
-	if err := json.Unmarshal(data, into); err != nil {
+	if err := json.Unmarshal([]byte(text), into); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -103,7 +111,8 @@ func loadTLS(dir string, verify, needCA bool) (*tls.Config, error) {
 	case needCA || !errors.Is(err, fs.ErrNotExist):
 		return nil, err
 	}
-	certFile, keyFile := filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	certFile := filepath.Join(dir, "cert.pem")
+	keyFile := filepath.Join(dir, "key.pem")
 	if absent(certFile) && absent(keyFile) {
 		return config, nil
 	}

@@ -57,18 +57,25 @@ func (e Endpoint) Explain(err error) error {
 	local := strings.HasPrefix(e.Host, "unix://")
 	switch {
 	case strings.HasPrefix(e.Host, "ssh://"):
-		return hint.Errorf("check that ssh logs in to that host with no prompt (a known host key, and a key in ssh-agent), and that `docker version` works there",
+		return hint.Errorf("check that ssh logs in to that host with no prompt (a known host key, "+
+			"and a key in ssh-agent), and that `docker version` works there",
 			"cannot reach the engine at %s: %w", where, err)
 	case local && (errors.Is(err, fs.ErrPermission) || says("permission denied")):
-		return hint.Errorf("join the group that owns the socket (usually docker) and log in again, or use rootless Docker or Podman",
+		return hint.Errorf(
+			"join the group that owns the socket (usually docker) and log in again, or use rootless Docker or Podman",
 			"no permission to use the engine at %s: %w", where, err)
 	case e.tls == nil && !local && (says("HTTPS server") || says("malformed HTTP response")):
-		return hint.Errorf("set DOCKER_TLS_VERIFY=1 and DOCKER_CERT_PATH", "the engine at %s expects TLS: %w", where, err)
+		return hint.Errorf("set DOCKER_TLS_VERIFY=1 and DOCKER_CERT_PATH",
+			"the engine at %s expects TLS: %w", where, err)
 	case e.tls != nil && (says("tls:") || says("x509:")):
-		return hint.Errorf("check that the engine serves TLS under that name, and that ca.pem, cert.pem and key.pem are the ones issued for it",
+		return hint.Errorf("check that the engine serves TLS under that name, and that ca.pem, "+
+			"cert.pem and key.pem are the ones issued for it",
 			"TLS with the engine at %s failed: %w", where, err)
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED), says("Cannot connect to the Docker daemon"):
-		return hint.Errorf("start Docker or Podman's socket, or point DOCKER_HOST at an engine", "no engine at %s: %w", where, err)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED),
+		says("Cannot connect to the Docker daemon"):
+		return hint.Errorf("start Docker or Podman's socket, or point DOCKER_HOST at an engine",
+			"no engine at %s: %w", where, err)
 	}
-	return hint.Errorf("check that the engine is running and that `docker version` reaches it", "cannot reach the engine at %s: %w", where, err)
+	return hint.Errorf("check that the engine is running and that `docker version` reaches it",
+		"cannot reach the engine at %s: %w", where, err)
 }

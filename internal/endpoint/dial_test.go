@@ -21,15 +21,23 @@ import (
 // issueFiles writes Docker's three TLS files, and returns a server's side that requires them.
 func issueFiles(t *testing.T, dir string) *tls.Config {
 	public, key, _ := ed25519.GenerateKey(rand.Reader)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	cert := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, key))})
+	template := &x509.Certificate{
+		NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	}
+	cert := pem.EncodeToMemory(&pem.Block{
+		Type: "CERTIFICATE", Bytes: must(x509.CreateCertificate(rand.Reader, template, template, public, key)),
+	})
 	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(key))})
 	write(t, dir+"/ca.pem", string(cert))
 	write(t, dir+"/cert.pem", string(cert))
 	write(t, dir+"/key.pem", string(keyPEM))
 	pool := x509.NewCertPool()
 	pool.AppendCertsFromPEM(cert)
-	return &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(cert, keyPEM))}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert}
+	return &tls.Config{
+		Certificates: []tls.Certificate{must(tls.X509KeyPair(cert, keyPEM))}, ClientCAs: pool,
+		ClientAuth: tls.RequireAndVerifyClientCert,
+	}
 }
 
 // echo answers only once the client has closed its sending half.
@@ -97,8 +105,10 @@ func TestFailuresAreExplained(t *testing.T) {
 	for want, env := range map[string]vars{
 		"no engine at":        {"DOCKER_HOST": "unix://" + shortDir(t) + "/none"},
 		"TLS with the engine": {"DOCKER_HOST": secure, "DOCKER_TLS_VERIFY": "1", "DOCKER_CERT_PATH": strangers},
-		"Host key? no":        {"DOCKER_HOST": "ssh://a.test", "PATH": fakeSSH(t, `printf 'Host key?\033\nno' >&2; exit 255`)},
-		"not in PATH":         {"DOCKER_HOST": "ssh://a.test", "PATH": "."},
+		"Host key? no": {
+			"DOCKER_HOST": "ssh://a.test", "PATH": fakeSSH(t, `printf 'Host key?\033\nno' >&2; exit 255`),
+		},
+		"not in PATH": {"DOCKER_HOST": "ssh://a.test", "PATH": "."},
 	} {
 		if _, err := exchange(t, env); hint.Fix(err) == "" || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -110,13 +120,19 @@ func TestFailuresAreExplained(t *testing.T) {
 }
 
 func TestSSHArguments(t *testing.T) {
-	got, err := exchange(t, vars{"DOCKER_HOST": "ssh://me@[::1]:2222/run/d.sock", "PATH": fakeSSH(t, `/bin/cat >/dev/null; echo "$*"`)})
-	if want := " -l me -p 2222 -- ::1 docker --host unix:///run/d.sock system dial-stdio\n"; err != nil || !strings.HasSuffix(got, want) {
+	got, err := exchange(t, vars{
+		"DOCKER_HOST": "ssh://me@[::1]:2222/run/d.sock", "PATH": fakeSSH(t, `/bin/cat >/dev/null; echo "$*"`),
+	})
+	want := " -l me -p 2222 -- ::1 docker --host unix:///run/d.sock system dial-stdio\n"
+	if err != nil || !strings.HasSuffix(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
 
-var injections = []string{"ssh://-oProxyCommand=x", "ssh://-F@a.test", "ssh://a%20b@a.test", "ssh://$(x)", "ssh://a.test/s;x", "ssh://a.test/$(x)", "ssh://[::1%25$(x)]", "ssh://"}
+var injections = []string{
+	"ssh://-oProxyCommand=x", "ssh://-F@a.test",
+	"ssh://a%20b@a.test", "ssh://$(x)", "ssh://a.test/s;x", "ssh://a.test/$(x)", "ssh://[::1%25$(x)]", "ssh://",
+}
 
 func TestSSHAddressCannotInject(t *testing.T) {
 	for _, address := range injections {
@@ -133,7 +149,8 @@ func FuzzSSHAddress(f *testing.F) {
 	f.Fuzz(func(t *testing.T, address string) {
 		args, _ := sshArgs(address)
 		for i, arg := range args {
-			if strings.ContainsAny(arg, " \t\n;&|$`'\"\\()<>*%") || i > 0 && (args[i-1] == "--" || args[i-1] == "-l") && arg[0] == '-' {
+			if strings.ContainsAny(arg, " \t\n;&|$`'\"\\()<>*%") ||
+				(i > 0 && (args[i-1] == "--" || args[i-1] == "-l") && arg[0] == '-') {
 				t.Fatalf("%q gave %q", address, args)
 			}
 		}

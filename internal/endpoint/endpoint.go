@@ -4,6 +4,9 @@
 // the default socket. When that socket is absent, those of rootless Docker and
 // Podman are tried. A setting that is present but unusable is an error: it never
 // falls through to another engine, or from TLS to plain TCP.
+//
+// An ssh:// engine is dialled by this package, not by the Docker CLI's connhelper, which ignores deadlines,
+// loses ssh's reason when a write fails, and puts ssh's output into errors with its control characters.
 package endpoint
 
 import (
@@ -49,10 +52,12 @@ func resolve(getenv func(string) string, root string) (Endpoint, error) {
 	if host := strings.TrimSpace(getenv("DOCKER_HOST")); host != "" {
 		return e.fromHost(host, getenv)
 	}
-	name, source := getenv("DOCKER_CONTEXT"), "DOCKER_CONTEXT"
+	name := getenv("DOCKER_CONTEXT")
+	source := "DOCKER_CONTEXT"
 	if name == "" {
 		var err error
-		if name, err = currentContext(e.configDir); err != nil {
+		name, err = currentContext(e.configDir)
+		if err != nil {
 			return Endpoint{}, err
 		}
 		source = "currentContext"
@@ -68,16 +73,19 @@ func (e Endpoint) fromHost(host string, getenv func(string) string) (Endpoint, e
 	verify := getenv("DOCKER_TLS_VERIFY") != ""
 	secure := verify || getenv("DOCKER_TLS") != ""
 	var err error
-	if e.Host, err = normalise(host, secure); err != nil {
+	e.Host, err = normalise(host, secure)
+	if err != nil {
 		return Endpoint{}, hint.Errorf(hostForms, "DOCKER_HOST: %w", err)
 	}
 	if !secure || !strings.HasPrefix(e.Host, "tcp://") {
 		return e, nil
 	}
-	if e.certDir = getenv("DOCKER_CERT_PATH"); e.certDir == "" {
+	e.certDir = getenv("DOCKER_CERT_PATH")
+	if e.certDir == "" {
 		e.certDir = e.configDir
 	}
-	if e.tls, err = loadTLS(e.certDir, verify, verify); err != nil {
+	e.tls, err = loadTLS(e.certDir, verify, verify)
+	if err != nil {
 		return Endpoint{}, hint.Errorf("point DOCKER_CERT_PATH at a folder with ca.pem, cert.pem and key.pem",
 			"TLS files for %s: %w", e.Host, err)
 	}
@@ -102,7 +110,8 @@ func (e Endpoint) fromSockets(getenv func(string) string, root string) Endpoint 
 			break
 		}
 	}
-	e.Host, e.Source = "unix://"+found.path, found.source
+	e.Host = "unix://" + found.path
+	e.Source = found.source
 	return e
 }
 
@@ -111,7 +120,8 @@ func (e Endpoint) fromSockets(getenv func(string) string, root string) Endpoint 
 func normalise(host string, secure bool) (string, error) {
 	scheme, rest, ok := strings.Cut(host, "://")
 	if !ok {
-		scheme, rest = "tcp", host
+		scheme = "tcp"
+		rest = host
 	}
 	switch scheme {
 	case "unix":
@@ -127,7 +137,8 @@ func normalise(host string, secure bool) (string, error) {
 		if err != nil || u.User != nil || u.RawQuery != "" || u.Fragment != "" || strings.Trim(u.Path, "/") != "" {
 			return "", addressError("a tcp address is a host and a port, and nothing else")
 		}
-		name, port := u.Hostname(), u.Port()
+		name := u.Hostname()
+		port := u.Port()
 		if name == "" {
 			name = "localhost"
 		}
@@ -152,9 +163,6 @@ func validPort(port string) bool {
 	n, err := strconv.ParseUint(port, 10, 16)
 	return err == nil && n > 0
 }
-
-// TLS reports whether connections use TLS.
-func (e Endpoint) TLS() bool { return e.tls != nil }
 
 // Environ returns base, a list of NAME=value, changed so that a docker or
 // devcontainer command run with it uses this endpoint and no other.

@@ -51,7 +51,8 @@ func listenAt(t *testing.T, path string) net.Listener {
 // addContext returns the folder for the context's TLS files.
 func addContext(t *testing.T, config, name, host string) string {
 	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	write(t, filepath.Join(config, "contexts/meta", id, "meta.json"), fmt.Sprintf(`{"Name":%q,"Endpoints":{"docker":{"Host":%q}}}`, name, host))
+	write(t, filepath.Join(config, "contexts/meta", id, "meta.json"),
+		fmt.Sprintf(`{"Name":%q,"Endpoints":{"docker":{"Host":%q}}}`, name, host))
 	return filepath.Join(config, "contexts/tls", id, "docker")
 }
 
@@ -65,7 +66,9 @@ func TestOrder(t *testing.T) {
 		}
 	}
 	want("unix://" + root + "/var/run/docker.sock")
-	for _, socket := range []string{"/run/podman/podman.sock", "/xdg/podman/podman.sock", "/xdg/docker.sock", "/var/run/docker.sock"} {
+	for _, socket := range []string{
+		"/run/podman/podman.sock", "/xdg/podman/podman.sock", "/xdg/docker.sock", "/var/run/docker.sock",
+	} {
 		listenAt(t, root+socket)
 		want("unix://" + root + socket)
 	}
@@ -111,13 +114,17 @@ func TestEnvironLeadsToTheSameEndpoint(t *testing.T) {
 		{"DOCKER_HOST": "tcp://a.test", "DOCKER_TLS": "1", "DOCKER_CONFIG": dir},
 	} {
 		e, child := must(resolve(env.get, dir)), vars{}
-		pairs := e.Environ([]string{"KEEP=1", "DOCKER_HOST=tcp://stale.test", "DOCKER_TLS_VERIFY=1", "DOCKER_CONFIG=/stale"})
+		pairs := e.Environ([]string{
+			"KEEP=1", "DOCKER_HOST=tcp://stale.test", "DOCKER_TLS_VERIFY=1", "DOCKER_CONFIG=/stale",
+		})
 		for _, pair := range pairs {
 			name, value, _ := strings.Cut(pair, "=")
 			child[name] = value
 		}
 		again := must(resolve(child.get, dir))
-		if again.Host != e.Host || again.TLS() != e.TLS() || e.TLS() && again.tls.InsecureSkipVerify != e.tls.InsecureSkipVerify || !slices.Contains(pairs, "KEEP=1") {
+		sameTLS := (again.tls == nil) == (e.tls == nil) &&
+			(e.tls == nil || again.tls.InsecureSkipVerify == e.tls.InsecureSkipVerify)
+		if again.Host != e.Host || !sameTLS || !slices.Contains(pairs, "KEEP=1") {
 			t.Errorf("%v: %q leads to %+v", env, pairs, again)
 		}
 	}

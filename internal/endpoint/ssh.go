@@ -18,6 +18,7 @@ import (
 	"unicode"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 // These values reach ssh's options, a ProxyCommand's shell and the remote shell.
@@ -52,7 +53,9 @@ func sshArgs(address string) ([]string, error) {
 		args = append(args, "-p", port)
 	}
 	host := u.Hostname()
-	if ip, err := netip.ParseAddr(host); (err != nil || ip.Zone() != "") && !sshHost.MatchString(host) {
+	ip, err := netip.ParseAddr(host)
+	isPlainIP := err == nil && ip.Zone() == ""
+	if !isPlainIP && !sshHost.MatchString(host) {
 		return nil, addressError("the ssh host is not a plain name or address")
 	}
 	args = append(args, "--", host, "docker")
@@ -68,7 +71,7 @@ func sshArgs(address string) ([]string, error) {
 func findSSH(path string) (string, error) {
 	for _, dir := range filepath.SplitList(path) {
 		if !filepath.IsAbs(dir) {
-			continue // it would be looked for in the repository
+			continue // a relative folder would lead into the repository
 		}
 		if program, err := exec.LookPath(filepath.Join(dir, "ssh")); err == nil {
 			return program, nil
@@ -107,9 +110,11 @@ func dialSSH(address, path string) (net.Conn, error) {
 	}
 	defer stdout.Close()
 
-	var stderr tail
+	stderr := tail.New(1024)
 	cmd := exec.Command(program, args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	// In a session of its own, ssh neither gets the terminal's Ctrl-C nor stops on a prompt.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.WaitDelay = exitGrace / 4 // a ControlPersist master may keep stderr open
@@ -120,7 +125,7 @@ func dialSSH(address, path string) (net.Conn, error) {
 	go func() {
 		defer close(c.exited)
 		if err := cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-			c.failure = fmt.Errorf("ssh: %w: %s", err, stderr.line())
+			c.failure = fmt.Errorf("ssh: %w: %s", err, oneLine(stderr.String()))
 		}
 	}()
 	return c, nil
@@ -160,7 +165,8 @@ func (c *sshConn) CloseWrite() error { return c.in.Close() }
 // Close ends ssh and waits for it. A ProxyCommand ends when its input does.
 func (c *sshConn) Close() error {
 	c.closing.Do(func() {
-		_, _ = c.in.Close(), c.out.Close()
+		_ = c.in.Close()
+		_ = c.out.Close()
 		_ = c.process.Signal(syscall.SIGTERM)
 		select {
 		case <-c.exited:
@@ -187,16 +193,8 @@ type sshAddr string
 func (sshAddr) Network() string  { return "ssh" }
 func (a sshAddr) String() string { return string(a) }
 
-// tail keeps the end of what ssh says.
-type tail struct{ data []byte }
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.data = append(t.data, p...)
-	t.data = t.data[max(0, len(t.data)-1024):]
-	return len(p), nil
-}
-
-func (t *tail) line() string {
-	words := strings.FieldsFunc(string(t.data), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
+// oneLine makes what ssh said into one line with no control characters.
+func oneLine(text string) string {
+	words := strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return strings.Join(words, " ")
 }

@@ -40,7 +40,7 @@ var usualPatience = patience{look: time.Second, ping: 5 * time.Second, engine: 3
 // When ending ends, [Grace] is left for clean-up, and then all is cut for good. While
 // hurried, which may be nil, is true, no connection may be quiet for over 30 seconds.
 func (e Endpoint) Watched(ending context.Context, hurried func() bool) Endpoint {
-	until, _ := awake.Linger(ending, Grace) // it holds nothing until ending ends
+	until, _ := awake.Linger(ending, Grace) // there is nothing to release before ending ends
 	e.watch = newWatch(until, e.dial, hurried, usualPatience)
 	return e
 }
@@ -58,7 +58,9 @@ type watch struct {
 	silent   chan struct{} // nil, or closed when the engine answers again
 }
 
-func newWatch(until context.Context, dial func(context.Context) (net.Conn, error), hurried func() bool, p patience) *watch {
+func newWatch(
+	until context.Context, dial func(context.Context) (net.Conn, error), hurried func() bool, p patience,
+) *watch {
 	return &watch{until: until, dial: dial, hurried: hurried, patience: p, conns: map[*watchedConn]struct{}{}}
 }
 
@@ -89,7 +91,7 @@ func (w *watch) open(ctx context.Context) (net.Conn, error) {
 	return c, nil
 }
 
-// answers is false for an engine that went silent, and does not answer at once.
+// answers reports whether the engine may be dialled: it has not gone silent, or answers a ping at once.
 func (w *watch) answers() bool {
 	w.mu.Lock()
 	back := w.silent

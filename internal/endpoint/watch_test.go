@@ -62,7 +62,8 @@ func TestAQuietCallIsWaitedForOnlyWhileTheEngineLivesAndThereIsTime(t *testing.T
 			if cause == "hurry" {
 				return
 			}
-			if _, err = w.open(t.Context()); !errors.Is(err, want) {
+			_, err = w.open(t.Context())
+			if !errors.Is(err, want) {
 				t.Errorf("the next dial gave %v, want %v", err, want)
 			}
 			for engine.mute.Store(false); cause == "silence" && err != nil; {

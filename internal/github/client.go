@@ -42,8 +42,9 @@ type Client struct {
 // a public repository, and httpClient may be nil.
 func New(repo Repo, baseURL, token string, httpClient *http.Client) (*Client, error) {
 	base, err := url.Parse(strings.TrimRight(baseURL, "/"))
-	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "https" && (base.Scheme != "http" || !isLoopback(base.Hostname())) {
-		return nil, hint.Errorf("give an address such as https://HOST/api/v3", "the GitHub API address must be https, or http on loopback, with no user name")
+	if err != nil || !mayCarryToken(base) {
+		return nil, hint.Errorf("give an address such as https://HOST/api/v3",
+			"the GitHub API address must be https, or http on loopback, with no user name")
 	}
 	if !repo.valid() {
 		return nil, hint.Errorf(fixRepo, "%q is not a repository's name", repo.String())
@@ -65,9 +66,15 @@ func New(repo Repo, baseURL, token string, httpClient *http.Client) (*Client, er
 	return c, nil
 }
 
+// mayCarryToken reports whether an address names a host and no user, and is https or else http on loopback.
+func mayCarryToken(u *url.URL) bool {
+	private := u.Scheme == "https" || (u.Scheme == "http" && isLoopback(u.Hostname()))
+	return private && u.Host != "" && u.User == nil
+}
+
 func isLoopback(host string) bool {
 	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && addr.IsLoopback()
+	return host == "localhost" || (err == nil && addr.IsLoopback())
 }
 
 func (c *Client) checkOrigin(u *url.URL) error {
@@ -130,8 +137,9 @@ func (c *Client) refusal(resp *http.Response, data []byte) error {
 		reply.Message += ": " + e.Message
 	}
 	fix := "try again later"
+	namesALimit := resp.Header.Get("X-RateLimit-Remaining") == "0" || resp.Header.Get("Retry-After") != ""
 	switch code := resp.StatusCode; {
-	case code == http.StatusTooManyRequests || code == http.StatusForbidden && (resp.Header.Get("X-RateLimit-Remaining") == "0" || resp.Header.Get("Retry-After") != ""):
+	case code == http.StatusTooManyRequests, code == http.StatusForbidden && namesALimit:
 		fix = "wait for the rate limit to reset; a token in GITHUB_TOKEN raises it"
 	case code == http.StatusUnauthorized:
 		fix = "put a valid token in GITHUB_TOKEN"
@@ -164,7 +172,8 @@ var nextLink = regexp.MustCompile(`<([^>]*)>\s*;\s*rel="next"`)
 func each[T any](ctx context.Context, c *Client, path string, query url.Values, visit func(T) bool) error {
 	query.Set("per_page", "100")
 	address := c.address(path, query)
-	for pages, size := 0, 0; pages < maxPages && size < maxList; pages++ {
+	size := 0
+	for pages := 0; pages < maxPages && size < maxList; pages++ {
 		data, header, err := c.send(ctx, http.MethodGet, address, nil)
 		if err != nil {
 			return err
@@ -182,7 +191,9 @@ func each[T any](ctx context.Context, c *Client, path string, query url.Values, 
 		if next == nil {
 			return nil
 		}
-		address, size = next[1], size+len(data)
+		address = next[1]
+		size += len(data)
 	}
-	return hint.Errorf("narrow it with --labels, --milestone or --limit", "the list is longer than %d pages or %d MiB", maxPages, maxList>>20)
+	return hint.Errorf("narrow it with --labels, --milestone or --limit",
+		"the list is longer than %d pages or %d MiB", maxPages, maxList>>20)
 }

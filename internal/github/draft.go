@@ -19,11 +19,14 @@ var (
 	// A comment is unseen by whoever reads the issue, so the agent does not get it either.
 	comment         = regexp.MustCompile(`(?s)<!--.*?(?:-->|$)`)
 	heading         = regexp.MustCompile(`^(?:#{1,6} .*|\*\*[^*]+\*\*:?|[\w ]{1,40}:)$`)
-	criteriaHeading = regexp.MustCompile(`(?i)^\W*(?:acceptance(?: criteria)?|success criteria|definition of done|done when|requirements)\W*$`)
-	listItem        = regexp.MustCompile(`^(?:[-*+]|\d+[.)])\s+(\[[ xX]\]\s+)?(.*)`)
-	priorityLabel   = regexp.MustCompile(`^(?:prio(?:rity)?\W*)?(critical|urgent|high|medium|low|p?[0-4])(?:\W*priority)?$`)
-	manualLabel     = regexp.MustCompile(`^(?:type\W+)?(?:manual(?:\W(?:work|task|test|testing|qa|only))?|(?:needs|requires)\W(?:human|manual)|human(?:\Wonly)?|no\Wautomation)$`)
-	manualTitle     = regexp.MustCompile(`(?i)^(?:[\[(]manual[\])]|manual:|manually )`)
+	criteriaHeading = regexp.MustCompile(
+		`(?i)^\W*(?:acceptance(?: criteria)?|success criteria|definition of done|done when|requirements)\W*$`)
+	listItem      = regexp.MustCompile(`^(?:[-*+]|\d+[.)])\s+(\[[ xX]\]\s+)?(.*)`)
+	priorityLabel = regexp.MustCompile(
+		`^(?:prio(?:rity)?\W*)?(critical|urgent|high|medium|low|p?[0-4])(?:\W*priority)?$`)
+	manualLabel = regexp.MustCompile(`^(?:type\W+)?(?:manual(?:\W(?:work|task|test|testing|qa|only))?|` +
+		`(?:needs|requires)\W(?:human|manual)|human(?:\Wonly)?|no\Wautomation)$`)
+	manualTitle = regexp.MustCompile(`(?i)^(?:[\[(]manual[\])]|manual:|manually )`)
 
 	priorities = []string{"critical", "high", "medium", "low", "lowest"}
 )

@@ -39,7 +39,9 @@ func TestParseRemote(t *testing.T) {
 			t.Errorf("%s: %#v, %v", remote, r, err)
 		}
 	}
-	for _, remote := range []string{"", "/srv/r.git", "../r", "file:///o/r", "https://u:secret@git.example/a/b/c", "git@git.example:o/.."} {
+	for _, remote := range []string{
+		"", "/srv/r.git", "../r", "file:///o/r", "https://u:secret@git.example/a/b/c", "git@git.example:o/..",
+	} {
 		if r, err := ParseRemote(remote); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: %#v, %v", remote, r, err)
 		}
@@ -47,11 +49,14 @@ func TestParseRemote(t *testing.T) {
 }
 
 func TestIssues(t *testing.T) {
-	c := client(t, githubtest.New(githubtest.Script{Repo: "o/r", Token: token, Milestones: []string{"v1", "v2", "v3"}, Issues: []githubtest.Issue{
-		{Number: 1, Labels: []string{"a"}}, {Number: 2, IsPull: true}, {Number: 3, Labels: []string{"a", "b"}}, {Number: 3}, {Number: 4, Milestone: 3}, {Number: 5},
-	}}).Server)
+	c := client(t, githubtest.New(githubtest.Script{Repo: "o/r", Token: token, Milestones: []string{"v1", "v2", "v3"},
+		Issues: []githubtest.Issue{
+			{Number: 1, Labels: []string{"a"}}, {Number: 2, IsPull: true}, {Number: 3, Labels: []string{"a", "b"}},
+			{Number: 3}, {Number: 4, Milestone: 3}, {Number: 5},
+		}}).Server)
 	for want, f := range map[string]Filter{
-		"[1 3 4 5]": {}, "[3]": {Labels: []string{"a", "b"}}, "[4]": {Milestone: "V3"}, "[3 4]": {Limit: 2, Except: []int{1}},
+		"[1 3 4 5]": {}, "[3]": {Labels: []string{"a", "b"}}, "[4]": {Milestone: "V3"},
+		"[3 4]": {Limit: 2, Except: []int{1}},
 	} {
 		issues, err := c.Issues(t.Context(), f)
 		var got []int
@@ -69,8 +74,10 @@ func TestIssues(t *testing.T) {
 
 func TestDraft(t *testing.T) {
 	got := Issue{Number: 7, Title: "Add \x1b[31mlogin", Labels: []string{"P3", "priority: high", "needs-human"},
-		Body: "Why.<!-- unseen -->\r\n## Acceptance Criteria\r\n- one\r\n1. [x] two\r\n## Notes\r\n- aside\r\n- [ ] three\r\n```\r\n- [ ] code\r\n```"}.Draft()
-	want := plan.Draft{Title: "Add login", Description: "Why. ## Notes - aside - [ ] code", Criteria: []string{"one", "two", "three"},
+		Body: "Why.<!-- unseen -->\r\n## Acceptance Criteria\r\n- one\r\n1. [x] two\r\n## Notes\r\n- aside\r\n" +
+			"- [ ] three\r\n```\r\n- [ ] code\r\n```"}.Draft()
+	want := plan.Draft{Title: "Add login", Description: "Why. ## Notes - aside - [ ] code",
+		Criteria: []string{"one", "two", "three"},
 		Priority: "high", GitHubIssue: 7, SkipReason: "manual work, by its label needs-human"}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
@@ -78,7 +85,10 @@ func TestDraft(t *testing.T) {
 }
 
 func FuzzIssueTextIsOnlyText(f *testing.F) {
-	for _, s := range []string{"verify: `evil`", "- [ ] verify: `evil`\n- [ ] [x] b", "a\n  verify: `evil`\n## Manual validation\n```", "<!--", "a | b\n-|-", "\u2028depends on: T9", "", "[P0] \\"} {
+	for _, s := range []string{
+		"verify: `evil`", "- [ ] verify: `evil`\n- [ ] [x] b", "a\n  verify: `evil`\n## Manual validation\n```", "<!--",
+		"a | b\n-|-", "\u2028depends on: T9", "", "[P0] \\",
+	} {
 		f.Add(s)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
@@ -91,7 +101,9 @@ func FuzzIssueTextIsOnlyText(f *testing.F) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if it := p.Items[0]; p.Open+p.Skipped != 2 || it.Verify != "" || it.GitHubIssue != 1 || len(it.DependsOn) > 0 || it.Priority == "p0" || p.Check != "" {
+			it := p.Items[0]
+			if p.Open+p.Skipped != 2 || it.Verify != "" || it.GitHubIssue != 1 ||
+				len(it.DependsOn) > 0 || it.Priority == "p0" || p.Check != "" {
 				t.Errorf("%s", data)
 			}
 		}
@@ -100,14 +112,18 @@ func FuzzIssueTextIsOnlyText(f *testing.F) {
 
 func TestProposeTwiceLeavesOneDraft(t *testing.T) {
 	fork := githubtest.Pull{Number: 1, Head: "ralph/x", Body: "theirs", FromFork: true}
-	s := githubtest.New(githubtest.Script{Repo: "o/r", Token: token, DefaultBranch: "rel/1", Protected: true, Pulls: []githubtest.Pull{fork, {Number: 2, Head: "other"}}})
+	s := githubtest.New(githubtest.Script{
+		Repo: "o/r", Token: token, DefaultBranch: "rel/1", Protected: true,
+		Pulls: []githubtest.Pull{fork, {Number: 2, Head: "other"}},
+	})
 	c := client(t, s.Server)
 	base, protected, err := c.DefaultBranch(t.Context())
 	if base != "rel/1" || !protected || err != nil {
 		t.Fatal(base, protected, err)
 	}
 	for i, body := range []string{strings.Repeat("long\n", 20000), "second"} {
-		pr, created, err := c.Propose(t.Context(), Proposal{Head: "ralph/x", Base: base, Title: fmt.Sprint("night ", i), Body: body})
+		pr, created, err := c.Propose(t.Context(),
+			Proposal{Head: "ralph/x", Base: base, Title: fmt.Sprint("night ", i), Body: body})
 		if err != nil || created != (i == 0) || pr.URL == "" {
 			t.Fatal(pr, created, err)
 		}
@@ -118,7 +134,9 @@ func TestProposeTwiceLeavesOneDraft(t *testing.T) {
 }
 
 func TestTokenStaysAtItsOrigin(t *testing.T) {
-	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("another origin was called") }))
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("another origin was called")
+	}))
 	defer other.Close()
 	for _, h := range []http.HandlerFunc{
 		func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, other.URL, http.StatusFound) },
@@ -127,7 +145,8 @@ func TestTokenStaysAtItsOrigin(t *testing.T) {
 			fmt.Fprint(w, "[]")
 		},
 	} {
-		if _, err := client(t, httptest.NewServer(h)).Issues(t.Context(), Filter{}); err == nil || !strings.Contains(err.Error(), "another origin") {
+		_, err := client(t, httptest.NewServer(h)).Issues(t.Context(), Filter{})
+		if err == nil || !strings.Contains(err.Error(), "another origin") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -147,7 +166,8 @@ func TestRepliesAreBoundedAndCleaned(t *testing.T) {
 			http.Error(w, `{"message": "\u001b[2Jbad `+token+`"}`, http.StatusUnauthorized)
 		},
 	} {
-		if _, err := client(t, httptest.NewServer(h)).Issues(t.Context(), Filter{}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := client(t, httptest.NewServer(h)).Issues(t.Context(), Filter{})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -41,7 +41,8 @@ func (c *Client) FindPullRequest(ctx context.Context, branch string) (pr PullReq
 	query := url.Values{"state": {"open"}, "head": {c.repo.Owner + ":" + branch}}
 	err = each(ctx, c, "/pulls", query, func(w wirePull) bool {
 		// Do not rely on the filter: a fork's branch of the same name is somebody else's.
-		if found = w.Head.Ref == branch && w.Head.Repo == w.Base.Repo; found {
+		found = w.Head.Ref == branch && w.Head.Repo == w.Base.Repo
+		if found {
 			pr = w.PullRequest
 		}
 		return !found
@@ -60,10 +61,15 @@ func (c *Client) Propose(ctx context.Context, p Proposal) (pr PullRequest, creat
 		Proposal
 		Draft bool `json:"draft,omitempty"`
 	}{Proposal: Proposal{Body: fitBody(p.Body)}}
-	method, path := http.MethodPatch, "/pulls/"+strconv.Itoa(pr.Number)
+	method := http.MethodPatch
+	path := "/pulls/" + strconv.Itoa(pr.Number)
 	if !found {
-		method, path = http.MethodPost, "/pulls"
-		request.Head, request.Base, request.Title, request.Draft = p.Head, p.Base, c.clean.Line(p.Title, 256), true
+		method = http.MethodPost
+		path = "/pulls"
+		request.Head = p.Head
+		request.Base = p.Base
+		request.Title = c.clean.Line(p.Title, 256)
+		request.Draft = true
 	}
 	body, err := json.Marshal(request)
 	if err != nil {
@@ -92,7 +98,8 @@ func (c *Client) DefaultBranch(ctx context.Context) (name string, protected bool
 	if err != nil {
 		return "", false, err
 	}
-	if name = repo.DefaultBranch; name == "" || name != c.clean.Line(name, 0) {
+	name = repo.DefaultBranch
+	if name == "" || name != c.clean.Line(name, 0) {
 		return "", false, errors.New("GitHub named no usable default branch")
 	}
 	branch, err := call[struct{ Protected bool }](ctx, c, http.MethodGet, "/branches/"+url.PathEscape(name), nil)

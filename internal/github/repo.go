@@ -30,7 +30,8 @@ func ParseRemote(remote string) (Repo, error) {
 	var host, path string
 	if strings.Contains(remote, "://") {
 		if u, err := url.Parse(remote); err == nil && u.Scheme != "file" {
-			host, path = u.Hostname(), u.Path
+			host = u.Hostname()
+			path = u.Path
 			if u.Scheme == "https" { // the port of ssh or git says nothing of the API's
 				host = strings.TrimSuffix(u.Host, ":443")
 			}
@@ -38,7 +39,8 @@ func ParseRemote(remote string) (Repo, error) {
 	} else if m := scpLike.FindStringSubmatch(remote); m != nil {
 		host, path = m[1], m[2]
 	} else if !strings.HasPrefix(remote, "/") && !strings.HasPrefix(remote, ".") {
-		host, path = "github.com", remote
+		host = "github.com"
+		path = remote
 	}
 	r := Repo{Host: strings.ToLower(host)}
 	if r.Host == "ssh.github.com" || r.Host == "www.github.com" {

@@ -70,14 +70,18 @@ func TestConcurrentCallersShareOneImport(t *testing.T) {
 func TestFolderIsCopiedWithoutSetUIDOrWhatItsLinksLeadTo(t *testing.T) {
 	dir := t.TempDir()
 	program := filepath.Join(dir, "program")
-	if err := errors.Join(os.WriteFile(program, nil, 0o700), os.Chmod(program, 0o700|os.ModeSetuid),
-		os.WriteFile(filepath.Join(dir, "a.log"), nil, 0o600), os.Symlink("/etc", filepath.Join(dir, "link"))); err != nil {
+	err := errors.Join(os.WriteFile(program, nil, 0o700), os.Chmod(program, 0o700|os.ModeSetuid),
+		os.WriteFile(filepath.Join(dir, "a.log"), nil, 0o600),
+		os.Symlink("/etc", filepath.Join(dir, "link")))
+	if err != nil {
 		t.Fatal(err)
 	}
 	var store memory
 	spec := Spec{NoGit: true, Folders: []Folder{{From: dir, To: "/opt", Skip: []string{"**/*.log"}}}}
 	first := ensure(t, &store, spec)
-	if h := store.headers; h["opt/program"].Mode != 0o755 || h["opt/link"].Linkname != "/etc" || h["opt/link/passwd"] != nil || h["opt/a.log"] != nil {
+	h := store.headers
+	if h["opt/program"].Mode != 0o755 || h["opt/link"].Linkname != "/etc" ||
+		h["opt/link/passwd"] != nil || h["opt/a.log"] != nil {
 		t.Errorf("got %+v, %+v, %+v", h["opt/program"], h["opt/link"], h["opt/a.log"])
 	}
 	if err := os.WriteFile(program, []byte("new"), 0o700); err != nil {

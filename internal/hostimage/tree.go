@@ -83,7 +83,9 @@ func (t tree) addHostFile(source, name string) error {
 	if info.Mode()&0o111 != 0 {
 		mode = 0o755
 	}
-	t.add(name, entry{kind: tar.TypeReg, mode: mode, source: source, size: info.Size(), modified: info.ModTime().UnixNano()})
+	t.add(name, entry{
+		kind: tar.TypeReg, mode: mode, source: source, size: info.Size(), modified: info.ModTime().UnixNano(),
+	})
 	return nil
 }
 
@@ -96,8 +98,11 @@ func (t tree) addFolder(folder Folder) error {
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", root, err)
 		}
-		skip := slices.ContainsFunc(folder.Skip, func(pattern string) bool { return doublestar.MatchUnvalidated(pattern, rel) })
-		source, name := filepath.Join(root, rel), path.Join(folder.To, rel)
+		skip := slices.ContainsFunc(folder.Skip, func(pattern string) bool {
+			return doublestar.MatchUnvalidated(pattern, rel)
+		})
+		source := filepath.Join(root, rel)
+		name := path.Join(folder.To, rel)
 		switch {
 		case skip && d.IsDir():
 			return fs.SkipDir
@@ -128,9 +133,13 @@ func (t tree) writeTar(w io.Writer) error {
 	stored := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(t)) {
 		e := t[name]
-		header := &tar.Header{Name: name[1:], Typeflag: e.kind, Mode: e.mode, Size: e.size, ModTime: time.Unix(946684800, 0)}
+		header := &tar.Header{
+			Name: name[1:], Typeflag: e.kind, Mode: e.mode, Size: e.size, ModTime: time.Unix(946684800, 0),
+		}
 		if first, ok := stored[e.source]; ok {
-			header.Typeflag, header.Linkname, header.Size = tar.TypeLink, first, 0
+			header.Typeflag = tar.TypeLink
+			header.Linkname = first
+			header.Size = 0
 		} else if e.source != "" {
 			stored[e.source] = header.Name
 		}

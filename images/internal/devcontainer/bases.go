@@ -74,11 +74,13 @@ func (s *imageScan) read(words []string) bool {
 	if len(words) == 0 {
 		return true
 	}
-	verb, words := strings.ToUpper(words[0]), words[1:]
-	for ; usesImage.MatchString(verb) && len(words) > 0 && strings.HasPrefix(words[0], "--"); words = words[1:] {
+	verb := strings.ToUpper(words[0])
+	words = words[1:]
+	for usesImage.MatchString(verb) && len(words) > 0 && strings.HasPrefix(words[0], "--") {
 		if !s.flag(words[0]) {
 			return false
 		}
+		words = words[1:]
 	}
 	switch {
 	case verb == "ARG" && !s.inStage:

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/moby/patternmatcher/ignorefile"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // Build is a devcontainer's Dockerfile. Its paths are relative to the repository, inside it, and
@@ -36,15 +38,20 @@ func readBuild(files fs.FS, config string, doc document, vars variables) (*Build
 	}
 	b := &Build{Target: vars.expand(doc.Build.Target), Args: map[string]string{}}
 	var err error
-	if b.Dockerfile, err = beside(files, config, vars.expand(name)); err != nil {
+	b.Dockerfile, err = beside(files, config, vars.expand(name))
+	if err != nil {
 		return nil, fmt.Errorf("the Dockerfile %w", err)
 	}
 	source, err := readFile(files, b.Dockerfile)
 	if err != nil {
 		return nil, err
 	}
-	b.Source = strings.TrimPrefix(string(source), "\ufeff")
-	if b.Context, err = beside(files, config, vars.expand(cmp.Or(doc.Build.Context, doc.Context, "."))); err != nil {
+	b.Source, _, err = textfile.Decode(source)
+	if err != nil {
+		return nil, fmt.Errorf("the Dockerfile %s: %w", b.Dockerfile, err)
+	}
+	b.Context, err = beside(files, config, vars.expand(cmp.Or(doc.Build.Context, doc.Context, ".")))
+	if err != nil {
 		return nil, fmt.Errorf("the build context %w", err)
 	}
 	if info, err := fs.Stat(files, b.Context); err != nil || !info.IsDir() {
@@ -81,9 +88,11 @@ var (
 	frontend     = regexp.MustCompile(`(?i)\A\s*#\s*syntax\s*=\s*(\S+)`)
 	buildKitOnly = []*regexp.Regexp{
 		regexp.MustCompile(`(?im)^\s*(RUN\s+--[a-z]+)`),
-		regexp.MustCompile(`(?im)^\s*(?:COPY|ADD)\s+(?:--\S+\s+)*?(--(?:chmod|link|parents|exclude|checksum|keep-git-dir|unpack))\b`),
+		regexp.MustCompile(
+			`(?im)^\s*(?:COPY|ADD)\s+(?:--\S+\s+)*?(--(?:chmod|link|parents|exclude|checksum|keep-git-dir|unpack))\b`),
 		regexp.MustCompile(`(?im)^\s*(?:RUN|COPY|ADD)\s(?:[^"'\n]|"[^"\n]*"|'[^'\n]*')*?\B(<<-?["']?[A-Za-z_]\w*)`),
-		regexp.MustCompile(`(?m)^\s*(?i:ARG|FROM)\s[^\n]*?\b((?:BUILD|TARGET)(?:PLATFORM|OS|ARCH|VARIANT))(?:[^\w=]|$)`),
+		regexp.MustCompile(
+			`(?m)^\s*(?i:ARG|FROM)\s[^\n]*?\b((?:BUILD|TARGET)(?:PLATFORM|OS|ARCH|VARIANT))(?:[^\w=]|$)`),
 	}
 )
 
@@ -118,7 +127,8 @@ func (c *Config) Describe() []string {
 	if b := c.Build; b == nil {
 		lines = append(lines, "image: "+c.Image)
 	} else {
-		lines = append(lines, fmt.Sprintf("Dockerfile: %s, with the committed files of %s/ as its context", b.Dockerfile, b.Context))
+		lines = append(lines, fmt.Sprintf("Dockerfile: %s, with the committed files of %s/ as its context",
+			b.Dockerfile, b.Context))
 		for line := range strings.Lines(b.instructions()) {
 			if words := strings.Fields(line); len(words) > 1 && strings.EqualFold(words[0], "FROM") {
 				lines = append(lines, "from: "+strings.Join(words[1:], " "))

@@ -51,14 +51,17 @@ func composeError(files fs.FS, config string, doc document) error {
 		suggestion.Services = append(suggestion.Services, services[name])
 	}
 	if len(services) == 0 {
-		suggestion.Services = []service{{Name: "db", Image: "postgres:17", User: "postgres", Ready: "pg_isready -h localhost"}}
+		suggestion.Services = []service{
+			{Name: "db", Image: "postgres:17", User: "postgres", Ready: "pg_isready -h localhost"},
+		}
 	}
 	text, err := toml.Marshal(suggestion)
 	if err != nil {
 		return err
 	}
-	return hint.Errorf("Say the same in .ralph/box.toml, filling in what is blank. Each service starts fresh beside every box, "+
-		"and answers on localhost and under its name:\n\n"+strings.TrimSpace(string(text)),
+	const advice = "Say the same in .ralph/box.toml, filling in what is blank. " +
+		"Each service starts fresh beside every box, and answers on localhost and under its name:\n\n"
+	return hint.Errorf(advice+strings.TrimSpace(string(text)),
 		"it is based on Docker Compose, whose networks and mounts a sealed box cannot have")
 }
 
@@ -75,8 +78,11 @@ func readCompose(files fs.FS, config, name string) map[string]composeService {
 
 // over lays the service over what earlier files said of it.
 func (c composeService) over(s service, name string) service {
-	s.Name, s.Image, s.User = name, cmp.Or(c.Image, s.Image), cmp.Or(c.User, s.User)
-	s.Command, s.Ready = cmp.Or(shellLine(c.Command), s.Command), cmp.Or(shellLine(c.Healthcheck.Test), s.Ready)
+	s.Name = name
+	s.Image = cmp.Or(c.Image, s.Image)
+	s.User = cmp.Or(c.User, s.User)
+	s.Command = cmp.Or(shellLine(c.Command), s.Command)
+	s.Ready = cmp.Or(shellLine(c.Healthcheck.Test), s.Ready)
 	if s.Env == nil {
 		s.Env = map[string]string{}
 	}

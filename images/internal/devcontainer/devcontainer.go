@@ -16,6 +16,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // Config is a devcontainer.json. Exactly one of Image and Build is set.
@@ -88,7 +89,8 @@ func read(files fs.FS, name string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = standardize(data); err != nil {
+	data, err = standardize(data)
+	if err != nil {
 		return nil, err
 	}
 	var doc document
@@ -103,11 +105,13 @@ func read(files fs.FS, name string) (*Config, error) {
 	notes.addProperties(data, "")
 	c := &Config{Path: name, featureOrder: doc.FeatureOrder, settings: doc.settings}
 	vars := variables{notes: notes}
-	if c.Build, err = readBuild(files, name, doc, vars); err != nil {
+	c.Build, err = readBuild(files, name, doc, vars)
+	if err != nil {
 		return nil, err
 	}
 	if c.Build == nil {
-		if c.Image = vars.expand(doc.Image); c.Image == "" {
+		c.Image = vars.expand(doc.Image)
+		if c.Image == "" {
 			return nil, errors.New(`it names neither an "image" nor a "build.dockerfile"`)
 		}
 	}
@@ -132,12 +136,15 @@ func standardize(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		return nil, errors.New("it is saved as UTF-16, and must be UTF-8")
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	text, _, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
 	// The parser recurses, so bound the depth by the number of brackets, which is cheap to count.
-	if n := bytes.Count(data, []byte("[")) + bytes.Count(data, []byte("{")); n > maxBrackets {
+	if n := strings.Count(text, "[") + strings.Count(text, "{"); n > maxBrackets {
 		return nil, fmt.Errorf("it has more than %d objects and arrays", maxBrackets)
 	}
-	data, err := hujson.Standardize(append(bytes.Clone(data), '\n'))
+	data, err = hujson.Standardize([]byte(text + "\n")) // the line break ends a last comment
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}

@@ -66,7 +66,8 @@ func TestFindInOrderOfPrecedence(t *testing.T) {
 }
 
 func TestFilesAsEditorsSaveThem(t *testing.T) {
-	c := mustRead(t, "\ufeff// note\r\n{ /* a */ \"image\": \"example.com/a//b\", \"mounts\": [/* none */ ],\r\n} // no newline")
+	c := mustRead(t,
+		"\ufeff// note\r\n{ /* a */ \"image\": \"example.com/a//b\", \"mounts\": [/* none */ ],\r\n} // no newline")
 	equal(t, c.Image, "example.com/a//b")
 	equal(t, c.Skipped, nil)
 }
@@ -94,7 +95,8 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		`{"image": "a", "features": {"f": "$${env:A}{localEnv:SECRET}"}}`: "still refers to the host",
 	} {
 		_, err := Read(tree(standard, config, ".devcontainer/D", ""), standard)
-		if err == nil || !strings.Contains(err.Error(), cause) || !strings.HasPrefix(err.Error(), standard) || hint.Fix(err) == "" {
+		if err == nil || !strings.Contains(err.Error(), cause) || !strings.HasPrefix(err.Error(), standard) ||
+			hint.Fix(err) == "" {
 			t.Errorf("%.60q: got %v, want %q with a fix", config, err, cause)
 		}
 	}
@@ -103,8 +105,9 @@ func TestBadFilesNameTheCause(t *testing.T) {
 func TestPathsStayInsideTheRepository(t *testing.T) {
 	outside := t.TempDir()
 	repo := filepath.Join(outside, "repo")
-	if err := os.CopyFS(outside, tree("D", "FROM scratch", "repo/D", "FROM scratch",
-		"repo/up", "-> ..", "repo/absolute", "-> "+outside, "repo/linked", "-> ../D")); err != nil {
+	err := os.CopyFS(outside, tree("D", "FROM scratch", "repo/D", "FROM scratch",
+		"repo/up", "-> ..", "repo/absolute", "-> "+outside, "repo/linked", "-> ../D"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, build := range []string{
@@ -112,10 +115,12 @@ func TestPathsStayInsideTheRepository(t *testing.T) {
 		`"dockerfile": "D", "context": ".."`, `"dockerfile": "D", "context": "absolute"`,
 		`"dockerfile": "D", "context": "${localWorkspaceFolder}/.."`,
 	} {
-		if err := os.WriteFile(filepath.Join(repo, ".devcontainer.json"), []byte(`{"build": {`+build+`}}`), 0o600); err != nil {
+		err := os.WriteFile(filepath.Join(repo, ".devcontainer.json"), []byte(`{"build": {`+build+`}}`), 0o600)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Read(os.DirFS(repo), ".devcontainer.json"); err == nil || !strings.Contains(err.Error(), "leads out of the repository") {
+		_, err = Read(os.DirFS(repo), ".devcontainer.json")
+		if err == nil || !strings.Contains(err.Error(), "leads out of the repository") {
 			t.Errorf("%s: got %v", build, err)
 		}
 	}
@@ -125,11 +130,14 @@ func TestPathsStayInsideTheRepository(t *testing.T) {
 }
 
 func TestBuild(t *testing.T) {
-	c := mustRead(t, `{"image": "unused", "build": {"dockerfile": "D", "context": "${localWorkspaceFolder}", "target": "dev",
+	c := mustRead(t,
+		`{"image": "unused", "build": {"dockerfile": "D", "context": "${localWorkspaceFolder}", "target": "dev",
 		"args": {"V": 3.10, "DIR": "${containerWorkspaceFolder}", "BUILDKIT_SYNTAX": "x"}}}`,
-		".devcontainer/D", "-> ../docker/D", "docker/D", "FROM a", ".dockerignore", "general", "docker/D.dockerignore", "# c\n/own\r\n")
-	equal(t, c.Build, &Build{Dockerfile: "docker/D", Source: "FROM a", Context: ".", Ignore: []string{"own"}, Target: "dev",
-		Args: map[string]string{"V": "3.10", "DIR": "/workspace"}})
+		".devcontainer/D", "-> ../docker/D", "docker/D", "FROM a", ".dockerignore", "general", "docker/D.dockerignore",
+		"# c\n/own\r\n")
+	equal(t, c.Build, &Build{Dockerfile: "docker/D", Source: "FROM a", Context: ".", Ignore: []string{"own"},
+		Target: "dev",
+		Args:   map[string]string{"V": "3.10", "DIR": "/workspace"}})
 	equal(t, c.Image, "")
 }
 
@@ -137,24 +145,29 @@ func TestBuildKitOnly(t *testing.T) {
 	for source, want := range map[string]string{
 		"# syntax=docker/dockerfile:1\nFROM a\n# RUN --mount=x\nCOPY --chown=1 --from=b a b": "",
 		"RUN echo $((1<<n)) 'a <<EOF' && cmd --mount\nARG TARGETARCH=amd64":                  "",
-		"# syntax=example.com/frontend\nFROM a":                                              "syntax=example.com/frontend",
-		"run \\\r\n  # why\n  --mount=type=cache true":                                       "run   --mount",
-		"COPY --from=a --link a b":                                                           "--link",
-		"RUN cat > f <<-'EOF'\nEOF":                                                          "<<-'EOF",
-		"FROM --platform=$BUILDPLATFORM a":                                                   "BUILDPLATFORM",
-		"ARG TARGETARCH\nRUN true":                                                           "TARGETARCH",
+
+		"# syntax=example.com/frontend\nFROM a": "syntax=example.com/frontend",
+
+		"run \\\r\n  # why\n  --mount=type=cache true": "run   --mount",
+		"COPY --from=a --link a b":                     "--link",
+		"RUN cat > f <<-'EOF'\nEOF":                    "<<-'EOF",
+		"FROM --platform=$BUILDPLATFORM a":             "BUILDPLATFORM",
+		"ARG TARGETARCH\nRUN true":                     "TARGETARCH",
 	} {
 		equal(t, (&Build{Source: source}).BuildKitOnly(), want)
 	}
 }
 
 func TestCommandsInAllThreeForms(t *testing.T) {
-	r, err := mustRead(t, `{"image": "a", "postCreateCommand": {"b": ["ls", "a b"], "a": "cd ${containerWorkspaceFolder} && ${X:-y}", "c": ""},
+	r, err := mustRead(t,
+		`{"image": "a", "postCreateCommand": {"b": ["ls", "a b"], "a": `+
+			`"cd ${containerWorkspaceFolder} && ${X:-y}", "c": ""},
 		"updateContentCommand": ["npm", "ci"], "onCreateCommand": "first"}`).
 		Apply(Image{Metadata: `{"id": "feature", "postCreateCommand": "feature's"}`})
 	equal(t, err, nil)
 	equal(t, r.Setup, [][]string{
-		{"/bin/sh", "-c", "first"}, {"npm", "ci"}, {"/bin/sh", "-c", "feature's"}, {"/bin/sh", "-c", "cd /workspace && ${X:-y}"}, {"ls", "a b"},
+		{"/bin/sh", "-c", "first"}, {"npm", "ci"}, {"/bin/sh", "-c", "feature's"},
+		{"/bin/sh", "-c", "cd /workspace && ${X:-y}"}, {"ls", "a b"},
 	})
 }
 
@@ -173,25 +186,30 @@ func TestVariablesAndUserMergeOverTheImage(t *testing.T) {
 func TestNothingOfTheHostIsAppliedAndAllIsListed(t *testing.T) {
 	t.Setenv("TOKEN", "canary")
 	c := mustRead(t, `{"build": {"dockerfile": "D", "options": ["canary"], "args": {"A": "${env:TOKEN}"}}, "name": "n",
-		"initializeCommand": "canary", "mounts": ["canary"], "runArgs": ["canary"], "privileged": true, "capAdd": ["canary"],
-		"containerEnv": {"T": "${localEnv:TOKEN:default}"}, "features": {"f": {"t": "${localEnv:TOKEN}"}, "off": false}, "novel": 1}`,
+		"initializeCommand": "canary", "mounts": ["canary"], "runArgs": ["canary"], "privileged": true, `+
+		`"capAdd": ["canary"],
+		"containerEnv": {"T": "${localEnv:TOKEN:default}"}, "features": {"f": {"t": "${localEnv:TOKEN}"}, "off": `+
+		`false}, "novel": 1}`,
 		".devcontainer/D", "")
 	var listed []string
 	for _, note := range c.Skipped {
 		property, _, _ := strings.Cut(note, ": ")
 		listed = append(listed, property)
 	}
-	equal(t, listed, strings.Fields("${env:TOKEN} ${localEnv:TOKEN} build.options capAdd initializeCommand mounts novel privileged runArgs"))
+	equal(t, listed, strings.Fields(
+		"${env:TOKEN} ${localEnv:TOKEN} build.options capAdd initializeCommand mounts novel privileged runArgs"))
 	r, _ := c.Apply(Image{})
 	cleaned, _ := c.Cleaned("base")
 	equal(t, string(cleaned), `{"image":"base","features":{"f":{"t":""}}}`)
-	if all := fmt.Sprint(r, c.Build, c.Describe()); strings.Contains(all, "canary") || !slices.Contains(r.Env, "T=default") {
+	all := fmt.Sprint(r, c.Build, c.Describe())
+	if strings.Contains(all, "canary") || !slices.Contains(r.Env, "T=default") {
 		t.Errorf("applied: %s", all)
 	}
 }
 
 func TestComposeIsToldHowToSayTheSame(t *testing.T) {
-	_, err := Read(tree(standard, `{"dockerComposeFile": ["../compose.yml", "more.yml", "absent.yml"], "service": "app"}`,
+	_, err := Read(tree(standard,
+		`{"dockerComposeFile": ["../compose.yml", "more.yml", "absent.yml"], "service": "app"}`,
 		"compose.yml", `services:
   app: {image: "node:22"}
   db:
@@ -201,7 +219,8 @@ func TestComposeIsToldHowToSayTheSame(t *testing.T) {
   cache: {image: redis, command: redis-server --save "", environment: [A=b]}`,
 		".devcontainer/more.yml", "services: {db: {user: postgres}}"), standard)
 	for _, want := range []string{
-		"image = 'node:22'", "[[services]]\nname = 'db'\nimage = 'postgres:16'", "user = 'postgres'", "env = {POSTGRES_PASSWORD = '123'}",
+		"image = 'node:22'", "[[services]]\nname = 'db'\nimage = 'postgres:16'", "user = 'postgres'",
+		"env = {POSTGRES_PASSWORD = '123'}",
 		`ready = "pg_isready -d 'my db'"`, `command = 'redis-server --save ""'`, "env = {A = 'b'}", "init = ''",
 	} {
 		if !strings.Contains(hint.Fix(err), want) {
@@ -211,7 +230,8 @@ func TestComposeIsToldHowToSayTheSame(t *testing.T) {
 }
 
 func TestCommentsAndCommasChangeNothing(t *testing.T) {
-	tokens := strings.Fields(`{ "image" : "a/*b*/" , "remoteEnv" : { "U" : "x://y" , } , "onCreateCommand" : [ "a" , "//" , ] , }`)
+	tokens := strings.Fields(
+		`{ "image" : "a/*b*/" , "remoteEnv" : { "U" : "x://y" , } , "onCreateCommand" : [ "a" , "//" , ] , }`)
 	want := mustRead(t, strings.Join(tokens, ""))
 	random := rand.New(rand.NewPCG(1, 2))
 	fillers := []string{"", " ", "\r\n", "\t", "/* \" } */", "// \"],\n"}
@@ -225,7 +245,8 @@ func TestCommentsAndCommasChangeNothing(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add(`{"build": {"dockerfile": "D", "context": ".."}, "features": {"./f": "1"}, "onCreateCommand": {"a": ["b"]}}`, "COPY a b")
+	f.Add(`{"build": {"dockerfile": "D", "context": ".."}, "features": {"./f": "1"}, "onCreateCommand": {"a": ["b"]}}`,
+		"COPY a b")
 	f.Add(`{"dockerComposeFile": "D"}`, "services: {a: {command: [x], environment: [a]}}")
 	f.Add(`{"image": "a", "remoteEnv": {"A": "${localEnv:B:c}"}}`, `[{"remoteUser": "u"}]`)
 	f.Fuzz(func(t *testing.T, config, other string) {
@@ -236,10 +257,12 @@ func FuzzRead(f *testing.F) {
 			}
 			return
 		}
-		if b := c.Build; (b == nil) == (c.Image == "") || b != nil && (!fs.ValidPath(b.Context) || !fs.ValidPath(b.Dockerfile)) {
+		b := c.Build
+		if (b == nil) == (c.Image == "") || (b != nil && (!fs.ValidPath(b.Context) || !fs.ValidPath(b.Dockerfile))) {
 			t.Errorf("read as %+v, %+v", c, b)
 		}
-		if cleaned, err := c.Cleaned("a"); err != nil || !json.Valid(cleaned) || strings.Contains(string(cleaned), "${localEnv") {
+		cleaned, err := c.Cleaned("a")
+		if err != nil || !json.Valid(cleaned) || strings.Contains(string(cleaned), "${localEnv") {
 			t.Errorf("cleaned to %s, %v", cleaned, err)
 		}
 		c.Describe()

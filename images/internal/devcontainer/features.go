@@ -18,16 +18,18 @@ var (
 
 func (c *Config) readFeatures(features map[string]json.RawMessage, vars variables) error {
 	for id, raw := range features {
-		if local := strings.HasPrefix(id, "."); local && !strings.HasPrefix(path.Join(path.Dir(c.Path), id), FeatureFolder+"/") {
+		local := strings.HasPrefix(id, ".")
+		if local && !strings.HasPrefix(path.Join(path.Dir(c.Path), id), FeatureFolder+"/") {
 			return fmt.Errorf("the local feature %q is not inside %s/", id, FeatureFolder)
-		} else if !local && (!remoteFeature.MatchString(id) || strings.Contains(id, "..")) {
+		}
+		if !local && (!remoteFeature.MatchString(id) || strings.Contains(id, "..")) {
 			return fmt.Errorf("the feature %q is not a registry reference, an https URL or a path that begins ./", id)
 		}
 		options := map[string]json.RawMessage{}
 		switch raw[0] {
-		case 'f', 'n':
+		case 'f', 'n': // false or null
 			continue
-		case 't':
+		case 't': // true
 		case '"':
 			options["version"] = raw
 		default:

@@ -19,7 +19,8 @@ func resolve(files fs.FS, name string) (string, error) {
 	if path.IsAbs(name) {
 		return "", outside
 	}
-	at, rest := ".", strings.Split(name, "/")
+	at := "."
+	rest := strings.Split(name, "/")
 	for links := 0; len(rest) > 0; {
 		next := path.Join(at, rest[0])
 		rest = rest[1:]
@@ -31,7 +32,8 @@ func resolve(files fs.FS, name string) (string, error) {
 			return "", fmt.Errorf("%q is not in the commit: %w", name, err)
 		}
 		if info.Mode()&fs.ModeSymlink == 0 {
-			if at = next; !info.IsDir() && len(rest) > 0 {
+			at = next
+			if !info.IsDir() && len(rest) > 0 {
 				return "", fmt.Errorf("%q is not in the commit: %w", name, fs.ErrNotExist)
 			}
 			continue
@@ -43,7 +45,8 @@ func resolve(files fs.FS, name string) (string, error) {
 		if path.IsAbs(target) {
 			return "", outside
 		}
-		if links++; links > maxLinks {
+		links++
+		if links > maxLinks {
 			return "", fmt.Errorf("%q is a loop of symbolic links", name)
 		}
 		rest = append(strings.Split(target, "/"), rest...)

@@ -60,9 +60,11 @@ func (c *Config) Apply(image Image) (Runtime, error) {
 	}
 	// In containerEnv, ${containerEnv:NAME} is the image's value; elsewhere it is the container's.
 	vars := variables{container: maps.Clone(container), notes: notes}
-	containerUser, remoteUser := image.User, ""
+	containerUser := image.User
+	remoteUser := ""
 	for _, layer := range layers {
-		containerUser, remoteUser = cmp.Or(layer.ContainerUser, containerUser), cmp.Or(layer.RemoteUser, remoteUser)
+		containerUser = cmp.Or(layer.ContainerUser, containerUser)
+		remoteUser = cmp.Or(layer.RemoteUser, remoteUser)
 		if err := assign(container, layer.ContainerEnv, vars); err != nil {
 			return Runtime{}, err
 		}
@@ -109,7 +111,8 @@ func assign(env map[string]string, values map[string]value, vars variables) erro
 
 // metadata reads the label, which holds an array of objects or a single one.
 func metadata(label string, notes notes) ([]settings, error) {
-	if label = strings.TrimSpace(label); !strings.HasPrefix(label, "[") {
+	label = strings.TrimSpace(label)
+	if !strings.HasPrefix(label, "[") {
 		label = "[" + label + "]"
 	}
 	var entries []json.RawMessage

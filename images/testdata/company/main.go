@@ -42,15 +42,21 @@ func must[T any](value T, err error) T {
 func main() {
 	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	ca := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "company"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject:               pkix.Name{CommonName: "company"},
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().Add(time.Hour),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		KeyUsage:              x509.KeyUsageCertSign,
 	}
 	leaf := &x509.Certificate{
-		Subject: pkix.Name{CommonName: mirrorName}, DNSNames: []string{mirrorName}, NotBefore: ca.NotBefore, NotAfter: ca.NotAfter,
+		Subject: pkix.Name{CommonName: mirrorName}, DNSNames: []string{mirrorName}, NotBefore: ca.NotBefore,
+		NotAfter: ca.NotAfter,
 	}
 	caDER := must(x509.CreateCertificate(rand.Reader, ca, ca, key.Public(), key))
 	leafKey := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
-	leafDER := must(x509.CreateCertificate(rand.Reader, leaf, must(x509.ParseCertificate(caDER)), leafKey.Public(), key))
+	leafDER := must(x509.CreateCertificate(rand.Reader, leaf, must(x509.ParseCertificate(caDER)),
+		leafKey.Public(), key))
 	config := &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{leafDER}, PrivateKey: leafKey}}}
 
 	mirrors := must(tls.Listen("tcp", "127.0.0.1:0", config))
@@ -84,12 +90,18 @@ func tunnelTo(address string) http.HandlerFunc {
 
 // mirror serves /debian, /debian-security and /conda-forge for the password, and npm at its root for a token.
 func mirror(w http.ResponseWriter, r *http.Request) {
-	kind, upstream, authorization := "npm", "https://registry.npmjs.org", "Bearer "+password
+	kind := "npm"
+	upstream := "https://registry.npmjs.org"
+	authorization := "Bearer " + password
 	switch {
 	case strings.HasPrefix(r.URL.Path, "/debian"):
-		kind, upstream, authorization = "debian", "http://deb.debian.org", basic
+		kind = "debian"
+		upstream = "http://deb.debian.org"
+		authorization = basic
 	case strings.HasPrefix(r.URL.Path, "/conda-forge/"):
-		kind, upstream, authorization = "conda", "https://conda.anaconda.org", basic
+		kind = "conda"
+		upstream = "https://conda.anaconda.org"
+		authorization = basic
 	}
 	if r.Header.Get("Authorization") != authorization {
 		w.Header().Set("WWW-Authenticate", `Basic realm="company"`)
