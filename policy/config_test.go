@@ -248,7 +248,7 @@ func TestConfigFilesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{clean, crlf, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r"), wide("\ufeff"+crlf, false), wide("\ufeff"+clean, true)} {
 		inputs{project: text}.loads(t, "check=тест", "setup=a\nb from box.toml:2")
 	}
-	inputs{project: "check = 'x' # caf\xe9"}.loads(t, "check=x")
+	inputs{project: "check = 'x'\n# caf\xe9"}.isRefused(t, "box.toml:2: the line has letters that are not UTF-8")
 	inputs{project: "protect = 'caf\xe9/**'"}.isRefused(t, "not UTF-8")
 }
 

@@ -47,6 +47,10 @@ func (p *Plan) Append(drafts []Draft) (data []byte, added int, err error) {
 		tries = []edit{p.appendYAML(fresh)}
 	}
 	for _, e := range tries {
+		if !p.enc.Holds(e.with) {
+			return nil, 0, hint.Errorf("save the plan as UTF-8",
+				"%s is saved as Windows-1252, which lacks characters of the new items", p.name)
+		}
 		e.with = strings.ReplaceAll(e.with, "\n", p.eol)
 		data = p.apply([]edit{e})
 		if len(data) > MaxSize {

@@ -51,7 +51,7 @@ func (p *Plan) parseBlocks() (ast.Node, error) {
 		util.Prioritized(bounded{parser.NewBlockquoteParser(), limit}, 800),
 		util.Prioritized(parser.NewHTMLBlockParser(), 900),
 		util.Prioritized(parser.NewParagraphParser(), 1000),
-	)).Parse(text.NewReader(p.shadow()))
+	)).Parse(text.NewReader(p.takeFrontMatter(p.plainBytes())))
 	if limit.spentAt >= 0 {
 		return nil, p.errorAt(limit.spentAt, "flatten or split the plan", "lists are nested more than %d deep, or there are more than %d", maxDepth, maxParts/4)
 	}
@@ -60,20 +60,10 @@ func (p *Plan) parseBlocks() (ast.Node, error) {
 
 var frontMatter = regexp.MustCompile(`^\s*---[ \t]*\n((?:\s*#.*\n)*\s*[\w"'-]+ ?:(?s:.*?)\n)(?:---|\.\.\.)[ \t]*(?:\n|$)`)
 
-// shadow is the text as goldmark should see it, with every offset kept: LF line endings, plain
-// spaces, and no front matter, which it reads.
-func (p *Plan) shadow() []byte {
-	src := bytes.ReplaceAll([]byte(p.text), []byte("\u00a0"), []byte("  "))
-	for i, c := range src {
-		if c == '\r' {
-			src[i] = '\n'
-			if i+1 < len(src) && src[i+1] == '\n' {
-				src[i] = ' '
-			}
-		}
-	}
+// takeFrontMatter reads the settings in any front matter, and returns src with it blanked.
+func (p *Plan) takeFrontMatter(src []byte) []byte {
 	if m := frontMatter.FindSubmatchIndex(src[:min(len(src), 64<<10)]); m != nil {
-		for line := range strings.Lines(readable(p.text[m[2]:m[3]])) {
+		for line := range strings.Lines(withLF(p.text[m[2]:m[3]])) {
 			if !strings.HasPrefix(line, " ") {
 				p.readSetting(line, true)
 			}

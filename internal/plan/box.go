@@ -44,7 +44,7 @@ func scanBox(text string, at, end int, plain bool) *box {
 	if n < 0 {
 		return nil
 	}
-	mark := strings.TrimSuffix(strings.TrimSpace(readable(s[1:n])), "\uFE0F")
+	mark := strings.TrimSuffix(strings.TrimSpace(withLF(s[1:n])), "\uFE0F")
 	r, _ := utf8.DecodeRuneInString(mark)
 	if utf8.RuneCountInString(mark) > 1 || unicode.IsDigit(r) || plain && (n == 1 || mark != "" && !strings.ContainsRune("xX✅~!-", r)) {
 		return nil
@@ -53,7 +53,7 @@ func scanBox(text string, at, end int, plain bool) *box {
 	if rest == "*" || strings.HasPrefix(rest, "* ") { // marks an optional task
 		rest = rest[1:]
 	}
-	next, _ := utf8.DecodeRuneInString(readable(rest[:min(len(rest), 4)]))
+	next, _ := utf8.DecodeRuneInString(rest)
 	spaceLeftOut := n == 2 && strings.ContainsAny(s[1:2], " xX") && !strings.ContainsRune("([:", next)
 	if rest != "" && !unicode.IsSpace(next) && !spaceLeftOut {
 		return nil // a link or a reference

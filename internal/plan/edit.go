@@ -103,6 +103,6 @@ func inert(s string) string {
 			return ' '
 		}
 		return r
-	}, readable(s))
+	}, withLF(s))
 	return strings.ReplaceAll(oneLine(s), "<!--", "<! --")
 }

@@ -105,3 +105,13 @@ func TestArchiveKeepsWhatOthersDependOn(t *testing.T) {
 		}
 	}
 }
+
+func TestAppendRefusesTextThatTheEncodingLacks(t *testing.T) {
+	p := parse(t, "p.md", "- [ ] caf\xe9\n")
+	if data, _, err := p.Append([]Draft{{Title: "thé"}}); err != nil || !bytes.Contains(data, []byte("th\xe9")) {
+		t.Errorf("got %q, %v", data, err)
+	}
+	if _, _, err := p.Append([]Draft{{Title: "茶"}}); err == nil || !strings.Contains(err.Error(), "Windows-1252") {
+		t.Errorf("got %v", err)
+	}
+}

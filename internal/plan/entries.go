@@ -114,7 +114,7 @@ func (p *Plan) readEntry(e *node) error {
 	}
 	u := &unit{span: e.span, entry: e, aside: e.text(foldKey(asideField))}
 	u.ID = oneLine(e.text("id"))
-	title, _, _ := strings.Cut(readable(cmp.Or(e.text(titleKeys...), u.ID)), "\n")
+	title, _, _ := strings.Cut(withLF(cmp.Or(e.text(titleKeys...), u.ID)), "\n")
 	if u.Title = oneLine(title); u.Title == "" {
 		return p.errorAt(e.start, fixShape, "an entry has no title, description or id")
 	}

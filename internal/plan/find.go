@@ -14,8 +14,7 @@ func Find(root fs.FS) []string {
 		return own[:1]
 	}
 	dirs := []string{".", ".ralph", "plans"}
-	runs, _ := fs.ReadDir(root, "cortex/ralph") // a place that cannot be read holds no plan
-	for _, e := range runs {
+	for _, e := range entriesOf(root, "cortex/ralph") {
 		if e.IsDir() {
 			dirs = append(dirs, path.Join("cortex/ralph", e.Name()))
 		}
@@ -27,8 +26,17 @@ func Find(root fs.FS) []string {
 	return found
 }
 
-func filesNamed(root fs.FS, dir string, names ...string) []string {
+// entriesOf lists a folder. One that cannot be read holds no plan.
+func entriesOf(root fs.FS, dir string) []fs.DirEntry {
+	if info, err := fs.Stat(root, dir); err == nil && !info.IsDir() {
+		return nil // opening a pipe would block
+	}
 	entries, _ := fs.ReadDir(root, dir)
+	return entries
+}
+
+func filesNamed(root fs.FS, dir string, names ...string) []string {
+	entries := entriesOf(root, dir)
 	var found []string
 	for _, name := range names {
 		for _, e := range entries {

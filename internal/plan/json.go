@@ -4,131 +4,98 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
+	"text/scanner"
 
-	"github.com/ralph-box/ralph-box/internal/text/textfile"
+	"github.com/tailscale/hujson"
 )
 
-// readJSON lets encoding/json judge the syntax, then notes where each value stands.
+const (
+	maxJSONDepth = 10_000
+	fixJSON      = "correct the JSON at that line"
+)
+
+// readJSON reads JSON that may have comments and trailing commas.
 func (p *Plan) readJSON() (*node, error) {
-	src := standardJSON(p.text)
-	if !json.Valid(src) {
-		err := json.Unmarshal(src, new(json.RawMessage))
-		at := len(src)
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			at = int(syntax.Offset)
-		}
-		return nil, p.errorAt(max(at-1, 0), "correct the JSON at that line", "invalid JSON: %v", err)
+	src := append(p.plainBytes(), '\n') // the line break ends a last comment
+	if err := p.checkJSONDepth(src); err != nil {
+		return nil, err
 	}
-	w := &jsonWalk{src: string(src)}
-	return w.value(), nil
+	root, err := hujson.Parse(src)
+	if err != nil {
+		return nil, p.jsonError(err)
+	}
+	return p.jsonNode(&root), nil
 }
 
-// standardJSON blanks comments, trailing commas and no-break spaces, so that offsets stay.
-func standardJSON(text string) []byte {
-	src := []byte(text)
-	comma := -1
-	for i := 0; i < len(src); i++ {
-		n := 0
-		switch rest := text[i:]; {
-		case rest[0] == ' ' || rest[0] == '\t' || rest[0] == '\r' || rest[0] == '\n':
-		case rest[0] == '"':
-			i, comma = stringEnd(text, i)-1, -1
-		case strings.HasPrefix(rest, "\u00a0"):
-			n = len("\u00a0")
-		case strings.HasPrefix(rest, "//"):
-			if n = strings.IndexAny(rest, "\r\n"); n < 0 {
-				n = len(rest)
-			}
-		case strings.HasPrefix(rest, "/*"):
-			if n = strings.Index(rest[2:], "*/") + 4; n < 4 {
-				return src
-			}
-		case rest[0] == ',':
-			comma = i
-		default:
-			if comma >= 0 && (rest[0] == ']' || rest[0] == '}') {
-				src[comma] = ' '
-			}
-			comma = -1
+// checkJSONDepth keeps hujson, which recurses without a limit, from overflowing the stack.
+func (p *Plan) checkJSONDepth(src []byte) error {
+	var s scanner.Scanner
+	s.Init(bytes.NewReader(src))
+	s.Mode = scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
+	s.Error = func(*scanner.Scanner, string) {} // hujson judges the syntax
+	depth := 0
+	for token := s.Scan(); token != scanner.EOF; token = s.Scan() {
+		switch token {
+		case '[', '{':
+			depth++
+		case ']', '}':
+			depth--
 		}
-		if n > 0 {
-			copy(src[i:], bytes.Repeat([]byte(" "), n))
-			i += n - 1
+		if depth > maxJSONDepth {
+			return p.errorAt(s.Offset, fixJSON, "invalid JSON: exceeded max depth")
 		}
 	}
-	return src
+	return nil
 }
 
-// stringEnd is the offset after the double-quoted string that begins at i.
-func stringEnd(text string, i int) int {
-	for i++; i < len(text); i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
+// jsonError rewords an error of hujson's, which gives its line only as text.
+func (p *Plan) jsonError(err error) error {
+	var line int
+	if _, scanErr := fmt.Sscanf(err.Error(), "hujson: line %d", &line); scanErr == nil {
+		err = errors.Unwrap(err)
 	}
-	return len(text)
-}
-
-// jsonWalk walks JSON that is known to be valid.
-type jsonWalk struct {
-	src string
-	at  int
-}
-
-func (w *jsonWalk) skip() byte {
-	for strings.IndexByte(" \t\r\n,:", w.src[w.at]) >= 0 {
-		w.at++
+	// hujson quotes a bad string or number whole. encoding/json says what is wrong with it.
+	if literal, ok := strings.CutPrefix(err.Error(), "invalid literal: "); ok {
+		err = json.Unmarshal([]byte(literal), new(json.RawMessage))
 	}
-	return w.src[w.at]
+	return p.errorAt(min(p.startOfLine(line), len(p.text)-1), fixJSON, "invalid JSON: %v", err)
 }
 
-func (w *jsonWalk) string() string {
-	start := w.at
-	w.at = stringEnd(w.src, start)
-	raw := textfile.Readable(w.src[start:w.at])
-	s := raw[1 : len(raw)-1]
-	if strings.Contains(s, `\`) {
-		var decoded string
-		_ = json.Unmarshal([]byte(raw), &decoded) // known to be valid
-		return decoded
-	}
-	return s
-}
-
-func (w *jsonWalk) value() *node {
-	c := w.skip()
-	n := &node{span: span{start: w.at}, flow: true}
-	switch c {
-	case '"':
-		n.value = w.string()
-	case '[':
+func (p *Plan) jsonNode(v *hujson.Value) *node {
+	n := &node{span: span{v.StartOffset, v.EndOffset}, flow: true}
+	switch value := v.Value.(type) {
+	case *hujson.Array:
 		n.kind = array
-		for w.at++; w.skip() != ']'; {
-			n.values = append(n.values, w.value())
+		for i := range value.Elements {
+			n.values = append(n.values, p.jsonNode(&value.Elements[i]))
 		}
-		w.at++
-	case '{':
+	case *hujson.Object:
 		n.kind = object
-		for w.at++; w.skip() != '}'; {
-			at := w.at
-			key := foldKey(w.string())
-			m := w.value()
-			m.key, m.keyAt = key, at
+		for i := range value.Members {
+			member := &value.Members[i]
+			m := p.jsonNode(&member.Value)
+			m.key = foldKey(p.jsonScalar(&member.Name))
+			m.keyAt = member.Name.StartOffset
 			n.values = append(n.values, m)
 		}
-		w.at++
 	default:
-		for w.at < len(w.src) && strings.IndexByte(" \t\r\n,]}", w.src[w.at]) < 0 {
-			w.at++
-		}
-		if s := w.src[n.start:w.at]; s != "null" {
-			n.value = strings.TrimSuffix(s, ".0") // some tools write every number with a point
-		}
+		n.value = p.jsonScalar(v)
 	}
-	n.end = w.at
 	return n
+}
+
+// jsonScalar takes a value from the file's own text, in which no-break spaces are as they were typed.
+func (p *Plan) jsonScalar(v *hujson.Value) string {
+	source := p.text[v.StartOffset:v.EndOffset]
+	switch {
+	case source == "null":
+		return ""
+	case source[0] != '"':
+		return strings.TrimSuffix(source, ".0") // some tools write every number with a point
+	case strings.Contains(source, `\`):
+		return hujson.Literal(source).String()
+	}
+	return source[1 : len(source)-1]
 }

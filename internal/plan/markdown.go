@@ -98,7 +98,7 @@ func (r *markdown) line(n ast.Node, i int) span {
 	return trimmed(r.text, span{seg.Start, seg.Stop})
 }
 
-func (r *markdown) source(s span) string { return readable(r.text[s.start:s.end]) }
+func (r *markdown) source(s span) string { return withLF(r.text[s.start:s.end]) }
 
 // enter begins a section, which inherits from the one that it is in.
 func (r *markdown) enter(level int, title string) *section {
@@ -171,7 +171,7 @@ func (r *markdown) headingBox(line span) (*box, string) {
 	}
 	if i := strings.IndexByte(s, '['); i > 0 && titleID(s) != "" && titleID(s) == strings.TrimRight(s[:i], ":.-— ") {
 		if b := scanBox(r.text, line.start+i, line.end, true); b != nil {
-			return b, readable(s[:i]) + r.source(b.text)
+			return b, withLF(s[:i]) + r.source(b.text)
 		}
 	}
 	if i := strings.LastIndex(s, " ["); i > 0 && !strings.HasPrefix(s, "-") {

@@ -116,16 +116,16 @@ func SplitProgress(data []byte, keep int) (kept []byte, old string, err error) {
 		}
 	}
 	stay.WriteString(text[starts[len(starts)-1]:])
-	return enc.Encode(stay.String()), readable(move.String()), nil
+	return enc.Encode(stay.String()), withLF(move.String()), nil
 }
 
 // noteText is a notes file as UTF-8 with LF line endings. A damaged file gives what it can.
 func noteText(data []byte) string {
 	text, _, err := textfile.Decode(data)
 	if err != nil {
-		text = strings.ReplaceAll(string(data), "\x00", "")
+		text = strings.ToValidUTF8(strings.ReplaceAll(string(data), "\x00", ""), "\uFFFD")
 	}
-	return strings.TrimRight(readable(text), " \t\n")
+	return strings.TrimRight(withLF(text), " \t\n")
 }
 
 // noteStarts finds where each note or sign begins: at the headings if there are several, else at

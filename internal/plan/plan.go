@@ -193,7 +193,7 @@ func (p *Plan) collect() {
 	seen := make(map[string]int, len(p.units))
 	for _, u := range p.units {
 		u.Line = p.lineAt(u.start)
-		u.Text = strings.TrimRight(readable(p.text[u.start:u.end]), " \t\n")
+		u.Text = strings.TrimRight(withLF(p.text[u.start:u.end]), " \t\n")
 		u.settle()
 		switch rest := u.Boxes - u.Ticked; {
 		case u.manual || u.skip:

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // indexLines finds the lines, which may end in LF, CRLF or CR, and the ending that new ones get.
@@ -50,6 +50,9 @@ func (p *Plan) lineAt(offset int) int {
 	return max(n, 1)
 }
 
+// startOfLine is the offset of the line with this number, or of the nearest that there is.
+func (p *Plan) startOfLine(number int) int { return p.lines[min(max(number, 1), len(p.lines))-1] }
+
 func (p *Plan) lineStart(offset int) int { return p.lines[p.lineAt(offset)-1] }
 
 // nextLine is the start of the line after the one that holds an offset, or the end of the text.
@@ -64,6 +67,21 @@ func (p *Plan) nextLine(offset int) int {
 func (p *Plan) lineEnd(offset int) int {
 	start := p.lineStart(offset)
 	return start + len(strings.TrimRight(p.text[start:p.nextLine(offset)], "\r\n"))
+}
+
+// plainBytes is the text as a parser should see it, with every offset kept: each line ends in LF,
+// and no-break spaces are plain ones.
+func (p *Plan) plainBytes() []byte {
+	src := bytes.ReplaceAll([]byte(p.text), []byte("\u00a0"), []byte("  "))
+	for i, c := range src {
+		if c == '\r' {
+			src[i] = '\n'
+			if i+1 < len(src) && src[i+1] == '\n' {
+				src[i] = ' '
+			}
+		}
+	}
+	return src
 }
 
 func (p *Plan) errorAt(offset int, fix, format string, args ...any) error {
@@ -97,16 +115,16 @@ func (p *Plan) apply(edits []edit) []byte {
 
 var toLF = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readable is source text as valid UTF-8 with LF line endings.
-func readable(s string) string {
+// withLF is source text with LF line endings.
+func withLF(s string) string {
 	if strings.Contains(s, "\r") {
-		s = toLF.Replace(s)
+		return toLF.Replace(s)
 	}
-	return textfile.Readable(s)
+	return s
 }
 
 // oneLine joins the words of s with single spaces.
-func oneLine(s string) string { return strings.Join(strings.Fields(textfile.Readable(s)), " ") }
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
 
 // normal is s without what an editor or a formatter may change while the meaning stays.
 func normal(s string) string {
@@ -126,4 +144,17 @@ func clip(s string, runes int) string {
 		}
 	}
 	return s
+}
+
+// stringEnd is the offset after the double-quoted string that begins at i.
+func stringEnd(text string, i int) int {
+	for i++; i < len(text); i++ {
+		switch text[i] {
+		case '\\':
+			i++
+		case '"':
+			return i + 1
+		}
+	}
+	return len(text)
 }

@@ -2,8 +2,8 @@ package plan
 
 import (
 	"errors"
+	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -11,32 +11,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // readYAML returns the file's one document, or nil if it has only comments.
-// YAML forbids tabs for indenting and people use them, so a file that fails is tried with the usual widths.
 func (p *Plan) readYAML() (*node, error) {
-	root, err := p.decodeYAML(0)
-	if err != nil && strings.Contains(p.text, "\t") {
-		for _, width := range []int{2, 4} {
-			if root, err := p.decodeYAML(width); err == nil {
-				return root, nil
-			}
-		}
-	}
-	return root, err
-}
-
-var indentation = regexp.MustCompile(`(?m)^[ \t]+`)
-
-func (p *Plan) decodeYAML(tab int) (*node, error) {
-	src := strings.ReplaceAll(textfile.Readable(p.text), ":\u00a0", ": ")
-	if tab > 0 {
-		src = indentation.ReplaceAllStringFunc(readable(src), func(s string) string { return strings.ReplaceAll(s, "\t", "    "[:tab]) })
-	}
-	dec := yaml.NewDecoder(strings.NewReader(src))
-	w := &yamlWalk{text: p.text, line: 1, column: 1, tab: tab}
+	dec := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(p.text, ":\u00a0", ": ")))
+	w := &yamlWalk{text: p.text, line: 1, column: 1}
 	var root *node
 	for {
 		var doc yaml.Node
@@ -56,38 +36,64 @@ func (p *Plan) decodeYAML(tab int) (*node, error) {
 	}
 }
 
-// yamlError supplies the line where the parser leaves it out: for a control character, and on the first.
+// yamlError names a tab that indents, and supplies the line where the parser leaves it out: for a
+// control character, and on the first line.
 func (p *Plan) yamlError(err error) error {
 	const fix = "correct the YAML at that line; indent with spaces"
 	cause := clip(strings.TrimPrefix(err.Error(), "yaml: "), 200)
+	if at, ok := p.tabBehind(cause); ok {
+		return p.errorAt(at, "indent with spaces", "a tab indents this line, and YAML allows only spaces")
+	}
 	if strings.HasPrefix(cause, "line ") || strings.Contains(cause, "anchor") {
 		return hint.Errorf(fix, "%s: %s (invalid YAML)", p.name, cause)
 	}
-	at := strings.IndexFunc(p.text, func(r rune) bool { return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r) })
+	at := strings.IndexFunc(p.text, func(r rune) bool {
+		return unicode.IsControl(r) && !strings.ContainsRune("\t\r\n", r)
+	})
 	return p.errorAt(max(at, 0), fix, "%s (invalid YAML)", cause)
+}
+
+// tabBehind finds the tab-indented line that caused a parser's error, if one did. The parser either
+// gives that line and does not mention the tab, or mentions it and gives the line of the value above.
+func (p *Plan) tabBehind(cause string) (at int, ok bool) {
+	line := 1
+	_, _ = fmt.Sscanf(cause, "line %d:", &line) // it gives no number for the first line
+	for at = p.startOfLine(line); at < len(p.text); at = p.nextLine(at) {
+		if strings.HasPrefix(strings.TrimLeft(p.text[at:], " "), "\t") {
+			return at, true
+		}
+		if !strings.Contains(cause, "tab character") {
+			break
+		}
+	}
+	return 0, false
 }
 
 // yamlWalk turns the parser's lines and columns into offsets. It only moves forward.
 type yamlWalk struct {
 	text             string
 	at, line, column int
-	tab              int  // the width that the parser was given for a tab that indents, or 0
-	indented         bool // the line's indentation is behind
+}
+
+// isBefore reports whether the walk has yet to reach y.
+func (w *yamlWalk) isBefore(y *yaml.Node) bool {
+	if w.line != y.Line {
+		return w.line < y.Line
+	}
+	return w.column < y.Column
 }
 
 func (w *yamlWalk) seek(y *yaml.Node) int {
-	for w.at < len(w.text) && (w.line < y.Line || w.line == y.Line && w.column < y.Column) {
+	for w.at < len(w.text) && w.isBefore(y) {
 		r, n := utf8.DecodeRuneInString(w.text[w.at:])
 		if strings.HasPrefix(w.text[w.at:], "\r\n") {
 			n++
 		}
 		w.at += n
 		w.column++
-		if w.indented = w.indented || r != ' ' && r != '\t'; r == '\t' && !w.indented && w.tab > 0 {
-			w.column += w.tab - 1
-		}
 		if strings.ContainsRune("\r\n\u0085\u2028\u2029", r) {
-			w.line, w.column, w.indented = w.line+1, 1, false
+			w.line++
+			w.column = 1
 		}
 	}
 	return w.at

@@ -1,43 +1,26 @@
 package manifest
 
 import (
-	"slices"
-	"strconv"
-	"strings"
+	"errors"
+
+	"golang.org/x/mod/modfile"
 )
 
-var spaceOut = strings.NewReplacer("(", " ( ", ")", " ) ")
-
-// parseGoMod reads require and replace directives, alone or in blocks.
+// parseGoMod reads the require and replace directives.
 func parseGoMod(data []byte) ([]Dependency, error) {
+	file, err := modfile.Parse("go.mod", data, nil)
+	if faults, ok := errors.AsType[modfile.ErrorList](err); ok {
+		return nil, faults[:1] // there may be one for every line
+	}
+	if err != nil {
+		return nil, err
+	}
 	var all []Dependency
-	var block string
-	for line := range strings.Lines(string(data)) {
-		line, _, _ = strings.Cut(line, "//")
-		words := strings.Fields(spaceOut.Replace(line))
-		for i, word := range words {
-			if plain, err := strconv.Unquote(word); err == nil {
-				words[i] = plain
-			}
-		}
-		verb := block
-		switch {
-		case len(words) == 0:
-			continue
-		case words[0] == ")":
-			block = ""
-			continue
-		case block == "" && len(words) == 2 && words[1] == "(":
-			block = words[0]
-			continue
-		case block == "":
-			verb, words = words[0], words[1:]
-		}
-		if arrow := slices.Index(words, "=>"); verb == "replace" && arrow > 0 && arrow+1 < len(words) {
-			all = append(all, Dependency{"go", words[0], strings.Join(words[arrow+2:], " "), words[arrow+1]})
-		} else if verb == "require" && len(words) == 2 && words[0] != "(" {
-			all = append(all, Dependency{"go", words[0], words[1], ""})
-		}
+	for _, r := range file.Require {
+		all = append(all, Dependency{Kind: "go", Name: r.Mod.Path, Version: r.Mod.Version})
+	}
+	for _, r := range file.Replace {
+		all = append(all, Dependency{Kind: "go", Name: r.Old.Path, Version: r.New.Version, Source: r.New.Path})
 	}
 	return all, nil
 }

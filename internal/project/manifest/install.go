@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 var (
@@ -86,7 +88,7 @@ func (read InstallReader) Changed(before, after []byte) (names []string) {
 // partsOf picks dotted keys out of a document of any shape.
 func partsOf(decode func([]byte, any) error, keys []string) InstallReader {
 	return func(data []byte) map[string]string {
-		data = bytes.TrimPrefix(data, []byte("\ufeff"))
+		data = textfile.TrimMark(data)
 		if len(bytes.TrimSpace(data)) == 0 {
 			return nil
 		}

@@ -12,6 +12,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // MaxSize is the largest file that Added reads.
@@ -79,7 +81,8 @@ func Added(file string, before, after []byte) ([]Dependency, error) {
 		if len(data) > MaxSize {
 			return nil, fmt.Errorf("it is larger than %d MB", MaxSize>>20)
 		}
-		if data = bytes.TrimPrefix(data, []byte("\ufeff")); len(bytes.TrimSpace(data)) == 0 {
+		data = textfile.TrimMark(data)
+		if len(bytes.TrimSpace(data)) == 0 {
 			return nil, nil
 		}
 		return parse(data)

@@ -61,6 +61,13 @@ func TestUnreadableManifestIsAnError(t *testing.T) {
 	}
 }
 
+func TestABrokenGoModIsAnErrorThatGivesItsFirstFault(t *testing.T) {
+	_, err := Added("go.mod", nil, []byte("module m\nrequire a.test/a\nrequire b.test/b\n"))
+	if err == nil || !strings.Contains(err.Error(), "go.mod:2") || strings.Contains(err.Error(), "go.mod:3") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDeepNestingDoesNotCrash(t *testing.T) {
 	deep := "a=" + strings.Repeat("[", MaxSize-2)
 	if _, err := Added("Cargo.toml", nil, []byte(deep)); err == nil {

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 var (
@@ -29,10 +29,7 @@ func pythonDependency(text string) Dependency {
 
 func parseRequirements(data []byte) ([]Dependency, error) {
 	// pip reads the UTF-16 that PowerShell's redirection writes.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, err
-	}
+	data = textfile.ByMark(data)
 	var all []Dependency
 	for line := range strings.Lines(continued.Replace(string(data))) {
 		line = editable.ReplaceAllString(afterwards.ReplaceAllString(strings.TrimSpace(line), ""), "")

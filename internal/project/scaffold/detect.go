@@ -7,7 +7,6 @@
 package scaffold
 
 import (
-	"bytes"
 	"cmp"
 	"io/fs"
 	"regexp"
@@ -15,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // A Toolchain is a language or package manager that the image needs.
@@ -85,18 +86,27 @@ func (d *detector) has(names ...string) bool {
 
 const maxFile = 1 << 20
 
-// read returns a file's text, or "" for anything but a small, regular file.
-func (d *detector) read(name string) string {
-	if info, err := fs.Stat(d.fsys, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+// readText returns a file's text, or "" for anything but a small, regular file.
+func readText(fsys fs.FS, name string) string {
+	if info, err := fs.Stat(fsys, name); err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
 		return ""
 	}
-	data, _ := fs.ReadFile(d.fsys, name) // unreadable is as good as absent
-	return string(bytes.ReplaceAll(toUTF8(data), []byte("\r\n"), []byte("\n")))
+	data, _ := fs.ReadFile(fsys, name) // unreadable is as good as absent
+	return strings.ReplaceAll(string(textfile.ByMark(data)), "\r\n", "\n")
 }
+
+func (d *detector) read(name string) string { return readText(d.fsys, name) }
 
 func (d *detector) readTOML(name string, v any) {
 	if toml.Unmarshal([]byte(d.read(name)), v) != nil {
-		d.note(name + " could not be read in full, so look over the check and the setup.")
+		d.noteUnreadable(name)
+	}
+}
+
+func (d *detector) noteUnreadable(name string) {
+	text := name + " could not be read in full, so look over the check and the setup."
+	if !slices.Contains(d.Notes, text) {
+		d.note(text)
 	}
 }
 
@@ -109,67 +119,44 @@ func find(pattern, text string) string {
 }
 
 // A version becomes a build argument, so only these shapes are passed on.
-var versionShape = regexp.MustCompile(`^(\d+(\.\d+){0,2}(-?(rc|beta|alpha)\.?\d+)?|stable|lts|(beta|nightly)(-\d{4}-\d\d-\d\d)?)$`)
+var versionShape = regexp.MustCompile(
+	`^(\d+(\.\d+){0,2}(-?(rc|beta|alpha)\.?\d+)?|stable|lts|(beta|nightly)(-\d{4}-\d\d-\d\d)?)$`)
+
+// otherNames are what version managers also call a toolchain.
+var otherNames = map[string][]string{"go": {"golang"}, "node": {"nodejs"}}
 
 // toolchain adds a toolchain at the first usable version: those pinned by the
 // tool's own files, then by a version manager's, then the fallback.
 func (d *detector) toolchain(name, pinned, fallback string) {
-	alias := cmp.Or(map[string]string{"go": "go|golang", "node": "node|nodejs"}[name], name)
+	names := append([]string{name}, otherNames[name]...)
+	asdf := find(`^(?:`+strings.Join(names, "|")+`)[ \t]+(\S+)`, d.read(".tool-versions"))
 	t := Toolchain{Name: name}
-	for _, v := range []string{
-		pinned,
-		find(`^(?:`+alias+`)[ \t]+(\S+)`, d.read(".tool-versions")),
-		find(`^(?:`+alias+`)\s*=\s*["']([^"']+)`, d.read("mise.toml")+"\n"+d.read(".mise.toml")),
-		fallback,
-	} {
-		if v = strings.TrimPrefix(v, "v"); versionShape.MatchString(v) {
-			t.Version = v
+	for _, version := range []string{pinned, asdf, d.miseVersion(names), fallback} {
+		version = strings.TrimPrefix(version, "v")
+		if versionShape.MatchString(version) {
+			t.Version = version
 			break
 		}
 	}
 	d.Toolchains = append(d.Toolchains, t)
 }
 
+// miseVersion returns the version that mise pins for a tool of one of these names.
+func (d *detector) miseVersion(names []string) string {
+	for _, file := range []string{"mise.toml", ".mise.toml"} {
+		var mise struct{ Tools map[string]any } // a tool may also have a list or a table
+		d.readTOML(file, &mise)
+		for _, name := range names {
+			if version, ok := mise.Tools[name].(string); ok {
+				return version
+			}
+		}
+	}
+	return ""
+}
+
 // firstWord returns the version in a file such as .nvmrc.
 func (d *detector) firstWord(name string) string { return find(`^[ \t]*([^#\s]+)`, d.read(name)) }
-
-func (d *detector) golang() {
-	if !d.has("go.mod", "go.work") {
-		return
-	}
-	d.Stacks = append(d.Stacks, "go")
-	manifest := cmp.Or(d.read("go.work"), d.read("go.mod"))
-	d.toolchain("go", find(`^toolchain\s+go(\S+)`, manifest), find(`^go\s+([^\s/]+)`, manifest))
-	if d.has("go.work") {
-		d.check("go list -m -f '{{.Path}}/...' | xargs go test")
-	} else {
-		d.check("go test ./...")
-	}
-	if !d.has("vendor/modules.txt") {
-		d.setup("go mod download")
-		d.Registries = append(d.Registries, "go")
-	}
-}
-
-func (d *detector) rust() {
-	if !d.has("Cargo.toml") {
-		return
-	}
-	d.Stacks, d.Registries = append(d.Stacks, "rust"), append(d.Registries, "cargo")
-	manifest := d.read("Cargo.toml")
-	channel := find(`^\s*channel\s*=\s*["']([^"']+)`, d.read("rust-toolchain.toml")+"\n"+d.read("rust-toolchain"))
-	d.toolchain("rust", cmp.Or(channel, d.firstWord("rust-toolchain")), find(`^\s*rust-version\s*=\s*["']([^"']+)`, manifest))
-	if d.has("Cargo.lock") {
-		d.setup("cargo fetch --locked")
-	} else {
-		d.setup("cargo fetch")
-	}
-	if find(`^\s*(\[workspace[\].])`, manifest) != "" {
-		d.check("cargo test --offline --workspace")
-	} else {
-		d.check("cargo test --offline")
-	}
-}
 
 func (d *detector) makefile() {
 	if d.Check != "" {

@@ -55,6 +55,13 @@ var projects = map[string]struct {
 		"uv run --no-sync python -m pytest", "uv sync --frozen", "[{python 3.13} {uv 0.8.1}]", "[pypi]"},
 	"rust": {tree{"Cargo.toml": "[workspace]\n", "Cargo.lock": "", "rust-toolchain.toml": "[toolchain]\nchannel = \"1.85.0\"\n"},
 		"cargo test --offline --workspace", "cargo fetch --locked", "[{rust 1.85.0}]", "[cargo]"},
+	"rust, inherited version": {tree{
+		"Cargo.toml": "[package]\nrust-version.workspace = true\n[workspace.package]\nrust-version = '1.80'\n"},
+		"cargo test --offline --workspace", "cargo fetch", "[{rust 1.80}]", "[cargo]"},
+	"rust, bare channel": {tree{"Cargo.toml": "[package]\nrust-version = '1.80'\n", "rust-toolchain": "stable\n"},
+		"cargo test --offline", "cargo fetch", "[{rust stable}]", "[cargo]"},
+	"go, unknown directive": {tree{"go.mod": "go 1.22\nfuture x\n", "mise.toml": "[env]\ngo = '1.1'\n"},
+		"go test ./...", "go mod download", "[{go 1.22}]", "[go]"},
 	"make":           {tree{"Makefile": ".PHONY: check\ncheck := x\nall test: a\n"}, "make test", "", "[]", "[]"},
 	"make, no check": {tree{"Makefile": "unit-test:\n"}, "", "", "[]", "[]"},
 	"go and node": {tree{"go.mod": "go 1.26.0\n", "package.json": `{"scripts":{"test":"x"}}`, "pyproject.toml": "[tool.ruff]\n"},
@@ -90,7 +97,7 @@ func TestPlaywright(t *testing.T) {
 }
 
 func TestABrokenManifestIsNamed(t *testing.T) {
-	for _, name := range []string{"package.json", "pyproject.toml"} {
+	for _, name := range []string{"package.json", "pyproject.toml", "Cargo.toml"} {
 		if p := (tree{name: "{ oops"}).detect(); !strings.Contains(fmt.Sprint(p.Notes), name+" could not be read") {
 			t.Errorf("%+v", p)
 		}

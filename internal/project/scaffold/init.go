@@ -10,10 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // Options are init's flags. Both are optional.
@@ -67,9 +66,14 @@ func Init(dir string, o Options) (Result, error) {
 
 	r.Project = Detect(root.FS())
 	r.Notes = append(r.Notes, r.Project.Notes...)
-	files := []file{{".ralph/box.toml", config(r.Project)}, {".ralph/guardrails.md", guardrails}, {".ralph/.gitignore", "/STOP\n/DONE\n"}}
-	plans := findPlans(root.FS())
-	if r.Kept = append(r.Kept, plans...); len(plans) == 0 {
+	files := []file{
+		{".ralph/box.toml", config(r.Project)},
+		{".ralph/guardrails.md", guardrails},
+		{".ralph/.gitignore", "/STOP\n/DONE\n"},
+	}
+	plans := plan.Find(root.FS())
+	r.Kept = append(r.Kept, plans...)
+	if len(plans) == 0 {
 		files = append(files, file{starterPlanPath, starterPlan})
 	}
 	if err := r.write(root, files...); err != nil {
@@ -114,22 +118,17 @@ func readPRD(root *os.Root, name string) ([]file, error) {
 	if err != nil {
 		return nil, hint.Errorf(fix, "cannot read the PRD: %w", err)
 	}
-	if data = toUTF8(data); len(bytes.TrimSpace(data)) == 0 || bytes.Contains(data, []byte{0}) || bytes.HasPrefix(data, []byte("%PDF-")) {
+	data = textfile.ByMark(data)
+	if len(bytes.TrimSpace(data)) == 0 || bytes.Contains(data, []byte{0}) || bytes.HasPrefix(data, []byte("%PDF-")) {
 		return nil, hint.Errorf(fix, "the PRD %s is empty, or not text", name)
 	}
 	f := file{"specs/" + filepath.Base(name), string(data)}
-	if _, err := root.Lstat(f.name); err == nil && (&detector{fsys: root.FS()}).read(f.name) != strings.ReplaceAll(f.content, "\r\n", "\n") {
-		return nil, hint.Errorf("rename one of the two, or leave out --prd", "%s is already there, and differs from %s", f.name, name)
+	_, err = root.Lstat(f.name)
+	if err == nil && readText(root.FS(), f.name) != strings.ReplaceAll(f.content, "\r\n", "\n") {
+		return nil, hint.Errorf("rename one of the two, or leave out --prd",
+			"%s is already there, and differs from %s", f.name, name)
 	}
 	return []file{f}, nil
-}
-
-// toUTF8 decodes text that begins with a byte order mark, and drops the mark.
-func toUTF8(data []byte) []byte {
-	if text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		return text
-	}
-	return data
 }
 
 func usableFolder(root *os.Root, name string) error {
@@ -173,22 +172,6 @@ func create(root *os.Root, f file) error {
 }
 
 const starterPlanPath = ".ralph/plan.md"
-
-// findPlans lists the files that a run would take for its plan.
-func findPlans(fsys fs.FS) []string {
-	patterns := []string{starterPlanPath}
-	for _, folder := range []string{"", ".ralph/", "plans/", "cortex/ralph/*/"} {
-		for _, name := range []string{"fix_plan.md", "@fix_plan.md", "IMPLEMENTATION_PLAN.md", "prd.json"} {
-			patterns = append(patterns, folder+name)
-		}
-	}
-	var found []string
-	for _, pattern := range patterns {
-		matches, _ := fs.Glob(fsys, pattern) // the patterns are well formed
-		found = append(found, matches...)
-	}
-	return found
-}
 
 // advise fills in what the operator should do next.
 func (r *Result) advise(dir string, fresh bool, spec []file) {

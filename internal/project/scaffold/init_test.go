@@ -97,7 +97,7 @@ func TestInitOverwritesNothing(t *testing.T) {
 }
 
 func TestAStarterPlanNeverShadowsARealOne(t *testing.T) {
-	for _, plan := range []string{"fix_plan.md", ".ralph/@fix_plan.md", "plans/IMPLEMENTATION_PLAN.md", "cortex/ralph/a/prd.json"} {
+	for _, plan := range []string{"fix_plan.md", "FIX_PLAN.MD", ".ralph/@fix_plan.md", "plans/IMPLEMENTATION_PLAN.md", "cortex/ralph/a/prd.json"} {
 		dir := tree{plan: "x"}.write(t)
 		r, err := Init(dir, Options{})
 		must(t, err)
@@ -126,6 +126,7 @@ func TestInitFollowsNoSymlinkOut(t *testing.T) {
 
 func TestAPipeDoesNotHangInit(t *testing.T) {
 	dir := tree{}.write(t)
+	must(t, syscall.Mkfifo(filepath.Join(dir, "plans"), 0o600))
 	must(t, syscall.Mkfifo(filepath.Join(dir, "Makefile"), 0o600))
 	if r, err := Init(dir, Options{}); err != nil || r.Project.Check != "" {
 		t.Errorf("%+v, %v", r, err)

@@ -21,7 +21,7 @@ func (d *detector) node() {
 	d.Stacks, d.Registries = append(d.Stacks, "node"), append(d.Registries, "npm")
 	var p packageJSON
 	if json.Unmarshal([]byte(d.read("package.json")), &p) != nil {
-		d.note("package.json could not be read in full, so look over the check and the setup.")
+		d.noteUnreadable("package.json")
 	}
 	pinned := cmp.Or(d.firstWord(".nvmrc"), d.firstWord(".node-version"), p.Volta.Node)
 	if name, ok := strings.CutPrefix(pinned, "lts/"); ok {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/text/window"
 )
 
 const (
@@ -25,15 +26,15 @@ var newline = []byte{'\n'}
 type reader struct {
 	ownKeys [][]byte
 	in      *bufio.Reader
-	window  *bytes.Buffer
+	window  []byte
 }
 
 func newReader(ownKeys []string) reader {
-	return reader{ownKeys: clean.Spellings(ownKeys), in: bufio.NewReader(nil), window: new(bytes.Buffer)}
+	return reader{ownKeys: clean.Spellings(ownKeys), in: bufio.NewReader(nil), window: make([]byte, windowSize)}
 }
 
 func (r reader) read(ctx context.Context, data io.Reader) (found []sighting, err error) {
-	r.in.Reset(data)
+	r.in.Reset(cancellable{ctx, data})
 	mark, err := r.in.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return found, err
@@ -42,20 +43,28 @@ func (r reader) read(ctx context.Context, data io.Reader) (found []sighting, err
 	if string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff" {
 		text = transform.NewReader(text, unicode.BOMOverride(transform.Nop))
 	}
-	r.window.Reset()
-	for linesBefore := 0; ctx.Err() == nil; {
-		_, err := io.CopyN(r.window, text, windowSize)
-		last := errors.Is(err, io.EOF)
-		if err != nil && !last {
-			return found, err
+	linesBefore := 0
+	err = window.Scan(text, r.window, func(data []byte, last bool) int {
+		found = r.search(found, data, linesBefore)
+		if !last {
+			linesBefore += bytes.Count(data[:len(data)-overlap], newline)
 		}
-		found = r.search(found, r.window.Bytes(), linesBefore)
-		if last {
-			return found, nil
-		}
-		linesBefore += bytes.Count(r.window.Next(r.window.Len()-overlap), newline)
+		return overlap
+	})
+	return found, err
+}
+
+// cancellable is a stream that fails once its context has ended.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
 	}
-	return found, ctx.Err()
+	return c.Reader.Read(p)
 }
 
 // search adds what one window holds to what the earlier ones did.
@@ -67,7 +76,8 @@ func (r reader) search(all []sighting, data []byte, linesBefore int) []sighting 
 	found = slices.Compact(found)
 	for _, key := range r.ownKeys {
 		if at := bytes.Index(data, key); at >= 0 {
-			found = append(found, sighting{Finding: clean.Finding{Kind: OwnKey, Line: 1 + bytes.Count(data[:at], newline)}})
+			line := 1 + bytes.Count(data[:at], newline)
+			found = append(found, sighting{Finding: clean.Finding{Kind: OwnKey, Line: line}})
 			break
 		}
 	}

@@ -1,139 +1,159 @@
 // Package textfile reads text as editors really save it, and writes it back the same way.
 //
-// For any data that Decode accepts, enc.Encode(text) is data again, byte for byte. Line endings
-// are left alone. So are bytes that are not UTF-8: pass text through [Readable] before it is
-// shown, or given to a parser that insists on UTF-8.
+// A file has one encoding. A byte order mark names it; with no mark it is UTF-8 or, if it is not
+// valid as that, Windows-1252. For any data that Decode accepts, enc.Encode(text) is data again,
+// byte for byte. Line endings are left alone.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
 const (
-	bom = "\uFEFF"
-	fix = "save the file as UTF-8 text"
+	mark = "\uFEFF"
+	fix  = "save the file as UTF-8 text"
 )
 
 // Encoding is how a file was saved. The zero value is UTF-8 with no byte order mark.
-type Encoding struct {
-	wide, bigEndian bool
-	marks           int // tools that add a byte order mark blindly leave several
+type Encoding int
+
+const (
+	plainUTF8 Encoding = iota
+	markedUTF8
+	utf16Little
+	utf16Big
+	// Windows1252 is the one encoding here that lacks most characters.
+	Windows1252
+)
+
+var codecs = [...]struct {
+	name string
+	mark string // the bytes that the file begins with
+	encoding.Encoding
+}{
+	plainUTF8:   {"UTF-8", "", unicode.UTF8},
+	markedUTF8:  {"UTF-8", mark, unicode.UTF8},
+	utf16Little: {"UTF-16", "\xff\xfe", unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)},
+	utf16Big:    {"UTF-16", "\xfe\xff", unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)},
+	Windows1252: {"Windows-1252", "", charmap.Windows1252},
 }
 
-// Decode returns the text of UTF-8, UTF-16 or 8-bit data, without its byte order mark.
-// It refuses binary data, UTF-32 and damaged UTF-16.
+// Decode returns the text of a file as valid UTF-8, without its byte order mark. It refuses binary
+// data, UTF-32, UTF-16 with no mark, damaged text, and a file that is only partly UTF-8.
 func Decode(data []byte) (text string, enc Encoding, err error) {
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		return "", Encoding{}, hint.Errorf(fix, "the file is UTF-32")
+	if startsWith(data, "\xff\xfe\x00\x00") || startsWith(data, "\x00\x00\xfe\xff") {
+		return "", 0, hint.Errorf(fix, "the file is UTF-32")
 	}
-	if enc = sniff(data); !enc.wide {
-		text = string(data)
-	} else if text, err = enc.narrow(data); err != nil {
-		return "", Encoding{}, err
-	}
+	enc = encodingOf(data)
+	text = enc.decode(data)
 	if i := strings.IndexByte(text, 0); i >= 0 {
-		return "", Encoding{}, hint.Errorf(fix, "line %d has a NUL byte, so this is not a text file", 1+strings.Count(text[:i], "\n"))
+		return "", 0, hint.Errorf(fix,
+			"line %d has a NUL byte, so this is not a text file, or is UTF-16 with no byte order mark", lineAt(text, i))
 	}
-	for strings.HasPrefix(text, bom) {
-		text = text[len(bom):]
-		enc.marks++
+	if err := enc.checkWhole(data, text); err != nil {
+		return "", 0, err
+	}
+	if strings.HasPrefix(text, mark) {
+		return "", 0, hint.Errorf("remove the extra one", "the file begins with more than one byte order mark")
 	}
 	return text, enc, nil
 }
 
-// sniff knows unmarked UTF-16 by its spaces and line ends, which every script has:
-// they put zero bytes on one side of the pair.
-func sniff(data []byte) Encoding {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return Encoding{wide: true}
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return Encoding{wide: true, bigEndian: true}
-	}
-	var little, big int
-	for i := 0; i+1 < len(data); i += 2 {
-		switch a, b := data[i], data[i+1]; {
-		case b == 0 && a >= '\t' && a < 0x7f:
-			little++
-		case a == 0 && b >= '\t' && b < 0x7f:
-			big++
+func encodingOf(data []byte) Encoding {
+	for _, enc := range []Encoding{markedUTF8, utf16Little, utf16Big} {
+		if startsWith(data, codecs[enc].mark) {
+			return enc
 		}
 	}
-	// One stray NUL in 8-bit text is damage, not UTF-16.
-	n := max(little, big)
-	if n == 0 || n*64 < len(data) || n == 1 && len(data) > 4 {
-		return Encoding{}
+	if utf8.Valid(data) {
+		return plainUTF8
 	}
-	return Encoding{wide: true, bigEndian: big > little}
+	return Windows1252
 }
 
-func (e Encoding) narrow(data []byte) (string, error) {
-	if len(data)%2 != 0 {
-		return "", hint.Errorf(fix, "the file is UTF-16 but ends in half a character")
+// checkWhole refuses data unless all of it is in this encoding. text is what it decoded to.
+func (e Encoding) checkWhole(data []byte, text string) error {
+	if e == plainUTF8 {
+		return nil
 	}
-	var order binary.ByteOrder = binary.LittleEndian
-	if e.bigEndian {
-		order = binary.BigEndian
+	if e == Windows1252 && !isASCII(bytes.ToValidUTF8(data, nil)) {
+		return hint.Errorf("retype that line, and "+fix,
+			"line %d is not UTF-8, though other parts of the file are", InvalidLine(data))
 	}
-	var b strings.Builder
-	b.Grow(len(data) / 2)
-	for i := 0; i < len(data); i += 2 {
-		r := rune(order.Uint16(data[i:]))
-		if utf16.IsSurrogate(r) {
-			var low rune
-			if i += 2; i < len(data) {
-				low = rune(order.Uint16(data[i:]))
-			}
-			if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
-				return "", hint.Errorf(fix, "line %d has a damaged UTF-16 character", 1+strings.Count(b.String(), "\n"))
-			}
-		}
-		b.WriteRune(r)
+	if bytes.Equal(e.Encode(text), data) {
+		return nil
 	}
-	return b.String(), nil
+	if (e == utf16Little || e == utf16Big) && len(data)%2 != 0 {
+		return hint.Errorf(fix, "the file is UTF-16 but ends in half a character")
+	}
+	at := max(0, strings.IndexRune(text, utf8.RuneError))
+	return hint.Errorf(fix, "line %d has a damaged %s character", lineAt(text, at), codecs[e].name)
 }
 
-// Encode returns text as a file in this encoding.
+// decode puts U+FFFD for what is damaged.
+func (e Encoding) decode(data []byte) string {
+	body := data[len(codecs[e].mark):]
+	text, _ := codecs[e].NewDecoder().Bytes(body) // these decoders replace, and never fail
+	return string(text)
+}
+
+// Encode returns text as a file in this encoding. A character that the encoding lacks becomes "?".
 func (e Encoding) Encode(text string) []byte {
-	text = strings.Repeat(bom, e.marks) + text
-	if !e.wide {
-		return []byte(text)
+	if e == Windows1252 {
+		text = strings.Map(inWindows1252, text)
 	}
-	var order binary.AppendByteOrder = binary.LittleEndian
-	if e.bigEndian {
-		order = binary.BigEndian
-	}
-	out := make([]byte, 0, 2*len(text))
-	var pair [2]uint16
-	for _, r := range text {
-		for _, unit := range utf16.AppendRune(pair[:0], r) {
-			out = order.AppendUint16(out, unit)
-		}
-	}
-	return out
+	body, _ := codecs[e].NewEncoder().Bytes([]byte(text)) // every character has a code by now
+	return append([]byte(codecs[e].mark), body...)
 }
 
-// Readable returns text as valid UTF-8, taking each byte that is not as one Windows-1252 character.
-func Readable(text string) string {
-	if utf8.ValidString(text) {
-		return text
-	}
-	var b strings.Builder
-	for len(text) > 0 {
-		r, n := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && n == 1 {
-			r = charmap.Windows1252.DecodeByte(text[0])
-		}
-		b.WriteRune(r)
-		text = text[n:]
-	}
-	return b.String()
+// Holds reports whether Encode keeps every character of text.
+func (e Encoding) Holds(text string) bool {
+	return e != Windows1252 || strings.Map(inWindows1252, text) == text
 }
+
+func inWindows1252(r rune) rune {
+	if _, ok := charmap.Windows1252.EncodeRune(r); !ok {
+		return '?'
+	}
+	return r
+}
+
+// InvalidLine returns the number of the first line of data that is not UTF-8, or 0.
+func InvalidLine(data []byte) int {
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		if !utf8.Valid(line) {
+			return number
+		}
+	}
+	return 0
+}
+
+// TrimMark returns data without its UTF-8 byte order mark. It is for another tool's file that
+// the tool itself reads only as UTF-8.
+func TrimMark(data []byte) []byte { return bytes.TrimPrefix(data, []byte(mark)) }
+
+// ByMark decodes data that begins with a byte order mark, and returns other data as it is.
+// It refuses nothing, so it is for files that are searched and never written back.
+func ByMark(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces, and never fails
+	return text
+}
+
+func startsWith(data []byte, prefix string) bool { return bytes.HasPrefix(data, []byte(prefix)) }
+
+func isASCII(data []byte) bool {
+	return !bytes.ContainsFunc(data, func(r rune) bool { return r >= utf8.RuneSelf })
+}
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }

@@ -7,11 +7,9 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -26,35 +24,27 @@ const MaxSize = 256 << 10
 // Parse returns the file's top-level table.
 func Parse(name string, data []byte) (Value, error) {
 	if len(data) > MaxSize {
-		return Value{}, hint.Errorf("move long text, such as a prompt, to a file of its own", "%s is larger than %d KiB", name, MaxSize>>10)
+		return Value{}, hint.Errorf("move long text, such as a prompt, to a file of its own",
+			"%s is larger than %d KiB", name, MaxSize>>10)
 	}
-	saved, _, err := textfile.Decode(data)
+	saved, encoding, err := textfile.Decode(data)
 	if err != nil {
 		return Value{}, hint.Errorf("save it as UTF-8", "%s: %w", name, err)
 	}
-	saved = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(saved)
-	text, table := []byte(textfile.Readable(saved)), map[string]any{}
+	// If the file is really in another code page, reading it as this one would change a path or a glob.
+	if encoding == textfile.Windows1252 {
+		return Value{}, hint.Errorf("save it as UTF-8",
+			"%s:%d: the line has letters that are not UTF-8", name, textfile.InvalidLine(data))
+	}
+	text := []byte(toLF.Replace(saved))
+	table := map[string]any{}
 	if err := toml.Unmarshal(text, &table); err != nil {
 		return Value{}, syntaxError(name, text, err)
-	}
-	if err := checkCodePage(name, saved, table); err != nil {
-		return Value{}, err
 	}
 	return Value{file: name, text: text, at: locate(text), raw: table}, nil
 }
 
-// checkCodePage lets an 8-bit file have any bytes in its comments, but not in
-// its settings, where a wrong guess at the code page would change a path or a glob.
-func checkCodePage(name, saved string, guessed map[string]any) error {
-	if utf8.ValidString(saved) {
-		return nil
-	}
-	other := map[string]any{}
-	if toml.Unmarshal([]byte(strings.ToValidUTF8(saved, "?")), &other) != nil || !reflect.DeepEqual(guessed, other) {
-		return hint.Errorf("save it as UTF-8", "%s has a setting with letters that are not UTF-8", name)
-	}
-	return nil
-}
+var toLF = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 var colonKey = regexp.MustCompile(`^\s*[\w-]+\s*:`)
 
