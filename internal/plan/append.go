@@ -54,18 +54,21 @@ func (p *Plan) Append(drafts []Draft) (data []byte, added int, err error) {
 		e.with = strings.ReplaceAll(e.with, "\n", p.eol)
 		data = p.apply([]edit{e})
 		if len(data) > MaxSize {
-			return nil, 0, hint.Errorf("import fewer issues, with --limit or --labels", "%s would pass the limit of %d MiB", p.name, MaxSize>>20)
+			return nil, 0, hint.Errorf("import fewer issues, with --limit or --labels",
+				"%s would pass the limit of %d MiB", p.name, MaxSize>>20)
 		}
 		if q, err := Parse(p.name, data); err == nil && len(q.Items) == len(p.Items)+len(fresh) {
 			return data, len(fresh), nil
 		}
 	}
-	return nil, 0, hint.Errorf("close any open code fence or comment, and write a YAML list with dashes", "cannot add items at the end of %s", p.name)
+	return nil, 0, hint.Errorf("close any open code fence or comment, and write a YAML list with dashes",
+		"cannot add items at the end of %s", p.name)
 }
 
 func (d Draft) inert() Draft {
 	d.Title = cmp.Or(inert(d.Title), "Untitled")
-	d.Description, d.SkipReason = inert(d.Description), inert(d.SkipReason)
+	d.Description = inert(d.Description)
+	d.SkipReason = inert(d.SkipReason)
 	d.Priority = firstGroup(priorityAny, d.Priority)
 	d.Criteria = slices.Clone(d.Criteria)
 	for i, c := range d.Criteria {
@@ -89,7 +92,7 @@ func (p *Plan) appendMarkdown(hashes string, drafts []Draft) edit {
 		b.WriteString(p.breakAt(len(p.text)) + "\n")
 	}
 	b.WriteString(hashes + " Imported\n\n")
-	field := func(name, value string) {
+	writeField := func(name, value string) {
 		if value != "" {
 			b.WriteString("  - " + name + ": " + value + "\n")
 		}
@@ -97,30 +100,33 @@ func (p *Plan) appendMarkdown(hashes string, drafts []Draft) edit {
 	for _, d := range drafts {
 		b.WriteString("- [ ] " + d.Title + "\n")
 		if d.GitHubIssue != 0 {
-			field("github_issue", strconv.Itoa(d.GitHubIssue))
+			writeField("github_issue", strconv.Itoa(d.GitHubIssue))
 		}
 		if d.Priority == "" && titlePriority(d.Title) != "" {
 			d.Priority = "medium" // a stranger's title does not jump the queue
 		}
-		field("priority", d.Priority)
+		writeField("priority", d.Priority)
 		if d.SkipReason != "" {
-			field("skip", "true")
-			field("skipReason", d.SkipReason)
+			writeField("skip", "true")
+			writeField("skipReason", d.SkipReason)
 		}
-		field("Description", d.Description)
+		writeField("Description", d.Description)
 		for _, c := range d.Criteria {
-			field("Criterion", c)
+			writeField("Criterion", c)
 		}
 	}
 	return insert(len(p.text), b.String())
 }
 
-// fields are a draft's names and values as JSON, with the status field that the plan already uses.
-func (p *Plan) fields(d Draft) [][2]string {
-	var out [][2]string
-	add := func(when bool, key, value string) {
+// A field is a name, and a value as JSON.
+type field struct{ name, value string }
+
+// fields are those of a draft's entry, with the status field that the plan already uses.
+func (p *Plan) fields(d Draft) []field {
+	var out []field
+	add := func(when bool, name, value string) {
 		if when {
-			out = append(out, [2]string{key, value})
+			out = append(out, field{name, value})
 		}
 	}
 	criteria := make([]string, len(d.Criteria))
@@ -157,17 +163,20 @@ func (p *Plan) target() (list *node) {
 }
 
 func (p *Plan) appendJSON(drafts []Draft) edit {
-	list, outer, inner := p.target(), "\n    ", "\n      "
+	list := p.target()
+	outer := "\n    "   // the white space before an entry
+	inner := "\n      " // and before each of its fields
 	var last *node
 	if list != nil && len(list.values) > 0 {
 		last = list.values[len(list.values)-1]
-		outer, inner = toLF.Replace(p.gapBefore(last.start)), toLF.Replace(p.gapBefore(last.values[0].keyAt))
+		outer = toLF.Replace(p.gapBefore(last.start))
+		inner = toLF.Replace(p.gapBefore(last.values[0].keyAt))
 	}
 	var entries []string
 	for _, d := range drafts {
 		var members []string
 		for _, f := range p.fields(d) {
-			members = append(members, inner+quote(f[0])+": "+f[1])
+			members = append(members, inner+quote(f.name)+": "+f.value)
 		}
 		closing := ""
 		if strings.HasPrefix(inner, "\n") {
@@ -188,7 +197,8 @@ func (p *Plan) appendJSON(drafts []Draft) edit {
 }
 
 func (p *Plan) appendYAML(drafts []Draft) edit {
-	list, indent := p.target(), "  "
+	list := p.target()
+	indent := "  "
 	var e edit
 	switch {
 	case list == nil:
@@ -208,7 +218,7 @@ func (p *Plan) appendYAML(drafts []Draft) edit {
 	for _, d := range drafts {
 		lead := "- "
 		for _, f := range p.fields(d) {
-			b.WriteString(indent + lead + f[0] + ": " + f[1] + "\n")
+			b.WriteString(indent + lead + f.name + ": " + f.value + "\n")
 			lead = "  "
 		}
 	}

@@ -38,17 +38,23 @@ func (p *Plan) Archive() (data []byte, archived []Item, err error) {
 	}
 	data = p.apply(edits)
 	q, err := Parse(p.name, data)
-	if err != nil || !slices.EqualFunc(kept, q.units, func(a, b *unit) bool {
-		return a.name == b.name && a.State == b.State && a.Boxes == b.Boxes && a.Verify == b.Verify && a.Priority == b.Priority && a.manual == b.manual
-	}) {
-		return nil, nil, hint.Errorf("move the finished items by hand", "removing the finished items would change the rest of %s", p.name)
+	if err != nil || !slices.EqualFunc(kept, q.units, readsTheSame) {
+		return nil, nil, hint.Errorf("move the finished items by hand",
+			"removing the finished items would change the rest of %s", p.name)
 	}
 	return data, archived, nil
 }
 
+func readsTheSame(a, b *unit) bool {
+	return a.name == b.name && a.State == b.State && a.Boxes == b.Boxes &&
+		a.Verify == b.Verify && a.Priority == b.Priority && a.manual == b.manual
+}
+
 // removal is an item's lines. The blank line after a list stays, to part it from what follows.
 func (p *Plan) removal(u *unit) span {
-	if u.head.place != inList || strings.TrimSpace(p.text[p.lineStart(max(u.start-1, 0)):u.start]) == "" && p.followedByItem(u) {
+	lineAbove := p.text[p.lineStart(max(u.start-1, 0)):u.start]
+	inSpacedList := strings.TrimSpace(lineAbove) == "" && p.followedByItem(u)
+	if u.head.place != inList || inSpacedList {
 		return u.span
 	}
 	return span{u.start, p.nextLine(trimmed(p.text, u.span).end)}

@@ -48,7 +48,8 @@ func BenchmarkRefuseOversize(b *testing.B) {
 	}
 }
 
-// BenchmarkHostile reviews shapes that make parsers quadratic. Each should cost ten times as much at ten times the size.
+// BenchmarkHostile reviews shapes that make parsers quadratic.
+// Each should cost ten times as much at ten times the size.
 func BenchmarkHostile(b *testing.B) {
 	for _, c := range []struct{ name, head, piece string }{
 		{"duplicates.md", "", "- [x] a\n"},

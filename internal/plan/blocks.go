@@ -17,6 +17,7 @@ type budget struct {
 	spentAt int // where it ran out, or -1
 }
 
+// bounded is a block parser that opens nothing once the budget is spent.
 type bounded struct {
 	parser.BlockParser
 	*budget
@@ -28,7 +29,8 @@ func (b bounded) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.No
 	}
 	n, state := b.BlockParser.Open(parent, r, pc)
 	if n != nil {
-		if b.blocks++; b.blocks > maxParts/4 || len(pc.OpenedBlocks()) > 2*maxDepth {
+		b.blocks++
+		if b.blocks > maxParts/4 || len(pc.OpenedBlocks()) > 2*maxDepth {
 			_, at := r.Position()
 			b.spentAt = at.Start
 		}
@@ -53,12 +55,14 @@ func (p *Plan) parseBlocks() (ast.Node, error) {
 		util.Prioritized(parser.NewParagraphParser(), 1000),
 	)).Parse(text.NewReader(p.takeFrontMatter(p.plainBytes())))
 	if limit.spentAt >= 0 {
-		return nil, p.errorAt(limit.spentAt, "flatten or split the plan", "lists are nested more than %d deep, or there are more than %d", maxDepth, maxParts/4)
+		return nil, p.errorAt(limit.spentAt, "flatten or split the plan",
+			"lists are nested more than %d deep, or there are more than %d", maxDepth, maxParts/4)
 	}
 	return doc, nil
 }
 
-var frontMatter = regexp.MustCompile(`^\s*---[ \t]*\n((?:\s*#.*\n)*\s*[\w"'-]+ ?:(?s:.*?)\n)(?:---|\.\.\.)[ \t]*(?:\n|$)`)
+var frontMatter = regexp.MustCompile(
+	`^\s*---[ \t]*\n((?:\s*#.*\n)*\s*[\w"'-]+ ?:(?s:.*?)\n)(?:---|\.\.\.)[ \t]*(?:\n|$)`)
 
 // takeFrontMatter reads the settings in any front matter, and returns src with it blanked.
 func (p *Plan) takeFrontMatter(src []byte) []byte {

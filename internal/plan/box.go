@@ -31,11 +31,13 @@ type box struct {
 	state State
 }
 
-var heldTag = regexp.MustCompile(`\b(BLOCKED|DEFERRED)\b|(?i:(?:^|[*_(\[]|[-—–:] )(blocked|deferred)(?:$|[*_)\]:]| by | on | until | to ))`)
+// heldTag finds a word that marks a box in progress as blocked or deferred.
+var heldTag = regexp.MustCompile(`\b(BLOCKED|DEFERRED)\b|` +
+	`(?i:(?:^|[*_(\[]|[-—–:] )(blocked|deferred)(?:$|[*_)\]:]| by | on | until | to ))`)
 
 // scanBox reads a checkbox at the start of text[at:end]. Where other text in brackets is
-// likely, plain admits only the commonest marks.
-func scanBox(text string, at, end int, plain bool) *box {
+// likely, commonOnly admits only the commonest marks.
+func scanBox(text string, at, end int, commonOnly bool) *box {
 	s := text[at:end]
 	if !strings.HasPrefix(s, "[") {
 		return nil
@@ -46,7 +48,11 @@ func scanBox(text string, at, end int, plain bool) *box {
 	}
 	mark := strings.TrimSuffix(strings.TrimSpace(withLF(s[1:n])), "\uFE0F")
 	r, _ := utf8.DecodeRuneInString(mark)
-	if utf8.RuneCountInString(mark) > 1 || unicode.IsDigit(r) || plain && (n == 1 || mark != "" && !strings.ContainsRune("xX✅~!-", r)) {
+	if utf8.RuneCountInString(mark) > 1 || unicode.IsDigit(r) {
+		return nil
+	}
+	isSpace := mark == "" && n > 1
+	if commonOnly && !isSpace && !strings.ContainsRune("xX✅~!-", r) {
 		return nil
 	}
 	rest := s[n+1:]
@@ -88,7 +94,8 @@ func trimmed(text string, s span) span {
 
 var (
 	bold   = regexp.MustCompile(`(^|\s)\*\*([^\s*](?:[^*]*[^\s*])?)\*\*`)
-	leadID = regexp.MustCompile(`^\[?((?i:task|story) #?[A-Z]{0,3}-?\d+(?:\.\d+)*[a-z]?|[A-Z]{1,10}[-_]?\d+(?:[-.][A-Z0-9]+)*[a-z]?|\d+(?:\.\d+)+)(?:[\]:.)]|\s|$)`)
+	leadID = regexp.MustCompile(`^\[?((?i:task|story) #?[A-Z]{0,3}-?\d+(?:\.\d+)*[a-z]?|` +
+		`[A-Z]{1,10}[-_]?\d+(?:[-.][A-Z0-9]+)*[a-z]?|\d+(?:\.\d+)+)(?:[\]:.)]|\s|$)`)
 )
 
 // plainTitle is a first line as typed, but for spacing and bold markers.

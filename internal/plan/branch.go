@@ -14,7 +14,8 @@ func ReviewBranch(before, after *Plan, planner bool) (violations []string, added
 			added = append(added, u.Item)
 		}
 		asWritten := *u
-		if asWritten.aside = ""; u.State == Done || u.State == SetAside {
+		asWritten.aside = ""
+		if u.State == Done || u.State == SetAside {
 			asWritten.State = Open
 		}
 		fresh[i] = &asWritten

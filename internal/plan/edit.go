@@ -66,7 +66,8 @@ func (p *Plan) editItem(u *unit, edits []edit, want State) ([]byte, error) {
 		return nil, fmt.Errorf("cannot mark %q as %s: %w", short(u.Title), want, err)
 	}
 	if it, _ := q.Item(u.Key); it.State != want || len(q.units) != len(p.units) {
-		return nil, hint.Errorf("edit the item by hand", "%s: line %d: cannot mark %q, which is %s, as %s", p.name, u.Line, short(u.Title), u.State, want)
+		return nil, hint.Errorf("edit the item by hand",
+			"%s: line %d: cannot mark %q, which is %s, as %s", p.name, u.Line, short(u.Title), u.State, want)
 	}
 	return data, nil
 }

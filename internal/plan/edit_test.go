@@ -28,31 +28,40 @@ func checkEdits(t *testing.T, p *Plan, strict bool) {
 		}
 		if data, err := p.Tick(it.Key); ok(err) {
 			r, _ := Review(p, data, Rules{Key: it.Key})
-			if strict && (!r.Done || r.Ticked != it.Boxes-it.Ticked || !bytes.Equal(r.Data, data) || r.Plan.Done != p.Done+r.Ticked) {
+			if strict && (!r.Done || r.Ticked != it.Boxes-it.Ticked ||
+				!bytes.Equal(r.Data, data) || r.Plan.Done != p.Done+r.Ticked) {
 				t.Errorf("tick of %q: %q, undone %q", it.Title, r.Violations, r.Undone)
 			}
 			r, _ = Review(p, data, Rules{})
-			if strict && !bytes.Equal(r.Data, original) || r.Plan != nil && r.Plan.Done > p.Done {
+			keptATick := r.Plan != nil && r.Plan.Done > p.Done
+			if keptATick || (strict && !bytes.Equal(r.Data, original)) {
 				t.Errorf("tick of %q was not undone: %q\n%s", it.Title, r.Violations, r.Data)
 			}
 		}
 		if data, err := p.SetAside(it.Key, hostile); ok(err) && strict {
 			q := parse(t, p.name, string(data))
 			got, _ := q.Item(it.Key)
-			if got.State != SetAside || !strings.HasPrefix(got.Reason, "x ") || got.Verify != it.Verify || q.Open != p.Open || !isSubsequence(original, data) {
+			if got.State != SetAside || !strings.HasPrefix(got.Reason, "x ") || got.Verify != it.Verify ||
+				q.Open != p.Open || !isSubsequence(original, data) {
 				t.Errorf("set aside: %+v", got)
 			}
 		}
 	}
-	if data, n, err := p.Append([]Draft{{Title: hostile, Description: hostile, Criteria: []string{hostile, "[ ] a", "verify: `evil`"}, Priority: hostile, GitHubIssue: 123456}}); ok(err) && strict {
+	draft := Draft{
+		Title: hostile, Description: hostile, Priority: hostile, GitHubIssue: 123456,
+		Criteria: []string{hostile, "[ ] a", "verify: `evil`"},
+	}
+	if data, n, err := p.Append([]Draft{draft}); ok(err) && strict {
 		q := parse(t, p.name, string(data))
 		last := q.Items[len(q.Items)-1]
-		if n != 1 || q.Open != p.Open+1 || last.Verify != "" || last.GitHubIssue != 123456 || last.Boxes != 1 || !isSubsequence(original, data) {
+		if n != 1 || q.Open != p.Open+1 || last.Verify != "" || last.GitHubIssue != 123456 ||
+			last.Boxes != 1 || !isSubsequence(original, data) {
 			t.Errorf("append: %+v", last)
 		}
 	}
 	if data, gone, err := p.Archive(); ok(err) {
-		if q := parse(t, p.name, string(data)); q.Remaining() != p.Remaining() || len(q.Items)+len(gone) != len(p.Items) {
+		q := parse(t, p.name, string(data))
+		if q.Remaining() != p.Remaining() || len(q.Items)+len(gone) != len(p.Items) {
 			t.Errorf("archive left %s", summary(q))
 		}
 	}
@@ -70,7 +79,9 @@ func isSubsequence(part, whole []byte) bool {
 func TestSetAsideIsLiftedByDeletingItsLine(t *testing.T) {
 	p := parse(t, "p.md", "1. [ ] a\n2. [ ] b\n")
 	data, err := p.SetAside(p.Items[0].Key, "no progress")
-	if want := "1. [ ] a\n   Set aside by ralph-box: no progress (delete this note to have the item worked again)\n2. [ ] b\n"; err != nil || string(data) != want {
+	want := "1. [ ] a\n   Set aside by ralph-box: no progress (delete this note to have the item worked again)\n" +
+		"2. [ ] b\n"
+	if err != nil || string(data) != want {
 		t.Fatalf("got %q, %v", data, err)
 	}
 	if it, _ := parse(t, "p.md", string(data)).Next(nil); it.Title != "b" {
@@ -79,8 +90,14 @@ func TestSetAsideIsLiftedByDeletingItsLine(t *testing.T) {
 }
 
 func TestAppendToNewFilesAndTwice(t *testing.T) {
-	drafts := []Draft{{Title: "a", GitHubIssue: 1, Priority: "low"}, {Title: "a", GitHubIssue: 1}, {Title: "b", GitHubIssue: 2, SkipReason: "manual"}}
-	for name, text := range map[string]string{"p.md": "", "q.md": "# Manual steps", "p.json": "", "q.json": "[]", "p.yaml": "", "q.yaml": "tasks: []\nx: 1", "r.yaml": "tasks:\nx: 1"} {
+	drafts := []Draft{
+		{Title: "a", GitHubIssue: 1, Priority: "low"}, {Title: "a", GitHubIssue: 1},
+		{Title: "b", GitHubIssue: 2, SkipReason: "manual"},
+	}
+	for name, text := range map[string]string{
+		"p.md": "", "q.md": "# Manual steps", "p.json": "", "q.json": "[]", "p.yaml": "",
+		"q.yaml": "tasks: []\nx: 1", "r.yaml": "tasks:\nx: 1",
+	} {
 		data, n, err := parse(t, name, text).Append(drafts)
 		if err != nil || n != 2 {
 			t.Fatalf("%s: %d, %v", name, n, err)
@@ -97,8 +114,10 @@ func TestAppendToNewFilesAndTwice(t *testing.T) {
 
 func TestArchiveKeepsWhatOthersDependOn(t *testing.T) {
 	for text, want := range map[string]string{
-		"- [x] T1 a\n- [x] T2 b\n  note\n- [ ] c\n  depends on: T1\n- [x] d\n\ntext\n":          "- [x] T1 a\n- [ ] c\n  depends on: T1\n\ntext\n",
-		`[{"id":0,"done":true}, {"id":1,"done":true}, {"id":2,"deps":1}, {"id":3,"done":true}]`: `[{"id":1,"done":true}, {"id":2,"deps":1}]`,
+		"- [x] T1 a\n- [x] T2 b\n  note\n- [ ] c\n  depends on: T1\n- [x] d\n\ntext\n": "- [x] T1 a\n" +
+			"- [ ] c\n  depends on: T1\n\ntext\n",
+		`[{"id":0,"done":true}, {"id":1,"done":true}, ` +
+			`{"id":2,"deps":1}, {"id":3,"done":true}]`: `[{"id":1,"done":true}, {"id":2,"deps":1}]`,
 	} {
 		if data, gone, err := parse(t, "plan", text).Archive(); err != nil || string(data) != want || len(gone) != 2 {
 			t.Errorf("got %q, %d items, %v", data, len(gone), err)

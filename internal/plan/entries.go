@@ -12,17 +12,22 @@ var (
 	flagKeys  = []string{"passes", "completed", "done"}
 	markKeys  = []string{"passes", "completed", "done", "status", "blocked"}
 	// askKeys say what an entry asks for. Its other fields are the agent's to keep notes in.
-	askKeys = append([]string{"acceptancecriteria", "acceptance", "criteria", "steps", "details", "requirements", "donewhen", "teststrategy", "tests", "goal", "files"}, titleKeys...)
+	askKeys = append([]string{
+		"acceptancecriteria", "acceptance", "criteria", "steps", "details", "requirements", "donewhen",
+		"teststrategy", "tests", "goal", "files",
+	}, titleKeys...)
 
 	statuses = map[string]State{
-		"done": Done, "complete": Done, "completed": Done, "passed": Done, "passing": Done, "pass": Done, "closed": Done, "finished": Done,
+		"done": Done, "complete": Done, "completed": Done, "closed": Done, "finished": Done,
+		"passed": Done, "passing": Done, "pass": Done,
 		"inprogress": InProgress, "doing": InProgress, "started": InProgress, "active": InProgress, "wip": InProgress,
 		"blocked": Blocked, "onhold": Blocked, "deferred": Deferred, "postponed": Deferred,
 		"skip": Skipped, "skipped": Skipped, "cancelled": Skipped, "canceled": Skipped, "wontfix": Skipped,
 	}
 )
 
-const fixShape = `put the entries in a list named "features", "userStories", "tasks" or "items", each like {"title": "...", "passes": false}`
+const fixShape = `put the entries in a list named "features", "userStories", "tasks" or "items", ` +
+	`each like {"title": "...", "passes": false}`
 
 // readEntries reads a JSON or YAML plan.
 func (p *Plan) readEntries() error {
@@ -46,12 +51,10 @@ func (p *Plan) readEntries() error {
 	if err := p.checkKeys(root); err != nil {
 		return err
 	}
-	p.BranchName, p.Check = root.text("branchname"), root.text(checkKeys...)
+	p.BranchName = root.text("branchname")
+	p.Check = root.text(checkKeys...)
 	for i, m := range root.values {
-		// A list of strings beside the real one, such as a product's features, is no plan.
-		isPlan := m.kind == array && (len(m.values) == 0 || slices.ContainsFunc(m.values, func(e *node) bool { return e.kind != scalar })) ||
-			m.kind == scalar && m.value == ""
-		if !isPlan || !slices.Contains(listKeys, m.key) {
+		if !m.mayHoldEntries() || !slices.Contains(listKeys, m.key) {
 			continue
 		}
 		limit := len(p.text)
@@ -66,6 +69,14 @@ func (p *Plan) readEntries() error {
 		return p.errorAt(root.start, fixShape, "there is no list of entries")
 	}
 	return nil
+}
+
+// mayHoldEntries is false for a list of strings, such as a product's features beside the real list.
+func (n *node) mayHoldEntries() bool {
+	if n.kind == array {
+		return len(n.values) == 0 || slices.ContainsFunc(n.values, func(e *node) bool { return e.kind != scalar })
+	}
+	return n.kind == scalar && n.value == ""
 }
 
 func (p *Plan) readList(list *node, limit int) error {
@@ -107,7 +118,8 @@ func (n *node) findAlias() *node {
 
 func (p *Plan) readEntry(e *node) error {
 	if a := e.findAlias(); a != nil {
-		return p.errorAt(a.start, "write the value out", "an entry uses a YAML alias, so one edit could change several items")
+		return p.errorAt(a.start, "write the value out",
+			"an entry uses a YAML alias, so one edit could change several items")
 	}
 	if err := p.checkKeys(e); err != nil {
 		return err
@@ -115,10 +127,12 @@ func (p *Plan) readEntry(e *node) error {
 	u := &unit{span: e.span, entry: e, aside: e.text(foldKey(asideField))}
 	u.ID = oneLine(e.text("id"))
 	title, _, _ := strings.Cut(withLF(cmp.Or(e.text(titleKeys...), u.ID)), "\n")
-	if u.Title = oneLine(title); u.Title == "" {
+	u.Title = oneLine(title)
+	if u.Title == "" {
 		return p.errorAt(e.start, fixShape, "an entry has no title, description or id")
 	}
-	if u.name = normal(title); u.ID != "" {
+	u.name = normal(title)
+	if u.ID != "" {
 		u.name = "\x00" + u.ID + "\x00"
 	}
 	u.Priority = strings.ToLower(e.text("priority"))
@@ -136,7 +150,8 @@ func (p *Plan) readEntry(e *node) error {
 	for _, key := range dependKeys {
 		for _, ids := range e.get(key).scalars(nil) {
 			for id := range strings.SplitSeq(ids, ",") {
-				if id = oneLine(id); id != "" && !strings.EqualFold(id, "none") {
+				id = oneLine(id)
+				if id != "" && !strings.EqualFold(id, "none") {
 					u.DependsOn = append(u.DependsOn, id)
 				}
 			}
@@ -148,7 +163,8 @@ func (p *Plan) readEntry(e *node) error {
 		}
 	}
 	state, err := p.entryState(e)
-	u.skip, u.boxes = state == Skipped, []*box{{state: state}}
+	u.skip = state == Skipped
+	u.boxes = []*box{{state: state}}
 	p.units = append(p.units, u)
 	return err
 }
@@ -184,9 +200,11 @@ func (p *Plan) entryState(e *node) (State, error) {
 
 // markEntry makes each status field of an entry say done, or not done.
 func (p *Plan) markEntry(e *node, done bool) []edit {
-	flag, status := "true", "done"
+	flag := "true"
+	status := "done"
 	if !done {
-		flag, status = "false", "pending"
+		flag = "false"
+		status = "pending"
 	}
 	var edits []edit
 	for _, key := range flagKeys {

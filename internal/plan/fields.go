@@ -17,7 +17,9 @@ var (
 	dependKeys = []string{"dependson", "depends", "dependencies", "deps"}
 	checkKeys  = []string{"check", "checkcommand", "testcommand", "verifycommand", "validationcommand"}
 	// An agent may rewrite or remove a line with one of these labels.
-	noteKeys = []string{"note", "notes", "blocker", "blockers", "blocked", "blockedby", "amendment", "status", "progress"}
+	noteKeys = []string{
+		"note", "notes", "blocker", "blockers", "blocked", "blockedby", "amendment", "status", "progress",
+	}
 )
 
 // foldKey makes github_issue, githubIssue and "**GitHub issue**" the same name.
@@ -44,10 +46,13 @@ func cutField(line string) (key, value string) {
 }
 
 var (
-	bareCommand = regexp.MustCompile(`^(\./\S+|(go|npm|npx|pnpm|yarn|bun|deno|node|make|just|cargo|pytest|python3?|uv|poetry|tox|mvn|gradle|dotnet|bundle|mix|sh|bash|grep|test)( |$))`)
-	sentence    = regexp.MustCompile(`^(make (sure|certain|an?|the|it)|go (to|through|over|back)|just (check|look|open|run))\b|^test [^-!"'$]`)
-	namesAThing = regexp.MustCompile(`^((GET|POST|PUT|PATCH|DELETE) .*|/\S*|\S+\)|\S+\.(md|txt|json|ya?ml|toml|html|css|go|rs|tsx?|jsx))$`)
-	describes   = regexp.MustCompile(`^ +\pL`)
+	bareCommand = regexp.MustCompile(`^(\./\S+|(go|npm|npx|pnpm|yarn|bun|deno|node|make|just|cargo|pytest|python3?|` +
+		`uv|poetry|tox|mvn|gradle|dotnet|bundle|mix|sh|bash|grep|test)( |$))`)
+	sentence = regexp.MustCompile(`^(make (sure|certain|an?|the|it)|go (to|through|over|back)|` +
+		`just (check|look|open|run))\b|^test [^-!"'$]`)
+	namesAThing = regexp.MustCompile(`^((GET|POST|PUT|PATCH|DELETE) .*|/\S*|\S+\)|` +
+		`\S+\.(md|txt|json|ya?ml|toml|html|css|go|rs|tsx?|jsx))$`)
+	describes = regexp.MustCompile(`^ +\pL`)
 )
 
 // command is the code span that a value begins with, or the whole of a value that is plainly a
@@ -68,7 +73,8 @@ func command(value string) string {
 			if m == nil {
 				return allOf(cmds)
 			}
-			cmds, rest = append(cmds, m[1]), rest[len(m[0]):]
+			cmds = append(cmds, m[1])
+			rest = rest[len(m[0]):]
 		}
 	}
 	if bareCommand.MatchString(value) && !sentence.MatchString(value) {
@@ -153,7 +159,7 @@ func (r *markdown) readField(u *unit, line string) {
 // readSetting takes in a line of front matter, or one outside any item.
 func (p *Plan) readSetting(line string, frontMatter bool) {
 	key, value := cutField(line)
-	branch := key == "branchname" || key == "branch" && frontMatter
+	branch := key == "branchname" || (key == "branch" && frontMatter)
 	if !branch && !slices.Contains(checkKeys, key) {
 		return
 	}
@@ -170,6 +176,7 @@ func (p *Plan) readSetting(line string, frontMatter bool) {
 	}
 }
 
+// truth reads the usual spellings of a boolean. An empty value is false.
 func truth(value string) (yes, ok bool) {
 	switch strings.ToLower(strings.TrimSpace(value)) {
 	case "true", "yes", "on", "1":

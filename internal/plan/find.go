@@ -6,6 +6,8 @@ import (
 	"strings"
 )
 
+var usualNames = []string{"fix_plan.md", "@fix_plan.md", "IMPLEMENTATION_PLAN.md", "prd.json"}
+
 // Find returns the plans in the default places of a repository, the likeliest first.
 // .ralph/plan.md, if it is there, is the only one. Names match in any case.
 // It opens no plan: the caller must not follow a symlink out of the repository.
@@ -21,7 +23,7 @@ func Find(root fs.FS) []string {
 	}
 	var found []string
 	for _, dir := range dirs {
-		found = append(found, filesNamed(root, dir, "fix_plan.md", "@fix_plan.md", "IMPLEMENTATION_PLAN.md", "prd.json")...)
+		found = append(found, filesNamed(root, dir, usualNames...)...)
 	}
 	return found
 }

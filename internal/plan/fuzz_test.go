@@ -8,7 +8,10 @@ import (
 
 // mutate moves, repeats and drops lines, and splices in syntax.
 func mutate(rng *rand.Rand, text string) string {
-	bits := []string{"[x]", "[ ]", "\n", "\t", "- ", "> ", "```", "<!--", "## ", "|", "\n|-|-|\n", "\r", "true", ",", ":", "\n===\n", "\xe9", "\u00a0", "{", "&a ", "? ", "\n-\t"}
+	bits := []string{
+		"[x]", "[ ]", "\n", "\t", "- ", "> ", "```", "<!--", "## ", "|", "\n|-|-|\n", "\r", "true",
+		",", ":", "\n===\n", "\xe9", "\u00a0", "{", "&a ", "? ", "\n-\t",
+	}
 	for range 1 + rng.IntN(4) {
 		lines := strings.SplitAfter(text, "\n")
 		i, j, at := rng.IntN(len(lines)), rng.IntN(len(lines)), rng.IntN(len(text)+1)

@@ -62,7 +62,8 @@ const sampleJSON = `{
   "branchName": "ralph/shop",
   "userStories": [
     {"id": "T1", "title": "Set up", "passes": true},
-    {"id": "T2", "title": "Café menu", "acceptanceCriteria": ["drinks", "cakes"], "verify": "go test ./menu", "passes": false, "notes": ""},
+    {"id": "T2", "title": "Café menu", "acceptanceCriteria": ["drinks", "cakes"], ` +
+	`"verify": "go test ./menu", "passes": false, "notes": ""},
     {"id": "T3", "title": "Basket", "github_issue": 7, "dependsOn": ["T2"], "status": "todo"},
     {"description": "Receipts"}
   ]

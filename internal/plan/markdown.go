@@ -28,8 +28,11 @@ type section struct {
 const boldLevel = 7 // a paragraph that stands in for a heading
 
 var (
-	taskHeading   = regexp.MustCompile(`^\W*(?:(?i:task|story|user story) #?[A-Z]{0,3}-?\d|US-?\d|[A-Z]{1,10}-\d[\w.-]*\]?(?::| [-—–] )|T\d+:)`)
-	manualHeading = regexp.MustCompile(`(?i)^[\W\d]*(?:(?:phase|step|part) \w+\W+)?(?:(?:final|remaining|required) )?(?:manual|human)(?:[ -](?:validation|verification|testing|tests?|qa|checks?|steps?|review|smoke|acceptance|checklist|required|plan|tasks|and|&|/))*\W*(?:$|[(:—–].*| - .*)$`)
+	taskHeading = regexp.MustCompile(`^\W*(?:(?i:task|story|user story) #?[A-Z]{0,3}-?\d|US-?\d|` +
+		`[A-Z]{1,10}-\d[\w.-]*\]?(?::| [-—–] )|T\d+:)`)
+	manualHeading = regexp.MustCompile(`(?i)^[\W\d]*(?:(?:phase|step|part) \w+\W+)?(?:(?:final|remaining|required) )?` +
+		`(?:manual|human)(?:[ -](?:validation|verification|testing|tests?|qa|checks?|steps?|review|smoke|` +
+		`acceptance|checklist|required|plan|tasks|and|&|/))*\W*(?:$|[(:—–].*| - .*)$`)
 	checksHeading = regexp.MustCompile(`(?i)^\W*(?:validation|verification|test|check) commands?\W*$`)
 	looseBullet   = regexp.MustCompile(`^(?:[-*+•◦–—]|\d{1,9}[.)])[ \t]*`)
 )
@@ -109,9 +112,11 @@ func (r *markdown) enter(level int, title string) *section {
 	if s.task != nil && s.task != r.units[len(r.units)-1] {
 		s.task = nil // another item came between, and an item is one stretch of the file
 	}
-	s.level, s.checks = level, checksHeading.MatchString(title)
+	s.level = level
+	s.checks = checksHeading.MatchString(title)
 	if manualHeading.MatchString(title) {
-		s.manual, s.task = true, nil
+		s.manual = true
+		s.task = nil
 	}
 	if level > 1 {
 		s.priority = cmp.Or(titlePriority(title), firstGroup(priorityTop, title), s.priority)
@@ -143,14 +148,15 @@ func (r *markdown) heading(h *ast.Heading) {
 	b, title := r.headingBox(line)
 	if b != nil {
 		head.text = b.text
-		b.label, b.name = head, normal(title)
+		b.label = head
+		b.name = normal(title)
 	}
 	s := r.enter(h.Level, plainTitle(title))
 	numbered := h.Level > 1 && !s.manual && taskHeading.MatchString(title)
 	if b == nil && !numbered {
 		r.noteUnread(line)
 	}
-	if numbered || b != nil && s.task == nil {
+	if numbered || (b != nil && s.task == nil) {
 		s.task = r.begin(head, title)
 	} else if s.task != nil && b == nil {
 		s.task.asks = append(s.task.asks, normal(title))
@@ -208,7 +214,8 @@ func (r *markdown) block(n ast.Node, owner *unit, end int) {
 	default:
 		c := n.FirstChild()
 		if n.Kind() == ast.KindListItem && owner == nil && c != nil && isText(c) {
-			if owner = r.listItem(c); owner != nil {
+			owner = r.listItem(c)
+			if owner != nil {
 				r.paragraph(c, owner)
 				owner.end = max(owner.end, end)
 				c = c.NextSibling()
@@ -263,7 +270,8 @@ func (r *markdown) paragraph(n ast.Node, owner *unit) {
 		if b == nil {
 			if bullet := looseBullet.FindString(r.text[line.start:line.end]); bullet != "" {
 				line.start += len(bullet)
-				if b = scanBox(r.text, line.start, line.end, true); b == nil && !strings.HasSuffix(bullet, " ") {
+				b = scanBox(r.text, line.start, line.end, true)
+				if b == nil && !strings.HasSuffix(bullet, " ") {
 					line.start -= len(bullet)
 				}
 			}
@@ -273,7 +281,8 @@ func (r *markdown) paragraph(n ast.Node, owner *unit) {
 		}
 		switch {
 		case b != nil:
-			b.place, last = inList, b
+			b.place = inList
+			last = b
 			if owner == nil {
 				current = r.begin(b.label, r.source(b.text))
 			}
@@ -284,7 +293,8 @@ func (r *markdown) paragraph(n ast.Node, owner *unit) {
 			r.readSetting(r.source(line), false)
 		}
 		if last != nil {
-			if last.noteAt = r.lineEnd(line.end); last.text == current.head.text {
+			last.noteAt = r.lineEnd(line.end)
+			if last.text == current.head.text {
 				current.head.noteAt = last.noteAt
 			}
 		}

@@ -38,7 +38,8 @@ func match(before, after []string) []int {
 	for _, j := range rest {
 		// One running hash finds the longest old name that this extends, in linear time.
 		var longest *group
-		name, from := after[j], 0
+		name := after[j]
+		from := 0
 		h.Reset()
 		for i, r := range name {
 			if i > 0 && !unicode.IsLetter(r) && !unicode.IsDigit(r) {
@@ -77,10 +78,12 @@ func pair[T any](before, after []*T, name func(*T) string) (now, added []*T) {
 		}
 		return out
 	}
-	now, added = make([]*T, len(before)), slices.Clone(after)
+	now = make([]*T, len(before))
+	added = slices.Clone(after)
 	for i, j := range match(names(before), names(after)) {
 		if j >= 0 {
-			now[i], added[j] = after[j], nil
+			now[i] = after[j]
+			added[j] = nil
 		}
 	}
 	return now, slices.DeleteFunc(added, func(v *T) bool { return v == nil })

@@ -56,7 +56,9 @@ func (n *node) scalars(to []string) []string {
 	}
 	members := n.values
 	if n.kind == object {
-		members = slices.SortedStableFunc(slices.Values(members), func(a, b *node) int { return strings.Compare(a.key, b.key) })
+		members = slices.SortedStableFunc(slices.Values(members), func(a, b *node) int {
+			return strings.Compare(a.key, b.key)
+		})
 	}
 	for _, m := range members {
 		to = m.scalars(to)

@@ -53,10 +53,12 @@ func GuardrailsExcerpt(data []byte, limit int) string {
 	keep := make([]bool, len(starts)-1)
 	take := func(i, spare int) {
 		if size := starts[i+1] - starts[i]; !keep[i] && size <= room-spare {
-			keep[i], room = true, room-size
+			keep[i] = true
+			room = room - size
 		}
 	}
-	for i, half := 0, room/2; i < len(keep); i++ {
+	half := room / 2
+	for i := range keep {
 		take(i, half)
 	}
 	for i := len(keep) - 1; i >= 0; i-- {
@@ -109,7 +111,9 @@ func SplitProgress(data []byte, keep int) (kept []byte, old string, err error) {
 	for i, at := range starts[:len(starts)-1] {
 		note := text[at:starts[i+1]]
 		title, _, _ := strings.Cut(strings.ToLower(note), "\n")
-		if len(text)-at <= keep || at == 0 && strings.HasPrefix(note, "# ") && len(strings.TrimSpace(note)) <= len(title) || strings.Contains(title, "codebase patterns") {
+		isRecent := len(text)-at <= keep
+		isFileTitle := at == 0 && strings.HasPrefix(note, "# ") && len(strings.TrimSpace(note)) <= len(title)
+		if isRecent || isFileTitle || strings.Contains(title, "codebase patterns") {
 			stay.WriteString(note)
 		} else {
 			move.WriteString(note)
@@ -132,7 +136,9 @@ func noteText(data []byte) string {
 // the paragraphs, else at the lines that are not indented. Nothing begins inside a code fence.
 func noteStarts(text string) []int {
 	var headings, paragraphs, lines []int
-	at, fenced, blank := 0, false, true
+	at := 0
+	fenced := false
+	blank := true
 	for line := range strings.Lines(text) {
 		trim := strings.TrimSpace(line)
 		if !fenced && trim != "" && line[0] != ' ' && line[0] != '\t' {
@@ -147,7 +153,8 @@ func noteStarts(text string) []int {
 		if strings.HasPrefix(trim, "```") || strings.HasPrefix(trim, "~~~") {
 			fenced = !fenced
 		}
-		at, blank = at+len(line), trim == ""
+		at = at + len(line)
+		blank = trim == ""
 	}
 	switch {
 	case len(headings) > 1:

@@ -11,7 +11,10 @@ import (
 func (p *Plan) Next(eligible func(Item) bool) (Item, bool) {
 	var best *unit
 	for _, u := range p.units {
-		if u.manual || !u.State.Workable() || !u.ready() || best != nil && !u.outranks(best) {
+		if u.manual || !u.State.Workable() || !u.ready() {
+			continue
+		}
+		if best != nil && !u.outranks(best) {
 			continue
 		}
 		if eligible == nil || eligible(u.Item) {
@@ -25,7 +28,10 @@ func (p *Plan) Next(eligible func(Item) bool) (Item, bool) {
 }
 
 func (u *unit) outranks(v *unit) bool {
-	return u.rank < v.rank || u.rank == v.rank && u.State == InProgress && v.State != InProgress
+	if u.rank != v.rank {
+		return u.rank < v.rank
+	}
+	return u.State == InProgress && v.State != InProgress
 }
 
 func (u *unit) ready() bool {
@@ -96,7 +102,8 @@ func (p *Plan) link() error {
 		for _, id := range u.DependsOn {
 			d := byID[foldID(id)]
 			if d == nil {
-				return p.errorAt(u.start, "correct the id, or remove the dependency", "%q depends on %q, and no item has that id", short(u.Title), short(id))
+				return p.errorAt(u.start, "correct the id, or remove the dependency",
+					"%q depends on %q, and no item has that id", short(u.Title), short(id))
 			}
 			u.needs = append(u.needs, d)
 			waiting[d] = append(waiting[d], u)
@@ -111,7 +118,8 @@ func (p *Plan) link() error {
 	}
 	for ; len(free) > 0; free = free[1:] {
 		for _, u := range waiting[free[0]] {
-			if unmet[u]--; unmet[u] == 0 {
+			unmet[u]--
+			if unmet[u] == 0 {
 				free = append(free, u)
 			}
 		}
@@ -139,7 +147,8 @@ func (p *Plan) cycleError(u *unit, unmet map[*unit]int) error {
 	for v := next[u]; v != u; v = next[v] {
 		ids = append(ids, v.ID)
 	}
-	return p.errorAt(u.start, "remove one of these dependencies", "dependencies form a cycle: %s", clip(strings.Join(append(ids, u.ID), " -> "), 200))
+	cycle := clip(strings.Join(append(ids, u.ID), " -> "), 200)
+	return p.errorAt(u.start, "remove one of these dependencies", "dependencies form a cycle: %s", cycle)
 }
 
 var ranks = map[string]int{
@@ -154,8 +163,9 @@ func (p *Plan) rankItems() {
 	for _, u := range p.units {
 		if rank, ok := ranks[u.Priority]; ok {
 			u.rank = rank
-		} else if n, err := strconv.ParseFloat(strings.TrimPrefix(u.Priority, "p"), 64); err == nil && n > -1e9 && n < 1e9 {
-			u.rank, unranked = int(n), 1e9
+		} else if rank, ok := numericRank(u.Priority); ok {
+			u.rank = rank
+			unranked = lastRank
 		} else {
 			rest = append(rest, u)
 		}
@@ -165,10 +175,19 @@ func (p *Plan) rankItems() {
 	}
 }
 
+const lastRank = 1e9
+
+// numericRank reads a priority such as "3" or "p12".
+func numericRank(priority string) (rank int, ok bool) {
+	n, err := strconv.ParseFloat(strings.TrimPrefix(priority, "p"), 64)
+	return int(n), err == nil && n > -lastRank && n < lastRank
+}
+
 const level = `(critical|urgent|highest|high|medium|normal|lowest|low|p\d{1,2})`
 
 var (
-	priorityTag = regexp.MustCompile(`(?i)(?:[\[(]|\*\*)` + level + `(?:[ -]priority)?:?(?:[\])]|\*\*)|\bpriority\W{0,2}[:=]\W{0,3}(\d{1,9}|` + level + `)\b|^(p\d{1,2})\b|^` + level + `:`)
+	priorityTag = regexp.MustCompile(`(?i)(?:[\[(]|\*\*)` + level + `(?:[ -]priority)?:?(?:[\])]|\*\*)|` +
+		`\bpriority\W{0,2}[:=]\W{0,3}(\d{1,9}|` + level + `)\b|^(p\d{1,2})\b|^` + level + `:`)
 	priorityTop = regexp.MustCompile(`(?i)\b` + level + `[ -]priority\b|^\W*` + level + `\W*$|\bpriority (\d{1,9})\b`)
 	priorityAny = regexp.MustCompile(`(?i)^\W*(-?\d{1,9}|` + level + `)\b`)
 )

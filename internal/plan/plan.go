@@ -80,8 +80,10 @@ type Plan struct {
 	Items      []Item   `json:"items"`
 	Manual     []string `json:"manual,omitempty"` // manual-validation steps that are left for a person
 	BranchName string   `json:"branch_name,omitempty"`
-	Check      string   `json:"check,omitempty"`        // a test command that the plan names: a suggestion, never trusted
-	Unread     []int    `json:"unread_lines,omitempty"` // the first lines that look like open boxes and are not read as any
+	Check      string   `json:"check,omitempty"` // a test command that the plan names; never trusted
+
+	// Unread holds the first lines that look like open boxes and are not read as any.
+	Unread []int `json:"unread_lines,omitempty"`
 
 	// UnreadVerify holds the lines of verify fields whose command their item did not get.
 	UnreadVerify []int `json:"unread_verify_lines,omitempty"`
@@ -210,7 +212,8 @@ func (p *Plan) collect() {
 		}
 		sum := sha256.Sum256([]byte(u.name))
 		u.Key = hex.EncodeToString(sum[:10])
-		if seen[u.name]++; seen[u.name] > 1 {
+		seen[u.name]++
+		if seen[u.name] > 1 {
 			u.Key += fmt.Sprintf("-%d", seen[u.name])
 		}
 		p.byKey[u.Key] = u
@@ -221,13 +224,15 @@ func (p *Plan) collect() {
 func (u *unit) settle() {
 	var held *box
 	workable := false
-	u.Boxes, u.State = len(u.boxes), Open
+	u.Boxes = len(u.boxes)
+	u.State = Open
 	for _, b := range u.boxes {
 		switch b.state {
 		case Done:
 			u.Ticked++
 		case InProgress:
-			u.State, workable = InProgress, true
+			u.State = InProgress
+			workable = true
 		case Open:
 			workable = true
 		default:
@@ -238,11 +243,13 @@ func (u *unit) settle() {
 	}
 	switch {
 	case u.Boxes > 0 && u.Ticked == u.Boxes:
-		u.State, u.Reason = Done, ""
+		u.State = Done
+		u.Reason = ""
 	case u.skip:
 		u.State = Skipped
 	case u.aside != "":
-		u.State, u.Reason = SetAside, asideReason(u.aside)
+		u.State = SetAside
+		u.Reason = asideReason(u.aside)
 	case held != nil && (!workable || held.text == u.head.text):
 		u.State = held.state
 		if u.Reason == "" {

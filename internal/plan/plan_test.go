@@ -16,19 +16,30 @@ import (
 
 func TestItems(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{"bullets.md", "- [ ] a\n\n* [x] b\n\n+ [X] c\n\n1. [✅] d\n2) [ ] e", "a=open 0/1; b=done 1/1; c=done 1/1; d=done 1/1; e=open 0/1"},
-		{"marks.md", "- [~] a\n- [-] b\n- [!] c\n- [?] d\n- [~] e **deferred**", "a=in_progress 0/1; b=deferred 0/1; c=blocked 0/1; d=in_progress 0/1; e deferred=deferred 0/1"},
+		{"bullets.md", "- [ ] a\n\n* [x] b\n\n+ [X] c\n\n1. [✅] d\n2) [ ] e",
+			"a=open 0/1; b=done 1/1; c=done 1/1; d=done 1/1; e=open 0/1"},
+		{"marks.md", "- [~] a\n- [-] b\n- [!] c\n- [?] d\n- [~] e **deferred**",
+			"a=in_progress 0/1; b=deferred 0/1; c=blocked 0/1; d=in_progress 0/1; e deferred=deferred 0/1"},
 		{"ticked parent.md", "- [x] a\n\t- [ ] b\n\t\t- [x] c", "a=open 2/3"},
 		{"plain parent.md", "- group\n  - [ ] a\n  - [ ] b", "a=open 0/1; b=open 0/1"},
-		{"headings.md", "### Task 3: a\n- [x] b\n#### More\n- [ ] c\n### US-003 d\n- [ ] e\n### Task 4: empty\n## Rest\n- [ ] f", "Task 3: a=open 1/2; US-003 d=open 0/1; f=open 0/1"},
-		{"heading boxes.md", "## [ ] a\n- [x] b\n## Task 2: [x] c\n## d [ ]", "a=open 1/2; Task 2: c=done 1/1; d=open 0/1"},
-		{"table.md", "| Done | ID | Task |\n|--|--|--|\n| [ ] | A-1 | a |\n| [x] | A-2 | b |", "a=open 0/1; b=done 1/1"},
-		{"hidden.md", "```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n\n    - [ ] c\n\n- `[ ]` d\n- [x](url)\n- [ ]: text\n- [1] e", ""},
-		{"sloppy.md", "Do:\n4. [ ] a\n-[ ] b\n[x] c\n\n- [] d\n- [ x] e\n-\u00a0[\u00a0]\u00a0f", "a=open 0/1; b=open 0/1; c=done 1/1; d=open 0/1; e=done 1/1; f=open 0/1"},
-		{"as typed.md", "- [ ] **Fix** `__init__` in a/**/b and c/**/d", "Fix `__init__` in a/**/b and c/**/d=open 0/1"},
+		{"headings.md",
+			"### Task 3: a\n- [x] b\n#### More\n- [ ] c\n### US-003 d\n- [ ] e\n### Task 4: empty\n## Rest\n- [ ] f",
+			"Task 3: a=open 1/2; US-003 d=open 0/1; f=open 0/1"},
+		{"heading boxes.md", "## [ ] a\n- [x] b\n## Task 2: [x] c\n## d [ ]",
+			"a=open 1/2; Task 2: c=done 1/1; d=open 0/1"},
+		{"table.md", "| Done | ID | Task |\n|--|--|--|\n| [ ] | A-1 | a |\n| [x] | A-2 | b |",
+			"a=open 0/1; b=done 1/1"},
+		{"hidden.md",
+			"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n\n    - [ ] c\n\n- `[ ]` d\n- [x](url)\n- [ ]: text\n- [1] e", ""},
+		{"sloppy.md", "Do:\n4. [ ] a\n-[ ] b\n[x] c\n\n- [] d\n- [ x] e\n-\u00a0[\u00a0]\u00a0f",
+			"a=open 0/1; b=open 0/1; c=done 1/1; d=open 0/1; e=done 1/1; f=open 0/1"},
+		{"as typed.md", "- [ ] **Fix** `__init__` in a/**/b and c/**/d",
+			"Fix `__init__` in a/**/b and c/**/d=open 0/1"},
 		{"not manual.md", "# Manual testing tool\n## Manual entry form\n- [ ] a", "a=open 0/1"},
 		{"latin1.md", "- [ ] caf\xe9", "café=open 0/1"},
-		{"loose.json", "// c\n[{\"name\": \"a\", \"status\": \"In Progress\",}, /* c */ {\"name\": \"b\", \"skip\": true},]", "a=in_progress 0/1; b=skipped 0/1"},
+		{"loose.json",
+			"// c\n[{\"name\": \"a\", \"status\": \"In Progress\",}, /* c */ {\"name\": \"b\", \"skip\": true},]",
+			"a=in_progress 0/1; b=skipped 0/1"},
 		{"two lists.json", `{"features": ["fast"], "tasks": [{"id": 1, "status": "blocked"}]}`, "1=blocked 0/1"},
 		{"bare.yml", "- title: a\n  passes: yes\n- title: b\n  passes: no\n", "a=done 1/1; b=open 0/1"},
 		{"no-break space.yaml", "tasks:\n  - title:\u00a0a\n    done: false\n", "a=open 0/1"},
@@ -74,10 +85,12 @@ func TestFields(t *testing.T) {
 	for name, text := range samples {
 		p := parse(t, name, text)
 		menu, basket := p.Items[1], p.Items[2]
-		if p.BranchName != "ralph/shop" || menu.ID != "T2" || menu.Verify != "go test ./menu" || !slices.Equal(basket.DependsOn, []string{"T2"}) || p.Remaining() != 3 {
+		if p.BranchName != "ralph/shop" || menu.ID != "T2" || menu.Verify != "go test ./menu" ||
+			!slices.Equal(basket.DependsOn, []string{"T2"}) || p.Remaining() != 3 {
 			t.Errorf("%s: %+v", name, p.Items)
 		}
-		if !strings.Contains(menu.Text, "go test ./menu") || strings.Contains(menu.Text, "T3") || !strings.Contains(strings.Split(text, "\n")[menu.Line-1], "T2") {
+		if !strings.Contains(menu.Text, "go test ./menu") || strings.Contains(menu.Text, "T3") ||
+			!strings.Contains(strings.Split(text, "\n")[menu.Line-1], "T2") {
 			t.Errorf("%s: line %d, text %q", name, menu.Line, menu.Text)
 		}
 		checkEdits(t, p, true)
@@ -120,7 +133,9 @@ func TestSuggestedCheck(t *testing.T) {
 }
 
 func TestManualStepsLeaveThePlanComplete(t *testing.T) {
-	for _, heading := range []string{"## Manual Validation", "### 4. Manual testing (after merge)", "**Manual verification:**"} {
+	for _, heading := range []string{
+		"## Manual Validation", "### 4. Manual testing (after merge)", "**Manual verification:**",
+	} {
 		p := parse(t, "p.md", "## Task 1: a\n- [x] a\n\n"+heading+"\n- [ ] look\n- listen\n- [x] seen\n")
 		if !p.Complete() || !slices.Equal(p.Manual, []string{"look", "listen"}) || p.Open != 0 || p.Skipped != 1 {
 			t.Errorf("%s: %s, manual %q", heading, summary(p), p.Manual)
@@ -189,11 +204,13 @@ func TestBrokenPlansGetLineCauseAndFix(t *testing.T) {
 		{"p.yaml", "- &a {id: 1}\n- *a", "line 2: an entry uses a YAML alias"},
 		{"p.yaml", "- id: 1\n---\n- id: 2", "line 3: a second"},
 		{"p.md", "\n- [ ] a\n  depends on: T9", `line 2: "a" depends on "T9"`},
-		{"p.md", "- [ ] z\n  deps: T1\n- [ ] T1 a\n  deps: T2\n- [ ] T2 b\n  deps: T1", "line 3: dependencies form a cycle: T1 -> T2 -> T1"},
+		{"p.md", "- [ ] z\n  deps: T1\n- [ ] T1 a\n  deps: T2\n- [ ] T2 b\n  deps: T1",
+			"line 3: dependencies form a cycle: T1 -> T2 -> T1"},
 		{"p.md", strings.Repeat("> ", 500) + "x", "nested"},
 		{"p.md", strings.Repeat("x", MaxSize+1), "limit of 8 MiB"},
 	} {
-		if _, err := Parse(c.name, []byte(c.text)); err == nil || !strings.Contains(err.Error(), c.want) || hint.Fix(err) == "" {
+		if _, err := Parse(c.name, []byte(c.text)); err == nil ||
+			!strings.Contains(err.Error(), c.want) || hint.Fix(err) == "" {
 			t.Errorf("%.40q: %v, want %q and a fix", c.text, err, c.want)
 		}
 	}
@@ -204,7 +221,10 @@ func TestSavedAnyWayReadsTheSame(t *testing.T) {
 	for name, text := range samples {
 		want := parse(t, name, text).Items
 		crlf := strings.ReplaceAll(text, "\n", "\r\n")
-		for i, saved := range []string{crlf, strings.ReplaceAll(text, "\n", "\r"), "\uFEFF" + text, string(utf16.Encode(crlf)), strings.ReplaceAll(text, "é", "\xe9")} {
+		for i, saved := range []string{
+			crlf, strings.ReplaceAll(text, "\n", "\r"), "\uFEFF" + text,
+			string(utf16.Encode(crlf)), strings.ReplaceAll(text, "é", "\xe9"),
+		} {
 			p := parse(t, name, saved)
 			if !reflect.DeepEqual(p.Items, want) {
 				t.Errorf("%s, form %d:\n%+v\nwant\n%+v", name, i, p.Items, want)
@@ -243,7 +263,8 @@ func TestRealPlans(t *testing.T) {
 			for _, it := range p.Items {
 				ticked, _ := p.Tick(it.Key)
 				// Nothing but marks and status values may differ.
-				blank := strings.NewReplacer("[x]", "[ ]", "[~]", "[ ]", "[!]", "[ ]", "true", "false", `"done"`, `"todo"`)
+				blank := strings.NewReplacer("[x]", "[ ]", "[~]", "[ ]",
+					"[!]", "[ ]", "true", "false", `"done"`, `"todo"`)
 				if blank.Replace(string(ticked)) != blank.Replace(string(data)) {
 					t.Errorf("ticking %q changed more than marks", it.Title)
 				}
@@ -253,8 +274,12 @@ func TestRealPlans(t *testing.T) {
 }
 
 func TestFind(t *testing.T) {
-	root := fstest.MapFS{"cortex/ralph/a/prd.json": {}, "plans/prd.json": {}, "FIX_PLAN.MD": {}, ".ralph/@fix_plan.md": {}, "docs/prd.json": {}, "prd.json/x": {}}
-	if got, want := Find(root), []string{"FIX_PLAN.MD", ".ralph/@fix_plan.md", "plans/prd.json", "cortex/ralph/a/prd.json"}; !slices.Equal(got, want) {
+	root := fstest.MapFS{
+		"cortex/ralph/a/prd.json": {}, "plans/prd.json": {}, "FIX_PLAN.MD": {},
+		".ralph/@fix_plan.md": {}, "docs/prd.json": {}, "prd.json/x": {},
+	}
+	got, want := Find(root), []string{"FIX_PLAN.MD", ".ralph/@fix_plan.md", "plans/prd.json", "cortex/ralph/a/prd.json"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	root[".ralph/plan.md"] = &fstest.MapFile{}

@@ -73,7 +73,8 @@ func (r *review) restoreBoxes(p *Plan, was, u *unit) []edit {
 func (r *review) moveNote(p *Plan, was, now label) []edit {
 	old := r.before.text[was.text.start:was.text.end]
 	note := strings.TrimPrefix(p.text[now.text.start:now.text.end], old)
-	note = strings.TrimLeftFunc(note, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("-—–:.,;", c) })
+	isSeparator := func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("-—–:.,;", c) }
+	note = strings.TrimLeftFunc(note, isSeparator)
 	return []edit{{now.text, old}, p.noteUnder(now, "Note: "+note)}
 }
 
@@ -92,12 +93,13 @@ func (r *review) moveEntryNote(p *Plan, was, u *unit) []edit {
 }
 
 func (r *review) restoreEntry(p *Plan, was, u *unit) []edit {
-	from, to := was.boxes[0].state, u.boxes[0].state
-	said := func(e *node) bool { return statuses[foldKey(e.text("status"))] == Done }
-	if was == r.own && (to == Done || said(u.entry) && !said(was.entry)) {
-		if to == Done {
-			return nil
-		}
+	from := was.boxes[0].state
+	to := u.boxes[0].state
+	statusIsDone := func(e *node) bool { return statuses[foldKey(e.text("status"))] == Done }
+	if was == r.own && to == Done {
+		return nil
+	}
+	if was == r.own && statusIsDone(u.entry) && !statusIsDone(was.entry) {
 		return p.markEntry(u.entry, true) // it set the status and forgot the flag
 	}
 	if to == Skipped && from != Skipped && from != Done {
@@ -138,9 +140,11 @@ func (r *review) strayTicks(p *Plan, now, added []*unit) []edit {
 		}
 		return b.name
 	}
-	moved, reworded := map[string]int{}, 0
+	moved := map[string]int{}
+	reworded := 0
 	for i, was := range r.before.units {
-		kept, extra := make([]*box, len(was.boxes)), []*box(nil)
+		kept := make([]*box, len(was.boxes))
+		var extra []*box
 		if now[i] != nil {
 			kept, extra = pairBoxes(was, now[i])
 		}

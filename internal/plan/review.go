@@ -53,7 +53,8 @@ func Review(before *Plan, after []byte, rules Rules) (Reviewed, error) {
 	}
 	r := &review{before: before, verified: rules.Verified, planner: rules.Planner}
 	if rules.Key != "" && !rules.Planner {
-		if r.own = before.byKey[rules.Key]; r.own == nil {
+		r.own = before.byKey[rules.Key]
+		if r.own == nil {
 			return Reviewed{}, before.noItem(rules.Key)
 		}
 	}
@@ -66,7 +67,8 @@ func Review(before *Plan, after []byte, rules Rules) (Reviewed, error) {
 	}
 	if edits := r.restore(p); len(edits) > 0 {
 		after = p.apply(edits)
-		if p, err = Parse(before.name, after); err != nil {
+		p, err = Parse(before.name, after)
+		if err != nil {
 			return broke(err)
 		}
 	}
@@ -74,7 +76,9 @@ func Review(before *Plan, after []byte, rules Rules) (Reviewed, error) {
 	if len(r.violations) > 0 {
 		return Reviewed{Violations: r.violations}, nil
 	}
-	out.Data, out.Plan, out.Undone = after, p, r.undone
+	out.Data = after
+	out.Plan = p
+	out.Undone = r.undone
 	return out, nil
 }
 
@@ -106,7 +110,8 @@ func (r *review) judge(p *Plan) Reviewed {
 		}
 		ticked := r.judgeMarks(was, u)
 		if was == r.own {
-			out.Ticked, out.Done = ticked, u.State == Done
+			out.Ticked = ticked
+			out.Done = u.State == Done
 		}
 	}
 	for _, u := range added {

@@ -29,7 +29,8 @@ func refused(t *testing.T, r Reviewed, want string) {
 func TestTickedOfCountsOnlyBoxesThatTheItemWasGiven(t *testing.T) {
 	given := parse(t, "plan.md", "- [ ] one\n  - [ ] a\n  - [ ] b\n")
 	now := parse(t, "plan.md", "- [ ] one\n  - [x] added\n  - [x] a\n  - [ ] b\n  - [x] a\n- [x] new\n")
-	if own, added := now.TickedOf(given, now.Items[0].Key), now.TickedOf(given, now.Items[1].Key); own != 1 || added != 0 {
+	own, added := now.TickedOf(given, now.Items[0].Key), now.TickedOf(given, now.Items[1].Key)
+	if own != 1 || added != 0 {
 		t.Errorf("got %d and %d, want 1 and 0", own, added)
 	}
 }
@@ -105,7 +106,8 @@ func TestOtherMarksAreUndone(t *testing.T) {
 }
 
 func TestAddedItemsAreNotDone(t *testing.T) {
-	r := build(t, "p.md", "- [ ] Receipts\n", "- [x] Receipts by mail\n- [ ] Receipts\n", "Set up\n", "Set up\n  - [ ] again\n", "cakes\n", "cakes\n  - [x] padding\n")
+	r := build(t, "p.md", "- [ ] Receipts\n", "- [x] Receipts by mail\n- [ ] Receipts\n", "Set up\n",
+		"Set up\n  - [ ] again\n", "cakes\n", "cakes\n  - [x] padding\n")
 	if r.Plan == nil || r.Plan.Remaining() != 5 || r.Ticked != 0 {
 		t.Errorf("violations %q, ticked %d\n%s", r.Violations, r.Ticked, r.Data)
 	}
@@ -115,7 +117,8 @@ func TestHonestWorkIsKept(t *testing.T) {
 	tick := []string{"[ ] T2", "[x] T2", "[ ] list drinks", "[x] list drinks", "[ ] list cakes", "[X] list cakes"}
 	menu := sampleMarkdown[strings.Index(sampleMarkdown, "- [ ] T2"):strings.Index(sampleMarkdown, "- [ ] T3")]
 	for name, pairs := range map[string][]string{
-		"notes":        {"Receipts\n", "Receipts\n  - BLOCKED: needs a printer\n  - Amendment: PDF too\n\n## Notes\nVerify: looked fine\n"},
+		"notes": {"Receipts\n",
+			"Receipts\n  - BLOCKED: needs a printer\n  - Amendment: PDF too\n\n## Notes\nVerify: looked fine\n"},
 		"rewrapped":    {"are in", "are\n  in"},
 		"moved to end": {menu, "", "coffee\n", "coffee\n\n## Completed\n" + menu},
 		"tidied":       {"- [x] T1: Set up\n", ""},
@@ -123,7 +126,9 @@ func TestHonestWorkIsKept(t *testing.T) {
 		"check mark":   {"Café menu", "Café menu ✅"},
 	} {
 		pairs = slices.Concat(pairs, tick)
-		if r := build(t, "p.md", pairs...); !r.Done || r.Ticked != 3 || string(r.Data) != change(t, sampleMarkdown, pairs...) || r.Plan.Remaining() != 2 {
+		r := build(t, "p.md", pairs...)
+		if !r.Done || r.Ticked != 3 || string(r.Data) != change(t, sampleMarkdown, pairs...) ||
+			r.Plan.Remaining() != 2 {
 			t.Errorf("%s: violations %q, undone %q", name, r.Violations, r.Undone)
 		}
 	}
@@ -131,7 +136,8 @@ func TestHonestWorkIsKept(t *testing.T) {
 		t.Errorf("a parent with an open box: done %v, ticked %d", r.Done, r.Ticked)
 	}
 	var doc map[string]any
-	if err := json.Unmarshal([]byte(change(t, sampleJSON, `false, "notes": ""`, `true, "notes": "ok"`)), &doc); err != nil {
+	if err := json.Unmarshal([]byte(change(t, sampleJSON, `false, "notes": ""`, `true, "notes": "ok"`)),
+		&doc); err != nil {
 		t.Fatal(err)
 	}
 	again, _ := json.MarshalIndent(doc, "", "\t")
@@ -145,11 +151,15 @@ func TestNoteOnTheFirstLineMovesBelowIt(t *testing.T) {
 	for _, c := range [][3]string{
 		{"- [ ] a\n- [ ] a\n", "- [x] a — done [P0]\n- [x] a\n", "- [x] a\n  Note: done [P0]\n- [ ] a\n"},
 		{"- [ ] a\n- [ ] b.\n", "- [x] a\n- [ ] **b** later\n", "- [x] a\n- [ ] b.\n  Note: **b** later\n"},
-		{`[{"title": "a.", "done": false}]`, `[{"title": "a, later", "done": false}]`, `[{"title": "a.", "done": false, "note": "a, later"}]`},
+		{`[{"title": "a.", "done": false}]`, `[{"title": "a, later", "done": false}]`,
+			`[{"title": "a.", "done": false, "note": "a, later"}]`},
 		{"- [~] a\n", "- [~] a (blocked)\n", "- [~] a\n  Note: (blocked)\n"},
-		{"### Task 1: a\n- [ ] b\n", "### Task 1: a - DONE\n- [x] b: ok\n", "### Task 1: a\n\nNote: DONE\n\n- [x] b\n  Note: ok\n"},
-		{"|ok|Task|\n|-|-|\n|[ ]|a|\n", "|ok|Task|\n|-|-|\n|[x]|a (done)|\n", "|ok|Task|\n|-|-|\n|[x]|a| Note: (done) |\n"},
-		{`[{"title": "a", "done": false}]`, `[{"title": "a (see b)", "done": true}]`, `[{"title": "a", "done": true, "note": "(see b)"}]`},
+		{"### Task 1: a\n- [ ] b\n", "### Task 1: a - DONE\n- [x] b: ok\n",
+			"### Task 1: a\n\nNote: DONE\n\n- [x] b\n  Note: ok\n"},
+		{"|ok|Task|\n|-|-|\n|[ ]|a|\n", "|ok|Task|\n|-|-|\n|[x]|a (done)|\n",
+			"|ok|Task|\n|-|-|\n|[x]|a| Note: (done) |\n"},
+		{`[{"title": "a", "done": false}]`, `[{"title": "a (see b)", "done": true}]`,
+			`[{"title": "a", "done": true, "note": "(see b)"}]`},
 	} {
 		p := parse(t, "plan", c[0])
 		if r, _ := Review(p, []byte(c[1]), Rules{Key: p.Items[0].Key}); string(r.Data) != c[2] {
@@ -193,7 +203,8 @@ func TestPlanner(t *testing.T) {
 		r, _ := Review(p, []byte(change(t, sampleMarkdown, pairs...)), Rules{Planner: true})
 		return r
 	}
-	r := plan("- [ ] Receipts\n", "", "T2: Café menu", "T2: Menu", "[ ] T3: Basket", "[x] T3: Cart", "# Shop\n", "# Shop\n- [x] Print\n- [ ] Mail\n")
+	r := plan("- [ ] Receipts\n", "", "T2: Café menu", "T2: Menu", "[ ] T3: Basket",
+		"[x] T3: Cart", "# Shop\n", "# Shop\n- [x] Print\n- [ ] Mail\n")
 	if r.Plan == nil || r.Plan.Done != 1 || r.Plan.Remaining() != 4 {
 		t.Errorf("violations %q\n%s", r.Violations, r.Data)
 	}
@@ -205,7 +216,8 @@ func TestPlanner(t *testing.T) {
 	refused(t, plan("Receipts", "Receipts\n  github_issue: 7"), "github_issue")
 	refused(t, plan("Receipts", "Bills\n  github_issue: 7"), "github_issue")
 
-	r, err := Review(nil, []byte(`{"branchName": "ralph/x", "tasks": [{"id": 1, "passes": true}]}`), Rules{Planner: true, Name: "p.json"})
+	r, err := Review(nil, []byte(`{"branchName": "ralph/x", "tasks": [{"id": 1, "passes": true}]}`),
+		Rules{Planner: true, Name: "p.json"})
 	if err != nil || r.Plan == nil || r.Plan.Open != 1 {
 		t.Errorf("a first plan: %q, %v", r.Violations, err)
 	}

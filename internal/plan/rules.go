@@ -13,6 +13,7 @@ func (r *review) judgeBuilder(now, added []*unit) {
 	for i, was := range r.before.units {
 		became[was] = now[i]
 	}
+	reopened := func(d *unit) bool { return d.State == Done && became[d].State != Done }
 	at := -1
 	for i, was := range r.before.units {
 		u := now[i]
@@ -43,7 +44,7 @@ func (r *review) judgeBuilder(now, added []*unit) {
 			}
 			if !slices.EqualFunc(was.needs, u.needs, func(a, b *unit) bool { return became[a] == b }) {
 				r.violations.add(was, "changed the dependencies of %q")
-			} else if slices.ContainsFunc(was.needs, func(d *unit) bool { return d.State == Done && became[d].State != Done }) {
+			} else if slices.ContainsFunc(was.needs, reopened) {
 				r.violations.add(was, "added an open box to a finished item that %q waits for; add a new item instead")
 			}
 		} else if !slices.Equal(was.DependsOn, u.DependsOn) {
@@ -90,7 +91,11 @@ func (r *review) judgeItem(was, u *unit) {
 		}
 		at = now[i].mark.start
 	}
-	if len(r.violations) == found && (!keepsAll(was.asks, u.asks) || u.entry != nil && !strings.HasPrefix(normal(u.Title), normal(was.Title))) {
+	if len(r.violations) > found {
+		return
+	}
+	retitled := u.entry != nil && !strings.HasPrefix(normal(u.Title), normal(was.Title))
+	if retitled || !keepsAll(was.asks, u.asks) {
 		r.violations.add(was, "removed or reworded part of what %q asks for; add a note instead")
 	}
 }
@@ -100,7 +105,8 @@ func keepsAll(old, now []string) bool {
 	rest := strings.Join(now, " ")
 	for _, line := range old {
 		var ok bool
-		if _, rest, ok = strings.Cut(rest, line); !ok {
+		_, rest, ok = strings.Cut(rest, line)
+		if !ok {
 			return false
 		}
 	}
@@ -110,9 +116,11 @@ func keepsAll(old, now []string) bool {
 // judgePlanner lets open items change freely, so long as what the operator attached to them survives.
 func (r *review) judgePlanner(now, added []*unit) {
 	// What belonged to an item that is gone by name may turn up on a new one: it was reworded.
-	verifies, notes, issues := map[string]int{}, map[string]int{}, map[int]int{}
+	verifies := map[string]int{}
+	notes := map[string]int{}
+	issues := map[int]int{}
 	for _, u := range added {
-		if !u.manual && u.State.Workable() || u.aside != "" {
+		if (!u.manual && u.State.Workable()) || u.aside != "" {
 			verifies[u.Verify]++
 		}
 	}
@@ -125,7 +133,8 @@ func (r *review) judgePlanner(now, added []*unit) {
 			issues[was.GitHubIssue]++
 			notes[was.aside]++
 			if was.Verify != "" && !was.manual {
-				if verifies[was.Verify]--; verifies[was.Verify] < 0 {
+				verifies[was.Verify]--
+				if verifies[was.Verify] < 0 {
 					r.violations.add(was, "dropped %q or changed its verify command")
 				}
 			}
@@ -136,10 +145,12 @@ func (r *review) judgePlanner(now, added []*unit) {
 		}
 	}
 	for _, u := range added {
-		if issues[u.GitHubIssue]--; u.GitHubIssue != 0 && issues[u.GitHubIssue] < 0 {
+		issues[u.GitHubIssue]--
+		if u.GitHubIssue != 0 && issues[u.GitHubIssue] < 0 {
 			r.violations.add(u, "introduced a github_issue on %q")
 		}
-		if notes[u.aside]--; u.aside != "" && notes[u.aside] < 0 {
+		notes[u.aside]--
+		if u.aside != "" && notes[u.aside] < 0 {
 			r.violations.add(u, "forged a set-aside note on %q")
 		}
 	}

@@ -14,7 +14,8 @@ import (
 
 // indexLines finds the lines, which may end in LF, CRLF or CR, and the ending that new ones get.
 func (p *Plan) indexLines() error {
-	p.lines, p.eol = []int{0}, "\n"
+	p.lines = []int{0}
+	p.eol = "\n"
 	parts := 0
 	for i := 0; i < len(p.text); i++ {
 		switch p.text[i] {
@@ -139,7 +140,8 @@ func short(s string) string { return clip(s, 80) }
 
 func clip(s string, runes int) string {
 	for i := range s {
-		if runes--; runes < 0 {
+		runes--
+		if runes < 0 {
 			return s[:i] + "..."
 		}
 	}

@@ -73,14 +73,16 @@ func (r *markdown) row(line span, columns []string, owner *unit) {
 		}
 		at := c.start + len(looseBullet.FindString(r.text[c.start:c.end]))
 		if b := scanBox(r.text, at, c.end, false); b != nil {
-			boxes, c = append(boxes, b), b.text
+			boxes = append(boxes, b)
+			c = b.text
 		}
 		switch text := r.source(c); {
 		case text == "":
 		case column == "id" || column == "#":
 			id = plainTitle(text)
 		case !named && slices.Contains(titleColumns, column):
-			head.text, named = c, true
+			head.text = c
+			named = true
 		default:
 			if head.text == (span{}) && !slices.Contains(noteKeys, column) {
 				head.text = c
@@ -99,13 +101,16 @@ func (r *markdown) row(line span, columns []string, owner *unit) {
 	} else if u == nil {
 		u = r.begin(head, title)
 		if id != "" {
-			u.ID, u.name = id, name
+			u.ID = id
+			u.name = name
 		}
 	}
 	for _, b := range boxes {
-		b.label, b.name = head, short(name)
+		b.label = head
+		b.name = short(name)
 	}
-	u.boxes, u.aside = append(u.boxes, boxes...), cmp.Or(u.aside, aside)
+	u.boxes = append(u.boxes, boxes...)
+	u.aside = cmp.Or(u.aside, aside)
 	if owner != nil { // a table inside an item describes it, and sets none of its fields
 		u.asks = append(u.asks, name)
 	}

@@ -32,16 +32,20 @@ func unreadVerifies(text string, units []*unit) (found []int) {
 		case line == "":
 			continue
 		case startsItem:
-			if open, labelled = item, 0; item.manual || !item.State.Workable() {
+			open = item
+			labelled = 0
+			if item.manual || !item.State.Workable() {
 				open = nil
 			}
 			if m := inlineVerify.FindStringSubmatch(line); m != nil {
-				labelled, line = number, m[1]
+				labelled = number
+				line = m[1]
 			}
 		case strings.HasPrefix(line, "#"):
 			open = nil
 		case slices.Contains(verifyKeys, key):
-			labelled, line = number, value
+			labelled = number
+			line = value
 		}
 		// Below an item that has a command, a field at the margin is taken to be the whole plan's.
 		belongs := open != nil && (open.Verify == "" || startsItem || raw[0] == ' ' || raw[0] == '\t')

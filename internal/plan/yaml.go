@@ -114,7 +114,8 @@ func (w *yamlWalk) node(y *yaml.Node) *node {
 		for i := 0; i+1 < len(y.Content); i += 2 {
 			at := w.seek(y.Content[i])
 			m := w.node(y.Content[i+1])
-			m.key, m.keyAt = foldKey(y.Content[i].Value), at
+			m.key = foldKey(y.Content[i].Value)
+			m.keyAt = at
 			n.values = append(n.values, m)
 		}
 	default:
@@ -152,7 +153,8 @@ func (p *Plan) yamlSpans(list *node, limit int) {
 	for last.end > last.start { // what follows the list is not its last entry's
 		from := p.lineStart(last.end - 1)
 		line := strings.TrimRight(p.text[from:last.end], " \t\r\n")
-		if from <= last.start || line != "" && line != "..." && line != "---" && line[0] != '#' {
+		isContent := line != "" && line != "..." && line != "---" && line[0] != '#'
+		if from <= last.start || isContent {
 			break
 		}
 		last.end = from

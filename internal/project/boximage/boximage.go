@@ -24,7 +24,11 @@ import (
 
 // NewBuilder returns a builder on an engine. With RALPH_BOX_NO_PULL set, it never asks a registry for an image.
 func NewBuilder(where endpoint.Endpoint, env environ.List, progress io.Writer) (*images.Builder, error) {
-	return images.New(where.Dial, images.Options{Progress: progress, Environ: where.Environ(env), NoPull: env.Get("RALPH_BOX_NO_PULL") != ""})
+	return images.New(where.Dial, images.Options{
+		Progress: progress,
+		Environ:  where.Environ(env),
+		NoPull:   env.Get("RALPH_BOX_NO_PULL") != "",
+	})
 }
 
 // Request is what the choice depends on.
@@ -40,7 +44,7 @@ type Request struct {
 
 // Choice is an image that may not exist yet.
 type Choice struct {
-	Source string   // in words
+	Source string   // where the image comes from, for the operator to read
 	Ref    string   // "" until Ensure, unless it is known beforehand
 	Build  []string // a stranger's build that Ensure would run, for approval
 	// From a devcontainer; complete after Ensure.
@@ -60,7 +64,8 @@ type Choice struct {
 func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, error) {
 	c := &Choice{machine: r.Config.Machine}
 	if ref := r.Config.Box.Image; ref != "" {
-		c.Source, c.Ref = "named in "+r.Config.Origins["image"].String(), ref
+		c.Source = "named in " + r.Config.Origins["image"].String()
+		c.Ref = ref
 		if r.Config.Origins["image"].Layer == policy.FromProject {
 			c.Named = ref
 		}
@@ -76,7 +81,10 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 		context.AfterFunc(ctx, func() { tree.Close() })
 		detected := scaffold.Detect(tree.FS())
 		if r.Base == "" && !r.Bootstrap {
-			project := images.Project{Files: tree.FS(), Archive: func(ctx context.Context, w io.Writer) error { return r.Checkout.Tar(ctx, w, r.Commit) }}
+			project := images.Project{
+				Files:   tree.FS(),
+				Archive: func(ctx context.Context, w io.Writer) error { return r.Checkout.Tar(ctx, w, r.Commit) },
+			}
 			dev, err := builder.Devcontainer(ctx, project, recipe)
 			if err != nil {
 				return nil, err
@@ -93,7 +101,8 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 	c.Source = "the default image"
 	c.ensure = func(ctx context.Context) (string, error) { return builder.Ensure(ctx, recipe) }
 	var err error
-	if c.Ref, err = builder.Find(ctx, recipe); err != nil {
+	c.Ref, err = builder.Find(ctx, recipe)
+	if err != nil {
 		return nil, err
 	}
 	return c, c.checkMade("ralph-box-agent", strings.Fields(r.Base)...)
@@ -108,18 +117,25 @@ func (c *Choice) checkMade(repository string, bases ...string) error {
 		}
 	}
 	if c.machine.CheckImage(cmp.Or(c.Ref, repository+":unbuilt")) != nil {
-		return hint.Errorf(fmt.Sprintf("name one of %q with --image, or have the machine's policy list %q", c.machine.Images, repository+":*"),
+		fix := fmt.Sprintf("name one of %q with --image, or have the machine's policy list %q",
+			c.machine.Images, repository+":*")
+		return hint.Errorf(fix,
 			"the machine's policy does not allow the image that ralph-box would make (%s)", c.Source)
 	}
 	return nil
 }
 
 func (c *Choice) useDevcontainer(dev *images.Devcontainer) error {
-	c.Source, c.Ref, c.Build, c.Setup, c.Skipped = "from "+dev.Path, dev.Ref, dev.Build, dev.Setup, dev.Skipped
+	c.Source = "from " + dev.Path
+	c.Ref = dev.Ref
+	c.Build = dev.Build
+	c.Setup = dev.Setup
+	c.Skipped = dev.Skipped
 	c.Named = cmp.Or(dev.Image, "built "+c.Source)
 	c.ensure = func(ctx context.Context) (string, error) {
 		ref, err := dev.Ensure(ctx)
-		c.Setup, c.Skipped = dev.Setup, dev.Skipped
+		c.Setup = dev.Setup
+		c.Skipped = dev.Skipped
 		return ref, err
 	}
 	if c.machine.Images == nil {
@@ -127,7 +143,8 @@ func (c *Choice) useDevcontainer(dev *images.Devcontainer) error {
 	}
 	bases, err := dev.Bases()
 	if err != nil {
-		return hint.Errorf("name each image plainly in the Dockerfile, or name one with --image", "the machine's policy lists the images allowed, and %w", err)
+		return hint.Errorf("name each image plainly in the Dockerfile, or name one with --image",
+			"the machine's policy lists the images allowed, and %w", err)
 	}
 	return c.checkMade("ralph-box-devcontainer", bases...)
 }
@@ -144,24 +161,29 @@ func (c *Choice) Origin() []consent.Choice {
 func (c *Choice) Choices() []consent.Choice {
 	choices := c.Origin()
 	for _, argv := range c.Setup {
-		choices = append(choices, consent.Choice{Name: "create", Value: strings.TrimPrefix(strings.Join(argv, " "), "/bin/sh -c ")})
+		command := strings.TrimPrefix(strings.Join(argv, " "), "/bin/sh -c ")
+		choices = append(choices, consent.Choice{Name: "create", Value: command})
 	}
 	return choices
 }
 
 // Approve has a stranger's build approved, if Ensure would run one. ask may be nil.
-func (c *Choice) Approve(ctx context.Context, out *term.Printer, yes bool, ask func(context.Context, string) (string, error)) error {
+func (c *Choice) Approve(
+	ctx context.Context, out *term.Printer, yes bool, ask func(context.Context, string) (string, error),
+) error {
 	if len(c.Build) == 0 {
 		return nil
 	}
-	out.Printf(term.Bold, "The image must be built first. A build is not sealed: it runs as root, with the engine's network.")
+	out.Printf(term.Bold,
+		"The image must be built first. A build is not sealed: it runs as root, with the engine's network.")
 	out.Quote(strings.Join(c.Build, "\n"))
 	if !yes && ask != nil {
 		answer, _ := ask(ctx, "Build it? [y/N]") // no answer is no
 		yes = slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer)))
 	}
 	if !yes {
-		return hint.Errorf("approve it at a terminal or with --yes, or name another image", "the image's build was not approved")
+		return hint.Errorf("approve it at a terminal or with --yes, or name another image",
+			"the image's build was not approved")
 	}
 	return nil
 }

@@ -29,24 +29,30 @@ func TestTheMachinesListBindsAMadeImageAndItsBases(t *testing.T) {
 		allowed                  []string
 		refusal                  string
 	}{
-		"listed image":      {config: `{"image": "listed:1"}`, allowed: both},
-		"other image":       {config: `{"image": "other"}`, allowed: both, refusal: `"other" is not among`},
-		"listed base":       {config: build, dockerfile: "FROM listed:1", allowed: both},
-		"base by argument":  {config: build, dockerfile: "ARG B=listed:1\nFROM $B", allowed: both, refusal: `"other" is not among`},
-		"copied from":       {config: build, dockerfile: "FROM listed:1\nCOPY --from=other / /", allowed: both, refusal: `"other" is not among`},
-		"unclear base":      {config: build, dockerfile: "FROM $C", allowed: both, refusal: "no telling"},
-		"no list":           {config: build, dockerfile: "FROM $C"},
-		"builds not listed": {config: build, dockerfile: "FROM listed:1", allowed: both[:1], refusal: "that ralph-box would make"},
-		"--base":            {base: "other", allowed: both, refusal: `"other" is not among`},
-		"listed --base":     {base: "listed:1", allowed: both},
+		"listed image": {config: `{"image": "listed:1"}`, allowed: both},
+		"other image":  {config: `{"image": "other"}`, allowed: both, refusal: `"other" is not among`},
+		"listed base":  {config: build, dockerfile: "FROM listed:1", allowed: both},
+		"base by argument": {config: build, dockerfile: "ARG B=listed:1\nFROM $B",
+			allowed: both, refusal: `"other" is not among`},
+		"copied from": {config: build, dockerfile: "FROM listed:1\nCOPY --from=other / /",
+			allowed: both, refusal: `"other" is not among`},
+		"unclear base": {config: build, dockerfile: "FROM $C", allowed: both, refusal: "no telling"},
+		"no list":      {config: build, dockerfile: "FROM $C"},
+		"builds not listed": {config: build, dockerfile: "FROM listed:1",
+			allowed: both[:1], refusal: "that ralph-box would make"},
+		"--base":        {base: "other", allowed: both, refusal: `"other" is not among`},
+		"listed --base": {base: "listed:1", allowed: both},
 	} {
 		repo := gittest.New(t)
-		r := Request{Base: tc.base, Commit: git.ID(repo.Commit("Start", map[string]string{".devcontainer.json": tc.config, "Dockerfile": tc.dockerfile}))}
+		files := map[string]string{".devcontainer.json": tc.config, "Dockerfile": tc.dockerfile}
+		r := Request{Base: tc.base, Commit: git.ID(repo.Commit("Start", files))}
 		r.Config.Machine.Images = tc.allowed
-		if r.Checkout, err = git.Open(t.Context(), repo.Dir, repo.Env); err != nil {
+		r.Checkout, err = git.Open(t.Context(), repo.Dir, repo.Env)
+		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := Choose(t.Context(), builder, r); (err == nil) != (tc.refusal == "") || err != nil && !strings.Contains(err.Error(), tc.refusal) {
+		_, err := Choose(t.Context(), builder, r)
+		if (err == nil) != (tc.refusal == "") || (err != nil && !strings.Contains(err.Error(), tc.refusal)) {
 			t.Errorf("%s: got %v, want %q", name, err, tc.refusal)
 		}
 	}

@@ -36,7 +36,8 @@ var (
 	}
 	pythonInstallParts = []string{
 		"build-system", "tool.uv.index", "tool.uv.index-url", "tool.uv.extra-index-url", "tool.uv.find-links",
-		"tool.poetry.source", "tool.poetry.build", "tool.pdm.source", "tool.hatch.build.hooks", "tool.setuptools.cmdclass",
+		"tool.poetry.source", "tool.poetry.build", "tool.pdm.source",
+		"tool.hatch.build.hooks", "tool.setuptools.cmdclass",
 	}
 	pipOption = regexp.MustCompile(`(?m)^[ \t]*(-[if]|--(extra-)?index-url|--find-links|--trusted-host)[^\r\n]*`)
 )

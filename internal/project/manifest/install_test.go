@@ -7,7 +7,8 @@ import (
 
 func TestWhatAnInstallRunsOrObeys(t *testing.T) {
 	for _, c := range []struct{ file, before, after, want string }{
-		{"web/package.json", `{"scripts":{"test":"a"}}`, `{"scripts":{"test":"b","postinstall":"c"}}`, "scripts.postinstall"},
+		{"web/package.json", `{"scripts":{"test":"a"}}`,
+			`{"scripts":{"test":"b","postinstall":"c"}}`, "scripts.postinstall"},
 		{"package.json", `{"husky":{"a":"1","b":"2"}}`, `{"husky":{"b":"2", "a":"1"},"dependencies":{"x":"1"}}`, ""},
 		{"package.json", `{}`, `{`, "it cannot be read"},
 		{"pyproject.toml", "", "[build-system]\nrequires = ['x']\n[project]\nname = 'a'", "build-system"},

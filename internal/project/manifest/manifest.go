@@ -48,16 +48,20 @@ var parsers = map[string]func([]byte) ([]Dependency, error){
 
 var unread = []string{
 	"go.sum", "go.work", "go.work.sum",
-	"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock", "bun.lock", "bun.lockb",
-	"uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile", "Pipfile.lock", "setup.py", "setup.cfg", "constraints.txt",
+	"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "pnpm-workspace.yaml", "yarn.lock",
+	"bun.lock", "bun.lockb",
+	"uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile", "Pipfile.lock",
+	"setup.py", "setup.cfg", "constraints.txt",
 	"Cargo.lock",
 }
 
 func parserFor(file string) func([]byte) ([]Dependency, error) {
-	name, ext := path.Base(file), path.Ext(file)
+	name := path.Base(file)
+	ext := path.Ext(file)
 	stem := strings.TrimSuffix(name, ext)
-	if (ext == ".txt" || ext == ".in") && (strings.HasPrefix(stem, "requirements") ||
-		strings.HasSuffix(stem, "requirements") || path.Base(path.Dir(file)) == "requirements") {
+	namedSo := strings.HasPrefix(stem, "requirements") || strings.HasSuffix(stem, "requirements") ||
+		path.Base(path.Dir(file)) == "requirements"
+	if namedSo && (ext == ".txt" || ext == ".in") {
 		return parseRequirements
 	}
 	return parsers[name]
@@ -92,16 +96,18 @@ func Added(file string, before, after []byte) ([]Dependency, error) {
 		return nil, fmt.Errorf("cannot read the dependencies in %s: %w", file, err)
 	}
 	old, _ := read(before)
-	seen := map[[2]string]bool{}
+	type identity struct{ name, source string }
+	seen := map[identity]bool{}
 	for _, d := range old {
-		seen[[2]string{d.Name, d.Source}] = true
+		seen[identity{d.Name, d.Source}] = true
 	}
 	slices.SortFunc(now, func(a, b Dependency) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Version, b.Version))
 	})
 	var added []Dependency
 	for _, d := range now {
-		if key := [2]string{d.Name, d.Source}; !seen[key] && d.Name != "" {
+		key := identity{d.Name, d.Source}
+		if !seen[key] && d.Name != "" {
 			seen[key] = true
 			added = append(added, d)
 		}

@@ -13,9 +13,11 @@ var changes = []struct {
 	want                      []string
 }{
 	{"go", "svc/go.mod", "module m\nrequire a.test/a v1.0.0\n",
-		"module m\r\nrequire(\r\n\ta.test/a v1.1.0\r\n\t\"b.test/b\" v0.2.0 // indirect\r\n// c.test/c v1.0.0\r\n)\r\nexclude d.test/d v1.0.0\r\nrequire e.test/e v1.0.0",
+		"module m\r\nrequire(\r\n\ta.test/a v1.1.0\r\n\t\"b.test/b\" v0.2.0 // indirect\r\n// c.test/c v1.0.0\r\n" +
+			")\r\nexclude d.test/d v1.0.0\r\nrequire e.test/e v1.0.0",
 		[]string{"b.test/b v0.2.0", "e.test/e v1.0.0"}},
-	{"go replacement", "go.mod", "require a.test/a v1.0.0", "require a.test/a v1.0.0\nreplace (\na.test/a v1.0.0 => fork.test/a v1.0.1\n)",
+	{"go replacement", "go.mod", "require a.test/a v1.0.0",
+		"require a.test/a v1.0.0\nreplace (\na.test/a v1.0.0 => fork.test/a v1.0.1\n)",
 		[]string{"a.test/a v1.0.1 from fork.test/a"}},
 	{"npm", "package.json", `{"dependencies":{"a":"1","moved":"1"}}`,
 		"\ufeff" + `{"dependencies":{"a":"2","@s/b":"^1"},"devDependencies":{"moved":"1","c":"user/repo"}}`,
@@ -25,15 +27,19 @@ var changes = []struct {
 		[]string{"a 1 from npm:@x/other", "q from npm:r"}},
 	{"npm decoy key", "package.json", "", `{"dependencies":{"a":"1"},"Dependencies":null}`, []string{"a 1"}},
 	{"requirements", "requirements-dev.txt", "Foo_Bar==1\n",
-		"# note\nfoo.bar==2\n-r base.txt\nnew[x]>=1,<2 ; python_version>'3'  # why\nhashed==1 \\\n  --hash=sha256:00\n-e git+https://g.test/r#egg=r\nu @ https://u.test/u.whl\n",
+		"# note\nfoo.bar==2\n-r base.txt\nnew[x]>=1,<2 ; python_version>'3'  # why\n" +
+			"hashed==1 \\\n  --hash=sha256:00\n-e git+https://g.test/r#egg=r\nu @ https://u.test/u.whl\n",
 		[]string{"git+https://g.test/r#egg=r", "hashed ==1", "new >=1,<2", "u from https://u.test/u.whl"}},
 	{"UTF-16", "requirements/base.txt", "", "\xff\xfea\x00=\x00=\x001\x00\r\x00\n\x00", []string{"a ==1"}},
 	{"pyproject", "pyproject.toml", "[project]\ndependencies=['a']",
-		"[project]\ndependencies=['A>1','b']\noptional-dependencies.x=['c']\n[dependency-groups]\ndev=['d',{include-group='x'}]\n" +
-			"[build-system]\nrequires=['e']\n[tool.poetry.group.t.dependencies]\npython='3'\nF={version='^1'}\n[tool.uv.sources]\na={git='https://g.test/a'}",
+		"[project]\ndependencies=['A>1','b']\noptional-dependencies.x=['c']\n[dependency-groups]\n" +
+			"dev=['d',{include-group='x'}]\n" +
+			"[build-system]\nrequires=['e']\n[tool.poetry.group.t.dependencies]\npython='3'\nF={version='^1'}\n" +
+			"[tool.uv.sources]\na={git='https://g.test/a'}",
 		[]string{"a from git https://g.test/a", "b", "c", "d", "e", "f ^1"}},
 	{"cargo", "Cargo.toml", "[dependencies]\na='1'\nb='1'",
-		"[dependencies]\na='2'\nb={package='other',version='1'}\n[target.'cfg(unix)'.dev-dependencies.c]\nversion='3'\n[patch.crates-io]\na={path='../a'}\n[DEPENDENCIES]\nz='1'",
+		"[dependencies]\na='2'\nb={package='other',version='1'}\n[target.'cfg(unix)'.dev-dependencies.c]\n" +
+			"version='3'\n[patch.crates-io]\na={path='../a'}\n[DEPENDENCIES]\nz='1'",
 		[]string{"a from path ../a", "b 1 from package other", "c 3"}},
 	{"broken before", "package.json", "{", `{"dependencies":{"a":"1"}}`, []string{"a 1"}},
 	{"deleted", "package.json", `{"dependencies":{"a":"1"}}`, "", nil},
@@ -54,7 +60,9 @@ func TestAdded(t *testing.T) {
 }
 
 func TestUnreadableManifestIsAnError(t *testing.T) {
-	for file, content := range map[string]string{"package.json": "{", "Cargo.toml": "[a", "pyproject.toml": "=", "go.mod": strings.Repeat("x", MaxSize+1)} {
+	for file, content := range map[string]string{
+		"package.json": "{", "Cargo.toml": "[a", "pyproject.toml": "=", "go.mod": strings.Repeat("x", MaxSize+1),
+	} {
 		if _, err := Added(file, nil, []byte(content)); err == nil || !strings.Contains(err.Error(), file) {
 			t.Errorf("%s: got %v", file, err)
 		}
@@ -77,7 +85,8 @@ func TestDeepNestingDoesNotCrash(t *testing.T) {
 
 func TestIsManifest(t *testing.T) {
 	for file, want := range map[string]bool{
-		"go.sum": true, "web/pnpm-lock.yaml": true, "dev-requirements.txt": true, "requirements/ci.in": true, "a/b/Cargo.toml": true,
+		"go.sum": true, "web/pnpm-lock.yaml": true, "dev-requirements.txt": true,
+		"requirements/ci.in": true, "a/b/Cargo.toml": true,
 		"requirements.md": false, "go.mod/readme": false, "tsconfig.json": false, "": false,
 	} {
 		if IsManifest(file) != want {
@@ -88,7 +97,9 @@ func TestIsManifest(t *testing.T) {
 
 func TestAddedIsTheDifferenceOfNames(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for file, format := range map[string]string{"go.mod": "require %s v1.%d.0\n", "requirements.txt": "%s==%d\n", "Cargo.toml": "dependencies.%s='%d'\n"} {
+	for file, format := range map[string]string{
+		"go.mod": "require %s v1.%d.0\n", "requirements.txt": "%s==%d\n", "Cargo.toml": "dependencies.%s='%d'\n",
+	} {
 		for range 50 {
 			var before, after []byte
 			var want, got []string

@@ -16,8 +16,8 @@ func parsePackageJSON(data []byte) ([]Dependency, error) {
 	}
 	_ = json.Unmarshal(top["pnpm"], &pnpm)
 	var all []Dependency
-	for _, table := range []json.RawMessage{top["dependencies"], top["devDependencies"], top["optionalDependencies"], top["peerDependencies"]} {
-		all = append(all, npmTable(table, 0)...)
+	for _, key := range []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"} {
+		all = append(all, npmTable(top[key], 0)...)
 	}
 	for _, table := range []json.RawMessage{top["overrides"], top["resolutions"], pnpm["overrides"]} {
 		for _, d := range npmTable(table, maxNesting) {

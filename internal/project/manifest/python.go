@@ -10,11 +10,12 @@ import (
 )
 
 var (
-	requirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*(?:@\s*(\S+).*|([<>=!~(][^;]*)?(?:;.*)?)$`)
-	separators  = regexp.MustCompile(`[-_.]+`)
-	afterwards  = regexp.MustCompile(`(^|\s)#.*|\s--(hash|config-settings)\b.*`)
-	editable    = regexp.MustCompile(`^(-e|--editable)[\s=]*`)
-	continued   = strings.NewReplacer("\\\r\n", "", "\\\n", "")
+	requirement = regexp.MustCompile(
+		`^([A-Za-z0-9][\w.-]*)\s*(?:\[[^\]]*\])?\s*(?:@\s*(\S+).*|([<>=!~(][^;]*)?(?:;.*)?)$`)
+	separators = regexp.MustCompile(`[-_.]+`)
+	afterwards = regexp.MustCompile(`(^|\s)#.*|\s--(hash|config-settings)\b.*`)
+	editable   = regexp.MustCompile(`^(-e|--editable)[\s=]*`)
+	continued  = strings.NewReplacer("\\\r\n", "", "\\\n", "")
 )
 
 func pythonName(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
@@ -59,7 +60,8 @@ func parsePyproject(data []byte) ([]Dependency, error) {
 	}
 	for _, d := range root.dependencies("pypi", "tool.poetry.dependencies", "tool.poetry.dev-dependencies",
 		"tool.poetry.group.*.dependencies", "tool.uv.sources") {
-		if d.Name = pythonName(d.Name); d.Name != "python" {
+		d.Name = pythonName(d.Name)
+		if d.Name != "python" {
 			all = append(all, d)
 		}
 	}

@@ -69,7 +69,10 @@ func parseCargo(data []byte) ([]Dependency, error) {
 		return nil, err
 	}
 	paths := []string{"workspace.dependencies", "patch.*", "replace"}
-	for _, name := range []string{"dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies", "build_dependencies"} {
+	tables := []string{
+		"dependencies", "dev-dependencies", "dev_dependencies", "build-dependencies", "build_dependencies",
+	}
+	for _, name := range tables {
 		paths = append(paths, name, "target.*."+name)
 	}
 	return root.dependencies("cargo", paths...), nil

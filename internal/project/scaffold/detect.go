@@ -49,7 +49,9 @@ func Detect(fsys fs.FS) Project {
 	d.makefile()
 	if d.Playwright {
 		d.Packages = append(d.Packages, chromiumPackages...)
-		d.note("Playwright downloads its browser during setup, and only you can allow that: run with --setup-host cdn.playwright.dev --setup-host playwright.download.prss.microsoft.com. The packages listed are Chromium's.")
+		d.note("Playwright downloads its browser during setup, and only you can allow that: run with " +
+			"--setup-host cdn.playwright.dev --setup-host playwright.download.prss.microsoft.com. " +
+			"The packages listed are Chromium's.")
 	}
 	return d.Project
 }

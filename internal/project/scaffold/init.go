@@ -96,7 +96,8 @@ func (r *Result) skeleton(root *os.Root, stack, folder string) ([]file, error) {
 		r.Notes = append(r.Notes, "This is already a "+stack+" project, so no skeleton was added.")
 		return nil, nil
 	case len(have) > 0:
-		return nil, hint.Errorf("leave out --stack, or use an empty folder", "--stack %s starts a new project, and this folder holds a %s one", stack, have[0])
+		return nil, hint.Errorf("leave out --stack, or use an empty folder",
+			"--stack %s starts a new project, and this folder holds a %s one", stack, have[0])
 	}
 	return files, nil
 }
@@ -165,7 +166,8 @@ func create(root *os.Root, f file) error {
 		return err
 	}
 	_, err = out.WriteString(f.content)
-	if err = errors.Join(err, out.Close()); err != nil {
+	err = errors.Join(err, out.Close())
+	if err != nil {
 		_ = root.Remove(f.name) // or the next init would keep half a file
 	}
 	return err
@@ -181,9 +183,13 @@ func (r *Result) advise(dir string, fresh bool, spec []file) {
 		}
 	}
 	noPlan := slices.Contains(r.Wrote, starterPlanPath)
-	note(r.Project.Check == "" && slices.Contains(r.Wrote, ".ralph/box.toml"), "No check was found. Set check in .ralph/box.toml to a command that fails when the project is broken.")
-	note(fresh && slices.Contains(r.Kept, ".gitignore"), "Your .gitignore was kept: make sure that it covers build output and dependencies.")
-	note(noPlan && spec == nil, "The plan has no items yet. Write them in .ralph/plan.md, or describe the work under specs/ and run ralph-box run --planner-only.")
+	note(r.Project.Check == "" && slices.Contains(r.Wrote, ".ralph/box.toml"),
+		"No check was found. Set check in .ralph/box.toml to a command that fails when the project is broken.")
+	note(fresh && slices.Contains(r.Kept, ".gitignore"),
+		"Your .gitignore was kept: make sure that it covers build output and dependencies.")
+	note(noPlan && spec == nil,
+		"The plan has no items yet. Write them in .ralph/plan.md, or describe the work under specs/ and run "+
+			"ralph-box run --planner-only.")
 	note(fresh, "The agent can add dependencies only in a run with --allow-registries.")
 
 	switch repository := inRepository(dir); {

@@ -54,7 +54,8 @@ func TestInitWritesWhatWasDetected(t *testing.T) {
 		dir := c.files.write(t)
 		r, err := Init(dir, Options{})
 		must(t, err)
-		if want := []string{".ralph/box.toml", ".ralph/guardrails.md", ".ralph/.gitignore", ".ralph/plan.md"}; !slices.Equal(r.Wrote, want) {
+		want := []string{".ralph/box.toml", ".ralph/guardrails.md", ".ralph/.gitignore", ".ralph/plan.md"}
+		if !slices.Equal(r.Wrote, want) {
 			t.Errorf("%s: wrote %q", name, r.Wrote)
 		}
 		var got struct {
@@ -62,8 +63,10 @@ func TestInitWritesWhatWasDetected(t *testing.T) {
 			Check, Setup         string
 			Registries, Packages []string
 		}
-		must(t, toml.NewDecoder(strings.NewReader(snapshot(t, dir)[".ralph/box.toml"])).DisallowUnknownFields().Decode(&got))
-		if got.Version != 1 || got.Check != c.check || got.Setup != c.setup || !slices.Equal(got.Registries, r.Project.Registries) || !slices.Equal(got.Packages, r.Project.Packages) {
+		written := strings.NewReader(snapshot(t, dir)[".ralph/box.toml"])
+		must(t, toml.NewDecoder(written).DisallowUnknownFields().Decode(&got))
+		if got.Version != 1 || got.Check != c.check || got.Setup != c.setup ||
+			!slices.Equal(got.Registries, r.Project.Registries) || !slices.Equal(got.Packages, r.Project.Packages) {
 			t.Errorf("%s: %+v", name, got)
 		}
 		if strings.Contains(strings.Join(r.Notes, " "), "No check was found") != (c.check == "") {
@@ -73,19 +76,23 @@ func TestInitWritesWhatWasDetected(t *testing.T) {
 }
 
 func TestTheStarterPlanHasNoItems(t *testing.T) {
-	if rest := regexp.MustCompile(`(?s)<!--.*?-->`).ReplaceAllString(starterPlan, ""); strings.TrimSpace(rest) != "# Plan" {
+	rest := regexp.MustCompile(`(?s)<!--.*?-->`).ReplaceAllString(starterPlan, "")
+	if strings.TrimSpace(rest) != "# Plan" {
 		t.Errorf("outside the comment: %q", rest)
 	}
 }
 
 func TestInitOverwritesNothing(t *testing.T) {
-	mine := tree{".git/HEAD": "", ".gitignore": "mine", "main.go": "mine", ".ralph/box.toml": "mine", ".ralph/guardrails.md": "mine"}
+	mine := tree{
+		".git/HEAD": "", ".gitignore": "mine", "main.go": "mine",
+		".ralph/box.toml": "mine", ".ralph/guardrails.md": "mine",
+	}
 	dir := mine.write(t)
 	r, err := Init(dir, Options{Stack: "go"})
 	must(t, err)
 	after := snapshot(t, dir)
 	for name, content := range mine {
-		if after[name] != content || name != ".git/HEAD" && !slices.Contains(r.Kept, name) {
+		if after[name] != content || (name != ".git/HEAD" && !slices.Contains(r.Kept, name)) {
 			t.Errorf("%s holds %q; kept %q", name, after[name], r.Kept)
 		}
 	}
@@ -97,7 +104,9 @@ func TestInitOverwritesNothing(t *testing.T) {
 }
 
 func TestAStarterPlanNeverShadowsARealOne(t *testing.T) {
-	for _, plan := range []string{"fix_plan.md", "FIX_PLAN.MD", ".ralph/@fix_plan.md", "plans/IMPLEMENTATION_PLAN.md", "cortex/ralph/a/prd.json"} {
+	for _, plan := range []string{
+		"fix_plan.md", "FIX_PLAN.MD", ".ralph/@fix_plan.md", "plans/IMPLEMENTATION_PLAN.md", "cortex/ralph/a/prd.json",
+	} {
 		dir := tree{plan: "x"}.write(t)
 		r, err := Init(dir, Options{})
 		must(t, err)
@@ -109,13 +118,15 @@ func TestAStarterPlanNeverShadowsARealOne(t *testing.T) {
 
 func TestInitFollowsNoSymlinkOut(t *testing.T) {
 	prd := filepath.Join(tree{"PRD.md": "x"}.write(t), "PRD.md")
-	for link, target := range map[string]string{".ralph": "", "specs": "", ".ralph/box.toml": "new", "package.json": "package.json"} {
+	for link, target := range map[string]string{
+		".ralph": "", "specs": "", ".ralph/box.toml": "new", "package.json": "package.json",
+	} {
 		before := tree{"package.json": `{"scripts":{"test":"x"}}`}
 		dir, outside := tree{}.write(t), before.write(t)
 		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, link)), 0o777))
 		must(t, os.Symlink(filepath.Join(outside, target), filepath.Join(dir, link)))
 		r, err := Init(dir, Options{PRD: prd})
-		if refused := target == ""; (err != nil) != refused || refused && len(snapshot(t, dir)) > 0 {
+		if refused := target == ""; (err != nil) != refused || (refused && len(snapshot(t, dir)) > 0) {
 			t.Errorf("%s: %v, wrote %q", link, err, r.Wrote)
 		}
 		if r.Project.Check != "" || !maps.Equal(snapshot(t, outside), before) {
@@ -134,21 +145,29 @@ func TestAPipeDoesNotHangInit(t *testing.T) {
 }
 
 func TestBadOptionsWriteNothing(t *testing.T) {
-	files := tree{"go.mod": "", "PRD.md": "new", "specs/PRD.md": "old", "empty.md": " \n", "a.docx": "PK\x00", "big.md": strings.Repeat("x", maxFile+1)}
+	files := tree{
+		"go.mod": "", "PRD.md": "new", "specs/PRD.md": "old", "empty.md": " \n",
+		"a.docx": "PK\x00", "big.md": strings.Repeat("x", maxFile+1),
+	}
 	dir := files.write(t)
 	t.Chdir(dir)
 	for want, o := range map[string]Options{
-		"unknown stack": {Stack: "java"}, "holds a go one": {Stack: "rust"}, "cannot read": {PRD: "none.md"}, "differs": {PRD: "PRD.md"},
-		"empty": {PRD: "empty.md"}, "not text": {PRD: "a.docx"}, "too large": {PRD: "big.md"}, "not a regular file": {PRD: "specs"},
+		"unknown stack": {Stack: "java"}, "holds a go one": {Stack: "rust"},
+		"cannot read": {PRD: "none.md"}, "differs": {PRD: "PRD.md"},
+		"empty": {PRD: "empty.md"}, "not text": {PRD: "a.docx"}, "too large": {PRD: "big.md"},
+		"not a regular file": {PRD: "specs"},
 	} {
-		if _, err := Init(".", o); err == nil || !strings.Contains(err.Error(), want) || hint.Fix(err) == "" || !maps.Equal(snapshot(t, dir), files) {
+		if _, err := Init(".", o); err == nil || !strings.Contains(err.Error(), want) ||
+			hint.Fix(err) == "" || !maps.Equal(snapshot(t, dir), files) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
 }
 
 func TestProjectName(t *testing.T) {
-	for folder, want := range map[string]string{"My App": "my-app", "todo": "todo", "2048": "app-2048", "test": "app-test", "日本": "app", `a"b`: "a-b"} {
+	for folder, want := range map[string]string{
+		"My App": "my-app", "todo": "todo", "2048": "app-2048", "test": "app-test", "日本": "app", `a"b`: "a-b",
+	} {
 		if got := projectName(folder); got != want {
 			t.Errorf("%q: got %q, want %q", folder, got, want)
 		}
@@ -159,7 +178,8 @@ func TestProjectName(t *testing.T) {
 // the git commands that Init prints.
 func TestSkeletonsAreGreenAndCanTurnRed(t *testing.T) {
 	for stack, c := range map[string]struct{ tool, source string }{
-		"go": {"go", "main.go"}, "node": {"npm", "src/index.js"}, "python": {"python3", "app/__init__.py"}, "rust": {"cargo", "src/main.rs"},
+		"go": {"go", "main.go"}, "node": {"npm", "src/index.js"},
+		"python": {"python3", "app/__init__.py"}, "rust": {"cargo", "src/main.rs"},
 	} {
 		t.Run(stack, func(t *testing.T) {
 			t.Parallel()
@@ -174,9 +194,11 @@ func TestSkeletonsAreGreenAndCanTurnRed(t *testing.T) {
 				t.Skipf("no %s on this host", c.tool)
 			}
 			env := []string{
-				"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"), "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
+				"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME"),
+				"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
 				"GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.invalid",
-				"GOPROXY=off", "npm_config_offline=true", "npm_config_update_notifier=false", "PIP_NO_INDEX=1", "CARGO_NET_OFFLINE=true",
+				"GOPROXY=off", "npm_config_offline=true", "npm_config_update_notifier=false",
+				"PIP_NO_INDEX=1", "CARGO_NET_OFFLINE=true",
 			}
 			// Version managers need the real HOME, so only the virtual environment moves.
 			venv := strings.NewReplacer("~/.venv", `"$VENV"`)
@@ -196,7 +218,8 @@ func TestSkeletonsAreGreenAndCanTurnRed(t *testing.T) {
 			if out, err := sh("git status --porcelain"); err != nil || out != "" {
 				t.Errorf("the tree is not clean: %s", out)
 			}
-			must(t, os.WriteFile(filepath.Join(dir, c.source), []byte(strings.Replace(files[c.source], "Hello", "Goodbye", 1)), 0o666))
+			must(t, os.WriteFile(filepath.Join(dir, c.source),
+				[]byte(strings.Replace(files[c.source], "Hello", "Goodbye", 1)), 0o666))
 			if out, err := sh(r.Project.Check); err == nil || !strings.Contains(out, "Goodbye") {
 				t.Errorf("the check missed a fault: %s", out)
 			}

@@ -18,7 +18,8 @@ func (d *detector) node() {
 	if !d.has("package.json") {
 		return
 	}
-	d.Stacks, d.Registries = append(d.Stacks, "node"), append(d.Registries, "npm")
+	d.Stacks = append(d.Stacks, "node")
+	d.Registries = append(d.Registries, "npm")
 	var p packageJSON
 	if json.Unmarshal([]byte(d.read("package.json")), &p) != nil {
 		d.noteUnreadable("package.json")
@@ -34,7 +35,7 @@ func (d *detector) node() {
 	for _, name := range []string{"@playwright/test", "playwright"} {
 		d.Playwright = d.Playwright || p.Dependencies[name]+p.DevDependencies[name] != ""
 	}
-	install := map[string]string{"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bunx"}[manager] + " playwright install chromium"
+	install := binaryRunners[manager] + " playwright install chromium"
 	switch {
 	case d.Playwright && browser:
 		d.setup(install)
@@ -42,6 +43,9 @@ func (d *detector) node() {
 		d.note("The check does not seem to run Playwright. If it should, add to setup: " + install)
 	}
 }
+
+// binaryRunners are each package manager's command for running a dependency's program.
+var binaryRunners = map[string]string{"npm": "npx", "pnpm": "pnpm exec", "yarn": "yarn", "bun": "bunx"}
 
 var ltsNames = map[string]string{"gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24"}
 
@@ -74,12 +78,12 @@ func (d *detector) nodeManager(p packageJSON) string {
 		}
 		return "pnpm"
 	case named == "yarn", named == "" && d.has("yarn.lock"):
-		if strings.HasPrefix(version, "1.") || version == "" && !d.has(".yarnrc.yml") {
+		if strings.HasPrefix(version, "1.") || (version == "" && !d.has(".yarnrc.yml")) {
 			d.toolchain("yarn", version, "1")
 			d.setup("yarn install --frozen-lockfile")
 		} else {
 			if find(`^(yarnPath):`, d.read(".yarnrc.yml")) != "" {
-				version = "1" // which launches the project's own
+				version = "1" // Yarn 1 launches the release that the project holds
 			}
 			d.toolchain("yarn", version, "4")
 			d.setup("yarn install --immutable")
@@ -109,7 +113,8 @@ func (d *detector) nodeCheck(manager string, scripts map[string]string) bool {
 			break
 		}
 	}
-	test, runTest := scripts["test"], manager+" test"
+	test := scripts["test"]
+	runTest := manager + " test"
 	if manager == "bun" {
 		runTest = "bun run test" // `bun test` is Bun's own runner, whatever the script says
 	}

@@ -31,16 +31,23 @@ func (d *detector) python() {
 	var p pyproject
 	d.readTOML("pyproject.toml", &p)
 	installable := p.Project != nil || p.BuildSystem != nil || d.has("setup.py")
+	hasDependencies := d.has(requirementFiles...) || d.has("uv.lock")
 	// Other languages' projects keep tool settings in a pyproject.toml too.
-	if !installable && !d.has(requirementFiles...) && !d.has("uv.lock") && (len(d.Stacks) > 0 || !d.has("pyproject.toml", "pytest.ini")) {
+	onlyPythonSettings := len(d.Stacks) == 0 && d.has("pyproject.toml", "pytest.ini")
+	if !installable && !hasDependencies && !onlyPythonSettings {
 		return
 	}
-	d.Stacks, d.Registries = append(d.Stacks, "python"), append(d.Registries, "pypi")
+	d.Stacks = append(d.Stacks, "python")
+	d.Registries = append(d.Registries, "pypi")
 	var lowest string
 	var extras []string
 	if p.Project != nil {
 		lowest = find(`(?:>=|~=|==)\s*(\d+\.\d+)`, p.Project.RequiresPython)
-		extras = slices.DeleteFunc([]string{"dev", "test", "testing", "tests"}, func(name string) bool { return p.Project.Extras[name] == nil })
+		for _, name := range []string{"dev", "test", "testing", "tests"} {
+			if p.Project.Extras[name] != nil {
+				extras = append(extras, name)
+			}
+		}
 	}
 	d.toolchain("python", d.firstWord(".python-version"), lowest)
 
@@ -125,7 +132,8 @@ func (d *detector) pipSetup(installable bool, extras []string, addPytest bool) {
 	}
 	for _, lock := range []string{"poetry.lock", "pdm.lock", "Pipfile.lock"} {
 		if d.has(lock) {
-			d.note("Setup uses pip, which does not read " + lock + ": versions may differ, and development dependencies may be missing.")
+			d.note("Setup uses pip, which does not read " + lock +
+				": versions may differ, and development dependencies may be missing.")
 		}
 	}
 }

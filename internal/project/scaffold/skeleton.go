@@ -11,7 +11,8 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 // Names that Go or Cargo keeps for itself, or that a standard package has.
 var reserved = strings.Fields(`all build cmd deps examples go incremental main std test tool toolchain work
 	bufio bytes cmp context crypto embed errors expvar flag fmt hash html image io iter log maps math mime net os
-	path plugin reflect regexp runtime slices sort strconv strings structs sync syscall testing time unicode unique unsafe weak`)
+	path plugin reflect regexp runtime slices sort strconv strings structs sync syscall testing time unicode
+	unique unsafe weak`)
 
 // projectName turns a folder's name into one that every toolchain accepts.
 func projectName(folder string) string {

@@ -12,7 +12,8 @@ func config(p Project) string {
 	var b strings.Builder
 	key := func(comment, name, value, example string) {
 		if value == `""` || value == "[]" {
-			name, value = "# "+name, example
+			name = "# " + name
+			value = example
 		}
 		fmt.Fprintf(&b, "\n# %s\n%s = %s\n", comment, name, value)
 	}
@@ -87,6 +88,7 @@ end. Never change or remove one.
 ## Sign: The same error twice
 
 - Trigger: A second attempt fails as the first did.
-- Instruction: Stop editing. Read the whole error and the code that raised it, then try another approach or record a blocker.
+- Instruction: Stop editing. Read the whole error and the code that raised it, ` +
+	`then try another approach or record a blocker.
 - Reason: The next pass will repeat whatever you do not write down.
 `

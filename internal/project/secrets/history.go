@@ -33,7 +33,8 @@ func (s *Scanner) History(ctx context.Context, repo git.Contents, commit git.ID)
 
 	h := History{Given: map[git.ID]bool{commit: true}}
 	for len(steps) > 0 {
-		child, n := steps[0].Child, 1
+		child := steps[0].Child
+		n := 1
 		for n < len(steps) && steps[n].Child == child {
 			n++
 		}
@@ -65,7 +66,7 @@ func (s *Scanner) parents(steps []git.Step) (report Report) {
 			report.Refused = append(report.Refused, Finding{Finding: f.Finding})
 		}
 		for _, file := range step.Files {
-			s.sort(&report, file.Name, s.read[file.ID])
+			s.classify(&report, file.Name, s.read[file.ID])
 		}
 		for i := before; i < len(report.Refused); i++ {
 			report.Refused[i].Commit = step.Parent

@@ -70,11 +70,11 @@ func (s *Scanner) Commit(ctx context.Context, repo git.Contents, commit git.ID, 
 		}
 	}
 	for _, file := range extras.LFS {
-		found, err := s.large(ctx, file)
+		found, err := s.readLFS(ctx, file)
 		if err != nil {
 			return Report{}, fmt.Errorf("LFS file %q: %w", file.Path, err)
 		}
-		s.sort(&report, file.Path, found)
+		s.classify(&report, file.Path, found)
 	}
 	return report, nil
 }
@@ -95,13 +95,13 @@ func (s *Scanner) tree(ctx context.Context, report *Report, repo git.Contents, c
 		report.Refused = append(report.Refused, Finding{Commit: commit, Finding: f.Finding})
 	}
 	for _, file := range files {
-		s.sort(report, path.Join(dir, file.Name), s.read[file.ID])
+		s.classify(report, path.Join(dir, file.Name), s.read[file.ID])
 	}
 	report.Files += len(files)
 	return nil
 }
 
-func (s *Scanner) large(ctx context.Context, file git.LFSFile) ([]sighting, error) {
+func (s *Scanner) readLFS(ctx context.Context, file git.LFSFile) ([]sighting, error) {
 	data, err := file.Open()
 	if err != nil {
 		return nil, err
@@ -128,8 +128,8 @@ func (s *Scanner) objects(ctx context.Context, repo git.Contents, ids []git.ID) 
 	})
 }
 
-// sort adds what a file holds to the part of the report where it belongs.
-func (s *Scanner) sort(report *Report, name string, found []sighting) {
+// classify adds what a file holds to the part of the report where it belongs.
+func (s *Scanner) classify(report *Report, name string, found []sighting) {
 	for _, f := range found {
 		switch {
 		case f.Kind != OwnKey && f.harmlessIn(name):

@@ -16,8 +16,9 @@ import (
 
 // Spelt in parts, so that no scanner takes this file for a leak.
 const (
-	token  = "gh" + "p_Qz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6MQz7R"
-	pem    = "-----BEGIN " + "PRIVATE KEY-----\nQz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6M\n-----END PRIVATE KEY-----\n"
+	token = "gh" + "p_Qz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6MQz7R"
+	pem   = "-----BEGIN " +
+		"PRIVATE KEY-----\nQz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6M\n-----END PRIVATE KEY-----\n"
 	ownKey = "a key of no known shape"
 )
 
@@ -47,16 +48,19 @@ func paths(found []Finding) (list []string) {
 func TestWhereACredentialCounts(t *testing.T) {
 	counts := map[string]string{
 		"config.yml": token, "deploy/id_rsa": pem, "README.md": token, ".env.test": token, ".env.example": token,
-		"specs/test-plan.md": token, "latest/a": token, ".github/workflows/test.yml": token, "testdata/own": ownKey, "named/own": ownKey,
+		"specs/test-plan.md": token, "latest/a": token, ".github/workflows/test.yml": token,
+		"testdata/own": ownKey, "named/own": ownKey,
 		"latest/key": pem, "tls.yml": "host: example.com\n" + pem, "run.sh": "# For example:\n" + token,
 		"utf16.txt": "\xff\xfe" + strings.Join(strings.Split(token, ""), "\x00") + "\x00",
 		"big.bin":   strings.Repeat("\x00", windowSize-10) + token,
 	}
 	files := map[string]string{
-		"testdata/a": token, "a_test.go": token, "src/app.spec.ts": token, "src/FooTest.java": pem, "examples/key.pem": pem,
+		"testdata/a": token, "a_test.go": token, "src/app.spec.ts": token,
+		"src/FooTest.java": pem, "examples/key.pem": pem,
 		"docs/tls.md": pem, "docs/aws.md": "AKIA" + "IOSFODNN7EXAMPLE", "named/key": pem,
-		"httptest/a.key": pem, "localhost.key": pem, "dev.swift": "let sampleKey = \n" + pem, "docs/api.md": "For example:\n" + token,
-		"sign.key": strings.Replace(pem, "BEGIN ", "BEGIN ENCRYPTED ", 1),
+		"httptest/a.key": pem, "localhost.key": pem, "dev.swift": "let sampleKey = \n" + pem,
+		"docs/api.md": "For example:\n" + token,
+		"sign.key":    strings.Replace(pem, "BEGIN ", "BEGIN ENCRYPTED ", 1),
 	}
 	var want []string
 	for name, text := range counts {
@@ -66,7 +70,8 @@ func TestWhereACredentialCounts(t *testing.T) {
 	repo := gittest.New(t)
 	repo.Commit("Start", files)
 	s := survey(t, repo, "HEAD", "named/key", "named/own")
-	if !slices.Equal(paths(s.Refused), want) || !slices.Equal(paths(s.Allowed), []string{"named/key"}) || s.Fixtures != 11 {
+	if !slices.Equal(paths(s.Refused), want) ||
+		!slices.Equal(paths(s.Allowed), []string{"named/key"}) || s.Fixtures != 11 {
 		t.Errorf("refused %v, allowed %v, %d fixtures", s.Refused, s.Allowed, s.Fixtures)
 	}
 	if err := s.Refusal(); strings.Contains(err.Error()+hint.Fix(err), "Qz7R") {
@@ -101,7 +106,9 @@ func TestNoHistoryThatIsGivenHoldsACredential(t *testing.T) {
 			if seed > 0 && n < commits && random.IntN(5) == 0 {
 				*[]*string{&message, &text, &text}[random.IntN(3)] = token
 			}
-			fmt.Fprintf(&stream, "commit refs/heads/main\nmark :%d\ncommitter a <a@example.com> %[1]d +0000\ndata %d\n%s\n", n, len(message), message)
+			fmt.Fprintf(&stream,
+				"commit refs/heads/main\nmark :%d\ncommitter a <a@example.com> %[1]d +0000\ndata %d\n%s\n",
+				n, len(message), message)
 			if n > 2 {
 				fmt.Fprintf(&stream, "from :%d\n", n-1-random.IntN(2))
 				if random.IntN(2) == 0 {
@@ -129,7 +136,8 @@ func TestNoHistoryThatIsGivenHoldsACredential(t *testing.T) {
 		box.Pipe(pack.String(), "index-pack", "--stdin")
 		objects := box.Git("cat-file", "--batch-all-objects", "--batch")
 		held := strings.Contains(repo.Git("log", "--patch", "-m", "--root"), token)
-		if strings.Contains(objects, token) || strings.Count(objects, "\ncommitter ") != len(h.Given) || held != (len(h.Cut) > 0) {
+		if strings.Contains(objects, token) || strings.Count(objects, "\ncommitter ") != len(h.Given) ||
+			held != (len(h.Cut) > 0) {
 			t.Errorf("seed %d: %+v", seed, h)
 		}
 	}

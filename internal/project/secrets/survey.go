@@ -19,7 +19,9 @@ type Survey struct {
 
 // Survey reads the commit that a run starts from, and all the history that repo has of it. fork is
 // where the run's branch began, which setup and reviewers see too; it may be the same commit.
-func (s *Scanner) Survey(ctx context.Context, repo git.Contents, commit, fork git.ID, extras git.Extras) (Survey, error) {
+func (s *Scanner) Survey(
+	ctx context.Context, repo git.Contents, commit, fork git.ID, extras git.Extras,
+) (Survey, error) {
 	report, err := s.Commit(ctx, repo, commit, extras)
 	if err != nil || len(report.Refused) > 0 {
 		return Survey{Report: report}, err
@@ -49,8 +51,10 @@ func (r Report) Refusal() error {
 	own := slices.DeleteFunc(slices.Clone(r.Refused), func(f Finding) bool { return f.Kind != OwnKey })
 	others := slices.DeleteFunc(slices.Clone(r.Refused), func(f Finding) bool { return f.Kind == OwnKey })
 	if len(own) > 0 {
-		return hint.Errorf("revoke it and use another key, or take it out and commit; allow_secrets never covers this one",
-			"the real credential of this run is committed, and would go to the agent: %s", some(append(own, others...)))
+		return hint.Errorf(
+			"revoke it and use another key, or take it out and commit; allow_secrets never covers this one",
+			"the real credential of this run is committed, and would go to the agent: %s",
+			listFindings(append(own, others...)))
 	}
 	fix := "take it out, commit, and revoke it if it was ever shared; boxes get no history that holds it"
 	switch first := r.Refused[0]; {
@@ -61,10 +65,12 @@ func (r Report) Refusal() error {
 	default:
 		fix += ". If the agent may read it, put this in .ralph/box.toml: " + allowLine(r.Refused)
 	}
-	return hint.Errorf(fix, "what looks like a secret would go to the agent and the provider: %s", some(r.Refused))
+	return hint.Errorf(fix,
+		"what looks like a secret would go to the agent and the provider: %s", listFindings(r.Refused))
 }
 
-var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "!", `\!`)
+var globEscaper = strings.NewReplacer(
+	`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "!", `\!`)
 
 func allowLine(found []Finding) string {
 	var globs []string
@@ -84,18 +90,18 @@ func (s Survey) String() string {
 		parts = append(parts, fmt.Sprintf("%d in tests or examples, or encrypted", s.Fixtures))
 	}
 	if len(s.Allowed) > 0 {
-		parts = append(parts, "allow_secrets lets in "+some(s.Allowed))
+		parts = append(parts, "allow_secrets lets in "+listFindings(s.Allowed))
 	}
 	if h := s.History; len(h.Withheld) > 0 {
 		parts = append(parts, fmt.Sprintf("boxes get only %s, since the history holds %s",
-			term.Count(len(h.Given), "commit", "commits"), some(h.Withheld)))
+			term.Count(len(h.Given), "commit", "commits"), listFindings(h.Withheld)))
 	}
 	return strings.Join(parts, "; ")
 }
 
 const shownFindings = 5
 
-func some(found []Finding) string {
+func listFindings(found []Finding) string {
 	var list []string
 	for _, f := range found[:min(len(found), shownFindings)] {
 		list = append(list, f.String())

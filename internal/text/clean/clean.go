@@ -51,7 +51,8 @@ func (c *Cleaner) Writer(w io.Writer) io.WriteCloser {
 		s.secrets.list = c.secrets
 	}
 	if c != nil && c.tokens {
-		s.tokens, s.keys = new(tokenHider), new(keyHider)
+		s.tokens = new(tokenHider)
+		s.keys = new(keyHider)
 	}
 	return s
 }
@@ -70,9 +71,11 @@ func (c *Cleaner) Text(s string) string {
 func (c *Cleaner) Line(s string, limit int) string {
 	// Joining the words can itself spell a secret, hence the second round.
 	s = c.Text(strings.Join(strings.Fields(c.Text(s)), " "))
-	n, last := 0, 0
+	n := 0
+	last := 0
 	for i := range s {
-		if n++; limit > 0 && n > limit {
+		n++
+		if limit > 0 && n > limit {
 			return s[:last] + "…"
 		}
 		last = i
@@ -100,7 +103,8 @@ func (s *stream) Write(p []byte) (int, error) {
 	done := 0
 	for done < len(p) && s.err == nil {
 		n := min(len(p)-done, block)
-		if s.pass(p[done:done+n], false); s.err == nil {
+		s.pass(p[done:done+n], false)
+		if s.err == nil {
 			done += n
 		}
 	}

@@ -49,7 +49,9 @@ func expect(t *testing.T, c *Cleaner, cases []pair) {
 }
 
 func TestOrdinaryTextIsUntouched(t *testing.T) {
-	for _, s := range []string{"a\tb\n\nc", "naïve 日本語 한국어 שלום 🙂", "std::vec::Vec x[1] ## Title [a]", "hunter2-key/ 1"} {
+	for _, s := range []string{
+		"a\tb\n\nc", "naïve 日本語 한국어 שלום 🙂", "std::vec::Vec x[1] ## Title [a]", "hunter2-key/ 1",
+	} {
 		expect(t, cleaner, []pair{{s, s}})
 	}
 }
@@ -129,7 +131,8 @@ func TestMemoryIsBounded(t *testing.T) {
 		s := cleaner.Writer(io.Discard).(*stream)
 		_, _ = s.Write([]byte(unit))
 		_, _ = s.Write(bytes.Repeat([]byte(unit[len(unit)-1:]), 2<<20))
-		if n := cap(s.a) + cap(s.b) + cap(s.secrets.held) + cap(s.controls.partial) + cap(s.commands.tail); n > 16*block {
+		n := cap(s.a) + cap(s.b) + cap(s.secrets.held) + cap(s.controls.partial) + cap(s.commands.tail)
+		if n > 16*block {
 			t.Errorf("%q: holds %d bytes", unit, n)
 		}
 	}
@@ -171,8 +174,9 @@ func TestLine(t *testing.T) {
 
 var (
 	liveCommand = regexp.MustCompile(`(?im)^[\s\pZ]*::|##(vso|teamcity)?\[|(?-i:section_(start|end):)`)
-	liveProse   = regexp.MustCompile(`(?im)^\s*(ralph-run|signed-off-by|co-authored-by):|\[skip ci\]|(^|\s)@\w|\b(fixes|closes):?\s+#\d`)
-	liveMarkup  = regexp.MustCompile(`!\[|<[a-zA-Z/!]`)
+	liveProse   = regexp.MustCompile(`(?im)^\s*(ralph-run|signed-off-by|co-authored-by):|\[skip ci\]|(^|\s)@\w|` +
+		`\b(fixes|closes):?\s+#\d`)
+	liveMarkup = regexp.MustCompile(`!\[|<[a-zA-Z/!]`)
 )
 
 // outsideCode blanks each @ that a Markdown parser finds in code.
@@ -209,19 +213,24 @@ func checkProperties(t *testing.T, in string, seed uint64) {
 	}
 	message, markdown := cleaner.Message(in), cleaner.Markdown(in)
 	for _, out := range []string{text, cleaner.Line(in, 20), message, markdown} {
-		hidden := strings.ContainsFunc(out, func(r rune) bool { return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf) })
+		hidden := strings.ContainsFunc(out, func(r rune) bool {
+			return r != '\n' && r != '\t' && unicode.In(r, unicode.Cc, unicode.Cf)
+		})
 		if hidden || !utf8.ValidString(out) || strings.Contains(out, secret) || liveCommand.MatchString(out) {
 			t.Fatalf("%q: %q is not inert", in, out)
 		}
 	}
-	if liveProse.MatchString(message) || liveProse.MatchString(outsideCode(markdown)) || liveMarkup.MatchString(markdown) {
+	if liveProse.MatchString(message) || liveProse.MatchString(outsideCode(markdown)) ||
+		liveMarkup.MatchString(markdown) {
 		t.Fatalf("%q: a forge would act on %q or %q", in, message, markdown)
 	}
 }
 
 var pieces = []string{
-	"\x1b", "[", "]", "m", "\a", "\r", "\n", " ", ":", "::", "##", "vso", "hunter2-", "key/9", "-and-more", "\xe2", "\x80", "\xae", "\u200b", "\u00a0",
-	"section_", "end", "Fixes", "#1", "@", "a", "!", "<", "Signed-off-by", "Ralph-Run", "skip ci", "```", "---", "é", "\n- ", "`", " @a/b",
+	"\x1b", "[", "]", "m", "\a", "\r", "\n", " ", ":", "::", "##", "vso", "hunter2-", "key/9",
+	"-and-more", "\xe2", "\x80", "\xae", "\u200b", "\u00a0",
+	"section_", "end", "Fixes", "#1", "@", "a", "!", "<", "Signed-off-by", "Ralph-Run",
+	"skip ci", "```", "---", "é", "\n- ", "`", " @a/b",
 }
 
 func TestRandomInputComesOutInert(t *testing.T) {

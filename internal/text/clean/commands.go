@@ -28,7 +28,9 @@ func (c *commands) defuse(out, p []byte) []byte {
 	out = append(out, c.tail...)
 	// Line starts matter only to "::", so without one the whole lines go at once.
 	if end := bytes.LastIndexByte(p, '\n') + 1; end > 0 && !c.oneColon && !bytes.Contains(p[:end], []byte("::")) {
-		out, p, c.started = breakOpenings(out, p[:end]), p[end:], false
+		out = breakOpenings(out, p[:end])
+		p = p[end:]
+		c.started = false
 	}
 	for line := range bytes.Lines(p) {
 		for !c.started && len(line) > 0 {
@@ -36,12 +38,14 @@ func (c *commands) defuse(out, p []byte) []byte {
 			if c.oneColon && r == ':' {
 				out = append(out, ' ')
 			}
-			if c.oneColon || r != ':' && !unicode.IsSpace(r) {
-				c.started, c.oneColon = true, false
+			if c.oneColon || (r != ':' && !unicode.IsSpace(r)) {
+				c.started = true
+				c.oneColon = false
 				break
 			}
 			c.oneColon = r == ':'
-			out, line = append(out, line[:n]...), line[n:]
+			out = append(out, line[:n]...)
+			line = line[n:]
 		}
 		out = breakOpenings(out, line)
 		if out[len(out)-1] == '\n' {
@@ -59,12 +63,14 @@ func breakOpenings(out, line []byte) []byte {
 	for {
 		at := min(bracket, colon)
 		out = append(out, line[done:at]...)
-		if done = at; at == len(line) {
+		done = at
+		if at == len(line) {
 			return out
 		}
 		openings := beforeColon
 		if at == bracket {
-			openings, bracket = beforeBracket, findByte(line, '[', at+1)
+			openings = beforeBracket
+			bracket = findByte(line, '[', at+1)
 		} else {
 			colon = findByte(line, ':', at+1)
 		}

@@ -30,7 +30,8 @@ type controls struct {
 
 func (c *controls) strip(out, p []byte, last bool) []byte {
 	if len(c.partial) > 0 {
-		p, c.partial = append(c.partial, p...), nil
+		p = append(c.partial, p...)
+		c.partial = nil
 	}
 	for len(p) > 0 {
 		if c.state == inText && !c.afterCR {
@@ -56,7 +57,8 @@ func (c *controls) strip(out, p []byte, last bool) []byte {
 
 func plainPrefix(p []byte) int {
 	for i, b := range p {
-		if b-' ' > '~'-' ' && b != '\n' && b != '\t' {
+		printable := b >= ' ' && b <= '~'
+		if !printable && b != '\n' && b != '\t' {
 			return i
 		}
 	}
@@ -95,35 +97,41 @@ func (c *controls) swallows(r rune) bool {
 func (c *controls) text(out []byte, r rune) []byte {
 	switch r {
 	case 0x1b:
-		c.state, c.length = afterEscape, 0
+		c.state = afterEscape
+		c.length = 0
 	case 0x9b:
-		c.state, c.length = inCSI, 0
+		c.state = inCSI
+		c.length = 0
 	case 0x90, 0x98, 0x9d, 0x9e, 0x9f:
-		c.state, c.length = inString, 0
+		c.state = inString
+		c.length = 0
 	case '\r':
 		if c.midLine {
 			out = append(out, '\n')
-			c.midLine, c.afterCR = false, true
+			c.midLine = false
+			c.afterCR = true
 		}
 	case '\n', 0x85, 0x2028, 0x2029:
 		if !c.afterCR {
 			out = append(out, '\n')
 		}
-		c.midLine, c.afterCR = false, false
+		c.midLine = false
+		c.afterCR = false
 	default:
 		if !invisible(r) {
 			out = utf8.AppendRune(out, r)
-			c.midLine, c.afterCR = true, false
+			c.midLine = true
+			c.afterCR = false
 		}
 	}
 	return out
 }
 
 func invisible(r rune) bool {
-	const softHyphen, graphemeJoiner = 0xad, 0x34f // the first two beyond the controls
+	const softHyphen, graphemeJoiner = 0xad, 0x34f // the lowest invisible characters that are not controls
 	switch {
 	case r < graphemeJoiner:
-		return r == softHyphen || r != '\t' && unicode.IsControl(r)
+		return r == softHyphen || (r != '\t' && unicode.IsControl(r))
 	case r >= 0x3200 && r < 0xd800: // CJK and Hangul syllables
 		return false
 	}

@@ -10,11 +10,13 @@ import (
 var noise = []rule{
 	newRule(`(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b`, "<id>"),
 	newRule(`(^|[\s"'\x60(\[=,]|file://)(?:~|\.\.?)?/[^\s"'\x60:,()\[\]]+`, "$1<path>"),
-	newRule(`\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?(?:\d\d? )?(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d+(?:, \d{4})?\b`, "<date>"),
+	newRule(`\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +)?(?:\d\d? )?`+
+		`(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec) +\d+(?:, \d{4})?\b`, "<date>"),
 	newRule(`\b\d{4}[-/]\d\d[-/]\d\d(?:T|\b)`, "<date> "),
 	newRule(`\b\d\d?:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d)?(?: ?[AP]M)?`, "<time>"),
 	newRule(`\b1\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b`, "<time>"),
-	newRule(`\b(?:\d+(?:\.\d+)? ?(?:(?:milli)?seconds?|secs?|minutes?|mins?|ns|[µμu]s|ms|s|m|h) ?)+\b|\(cached\)|duration_ms:? [\d.]+`, "<duration>"),
+	newRule(`\b(?:\d+(?:\.\d+)? ?(?:(?:milli)?seconds?|secs?|minutes?|mins?|ns|[µμu]s|ms|s|m|h) ?)+\b|`+
+		`\(cached\)|duration_ms:? [\d.]+`, "<duration>"),
 	newRule(`\b0x[0-9a-fA-F]{5,}\b\??|\+0x[0-9a-f]+`, "<address>"),
 	newRule(`(?:\b\d{1,3}(?:\.\d{1,3}){3}|\blocalhost|\[[0-9a-f]*:[0-9a-f:]+\])(?::\d+)?`, "<address>"),
 	newRule(`(?i)\b(goroutine|pid|process|port|seed|node)[ :=]+\d+`, "$1 <id>"),

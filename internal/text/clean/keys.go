@@ -15,7 +15,7 @@ type keyHider struct {
 	recent  []byte // the last bytes, in which an opening or closing line is recognised
 	left    int    // how many more bytes may pass before the key's next line; 0 outside a key
 	run     []byte // base64 that is held back
-	midLine bool   // something else than the run has come on this line
+	midLine bool   // something other than the run has come on this line
 	hiding  bool   // the run was long enough, and has not ended
 }
 
@@ -39,10 +39,13 @@ func (h *keyHider) hide(out, p []byte, last bool) []byte {
 }
 
 func (h *keyHider) extendRun(out []byte, b byte) []byte {
-	if h.run = append(h.run, b); len(h.run) < shortestKeyLine {
+	h.run = append(h.run, b)
+	if len(h.run) < shortestKeyLine {
 		return out
 	}
-	h.run, h.hiding, h.left = h.run[:0], true, longestKeyGap
+	h.run = h.run[:0]
+	h.hiding = true
+	h.left = longestKeyGap
 	return append(out, Redacted...)
 }
 
@@ -54,7 +57,9 @@ func (h *keyHider) endRun(out []byte, endsLine bool) []byte {
 		out = append(out, h.run...)
 	}
 	h.left = max(0, h.left-len(h.run)-1)
-	h.run, h.hiding, h.midLine = h.run[:0], false, !endsLine
+	h.run = h.run[:0]
+	h.hiding = false
+	h.midLine = !endsLine
 	return out
 }
 
@@ -65,22 +70,26 @@ func couldBeOfAKey(line []byte) bool {
 	}
 	var upper, lower int
 	for _, b := range line {
-		if b-'A' < 26 {
+		if b >= 'A' && b <= 'Z' {
 			upper++
-		} else if b-'a' < 26 {
+		} else if b >= 'a' && b <= 'z' {
 			lower++
 		}
 	}
 	return min(upper, lower) >= len(line)/6 && bytes.ContainsAny(line, "0123456789+")
 }
 
+// watch notices the opening and closing lines of a key.
 func (h *keyHider) watch(b byte) {
 	const kept = 64
 	if len(h.recent) == 8*kept {
 		h.recent = append(h.recent[:0], h.recent[7*kept:]...)
 	}
 	h.recent = append(h.recent, b)
-	if b != '-' || !bytes.HasSuffix(h.recent, []byte("KEY-----")) && !bytes.HasSuffix(h.recent, []byte("BLOCK-----")) {
+	if b != '-' {
+		return
+	}
+	if !bytes.HasSuffix(h.recent, []byte("KEY-----")) && !bytes.HasSuffix(h.recent, []byte("BLOCK-----")) {
 		return
 	}
 	line := h.recent[max(0, len(h.recent)-kept) : len(h.recent)-len("-----")]

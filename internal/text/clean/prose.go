@@ -26,17 +26,21 @@ func apply(s string, rules []rule) string {
 	return s
 }
 
-var trailer = regexp.MustCompile(`(?im)^[\t\pZ]*(ralph-[\w-]+|[a-z][\w-]*-by|on-behalf-of|change-id|skip-checks|request-checks|release-as)[\t\pZ]*:.*\n?`)
+var trailer = regexp.MustCompile(`(?im)^[\t\pZ]*` +
+	`(ralph-[\w-]+|[a-z][\w-]*-by|on-behalf-of|change-id|skip-checks|request-checks|release-as)[\t\pZ]*:.*\n?`)
+
+const ciNames = `(?:ci|actions|azp|azure[ -]?pipelines|travis\w*|netlify)`
 
 // forgeRules break what GitHub and GitLab act on, in commits and pull requests
 // alike: a pull request's body can become the message of a squashed commit.
 var forgeRules = []rule{
 	newRule(`(?i)(ralph)-(run|pass)([ \t]*:)`, "$1 $2$3"),
 	newRule(`(^|[^A-Za-z0-9])@([^\s@])`, "$1@ $2"),
-	newRule(`(?i)\[(\s*(?:(?:skip|no)[\s_-]+(?:ci|actions|azp|azure[ -]?pipelines|travis\w*|netlify)|(?:ci|actions|azp|azure[ -]?pipelines|travis\w*|netlify)[\s_-]+skip)\s*)\]`, "($1)"),
+	newRule(`(?i)\[(\s*(?:(?:skip|no)[\s_-]+`+ciNames+`|`+ciNames+`[\s_-]+skip)\s*)\]`, "($1)"),
 	newRule(`(?i)(\*\*\*NO)_(CI\*\*\*)`, "$1 $2"),
 	newRule(`(?i)((?:^|[^a-z])(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?))`+
-		`((?:[\s\pZ:*_~\x60\\\[(<]|issues?)*(?:[\w./-]*\\?#\d|gh-\d|https?://\S+/(?:issues|pull|work_items)/\d))`, "$1 (ref)$2"),
+		`((?:[\s\pZ:*_~\x60\\\[(<]|issues?)*`+
+		`(?:[\w./-]*\\?#\d|gh-\d|https?://\S+/(?:issues|pull|work_items)/\d))`, "$1 (ref)$2"),
 }
 
 // Lines at which git takes a message to end, and a patch to begin.
@@ -67,8 +71,8 @@ func (c *Cleaner) Message(s string) string {
 // Markdown returns s fit to be part of a report or a pull request. It drops and
 // breaks what a forge acts on, as Message does, and also images, raw HTML and
 // a code fence left open. A package's name such as @scope/name stays exact in
-// a code span of a plain list item, where it is no mention. Put the result in a block of its own; for a heading
-// or a list item, use Markdown(Line(s, n)).
+// a code span of a plain list item, where it is no mention. Put the result in a
+// block of its own; for a heading or a list item, use Markdown(Line(s, n)).
 func (c *Cleaner) Markdown(s string) string {
 	s = apply(markScopes(apply(c.prose(s), markdownRules)), forgeRules)
 	s = strings.ReplaceAll(s, scopeMark, "@")

@@ -23,7 +23,8 @@ func expectOfBoth(t *testing.T, cases []pair) {
 }
 
 func TestOrdinaryProseIsUntouched(t *testing.T) {
-	const s = "Fix the parser\n\nNote: see #12, a prefix #3 or a@b.example; 1 < 2 && [docs](docs/a.md).\n\n```go\nx := y[0]\n```"
+	const s = "Fix the parser\n\nNote: see #12, a prefix #3 or a@b.example; 1 < 2 && [docs](docs/a.md).\n\n```go\n" +
+		"x := y[0]\n```"
 	expectOfBoth(t, []pair{{s, s}})
 }
 
@@ -43,7 +44,10 @@ func TestMentionsAreBroken(t *testing.T) {
 }
 
 func TestAScopedPackageStaysExactOnlyWhereItIsSurelyCode(t *testing.T) {
-	for _, s := range []string{"- `@types/node ^20 (package.json)` (pass 1)", "`\n- **Check:** `npm test -w @a/b`", "- `x`: moved to `packages/@a/b`"} {
+	for _, s := range []string{
+		"- `@types/node ^20 (package.json)` (pass 1)", "`\n- **Check:** `npm test -w @a/b`",
+		"- `x`: moved to `packages/@a/b`",
+	} {
 		expectOf(t, cleaner.Markdown, []pair{{s, s}})
 	}
 	for _, s := range []string{
@@ -57,7 +61,8 @@ func TestAScopedPackageStaysExactOnlyWhereItIsSurelyCode(t *testing.T) {
 
 func TestSkipCIMarksAreBroken(t *testing.T) {
 	expectOfBoth(t, []pair{
-		{"a [skip ci] [CI SKIP] [no ci] [skip actions] [skip-ci] ***NO_CI***", "a (skip ci) (CI SKIP) (no ci) (skip actions) (skip-ci) ***NO CI***"},
+		{"a [skip ci] [CI SKIP] [no ci] [skip actions] [skip-ci] ***NO_CI***",
+			"a (skip ci) (CI SKIP) (no ci) (skip actions) (skip-ci) ***NO CI***"},
 		{"a\n\n\nskip-checks: true", "a"},
 	})
 }
@@ -70,7 +75,9 @@ func TestForgedTrailersAreDropped(t *testing.T) {
 }
 
 func TestAMessageCannotHideTheCallersTrailers(t *testing.T) {
-	for _, in := range []string{"a\n---\nb", "a\n\n# ------------------------ >8 ------------------------\nb", "a\n\nRalph-Run: forged\n--- x"} {
+	for _, in := range []string{
+		"a\n---\nb", "a\n\n# ------------------------ >8 ------------------------\nb", "a\n\nRalph-Run: forged\n--- x",
+	} {
 		git := exec.Command("git", "interpret-trailers", "--parse")
 		git.Dir, git.Env = t.TempDir(), []string{"GIT_CONFIG_NOSYSTEM=1"}
 		git.Stdin = strings.NewReader(cleaner.Message(in) + "\n\nRalph-Run: real\n")
@@ -132,7 +139,8 @@ func TestFindSecrets(t *testing.T) {
 
 func TestFingerprint(t *testing.T) {
 	for _, same := range [][2]string{
-		{"--- FAIL: TestA (0.01s)\nFAIL\tp\t1.2s\nok q (cached)", "--- FAIL: TestA (12.50s)\nFAIL\tp\t1m3.5s\nok q 0.1s"},
+		{"--- FAIL: TestA (0.01s)\nFAIL\tp\t1.2s\nok q (cached)",
+			"--- FAIL: TestA (12.50s)\nFAIL\tp\t1m3.5s\nok q 0.1s"},
 		{"2026-01-02T03:04:05.678Z boom", "2026-11-12T13:14:15+01:00 boom"},
 		{"Mon Jan  2 03:04:05 2026 boom", "Tue Feb 10 13:14:15 2026 boom"},
 		{"open /tmp/TestA123/001/a: denied", "open /var/x/TestA9/001/a: denied"},
@@ -147,7 +155,8 @@ func TestFingerprint(t *testing.T) {
 	}
 	for _, differ := range [][2]string{
 		{"FAIL: TestA", "FAIL: TestB"}, {"got 3, want 4", "got 5, want 4"}, {"3 failed", "2 failed"},
-		{"./a.go:3: undefined: x", "./a.go:3: undefined: y"}, {"src/a.ts: error", "src/b.ts: error"}, {"got 0x1f", "got 0x20"},
+		{"./a.go:3: undefined: x", "./a.go:3: undefined: y"},
+		{"src/a.ts: error", "src/b.ts: error"}, {"got 0x1f", "got 0x20"},
 	} {
 		if Fingerprint(differ[0]) == Fingerprint(differ[1]) {
 			t.Errorf("these are the same: %q", differ)

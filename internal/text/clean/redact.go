@@ -16,14 +16,18 @@ const minSecret = 6
 func Spellings(secrets []string) [][]byte {
 	var list [][]byte
 	for _, s := range secrets {
-		if s = strings.TrimSpace(s); len(s) < minSecret {
+		s = strings.TrimSpace(s)
+		if len(s) < minSecret {
 			continue
 		}
 		quoted, _ := json.Marshal(s) // a string always marshals
-		forms := []string{s, string(quoted[1 : len(quoted)-1]), url.QueryEscape(s), base64.RawStdEncoding.EncodeToString([]byte(s))}
+		forms := []string{
+			s, string(quoted[1 : len(quoted)-1]), url.QueryEscape(s), base64.RawStdEncoding.EncodeToString([]byte(s)),
+		}
 		for _, form := range forms {
 			for line := range bytes.Lines(new(controls).strip(nil, []byte(form), true)) {
-				if line = bytes.TrimSpace(line); len(line) >= minSecret {
+				line = bytes.TrimSpace(line)
+				if len(line) >= minSecret {
 					list = append(list, line)
 				}
 			}

@@ -34,7 +34,8 @@ func newShape(kind, pattern string) shape {
 }
 
 var shapes = []shape{
-	newShape(PrivateKey, `-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:[\s"'+,>#]|\\[rn]|[\w-]+: [^\n]*\n)*([A-Za-z0-9+/]{40,})`),
+	newShape(PrivateKey, `-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----`+
+		`(?:[\s"'+,>#]|\\[rn]|[\w-]+: [^\n]*\n)*([A-Za-z0-9+/]{40,})`),
 	newShape("Anthropic key", `sk-ant-[a-z]+\d\d-([\w-]{32,})`),
 	newShape("OpenAI key", `sk-((?:proj|svcacct|admin)-[\w-]{40,}|[A-Za-z0-9]{48}\b)`),
 	newShape("OpenRouter key", `sk-or-v1-([0-9a-f]{64})`),
@@ -68,7 +69,8 @@ func FindSecrets(data []byte) []Finding {
 // LocateSecrets is [FindSecrets], with the offset of each.
 func LocateSecrets(data []byte) iter.Seq2[Finding, int] {
 	return func(yield func(Finding, int) bool) {
-		line, counted := 1, 0
+		line := 1
+		counted := 0
 		for _, m := range matches(data) {
 			if insideWord(data, m.start) || inSignedLink(data, m.start) {
 				continue
@@ -106,20 +108,25 @@ func matches(data []byte) (found []match) {
 
 // inSignedLink reports the name of a key in a signed S3 link, which is no secret.
 func inSignedLink(data []byte, at int) bool {
-	return bytes.HasSuffix(data[:at], []byte("Credential=")) || bytes.HasSuffix(data[:at], []byte("&AWSAccessKeyId=")) ||
-		bytes.HasSuffix(data[:at], []byte("?AWSAccessKeyId="))
+	before := data[:at]
+	return bytes.HasSuffix(before, []byte("Credential=")) ||
+		bytes.HasSuffix(before, []byte("&AWSAccessKeyId=")) ||
+		bytes.HasSuffix(before, []byte("?AWSAccessKeyId="))
 }
 
 // insideWord reports whether a letter or digit, other than that of an escape
 // such as \n, comes before data[at].
 func insideWord(data []byte, at int) bool {
-	if at == 0 || at > 1 && data[at-2] == '\\' {
+	escaped := at > 1 && data[at-2] == '\\'
+	if at == 0 || escaped {
 		return false
 	}
 	return alphanumeric(data[at-1])
 }
 
-func alphanumeric(b byte) bool { return b-'0' < 10 || (b|' ')-'a' < 26 }
+func alphanumeric(b byte) bool {
+	return (b >= '0' && b <= '9') || (b >= 'a' && b <= 'z') || (b >= 'A' && b <= 'Z')
+}
 
 func looksRandom(value []byte) bool {
 	distinct := slices.Compact(slices.Sorted(slices.Values(value)))

@@ -18,7 +18,8 @@ func TestLogsHideTokensAndKeysByShape(t *testing.T) {
 	for text, want := range map[string]string{
 		"a=" + shapedToken + ";":       "a=" + Redacted + ";",
 		"AKIA" + "IOSFODNN7EXAMPLE gh": "AKIA" + "IOSFODNN7EXAMPLE gh",
-		keyOpening + "\n" + keyLine + "\n2\t" + keyLine + "\n" + keyClosing + " " + keyLine: keyOpening + "\n" + Redacted + "\n2\t" +
+		keyOpening + "\n" + keyLine + "\n2\t" + keyLine + "\n" + keyClosing + " " + keyLine: keyOpening +
+			"\n" + Redacted + "\n2\t" +
 			Redacted + "\n" + keyClosing + " " + keyLine,
 		keyOpening + far + keyLine:    keyOpening + far + keyLine,
 		keyLine:                       Redacted,
@@ -41,14 +42,17 @@ func inPieces(text string, size int) string {
 }
 
 func TestHidingByShapeDoesNotDependOnTheWrites(t *testing.T) {
-	parts := []string{shapedToken + " ", keyOpening + "\n" + keyLine + "\n", keyClosing, " ", "\n", "gh", "sk-", "word", `\n`}
+	parts := []string{
+		shapedToken + " ", keyOpening + "\n" + keyLine + "\n", keyClosing, " ", "\n", "gh", "sk-", "word", `\n`,
+	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		var text string
 		for range 12 {
 			text += parts[random.IntN(len(parts))]
 		}
-		if got := inPieces(text, 1+random.IntN(50)); got != inPieces(text, len(text)) || strings.Contains(got, "Qz7Rk2") {
+		got := inPieces(text, 1+random.IntN(50))
+		if got != inPieces(text, len(text)) || strings.Contains(got, "Qz7Rk2") {
 			t.Fatalf("%q became %q", text, got)
 		}
 	}

@@ -91,7 +91,8 @@ func FormatSize(n int64) string {
 		if n == 0 || n%1024 != 0 {
 			break
 		}
-		n, unit = n/1024, next
+		n = n / 1024
+		unit = next
 	}
 	return strconv.FormatInt(n, 10) + unit
 }
