@@ -48,6 +48,9 @@ type Server struct {
 	script Script
 }
 
+// maxBody is the most characters that GitHub takes in a pull request's description.
+const maxBody = 65536
+
 type object = map[string]any
 
 // New starts a server.
@@ -98,7 +101,8 @@ func (s *Server) page(w http.ResponseWriter, r *http.Request, all []object) {
 	query := r.URL.Query()
 	n, _ := strconv.Atoi(query.Get("page"))
 	n = max(n, 1)
-	from, to := min((n-1)*s.script.PageSize, len(all)), min(n*s.script.PageSize, len(all))
+	from := min((n-1)*s.script.PageSize, len(all))
+	to := min(n*s.script.PageSize, len(all))
 	if to < len(all) {
 		query.Set("page", strconv.Itoa(n+1))
 		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?%s>; rel="next"`, r.Host, r.URL.Path, query.Encode()))
@@ -116,10 +120,12 @@ func (s *Server) milestones(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) issues(w http.ResponseWriter, r *http.Request) {
 	wanted := strings.FieldsFunc(r.FormValue("labels"), func(c rune) bool { return c == ',' })
+	milestone := r.FormValue("milestone")
 	var all []object
 	for _, is := range s.script.Issues {
-		if m := r.FormValue("milestone"); m != "" && m != strconv.Itoa(is.Milestone) ||
-			slices.ContainsFunc(wanted, func(l string) bool { return !slices.Contains(is.Labels, l) }) {
+		otherMilestone := milestone != "" && milestone != strconv.Itoa(is.Milestone)
+		lacksLabel := slices.ContainsFunc(wanted, func(l string) bool { return !slices.Contains(is.Labels, l) })
+		if otherMilestone || lacksLabel {
 			continue
 		}
 		labels := []object{}
@@ -141,9 +147,10 @@ func (s *Server) wire(p Pull) object {
 		headRepo = 2
 	}
 	return object{
-		"number": p.Number, "draft": p.Draft, "html_url": fmt.Sprintf("https://github.example/%s/pull/%d", s.script.Repo, p.Number),
-		"head": object{"ref": p.Head, "repo": object{"id": headRepo}},
-		"base": object{"ref": p.Base, "repo": object{"id": 1}},
+		"number": p.Number, "draft": p.Draft,
+		"html_url": fmt.Sprintf("https://github.example/%s/pull/%d", s.script.Repo, p.Number),
+		"head":     object{"ref": p.Head, "repo": object{"id": headRepo}},
+		"base":     object{"ref": p.Base, "repo": object{"id": 1}},
 	}
 }
 
@@ -158,8 +165,10 @@ func (s *Server) pulls(w http.ResponseWriter, r *http.Request) {
 
 func (s *Server) create(w http.ResponseWriter, r *http.Request) {
 	var p Pull
-	if json.NewDecoder(r.Body).Decode(&p) != nil || p.Head == "" || p.Base == "" || p.Title == "" || len([]rune(p.Body)) > 65536 ||
-		slices.ContainsFunc(s.script.Pulls, func(q Pull) bool { return q.Head == p.Head && !q.FromFork }) {
+	err := json.NewDecoder(r.Body).Decode(&p)
+	incomplete := p.Head == "" || p.Base == "" || p.Title == ""
+	duplicate := slices.ContainsFunc(s.script.Pulls, func(q Pull) bool { return q.Head == p.Head && !q.FromFork })
+	if err != nil || incomplete || duplicate || len([]rune(p.Body)) > maxBody {
 		reply(w, http.StatusUnprocessableEntity, object{"message": "Validation Failed"})
 		return
 	}
@@ -175,7 +184,7 @@ func (s *Server) update(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	p := s.script.Pulls[i]
-	if json.NewDecoder(r.Body).Decode(&p) != nil || len([]rune(p.Body)) > 65536 {
+	if json.NewDecoder(r.Body).Decode(&p) != nil || len([]rune(p.Body)) > maxBody {
 		reply(w, http.StatusUnprocessableEntity, object{"message": "Validation Failed"})
 		return
 	}

@@ -68,7 +68,10 @@ func (r *Repo) Pipe(input string, args ...string) string {
 	r.t.Helper()
 	var stderr bytes.Buffer
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stderr = r.Dir, r.Env, strings.NewReader(input), &stderr
+	cmd.Dir = r.Dir
+	cmd.Env = r.Env
+	cmd.Stdin = strings.NewReader(input)
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		r.t.Fatalf("git %q: %v\n%s", args, err, &stderr)

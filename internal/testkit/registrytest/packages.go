@@ -54,7 +54,8 @@ func join(all []release, separator string, line func(release) string) string {
 // A go.mod is made if files has none.
 func (s *Server) AddModule(module, version string, files Files) (goSum string) {
 	files = files.with("go.mod", "module "+module+"\n")
-	prefix, at := module+"@"+version+"/", "/"+module+"/@v/"
+	prefix := module + "@" + version + "/"
+	at := "/" + module + "/@v/"
 	info := fmt.Appendf(nil, `{"Version":%q,"Time":"2020-01-01T00:00:00Z"}`, version)
 	s.AddFile(at+version+".info", info)
 	s.AddFile("/"+module+"/@latest", info)
@@ -63,7 +64,8 @@ func (s *Server) AddModule(module, version string, files Files) (goSum string) {
 	s.list(at+"list", release{version: version}, "text/plain", func(_ string, all []release) string {
 		return join(all, "\n", func(r release) string { return r.version })
 	})
-	return fmt.Sprintf("%s %s %s\n%[1]s %[2]s/go.mod %[4]s\n", module, version, files.goHash(prefix), Files{"go.mod": files["go.mod"]}.goHash(""))
+	modHash := Files{"go.mod": files["go.mod"]}.goHash("")
+	return fmt.Sprintf("%s %s %s\n%[1]s %[2]s/go.mod %[4]s\n", module, version, files.goHash(prefix), modHash)
 }
 
 // AddNPM adds an npm package with no dependencies, and returns its integrity for a lock file.
@@ -71,12 +73,18 @@ func (s *Server) AddModule(module, version string, files Files) (goSum string) {
 func (s *Server) AddNPM(name, version string, files Files) (integrity string) {
 	tarball := files.with("package.json", fmt.Sprintf(`{"name":%q,"version":%q}`, name, version)).tgz("package/")
 	sum := sha512.Sum512(tarball)
-	added := release{version, "/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz", "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+	added := release{
+		version: version,
+		file:    "/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz",
+		digest:  "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+	}
 	s.AddFile(added.file, tarball)
 	s.list("/"+name, added, "application/json", func(base string, all []release) string {
-		return fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":%q},"versions":{%s}}`, name, version, join(all, ",", func(r release) string {
-			return fmt.Sprintf(`%q:{"name":%q,"version":%[1]q,"dist":{"tarball":%[3]q,"integrity":%[4]q}}`, r.version, name, base+r.file, r.digest)
-		}))
+		versions := join(all, ",", func(r release) string {
+			const entry = `%q:{"name":%q,"version":%[1]q,"dist":{"tarball":%[3]q,"integrity":%[4]q}}`
+			return fmt.Sprintf(entry, r.version, name, base+r.file, r.digest)
+		})
+		return fmt.Sprintf(`{"name":%q,"dist-tags":{"latest":%q},"versions":{%s}}`, name, version, versions)
 	})
 	return added.digest
 }
@@ -85,8 +93,11 @@ func (s *Server) AddNPM(name, version string, files Files) (integrity string) {
 func (s *Server) AddWheel(name, version string, files Files) {
 	info := name + "-" + version + ".dist-info/"
 	wheel := files.with(info+"METADATA", "Metadata-Version: 2.1\nName: "+name+"\nVersion: "+version+"\n").
-		with(info+"WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n").with(info+"RECORD", "").zip("")
-	added := release{version, "/packages/" + name + "-" + version + "-py3-none-any.whl", fmt.Sprintf("%x", sha256.Sum256(wheel))}
+		with(info+"WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n").
+		with(info+"RECORD", "").
+		zip("")
+	file := "/packages/" + name + "-" + version + "-py3-none-any.whl"
+	added := release{version, file, fmt.Sprintf("%x", sha256.Sum256(wheel))}
 	s.AddFile(added.file, wheel)
 	s.list("/simple/"+name+"/", added, "text/html", func(_ string, all []release) string {
 		return "<!DOCTYPE html>\n" + join(all, "\n", func(r release) string {
@@ -98,7 +109,8 @@ func (s *Server) AddWheel(name, version string, files Files) {
 // AddCrate adds a crate with no dependencies, whose name must be lower case and
 // four letters or more. A Cargo.toml is made if files has none.
 func (s *Server) AddCrate(name, version string, files Files) {
-	crate := files.with("Cargo.toml", fmt.Sprintf("[package]\nname = %q\nversion = %q\n", name, version)).tgz(name + "-" + version + "/")
+	manifest := fmt.Sprintf("[package]\nname = %q\nversion = %q\n", name, version)
+	crate := files.with("Cargo.toml", manifest).tgz(name + "-" + version + "/")
 	added := release{version, "/crates/" + name + "/" + version + "/download", fmt.Sprintf("%x", sha256.Sum256(crate))}
 	s.AddFile(added.file, crate)
 	s.Handle("/config.json", func(w http.ResponseWriter, r *http.Request) {
@@ -106,7 +118,8 @@ func (s *Server) AddCrate(name, version string, files Files) {
 	})
 	s.list("/"+name[:2]+"/"+name[2:4]+"/"+name, added, "text/plain", func(_ string, all []release) string {
 		return join(all, "\n", func(r release) string {
-			return fmt.Sprintf(`{"name":%q,"vers":%q,"deps":[],"cksum":%q,"features":{},"yanked":false}`, name, r.version, r.digest)
+			const entry = `{"name":%q,"vers":%q,"deps":[],"cksum":%q,"features":{},"yanked":false}`
+			return fmt.Sprintf(entry, name, r.version, r.digest)
 		})
 	})
 }
@@ -149,6 +162,7 @@ func (f Files) tgz(prefix string) []byte {
 		_ = archive.WriteHeader(&tar.Header{Name: prefix + name, Mode: 0o644, Size: int64(len(f[name]))})
 		_, _ = archive.Write([]byte(f[name]))
 	}
-	_, _ = archive.Close(), compressed.Close()
+	_ = archive.Close()
+	_ = compressed.Close()
 	return buffer.Bytes()
 }

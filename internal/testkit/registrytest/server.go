@@ -51,7 +51,8 @@ func start(t testing.TB, config *tls.Config) *Server {
 	s := &Server{handlers: map[string]http.HandlerFunc{}, versions: map[string][]release{}}
 	s.server = httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
 	s.server.Config.ErrorLog = log.New(io.Discard, "", 0)
-	if s.server.TLS = config; config != nil {
+	s.server.TLS = config
+	if config != nil {
 		s.server.StartTLS()
 	} else {
 		s.server.Start()

@@ -16,6 +16,7 @@ import (
 // tests under a build tag may use it.
 func Debian(tb testing.TB) string {
 	tb.Helper()
+	NeedEngine(tb)
 	const ref = "ralph-box-test:debian-12"
 	// Tests in several packages ask at once, and one download is enough.
 	lock := flock.New(filepath.Join(os.TempDir(), "ralph-box-test-debian.lock"))
@@ -33,8 +34,10 @@ func Debian(tb testing.TB) string {
 	}
 
 	archive := filepath.Join(tb.TempDir(), "debian.tar")
-	bootstrap := exec.CommandContext(tb.Context(), "mmdebstrap", "--variant=minbase", "--include=bash,ca-certificates,git",
-		"--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=path-exclude=/usr/share/doc/*", "bookworm", archive)
+	bootstrap := exec.CommandContext(tb.Context(), "mmdebstrap",
+		"--variant=minbase", "--include=bash,ca-certificates,git",
+		"--dpkgopt=path-exclude=/usr/share/locale/*", "--dpkgopt=path-exclude=/usr/share/doc/*",
+		"bookworm", archive)
 	if out, err := bootstrap.CombinedOutput(); err != nil {
 		tb.Fatalf("making a Debian image (this needs mmdebstrap): %v\n%s", err, out)
 	}

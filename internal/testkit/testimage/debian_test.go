@@ -5,7 +5,8 @@ package testimage
 import "testing"
 
 func TestRealImageOfDebianHasGitAndNoNode(t *testing.T) {
-	got := Run(t, Debian(t), `git init -q /tmp/r; bash -c '. /etc/os-release; echo $ID'; command -v node || echo no node`)
+	const script = `git init -q /tmp/r; bash -c '. /etc/os-release; echo $ID'; command -v node || echo no node`
+	got := Run(t, Debian(t), script)
 	if got != "debian\nno node\n" {
 		t.Errorf("got %q", got)
 	}

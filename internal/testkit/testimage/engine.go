@@ -18,9 +18,19 @@ import (
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 )
 
+// NeedEngine skips the test under -short. Every function of this package calls it, so a test has to only if it
+// reaches the engine in some other way, or does slow work first.
+func NeedEngine(tb testing.TB) {
+	tb.Helper()
+	if testing.Short() {
+		tb.Skip("this test needs a container engine")
+	}
+}
+
 // Client returns a client for the engine that the environment names.
 func Client(tb testing.TB) *client.Client {
 	tb.Helper()
+	NeedEngine(tb)
 	engine, err := endpoint.Resolve(os.Getenv)
 	if err != nil {
 		tb.Fatal(err)
@@ -40,15 +50,20 @@ func Client(tb testing.TB) *client.Client {
 // The test fails if the script does.
 func Run(tb testing.TB, ref, script string) string {
 	tb.Helper()
-	api, ctx := Client(tb), tb.Context()
-	created, err := api.ContainerCreate(ctx,
-		&container.Config{Image: ref, Entrypoint: []string{"sh", "-ec", script}, Labels: map[string]string{"ralph-box.test": "probe"}},
-		&container.HostConfig{NetworkMode: "none"}, nil, nil, "")
+	api := Client(tb)
+	ctx := tb.Context()
+	config := &container.Config{
+		Image:      ref,
+		Entrypoint: []string{"sh", "-ec", script},
+		Labels:     map[string]string{"ralph-box.test": "probe"},
+	}
+	created, err := api.ContainerCreate(ctx, config, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
 	if err != nil {
 		tb.Fatal(err)
 	}
 	defer func() {
-		_ = api.ContainerRemove(context.Background(), created.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+		options := container.RemoveOptions{Force: true, RemoveVolumes: true}
+		_ = api.ContainerRemove(context.Background(), created.ID, options)
 	}()
 	if err := api.ContainerStart(ctx, created.ID, container.StartOptions{}); err != nil {
 		tb.Fatal(err)
@@ -81,7 +96,8 @@ func (s store) Has(ctx context.Context, ref string) (bool, error) {
 }
 
 func (s store) Import(ctx context.Context, ref string, rootfs io.Reader, changes []string) error {
-	reply, err := s.api.ImageImport(ctx, image.ImportSource{Source: rootfs, SourceName: "-"}, ref, image.ImportOptions{Changes: changes})
+	source := image.ImportSource{Source: rootfs, SourceName: "-"}
+	reply, err := s.api.ImageImport(ctx, source, ref, image.ImportOptions{Changes: changes})
 	if err != nil {
 		return err
 	}

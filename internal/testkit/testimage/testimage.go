@@ -1,6 +1,6 @@
 // Package testimage gives tests container images that need no registry, assembled from the host's
 // programs. Images are kept between test runs, under the label ralph-box.test=image. A test that
-// cannot reach an engine fails.
+// cannot reach an engine fails, except under -short, where it is skipped without trying.
 package testimage
 
 import (
@@ -34,20 +34,33 @@ type Spec struct {
 }
 
 // Shell has sh, bash, git, coreutils, grep, sed, awk, curl, make and tar. Its user is root.
-func Shell(tb testing.TB) string { tb.Helper(); return With(tb, Spec{}) }
+func Shell(tb testing.TB) string {
+	tb.Helper()
+	return With(tb, Spec{})
+}
 
 // NoGit is Shell without git.
-func NoGit(tb testing.TB) string { tb.Helper(); return With(tb, Spec{NoGit: true}) }
+func NoGit(tb testing.TB) string {
+	tb.Helper()
+	return With(tb, Spec{NoGit: true})
+}
 
 // Go is Shell with the host's Go toolchain, cgo off.
-func Go(tb testing.TB) string { tb.Helper(); return With(tb, Spec{Go: true}) }
+func Go(tb testing.TB) string {
+	tb.Helper()
+	return With(tb, Spec{Go: true})
+}
 
 // Node is Shell with the host's node and npm.
-func Node(tb testing.TB) string { tb.Helper(); return With(tb, Spec{Node: true}) }
+func Node(tb testing.TB) string {
+	tb.Helper()
+	return With(tb, Spec{Node: true})
+}
 
 // With returns the reference of a variant of Shell.
 func With(tb testing.TB, variant Spec) string {
 	tb.Helper()
+	NeedEngine(tb)
 	spec := hostimage.Spec{
 		Repository: "ralph-box-test",
 		SearchPath: os.Getenv("PATH"),
@@ -125,7 +138,11 @@ func addNode(tb testing.TB, spec *hostimage.Spec) {
 	}
 	const home = "/usr/lib/node_modules/npm"
 	spec.Programs = append(spec.Programs, "node")
-	spec.Folders = append(spec.Folders, Folder{From: filepath.Dir(filepath.Dir(npm)), To: home, Skip: []string{"docs", "man"}})
+	spec.Folders = append(spec.Folders, Folder{
+		From: filepath.Dir(filepath.Dir(npm)),
+		To:   home,
+		Skip: []string{"docs", "man"},
+	})
 	for _, name := range []string{"npm", "npx"} {
 		spec.Files["/usr/bin/"+name] = File{Link: home + "/bin/" + name + "-cli.js"}
 	}

@@ -17,7 +17,8 @@ func TestImagesRunWhatTheyPromise(t *testing.T) {
 		"variant": {func(tb testing.TB) string {
 			return With(tb, Spec{User: "501:20", Env: []string{`ODD=a "b" $c \d`}, Volumes: []string{"/data"},
 				Files: map[string]File{"/bin/hello": {Data: "#!/bin/sh\necho hello\n", Mode: 0o755}}})
-		}, `id -u; printenv ODD; hello; touch /tmp/x; grep -c ' /data ' /proc/mounts`, "501\na \"b\" $c \\d\nhello\n1\n"},
+		}, `id -u; printenv ODD; hello; touch /tmp/x; grep -c ' /data ' /proc/mounts`,
+			"501\na \"b\" $c \\d\nhello\n1\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := Run(t, c.image(t), c.script); got != c.want {
