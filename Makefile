@@ -9,7 +9,7 @@ HOST_NETWORK = $$(env | grep -iE '^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|npm_co
 # The tests that use the providers' SDKs are a module of their own, which ./... does not reach.
 SDK_TESTS = internal/e2e/sdktest
 
-.PHONY: build guests own-guest share install uninstall demo test test-agents bench lint
+.PHONY: build guests own-guest share install uninstall demo test test-short test-agents bench lint
 
 # The host and the guest are built alike, so that they share one compiled standard library.
 STATIC_GO = CGO_ENABLED=0 $(GO)
@@ -49,6 +49,11 @@ demo: own-guest
 test: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 30m -parallel 4 ./...
 	$(CLEAN_ENV) $(GO) -C $(SDK_TESTS) test ./...
+
+# All that needs no engine, with fewer seeds. Some of these tests only wait, so more packages run at once.
+test-short:
+	$(CLEAN_ENV) $(GO) test -short -p 4 ./...
+	$(CLEAN_ENV) $(GO) -C $(SDK_TESTS) test -short ./...
 
 # Fetches the four agent CLIs, builds real images, and runs them in boxes. It needs mmdebstrap, micromamba, npm and
 # the package registries. Many of these tests only wait, so more run at once.

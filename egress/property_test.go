@@ -116,7 +116,10 @@ func (d dialect) converse(b *box, random *rand.Rand) {
 
 func TestTheBillNeverPassesTheCap(t *testing.T) {
 	stopped := 0
-	const seeds = 120
+	seeds := 120
+	if testing.Short() {
+		seeds = 20
+	}
 	for seed := range uint64(seeds) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		d := dialects[seed%4]

@@ -22,6 +22,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 const ownerLabel = "ralph-box.owner"
@@ -44,6 +45,7 @@ func wantError(t *testing.T, err error, cause, fix string) {
 // What it makes is removed when the test ends.
 func newBuilder(t *testing.T, environ ...string) (*Builder, *bytes.Buffer) {
 	t.Helper()
+	testimage.NeedEngine(t)
 	engine, err := endpoint.Resolve(os.Getenv)
 	must(t, err)
 	owner, progress := "test-"+rand.Text(), &bytes.Buffer{}

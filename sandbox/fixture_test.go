@@ -3,6 +3,7 @@ package sandbox
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"io"
 	"log"
 	"os"
@@ -14,12 +15,17 @@ import (
 	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 var guestCache string
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		os.Exit(m.Run()) // no box starts, so no guest is needed
+	}
 	var err error
 	if guestCache, err = os.MkdirTemp("", "ralph-box-guest-"); err == nil {
 		_, err = guestbin.Load(context.Background(), runtime.GOARCH, guestCache)
@@ -83,6 +89,7 @@ func newFixture(t *testing.T, image string, adjust ...func(*Config)) *fixture {
 // openEngine fails the test if Close leaves anything but bases.
 func openEngine(t *testing.T, adjust ...func(*Config)) *Engine {
 	t.Helper()
+	testimage.NeedEngine(t)
 	where, err := endpoint.Resolve(os.Getenv)
 	must(t, err)
 	cfg := Config{Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test", CacheDir: guestCache, Memory: 512 << 20, Pids: 256}

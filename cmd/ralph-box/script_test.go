@@ -31,6 +31,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"ralph-box": 
 //	commit                      commit the current folder, as a new repository if need be
 //	untouched                   the repository has no ref but main, no pass ran, and no box is left
 func TestScripts(t *testing.T) {
+	testimage.NeedEngine(t)
 	where, err := endpoint.Resolve(os.Getenv)
 	cache := t.TempDir()
 	if err == nil {

@@ -32,9 +32,13 @@ func mutate(rng *rand.Rand, text string) string {
 
 // FuzzReview checks that no bytes panic, and that an accepted pass leaves every other open item open.
 func FuzzReview(f *testing.F) {
+	seeds := 150
+	if testing.Short() {
+		seeds = 30
+	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, name := range []string{"p.md", "p.json", "p.yaml"} {
-		for range 150 {
+		for range seeds {
 			f.Add(name, mutate(rng, samples[name]))
 		}
 	}

@@ -259,6 +259,9 @@ func TestRealPlans(t *testing.T) {
 			if got, want := fmt.Sprint(p.Open, p.Done, p.Skipped), strings.Join(cols[1:4], " "); got != want {
 				t.Errorf("counts %s, want %s", got, want)
 			}
+			if testing.Short() && len(p.Items) > 12 {
+				return // each edit below parses the whole plan again
+			}
 			checkEdits(t, p, true)
 			for _, it := range p.Items {
 				ticked, _ := p.Tick(it.Key)

@@ -84,6 +84,9 @@ func eachRegistry(t *testing.T, test func(t *testing.T, server *registrytest.Ser
 		server, network := world(t)
 		test(t, server, configFor(network, nil), false)
 	})
+	if testing.Short() {
+		return // the package managers are slow to start, so once is enough
+	}
 	t.Run("loopback mirror", func(t *testing.T) {
 		t.Parallel()
 		server, home := registrytest.New(t), t.TempDir()

@@ -10,9 +10,11 @@ import (
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
+	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
 func TestTheMachinesListBindsAMadeImageAndItsBases(t *testing.T) {
+	testimage.NeedEngine(t)
 	where, err := endpoint.Resolve(os.Getenv)
 	if err != nil {
 		t.Fatal(err)

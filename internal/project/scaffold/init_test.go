@@ -190,6 +190,9 @@ func TestSkeletonsAreGreenAndCanTurnRed(t *testing.T) {
 			if files["specs/PRD.md"] != "Hi" || !slices.Contains(r.Next, "ralph-box run --planner-only") {
 				t.Errorf("PRD %q, next %q", files["specs/PRD.md"], r.Next)
 			}
+			if testing.Short() && stack != "go" {
+				return // the other toolchains take many seconds
+			}
 			if _, err := exec.LookPath(c.tool); err != nil {
 				t.Skipf("no %s on this host", c.tool)
 			}
