@@ -36,7 +36,7 @@ func manualPages(t *testing.T) map[string]string {
 // manualCommands returns the commands that do something, by their words.
 func manualCommands() map[string]*cli.Command {
 	leaves := map[string]*cli.Command{}
-	for _, cmd := range newHost(nil, io.Discard, io.Discard, nil).commands() {
+	for _, cmd := range newHost(nil, io.Discard, io.Discard, nil).app().Commands {
 		for _, sub := range cmd.Subcommands {
 			leaves[cmd.Name+" "+sub.Name] = sub
 		}
