@@ -10,6 +10,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
@@ -31,7 +32,7 @@ func TestHonestRunsFigureEqualsTheProvidersBill(t *testing.T) {
 		o, bill := b.Close(), r.model.Bill()
 		spend, err := ReadSpend(r.cfg.StateDir, "run")
 		if want := bill.Cost(rates); !near(o.Cost, want) || r.Total() != o.Cost || told != o.Cost || spend.Run != o.Cost || err != nil || o.Estimated != 0 ||
-			o.Requests != 2 || o.Tokens != (Tokens{bill.Input, bill.Output, bill.CacheRead, bill.CacheWrite + bill.CacheWrite1h}) {
+			o.Requests != 2 || o.Tokens != (prices.Tokens{Input: bill.Input, Output: bill.Output, CacheRead: bill.CacheRead, CacheWrite: bill.CacheWrite + bill.CacheWrite1h}) {
 			t.Errorf("%s: outcome %+v, ledger %+v (%v), bill %+v = %v", name, o, spend, err, bill, want)
 		}
 	}

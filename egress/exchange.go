@@ -75,10 +75,11 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 		x.cut = sent
 		x.modelStopped = x.request.Stream && ctx.Err() == nil
 		detail := "the provider cannot be reached: " + printable(x.route.scrub(err.Error()))
-		if ctx.Err() != nil {
+		silent := ctx.Err() != nil
+		if silent {
 			detail = "the provider sent nothing for " + x.patience.String() + "; --idle-timeout allows longer"
 		}
-		x.failed(Wait{Trouble: Outage, Detail: detail})
+		x.failed(Wait{Trouble: Outage, Detail: detail, Unreachable: !silent})
 		x.answer(w, &denial{status: http.StatusBadGateway, reason: "the provider cannot be reached"})
 		return
 	}
@@ -260,16 +261,15 @@ func (x *exchange) finish(r *http.Request) {
 		x.gateway.estimated.Add(int64(cost))
 	}
 	x.settle(cost)
-	u := x.reading.Usage
-	x.entry.Tokens = &Tokens{u.Input, u.Output, u.CacheRead, u.CacheWrite + u.CacheWriteLong}
+	tokens := x.reading.Usage.Tokens()
+	x.entry.Tokens = &tokens
 	x.entry.Cost = cost.Dollars()
 	x.mu.Lock()
 	if x.cost += cost; x.entry.Estimated {
 		x.estimated += cost
 	}
 	x.outcome.Requests++
-	total, t := &x.outcome.Tokens, x.entry.Tokens
-	*total = Tokens{total.Input + t.Input, total.Output + t.Output, total.CacheRead + t.CacheRead, total.CacheWrite + t.CacheWrite}
+	x.outcome.Tokens = x.outcome.Tokens.Plus(tokens)
 	x.mu.Unlock()
 	x.log(x.entry)
 }

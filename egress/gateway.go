@@ -39,7 +39,7 @@ type Config struct {
 	Models       []string
 	HostedSearch bool
 	AllowOverage bool
-	Prices       map[string]Price // by model, over the built-in table
+	Prices       map[string]prices.Rates // by model, over the built-in table
 
 	MaxCost  float64 // for the run; 0 allows only what is free
 	DailyCap float64 // for all runs in StateDir, by UTC day; 0 is no cap
@@ -64,12 +64,6 @@ type Config struct {
 	Log      io.Writer
 	OnCost   func(runTotal float64)
 	OnNotice func(text string) // each text once
-}
-
-// Price is dollars for a million tokens. A cache rate left at 0 is derived
-// from Input, with no discount.
-type Price struct {
-	Input, Output, CacheRead, CacheWrite float64
 }
 
 // Gateway holds one run's routes and budget. It is safe for concurrent use.

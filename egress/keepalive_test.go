@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
@@ -19,7 +20,7 @@ func inFakeTime(t *testing.T, script func(scripted.Request) scripted.Reply, p Pr
 	synctest.Test(t, func(t *testing.T) {
 		route := Route{Provider: p, Upstream: "http://localhost", Credential: NewCredential(APIKey, realKey, "")}
 		g, err := New(Config{Routes: []Route{route}, MaxCost: 20, StateDir: t.TempDir(), RunID: "run",
-			Prices: map[string]Price{"m": {Input: 8, Output: 40}}})
+			Prices: map[string]prices.Rates{"m": {Input: 8, Output: 40, CacheWrite: 10}}})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
 // The decisions in the log.
@@ -20,21 +22,21 @@ const (
 
 // entry is one line of the log.
 type entry struct {
-	Version   int       `json:"version"`
-	Time      time.Time `json:"time"`
-	Pass      int       `json:"pass"`
-	Role      string    `json:"role"`
-	Method    string    `json:"method"`
-	Host      string    `json:"host,omitempty"`
-	Path      string    `json:"path,omitempty"`
-	Decision  string    `json:"decision"`
-	Reason    string    `json:"reason,omitempty"`
-	Status    int       `json:"status,omitempty"`
-	Model     string    `json:"model,omitempty"`
-	OutputCap int64     `json:"output_cap,omitempty"`
-	Tokens    *Tokens   `json:"tokens,omitempty"`
-	Cost      float64   `json:"cost_usd"`
-	Estimated bool      `json:"estimated,omitempty"`
+	Version   int            `json:"version"`
+	Time      time.Time      `json:"time"`
+	Pass      int            `json:"pass"`
+	Role      string         `json:"role"`
+	Method    string         `json:"method"`
+	Host      string         `json:"host,omitempty"`
+	Path      string         `json:"path,omitempty"`
+	Decision  string         `json:"decision"`
+	Reason    string         `json:"reason,omitempty"`
+	Status    int            `json:"status,omitempty"`
+	Model     string         `json:"model,omitempty"`
+	OutputCap int64          `json:"output_cap,omitempty"`
+	Tokens    *prices.Tokens `json:"tokens,omitempty"`
+	Cost      float64        `json:"cost_usd"`
+	Estimated bool           `json:"estimated,omitempty"`
 }
 
 func (s *Session) log(e entry) {

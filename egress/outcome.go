@@ -1,13 +1,17 @@
 package egress
 
-import "time"
+import (
+	"time"
+
+	"github.com/ralph-box/ralph-box/egress/prices"
+)
 
 // Outcome is what happened in a Session.
 type Outcome struct {
-	Cost      float64 // dollars
-	Estimated float64 // the part of Cost that is an upper bound, for replies that were cut, or had no usage or no price
-	Tokens    Tokens  // as the provider reported them; an upper bound adds none
-	Requests  int     // sent to the provider
+	Cost      float64       // dollars
+	Estimated float64       // the part of Cost that is an upper bound, for replies that were cut, or had no usage or no price
+	Tokens    prices.Tokens // as the provider reported them; an upper bound adds none
+	Requests  int           // sent to the provider
 
 	// Models served the replies that succeeded, in order of first use. There are at most 20, in printable ASCII.
 	Models []string
@@ -20,14 +24,6 @@ type Outcome struct {
 	Wait Wait
 
 	Blocked []Blocked // in order of first appearance, at most 50
-}
-
-// Tokens counts by class. No class includes another.
-type Tokens struct {
-	Input      int64 `json:"input"`
-	Output     int64 `json:"output"`
-	CacheRead  int64 `json:"cache_read"`
-	CacheWrite int64 `json:"cache_write"`
 }
 
 // Limit is a reason for which a session refuses all further model requests.
@@ -61,6 +57,8 @@ type Wait struct {
 	Trouble Trouble
 	Until   time.Time // zero when the provider did not say: back off
 	Detail  string
+	// Unreachable marks an Outage in which the request failed on its way, with no answer from the provider.
+	Unreachable bool
 }
 
 // Blocked is one kind of refused request. Its text is printable ASCII of
@@ -69,5 +67,29 @@ type Blocked struct {
 	What   string // the method, and the path or host
 	Reason string
 	Fix    string // the flag or key that would allow it; empty when none would
+	FixIn  Place  // where Fix goes
 	Count  int
+
+	PrivateHost string // the host whose private address was refused, if that is the cause
+}
+
+// Place is where a line of configuration goes. The empty Place is the command line.
+type Place string
+
+// The places. Their values are stored with runs.
+const (
+	InProjectConfig Place = "project"
+	InUserConfig    Place = "user"
+)
+
+// HowToAllow tells the operator to put fix, a flag or a line of configuration, in its place.
+func (p Place) HowToAllow(fix string) string {
+	switch p {
+	case InUserConfig:
+		return "to allow it, put this at the top of your own config.toml (in ~/.config/ralph-box), " +
+			"or add to the list there: " + fix
+	case InProjectConfig:
+		return "to allow it, put this in .ralph/box.toml: " + fix
+	}
+	return "to allow it: " + fix
 }

@@ -44,13 +44,13 @@ func (g *Gateway) hasPrice(p Provider, model string) bool {
 	return inTable || inConfig
 }
 
-func (g *Gateway) ownPrice(model string) (Price, bool) {
+func (g *Gateway) ownPrice(model string) (prices.Rates, bool) {
 	for _, name := range []string{model, prices.Family(model), prices.Canonical(model)} {
 		if own, ok := g.cfg.Prices[name]; ok {
-			return own, true
+			return own.WithCacheRates(), true
 		}
 	}
-	return Price{}, false
+	return prices.Rates{}, false
 }
 
 // price is a model's in the standard tier.

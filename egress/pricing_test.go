@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
@@ -72,7 +73,7 @@ func TestARequestThatNamesItsTierTellsNothingOfTheAccounts(t *testing.T) {
 }
 
 func TestAReportedCostIsChargedAndReservedFromThenOn(t *testing.T) {
-	for model, price := range map[string]Price{"dearer than said": {Input: 1, Output: 1}, "said to be free": {}} {
+	for model, price := range map[string]prices.Rates{"dearer than said": {Input: 1, Output: 1}, "said to be free": {}} {
 		r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost, cfg.Prices["m"] = 1, price },
 			upstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				_, _ = io.WriteString(w, `{"usage":{"prompt_tokens":1000,"completion_tokens":1000,"cost":0.06}}`)

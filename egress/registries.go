@@ -119,7 +119,10 @@ func (s *Session) proxyDecided(d proxy.Decision) {
 	e := entry{Method: d.Method, Host: d.Host, Path: d.Path, Status: d.Status, Decision: allowed, Reason: d.Reason}
 	if !d.Allowed {
 		e.Decision = refused
-		s.block(Blocked{What: d.Method + " " + cmp.Or(d.Host, d.Path), Reason: d.Reason, Fix: d.Fix})
+		s.block(Blocked{
+			What: d.Method + " " + cmp.Or(d.Host, d.Path), Reason: d.Reason,
+			Fix: d.Fix, FixIn: placeOfFix(d), PrivateHost: d.PrivateHost,
+		})
 	}
 	s.log(e)
 }
@@ -130,4 +133,14 @@ func (s *Session) serveProxy(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.proxy.ServeHTTP(w, r)
+}
+
+func placeOfFix(d proxy.Decision) Place {
+	switch {
+	case d.PrivateHost != "":
+		return InUserConfig
+	case d.UnlistedRegistry:
+		return InProjectConfig
+	}
+	return ""
 }

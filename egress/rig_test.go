@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
@@ -50,7 +51,7 @@ func newRig(t testing.TB, script func(scripted.Request) scripted.Reply, adjust .
 	t.Helper()
 	r := &rig{t: t, model: &scripted.Server{Key: realKey, Script: script}}
 	cfg := Config{MaxCost: 20, StateDir: t.TempDir(), RunID: "run", Log: &r.lines,
-		Prices:   map[string]Price{"m": {rates.Input, rates.Output, rates.CacheRead, rates.CacheWrite}},
+		Prices:   map[string]prices.Rates{"m": {Input: rates.Input, Output: rates.Output, CacheRead: rates.CacheRead, CacheWrite: rates.CacheWrite}},
 		OnNotice: func(text string) { r.notices = append(r.notices, text) }}
 	upstream(t, r.model)(&cfg)
 	for _, f := range adjust {

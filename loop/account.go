@@ -16,10 +16,7 @@ func (r *run) account(p *pass, t *turn, from session) {
 	spent := t.spent
 	p.CostUSD += spent.Cost
 	p.EstimatedUSD += spent.Estimated
-	p.Tokens.Input += spent.Tokens.Input
-	p.Tokens.Output += spent.Tokens.Output
-	p.Tokens.CacheRead += spent.Tokens.CacheRead
-	p.Tokens.CacheWrite += spent.Tokens.CacheWrite
+	p.Tokens = p.Tokens.Plus(spent.Tokens)
 	for _, model := range spent.Models {
 		if model = r.cleaner.Line(model, 100); !slices.Contains(p.Models, model) {
 			p.Models = append(p.Models, model)

@@ -77,7 +77,7 @@ func (r *run) admit(ctx context.Context, p *pass, t *turn) (*candidate, error) {
 		r.refuse(p, refusals...)
 		return nil, err
 	}
-	if string(c.tree) == t.work.Tree {
+	if c.tree == t.work.Tree {
 		r.boxes.current.Holds(c.Commit)
 	}
 	r.hearDone(p, t, c)

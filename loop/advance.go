@@ -22,17 +22,17 @@ const (
 // the pass did its step's job.
 func chooseMove(step policy.Step, c record.Cycle, done, hasPlan bool) move {
 	used := c.Passes
-	if step.Kind == kindFix {
+	if step.Kind == policy.KindFix {
 		used = c.Fixes // which outlasts the reviews between
 	}
 	switch {
-	case done && step.Kind == kindFix:
+	case done && step.Kind == policy.KindFix:
 		return reviewAgain
 	case done:
 		return onward
 	case step.Budget == 0 || used < step.Budget:
 		return stay
-	case step.Kind == kindBuild && hasPlan:
+	case step.Kind == policy.KindBuild && hasPlan:
 		return stay // for judgeStreaks to set the item aside
 	}
 	return giveUp
@@ -43,11 +43,11 @@ func (r *run) didItsJob(p *pass, opening bool) bool {
 	landed := p.ExitReason == record.Landed
 	green := landed || p.ExitReason == record.NoChange && !r.unverified() && !r.state.BaselineFailing
 	switch {
-	case p.step.Kind == kindReview:
+	case p.step.Kind == policy.KindReview:
 		return p.ExitReason == record.Reviewed
-	case p.step.Kind == kindFix:
+	case p.step.Kind == policy.KindFix:
 		return landed
-	case p.step.Kind == kindPlan:
+	case p.step.Kind == policy.KindPlan:
 		return green && (!opening || r.remaining() >= max(1, r.cfg.Mode.TargetItems))
 	case r.plan == nil:
 		return green && (p.promised || r.cfg.Work.Prompt == "")
@@ -65,11 +65,11 @@ func (r *run) advance(p *pass) {
 	p.done = r.didItsJob(p, opening)
 	c.Passes++
 	switch {
-	case p.step.Kind == kindBuild:
+	case p.step.Kind == policy.KindBuild:
 		c.Promised = p.done && r.plan == nil
-	case p.step.Kind == kindFix:
+	case p.step.Kind == policy.KindFix:
 		c.Fixes++
-	case p.step.Kind == kindReview && p.done:
+	case p.step.Kind == policy.KindReview && p.done:
 		takeFindings(c, steps, p.Findings)
 	}
 	next := chooseMove(p.step, *c, p.done, r.plan != nil)
@@ -82,7 +82,7 @@ func (r *run) advance(p *pass) {
 		r.state.Planned, *c = r.state.Planned+1, record.Cycle{}
 	case next == reviewAgain:
 		goTo(c, firstReviewer(steps, c.Step))
-	case p.step.Kind != kindFix: // skipStep leaves a fix step, and notes what is open
+	case p.step.Kind != policy.KindFix: // skipStep leaves a fix step, and notes what is open
 		goTo(c, c.Step+1)
 	}
 }
@@ -91,11 +91,11 @@ func goTo(c *record.Cycle, step int) { c.Step, c.Passes = step, 0 }
 
 func (r *run) abandonStep(p *pass) {
 	switch p.step.Kind {
-	case kindBuild:
+	case policy.KindBuild:
 		return // `ralph-box diff` shows its work
-	case kindReview:
+	case policy.KindReview:
 		r.warn("a review did not finish: %s", p.AgentError)
-	case kindPlan:
+	case policy.KindPlan:
 		r.warn("the planner used its %s; the plan has %s", term.Count(p.step.Budget, "pass", "passes"), term.Count(r.remaining(), "open item", "open items"))
 	}
 	r.dropUnverified()
@@ -105,13 +105,13 @@ func (r *run) abandonStep(p *pass) {
 // before a step, or that step if there is none.
 func firstReviewer(steps []policy.Step, at int) int {
 	i := at
-	for i >= 0 && steps[i].Kind != kindReview {
+	for i >= 0 && steps[i].Kind != policy.KindReview {
 		i--
 	}
 	if i < 0 {
 		return at
 	}
-	for i > 0 && steps[i-1].Kind == kindReview {
+	for i > 0 && steps[i-1].Kind == policy.KindReview {
 		i--
 	}
 	return i

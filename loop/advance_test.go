@@ -12,31 +12,32 @@ import (
 
 func stepsOf(kinds string) (steps []policy.Step) {
 	for kind := range strings.FieldsSeq(kinds) {
-		steps = append(steps, policy.Step{Kind: kind})
+		steps = append(steps, policy.Step{Kind: policy.StepKind(kind)})
 	}
 	return steps
 }
 
 func TestChooseMove(t *testing.T) {
 	for _, c := range []struct {
-		name, kind            string
+		name                  string
+		kind                  policy.StepKind
 		budget, passes, fixes int
 		done, hasPlan         bool
 		want                  move
 	}{
-		{name: "a finished item", kind: kindBuild, passes: 1, done: true, hasPlan: true, want: onward},
-		{name: "a builder with no budget", kind: kindBuild, passes: 99, want: stay},
-		{name: "an item over budget is left to be set aside", kind: kindBuild, budget: 2, passes: 2, hasPlan: true, want: stay},
-		{name: "a prompt over budget", kind: kindBuild, budget: 2, passes: 2, want: giveUp},
-		{name: "done in the last pass of the budget", kind: kindBuild, budget: 2, passes: 2, done: true, want: onward},
-		{name: "a planner short of its target", kind: kindPlan, budget: 3, passes: 2, hasPlan: true, want: stay},
-		{name: "a planner over budget", kind: kindPlan, budget: 3, passes: 3, hasPlan: true, want: giveUp},
-		{name: "a review", kind: kindReview, budget: 1, passes: 1, done: true, want: onward},
-		{name: "a review that failed", kind: kindReview, budget: 1, passes: 1, want: giveUp},
-		{name: "a fix that landed", kind: kindFix, budget: 3, passes: 1, fixes: 1, done: true, want: reviewAgain},
-		{name: "the last fix is reviewed too", kind: kindFix, budget: 3, passes: 1, fixes: 3, done: true, want: reviewAgain},
-		{name: "a red fix", kind: kindFix, budget: 3, passes: 2, fixes: 2, want: stay},
-		{name: "fixes count across reviews", kind: kindFix, budget: 3, passes: 1, fixes: 3, want: giveUp},
+		{name: "a finished item", kind: policy.KindBuild, passes: 1, done: true, hasPlan: true, want: onward},
+		{name: "a builder with no budget", kind: policy.KindBuild, passes: 99, want: stay},
+		{name: "an item over budget is left to be set aside", kind: policy.KindBuild, budget: 2, passes: 2, hasPlan: true, want: stay},
+		{name: "a prompt over budget", kind: policy.KindBuild, budget: 2, passes: 2, want: giveUp},
+		{name: "done in the last pass of the budget", kind: policy.KindBuild, budget: 2, passes: 2, done: true, want: onward},
+		{name: "a planner short of its target", kind: policy.KindPlan, budget: 3, passes: 2, hasPlan: true, want: stay},
+		{name: "a planner over budget", kind: policy.KindPlan, budget: 3, passes: 3, hasPlan: true, want: giveUp},
+		{name: "a review", kind: policy.KindReview, budget: 1, passes: 1, done: true, want: onward},
+		{name: "a review that failed", kind: policy.KindReview, budget: 1, passes: 1, want: giveUp},
+		{name: "a fix that landed", kind: policy.KindFix, budget: 3, passes: 1, fixes: 1, done: true, want: reviewAgain},
+		{name: "the last fix is reviewed too", kind: policy.KindFix, budget: 3, passes: 1, fixes: 3, done: true, want: reviewAgain},
+		{name: "a red fix", kind: policy.KindFix, budget: 3, passes: 2, fixes: 2, want: stay},
+		{name: "fixes count across reviews", kind: policy.KindFix, budget: 3, passes: 1, fixes: 3, want: giveUp},
 	} {
 		if got := chooseMove(policy.Step{Kind: c.kind, Budget: c.budget}, record.Cycle{Passes: c.passes, Fixes: c.fixes}, c.done, c.hasPlan); got != c.want {
 			t.Errorf("%s: got move %d, want %d", c.name, got, c.want)
@@ -87,7 +88,7 @@ func TestEndOfPlan(t *testing.T) {
 
 // streakPass makes a pass from a word.
 func streakPass(word string) *pass {
-	p := &pass{step: policy.Step{Kind: kindBuild}, item: &plan.Item{Key: "k"}, changed: true}
+	p := &pass{step: policy.Step{Kind: policy.KindBuild}, item: &plan.Item{Key: "k"}, changed: true}
 	word, detail, _ := strings.Cut(word, ":")
 	switch p.ExitReason = record.Landed; word {
 	case "done":
@@ -104,8 +105,8 @@ func streakPass(word string) *pass {
 		p.ExitReason = record.Wrecked
 	case "red":
 		p.ExitReason, p.failure, p.Checks = record.CheckFailed, "failed: "+detail, []record.Check{{Output: detail}}
-	case kindReview, kindFix:
-		p.step.Kind, p.ExitReason, p.changed, p.failed = word, record.AgentFailed, false, true
+	case "review", "fix":
+		p.step.Kind, p.ExitReason, p.changed, p.failed = policy.StepKind(word), record.AgentFailed, false, true
 	}
 	return p
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/rescue"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -125,7 +126,7 @@ func (r *run) turn(ctx context.Context, p *pass, prompt prompt, from session, jo
 func (r *run) access(p *pass, agent *agents.Agent) egress.Access {
 	access := egress.Access{
 		Pass: p.Iteration, Role: "agent", Model: agent.Provider != string(egress.None), Provider: egress.Provider(agent.Provider),
-		Registries: r.cfg.Network.AllowRegistries && p.step.Kind != kindReview, Hosts: r.cfg.Network.AllowHosts,
+		Registries: r.cfg.Network.AllowRegistries && p.step.Kind != policy.KindReview, Hosts: r.cfg.Network.AllowHosts,
 	}
 	if limit := r.cfg.Limits.MaxPassCost; limit > 0 {
 		access.MaxCost = max(limit-p.CostUSD, 1e-9) // 0 would be no cap
@@ -138,7 +139,7 @@ func (r *run) passEnv(p *pass) []string {
 	if p.item != nil {
 		title = strings.ReplaceAll(p.item.Title[:min(len(p.item.Title), 8<<10)], "\x00", "")
 	}
-	return []string{"RALPH_PASS=" + strconv.Itoa(p.Iteration), "RALPH_PLAN=" + r.state.Files.Plan, "RALPH_ITEM=" + title, "RALPH_STEP=" + p.step.Kind}
+	return []string{"RALPH_PASS=" + strconv.Itoa(p.Iteration), "RALPH_PLAN=" + r.state.Files.Plan, "RALPH_ITEM=" + title, "RALPH_STEP=" + string(p.step.Kind)}
 }
 
 // either is closed when a or b is, until stop is called.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/project/consent"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -101,12 +102,12 @@ func (r *run) showWork() {
 	}
 	steps := r.cfg.Steps()
 	p := &pass{step: r.scoped(steps[min(r.state.Planned+r.state.Cycle.Step, len(steps)-1)])}
-	if r.plan != nil && p.step.Kind == kindBuild {
+	if r.plan != nil && p.step.Kind == policy.KindBuild {
 		if item, ok := r.nextItem(r.plan); ok {
 			p.item = &item
 		}
 	}
-	if r.gate == nil || p.step.Kind == kindReview || p.step.Kind == kindBuild && r.plan != nil && p.item == nil && !r.state.BaselineFailing {
+	if r.gate == nil || p.step.Kind == policy.KindReview || p.step.Kind == policy.KindBuild && r.plan != nil && p.item == nil && !r.state.BaselineFailing {
 		return
 	}
 	if prompt, err := r.composePrompt(context.Background(), p); err == nil { // else pre-flight has a failed row
@@ -167,21 +168,14 @@ func (r *run) showTerms() {
 		r.out.Printf(term.Warn, "  %-10s  %s: %s", "exception", strings.TrimSpace(e.Name+" "+e.Detail), e.Risk)
 	}
 	if r.state.Tip == "" {
-		line("undo", "git branch -D %s", shellWord(r.state.Branch))
+		line("undo", "git branch -D %s", shellword.Word(r.state.Branch))
 	} else {
-		line("undo", "git update-ref %s %s", shellWord("refs/heads/"+r.state.Branch), shortID(r.state.Tip))
+		line("undo", "git update-ref %s %s", shellword.Word("refs/heads/"+r.state.Branch), r.state.Tip.Short())
 	}
 	first := !slices.ContainsFunc(r.earlier, func(s record.Status) bool { return s.Iteration > 0 })
 	if first && !r.cfg.Invocation.SinglePass && !r.cfg.Invocation.Yes {
 		line("tip", "this is the first run here: --single-pass tries one pass, and projects the whole plan's cost and time")
 	}
-}
-
-func shellWord(s string) string {
-	if strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/_.-") == "" {
-		return s
-	}
-	return shellQuote(s)
 }
 
 // describeRoutes returns what the agent may reach, and what setup may.

@@ -35,7 +35,7 @@ type boxes struct {
 	current *sandbox.Base
 
 	advancedAt int    // the pass after which the base last moved to the landed commit
-	broken     string // the last commit on which setup failed
+	broken     git.ID // the last commit on which setup failed
 }
 
 func (b *boxes) release() {
@@ -72,9 +72,9 @@ func (r *run) baseSpec(ctx context.Context) (sandbox.Spec, error) {
 	}
 	// A base holds all the history that it was ever given.
 	spec.Key += fmt.Sprintf(" %q %q", r.state.Cut, r.cfg.Guard.AllowSecrets)
-	extras, err := r.checkout.Extras(ctx, git.ID(r.state.Baseline))
+	extras, err := r.checkout.Extras(ctx, r.state.Baseline)
 	for _, s := range extras.Submodules {
-		spec.Submodules = append(spec.Submodules, sandbox.Submodule{Path: s.Path, Commit: string(s.Commit), Pack: s.Pack})
+		spec.Submodules = append(spec.Submodules, sandbox.Submodule{Path: s.Path, Commit: s.Commit, Pack: s.Pack})
 	}
 	for _, f := range extras.LFS {
 		spec.Large = append(spec.Large, sandbox.File{Path: f.Path, Open: f.Open})
@@ -130,7 +130,7 @@ func (r *run) prepare(ctx context.Context, log *record.Log, check bool) (result 
 		setupOut.close()
 		fix := "correct `setup`; it runs as a non-root user, and reaches only the `registries` that " + projectConfig + " lists"
 		if i := slices.IndexFunc(r.state.Blocked, func(b record.Blocked) bool { return b.Allow != "" }); i >= 0 {
-			fix = "the gateway refused " + r.state.Blocked[i].What + "; " + howToAllow(r.state.Blocked[i].Allow)
+			fix = "the gateway refused " + r.state.Blocked[i].What + "; " + r.state.Blocked[i].AllowIn.HowToAllow(r.state.Blocked[i].Allow)
 		}
 		if failed.Result.Ending == sandbox.Silent {
 			fix = "it printed, fetched and computed nothing for " + term.Span(r.cfg.Limits.IdleTimeout) + "; if that is right, raise --idle-timeout"
@@ -148,7 +148,7 @@ func (r *run) continuing() bool { return r.state.Baseline != r.state.Fork }
 
 // setupCommit is what setup sees on a continued branch: the operator's last
 // commit, unless an agent's install scripts are allowed to run.
-func (r *run) setupCommit(ctx context.Context) (string, error) {
+func (r *run) setupCommit(ctx context.Context) (git.ID, error) {
 	if r.cfg.Network.AllowRegistries {
 		return r.state.Baseline, nil
 	}
@@ -191,7 +191,7 @@ func (r *run) checkBaseline(ctx context.Context) error {
 			r.state.Feedback = "The check " + check.Result + " before any work. The end of its output:\n\n" + fenced(lastBytes(check.Output, journalTail))
 		}
 	}
-	short := git.ID(r.state.Baseline).Short()
+	short := r.state.Baseline.Short()
 	switch {
 	case r.boxes.root == nil || r.state.BaselineFailing && !r.cfg.Mode.UntilGreen:
 		fix := "make it pass first (`ralph-box shell --check` opens a box like the check's), or have the agent do so with --until-green"
@@ -243,19 +243,19 @@ func (r *run) advanceBase(ctx context.Context) {
 
 // baseFor returns the base for a commit. If the agent may add dependencies,
 // that is one in which setup has seen the commit's manifests.
-func (r *run) baseFor(ctx context.Context, log *record.Log, commit string) (*sandbox.Base, error) {
+func (r *run) baseFor(ctx context.Context, log *record.Log, commit git.ID) (*sandbox.Base, error) {
 	b := &r.boxes
 	if !r.cfg.Network.AllowRegistries || r.cfg.Work.Setup == "" && len(b.image.Setup) == 0 {
 		return b.root, nil
 	}
-	changes, err := r.private.Changes(ctx, git.ID(r.state.Baseline), git.ID(commit))
+	changes, err := r.private.Changes(ctx, r.state.Baseline, commit)
 	if err != nil {
 		return nil, err
 	}
 	var manifests strings.Builder
 	for _, c := range changes {
 		if manifest.IsManifest(c.Path) {
-			fmt.Fprintf(&manifests, "%q %s\n", c.Path, c.NewID)
+			fmt.Fprintf(&manifests, "%q %s\n", c.Path, c.New.ID)
 		}
 	}
 	if b.derived == nil {
@@ -276,7 +276,7 @@ func (r *run) baseFor(ctx context.Context, log *record.Log, commit string) (*san
 }
 
 // agentBase is baseFor, but where setup fails it is the base in use, in which the agent can mend its manifests.
-func (r *run) agentBase(ctx context.Context, log *record.Log, commit string) (*sandbox.Base, error) {
+func (r *run) agentBase(ctx context.Context, log *record.Log, commit git.ID) (*sandbox.Base, error) {
 	if commit == r.boxes.broken {
 		return r.boxes.current, nil
 	}
@@ -292,7 +292,7 @@ type setupFailure struct{ check record.Check }
 
 func (f *setupFailure) Error() string { return "setup " + f.check.Result }
 
-func (r *run) derive(ctx context.Context, log *record.Log, commit string) (*sandbox.Base, error) {
+func (r *run) derive(ctx context.Context, log *record.Log, commit git.ID) (*sandbox.Base, error) {
 	r.out.Printf(term.Plain, "  dependencies changed, so setup runs again")
 	out := r.newOutput(log, true)
 	files, commands, done := r.setup(out, r.state.Iteration+1)

@@ -22,8 +22,8 @@ func (r *run) byProducts() []string {
 func (r *run) undoIncidental(ctx context.Context, p *pass, from, to git.ID, changes []git.Change) (edits []git.Edit, err error) {
 	hidden := r.agentFiles[r.crew.For(p.step)].hide
 	for _, c := range changes {
-		incidental := c.NewMode == 0 && slices.Contains(hidden, c.Path)
-		if agents.MayGainSchema(c.Path) && c.OldMode == c.NewMode {
+		incidental := c.New.Mode == 0 && slices.Contains(hidden, c.Path)
+		if agents.MayGainSchema(c.Path) && c.Old.Mode == c.New.Mode {
 			if incidental, err = r.onlyGainedSchema(ctx, c.Path, from, to); err != nil {
 				return nil, err
 			}

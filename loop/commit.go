@@ -7,14 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 const maxMessages = 10
-
-func shortID(commit string) string { return git.ID(commit).Short() }
 
 func (r *run) trailers(pass int) string {
 	return fmt.Sprintf("Ralph-Run: %s\nRalph-Pass: %d\n", r.id, pass)
@@ -35,8 +33,8 @@ func (r *run) messages(start record.Snapshot, w sandbox.Work) []string {
 // commit makes the pass's one commit, on the landed one: an attempt that
 // failed is never in the branch's history.
 func (r *run) commit(ctx context.Context, p *pass, c *candidate, mayLand bool) error {
-	subject := map[string]string{kindPlan: "Plan the work", kindFix: "Address review findings"}[p.step.Kind]
-	if p.item != nil && p.step.Kind == kindBuild {
+	subject := map[policy.StepKind]string{policy.KindPlan: "Plan the work", policy.KindFix: "Address review findings"}[p.step.Kind]
+	if p.item != nil && p.step.Kind == policy.KindBuild {
 		subject = p.item.Title
 	} else if subject == "" {
 		subject, _, _ = strings.Cut(strings.TrimSpace(r.cfg.Work.Prompt), "\n")
@@ -51,7 +49,7 @@ func (r *run) commit(ctx context.Context, p *pass, c *candidate, mayLand bool) e
 	}
 	who := r.who
 	who.Sign = who.Sign && mayLand
-	id, err := r.private.Commit(ctx, c.tree, git.ID(r.state.Landed.Commit), message+r.trailers(p.Iteration), who)
-	c.Commit, p.Parent, p.Commit = string(id), r.state.Landed.Commit, string(id)
+	id, err := r.private.Commit(ctx, c.tree, r.state.Landed.Commit, message+r.trailers(p.Iteration), who)
+	c.Commit, p.Parent, p.Commit = id, r.state.Landed.Commit, id
 	return err
 }

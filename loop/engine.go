@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
@@ -53,13 +51,7 @@ func (r *run) connect(ctx context.Context, where endpoint.Endpoint) error {
 	cfg := sandbox.Config{
 		Dial: where.Dial, Owner: owner, Run: r.boxLabel(), CacheDir: r.store.CacheDir(),
 		Memory: box.Memory, CPUs: box.CPUs, Pids: int64(box.Pids), Disk: box.MaxDisk, Runtime: box.Runtime,
-	}
-	for _, s := range box.Services {
-		service := sandbox.Service{Alias: s.Alias, Image: s.Image, User: s.User, Command: s.Command, Ready: s.Ready, Init: s.Init}
-		for _, name := range slices.Sorted(maps.Keys(s.Env)) {
-			service.Env = append(service.Env, name+"="+s.Env[name])
-		}
-		cfg.Services = append(cfg.Services, service)
+		Services: box.Services,
 	}
 	if r.engine, err = sandbox.Open(ctx, cfg); err != nil {
 		return where.Explain(err)
@@ -92,7 +84,7 @@ func (r *run) chooseImage(ctx context.Context) bool {
 func (r *run) takeImage(choice *boximage.Choice) {
 	r.boxes.image, r.state.Image = choice, choice.Ref
 	// Create-time commands are written to download, by people who never saw a `registries` list.
-	if len(choice.Setup) > 0 && r.cfg.Origins["registries"] == (policy.Origin{}) {
+	if len(choice.Setup) > 0 && !r.cfg.IsSet(policy.KeyRegistries) {
 		r.cfg.Network.Registries = choice.Registries
 	}
 }

@@ -78,7 +78,7 @@ func (r *run) readOwn(name string, limit int64) ([]byte, error) {
 
 // loadFiles makes the first snapshot: the baseline, and the files that travel beside it.
 func (r *run) loadFiles(ctx context.Context, own *plan.Plan) error {
-	baseline, err := r.checkout.Tree(ctx, git.ID(r.state.Baseline))
+	baseline, err := r.checkout.Tree(ctx, r.state.Baseline)
 	if err != nil {
 		return err
 	}
@@ -178,14 +178,14 @@ func (r *run) promptIsElsewhere(ctx context.Context) bool {
 	if err != nil || r.checkout.Operation() != "" {
 		return true
 	}
-	return branch != r.state.Origin || branch == "" && string(head) != r.state.Fork
+	return branch != r.state.Origin || branch == "" && head != r.state.Fork
 }
 
 // readCommittedPrompt takes the prompt that the run's own branch has.
 func (r *run) readCommittedPrompt(baseline *git.Tree) error {
 	name := r.state.Files.Prompt
 	if r.beside(name) {
-		return hint.Errorf("switch back to "+cmp.Or(r.state.Origin, shortID(r.state.Fork)),
+		return hint.Errorf("switch back to "+cmp.Or(r.state.Origin, r.state.Fork.Short()),
 			"the prompt %s was not committed, and the checkout is no longer where the run began", name)
 	}
 	data, err := baseline.ReadFile(name, maxPrompt)

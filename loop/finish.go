@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"syscall"
 	"time"
 
@@ -60,12 +59,12 @@ func (r *run) begin(ctx context.Context) error {
 }
 
 // localStart returns where the branch stands, and makes it if it does not exist.
-func (r *run) localStart(ctx context.Context) (string, error) {
+func (r *run) localStart(ctx context.Context) (git.ID, error) {
 	s := &r.state
 	if s.Tip == "" {
-		return s.Baseline, r.checkout.CreateBranch(ctx, s.Branch, git.ID(s.Baseline))
+		return s.Baseline, r.checkout.CreateBranch(ctx, s.Branch, s.Baseline)
 	}
-	return s.Tip, r.private.Fetch(ctx, r.checkout, git.ID(s.Tip))
+	return s.Tip, r.private.Fetch(ctx, r.checkout, s.Tip)
 }
 
 // afterword runs the final check and the final review, however the passes
@@ -126,7 +125,7 @@ func (r *run) takeFinalCheck(check record.Check) error {
 		return nil
 	}
 	r.state.Checked = r.state.Landed.Commit
-	return end(FinalCheck, "`ralph-box shell --check` opens a box like the check's", "the final check %s on %s", check.Result, shortID(r.state.Checked))
+	return end(FinalCheck, "`ralph-box shell --check` opens a box like the check's", "the final check %s on %s", check.Result, r.state.Checked.Short())
 }
 
 // finish ends the run, for whatever reason: boxes first, then the record.
@@ -169,10 +168,8 @@ func (r *run) finish(ctx context.Context, err error) Outcome {
 	return outcome
 }
 
-// diskFull also knows git's report of it.
 func diskFull(err error) bool {
-	text := strings.ToLower(err.Error())
-	return strings.Contains(text, syscall.ENOSPC.Error()) || strings.Contains(text, syscall.EDQUOT.Error())
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
 // finalStatus is the status as it will stand once the run has ended so.

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/agents"
-	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 )
 
@@ -45,7 +44,7 @@ func (r *run) seenGreen() bool {
 
 func (r *run) checkFinished(ctx context.Context) error {
 	r.showTable()
-	if err := r.private.Fetch(ctx, r.checkout, git.ID(r.state.Baseline)); err != nil {
+	if err := r.private.Fetch(ctx, r.checkout, r.state.Baseline); err != nil {
 		return err
 	}
 	if err := r.readyWithoutModel(ctx); err != nil {

@@ -2,10 +2,6 @@ package loop
 
 import (
 	"context"
-	"errors"
-	"io"
-	"io/fs"
-	"path"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/manifest"
@@ -24,7 +20,7 @@ func (r *run) judge(ctx context.Context, p *pass, c *candidate) ([]policy.Refusa
 	if len(mayWrite) == 0 {
 		mayWrite = nil // no limit
 	}
-	verdict, added, err := r.judgeDiff(ctx, git.ID(r.state.Landed.Commit), c.tree, c.changes, mayWrite)
+	verdict, added, err := r.judgeDiff(ctx, r.state.Landed.Commit, c.tree, c.changes, mayWrite)
 	for _, n := range verdict.Flags[:min(len(verdict.Flags), maxListed)] {
 		n.Path, n.Detail = r.cleaner.Line(n.Path, 200), r.cleaner.Line(n.Detail, 300)
 		p.Notices = append(p.Notices, n)
@@ -48,17 +44,12 @@ func (r *run) judgeDiff(ctx context.Context, from, to git.ID, changes []git.Chan
 		return verdict, nil, err
 	}
 	defer after.Close()
-	diff := policy.Diff{Old: gateTree{before}, New: gateTree{after}}
+	diff := policy.Diff{Changes: changes, Old: before, New: after}
 	var written []string
 	for _, c := range changes {
-		if c.NewMode != 0 {
+		if c.New.Mode != 0 {
 			written = append(written, c.Path)
 		}
-		diff.Changes = append(diff.Changes, policy.Change{
-			Path: c.Path,
-			Old:  policy.Entry{Name: path.Base(c.Path), Mode: c.OldMode, ID: string(c.OldID), Size: c.OldSize},
-			New:  policy.Entry{Name: path.Base(c.Path), Mode: c.NewMode, ID: string(c.NewID), Size: c.NewSize},
-		})
 	}
 	if diff.Overwrites, err = r.checkout.WouldReplace(ctx, written); err != nil {
 		return verdict, nil, err
@@ -67,7 +58,7 @@ func (r *run) judgeDiff(ctx context.Context, from, to git.ID, changes []git.Chan
 		return verdict, nil, err
 	}
 	for _, c := range changes {
-		if c.NewMode != 0 && manifest.IsManifest(c.Path) && len(added) < maxListed {
+		if c.New.Mode != 0 && manifest.IsManifest(c.Path) && len(added) < maxListed {
 			added = append(added, r.newDependencies(before, after, c.Path)...)
 		}
 	}
@@ -88,21 +79,4 @@ func (r *run) newDependencies(before, after *git.Tree, name string) (added []str
 		added = append(added, r.cleaner.Line(d.String()+" ("+name+")", 200))
 	}
 	return added
-}
-
-// gateTree is a tree as the gate reads it.
-type gateTree struct{ tree *git.Tree }
-
-func (t gateTree) Open(id string) (io.ReadCloser, error) { return t.tree.Open(git.ID(id)) }
-
-func (t gateTree) List(dir string) ([]policy.Entry, error) {
-	entries, err := t.tree.List(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	list := make([]policy.Entry, len(entries))
-	for i, e := range entries {
-		list[i] = policy.Entry{Name: e.Name, Mode: e.Mode, ID: string(e.ID)}
-	}
-	return list, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"io"
 	"slices"
-	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -21,7 +20,7 @@ func (r *run) openGateway(log io.Writer) (err error) {
 	r.keys.notices = make(chan string, maxNotices)
 	cfg := egress.Config{
 		Routes: r.keys.routes, Models: r.cfg.Agent.Models, HostedSearch: r.cfg.Agent.HostedSearch, AllowOverage: r.cfg.Agent.AllowOverage,
-		Prices: map[string]egress.Price{}, MaxCost: r.cfg.Limits.MaxCost, DailyCap: r.cfg.Limits.DailyCap,
+		Prices: r.cfg.Agent.Prices, MaxCost: r.cfg.Limits.MaxCost, DailyCap: r.cfg.Limits.DailyCap,
 		StateDir: r.store.Dir, RunID: r.boxLabel(), Getenv: r.env.Get, Log: log,
 		Registries: r.registries(),
 		Patience:   cmp.Or(r.cfg.Limits.IdleTimeout, r.cfg.Limits.PassTimeout),
@@ -37,9 +36,6 @@ func (r *run) openGateway(log io.Writer) (err error) {
 	if r.visitor == "" {
 		cfg.Spent = r.recordedCost()
 		cfg.Estimated = r.status.get().EstimatedUSD
-	}
-	for model, price := range r.cfg.Agent.Prices {
-		cfg.Prices[model] = egress.Price(price)
 	}
 	if r.gateway, err = egress.New(cfg); err != nil {
 		return err
@@ -74,13 +70,13 @@ func (r *run) noteSession(blocked []egress.Blocked) {
 		}
 	}
 	for _, b := range blocked {
-		b.Fix = r.widenFix(b.Fix)
+		b.Fix = r.widenFix(b)
 		what := r.cleaner.Line(b.What+": "+b.Reason, 300)
 		i := slices.IndexFunc(r.state.Blocked, func(known record.Blocked) bool { return known.What == what })
 		if i >= 0 {
 			r.state.Blocked[i].Count += b.Count
 		} else if len(r.state.Blocked) < 100 {
-			r.state.Blocked = append(r.state.Blocked, record.Blocked{What: what, Allow: r.cleaner.Line(b.Fix, 300), Count: b.Count})
+			r.state.Blocked = append(r.state.Blocked, record.Blocked{What: what, Allow: r.cleaner.Line(b.Fix, 300), AllowIn: b.FixIn, Count: b.Count})
 		}
 	}
 }
@@ -95,22 +91,10 @@ func (r *run) showBlocked() {
 	for _, b := range blocked[:min(len(blocked), maxBlockedShown)] {
 		r.out.Printf(term.Warn, "  %s (%s)", b.What, term.Count(b.Count, "time", "times"))
 		if b.Allow != "" {
-			r.out.Printf(term.Plain, "    %s", howToAllow(b.Allow))
+			r.out.Printf(term.Plain, "    %s", b.AllowIn.HowToAllow(b.Allow))
 		}
 	}
 	if more := len(blocked) - maxBlockedShown; more > 0 {
 		r.out.Printf(term.Plain, "  and %d more, in the report", more)
 	}
-}
-
-// howToAllow says where a flag or a line of configuration goes.
-func howToAllow(allow string) string {
-	switch {
-	case strings.HasPrefix(allow, "private_hosts "):
-		return "to allow it, put this at the top of your own config.toml (in ~/.config/ralph-box), " +
-			"or add to the list there: " + allow
-	case strings.HasPrefix(allow, "registries "):
-		return "to allow it, put this in " + projectConfig + ": " + allow
-	}
-	return "to allow it: " + allow
 }

@@ -47,7 +47,7 @@ func (r *run) checkCrew(ctx context.Context) {
 		r.keys.own[a], err = c.OwnKey(a)
 		detail := agents.Describe(a)
 		if a == c.Main && r.cfg.Agent.Command != "" {
-			detail += r.cfg.Source("agent_cmd")
+			detail += r.cfg.Source(policy.KeyAgentCmd)
 		}
 		r.table.check("agent", detail, err)
 		for _, warning := range a.Warnings {

@@ -19,7 +19,7 @@ import (
 // land brings the branch, the checkout's loop files and the journal up to the
 // state. The intent is saved first, and each write can be made twice, so a
 // resume finishes a landing from wherever it was cut.
-func (r *run) land(ctx context.Context, from string, p *record.Pass) error {
+func (r *run) land(ctx context.Context, from git.ID, p *record.Pass) error {
 	if p != nil {
 		r.book(p)
 	}
@@ -52,7 +52,7 @@ func (r *run) finishLanding(ctx context.Context) error {
 	defer r.publishProgress()
 	landing := r.state.Landing
 	crashPoint("intent")
-	if err := r.moveBranch(ctx, git.ID(landing.From), git.ID(r.state.Landed.Commit)); err != nil {
+	if err := r.moveBranch(ctx, landing.From, r.state.Landed.Commit); err != nil {
 		markUnlanded(landing.Pass)
 		if landing.Pass != nil && errors.Is(err, git.ErrBranchMoved) {
 			err = errors.Join(err, r.rec.Append(*landing.Pass))
@@ -126,7 +126,7 @@ func (r *run) writeBack() {
 
 // readLoopFile reads a loop file as it is in a snapshot; nil if it does not exist.
 func (r *run) readLoopFile(ctx context.Context, s record.Snapshot, name string) ([]byte, error) {
-	tree, err := r.private.Tree(ctx, git.ID(s.Commit))
+	tree, err := r.private.Tree(ctx, s.Commit)
 	if err != nil {
 		return nil, err
 	}
@@ -165,8 +165,8 @@ func (r *run) landNote(ctx context.Context, name string, data []byte, subject st
 	return r.land(r.control.steady, from.Commit, nil)
 }
 
-func (r *run) commitNote(ctx context.Context, name string, data []byte, subject string) (commit string, green bool, err error) {
-	parent := git.ID(r.state.Landed.Commit)
+func (r *run) commitNote(ctx context.Context, name string, data []byte, subject string) (commit git.ID, green bool, err error) {
+	parent := r.state.Landed.Commit
 	tree, err := r.private.Edit(ctx, parent, git.Set(name, data))
 	if err != nil {
 		return "", false, err
@@ -181,11 +181,11 @@ func (r *run) commitNote(ctx context.Context, name string, data []byte, subject 
 		return "", false, err
 	}
 	defer log.Close()
-	for _, job := range r.checksFor(string(id)) {
+	for _, job := range r.checksFor(id) {
 		job.quiet = true
 		if check, err := r.check(ctx, log, job); err != nil || !check.Green {
 			return "", false, err
 		}
 	}
-	return string(id), true, nil
+	return id, true, nil
 }

@@ -82,14 +82,14 @@ func (r *run) leakedGifts(ctx context.Context, id git.ID, changes []git.Change) 
 		return absentFrom(content, secrets)
 	}
 	for _, c := range changes {
-		after, err := absent(r.gifts.secrets, c.NewMode, c.NewID)
+		after, err := absent(r.gifts.secrets, c.New.Mode, c.New.ID)
 		if err != nil {
 			return nil, err
 		}
 		if len(after) == len(r.gifts.secrets) {
 			continue
 		}
-		before, err := absent(r.gifts.secrets, c.OldMode, c.OldID)
+		before, err := absent(r.gifts.secrets, c.Old.Mode, c.Old.ID)
 		if err != nil {
 			return nil, err
 		}

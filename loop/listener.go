@@ -9,6 +9,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // lingering is how long an agent that has answered may stay before its pass is ended.
@@ -79,9 +80,9 @@ func (l *listener) done(read func(path string) []byte) bool {
 // claimsDone reports whether an agent has given its step's sign that the work is finished.
 func (r *run) claimsDone(p *pass, message string, read func(path string) []byte) bool {
 	switch {
-	case p.step.Kind == kindReview:
+	case p.step.Kind == policy.KindReview:
 		return findingLine.MatchString(message) || noFindings.MatchString(message)
-	case p.step.Kind == kindBuild && p.item != nil:
+	case p.step.Kind == policy.KindBuild && p.item != nil:
 		now, err := plan.Parse(r.state.Files.Plan, read(r.state.Files.Plan))
 		if err != nil {
 			return false

@@ -67,8 +67,8 @@ func (l locator) steered(what, real, how string, mayBeNew bool) (string, error) 
 }
 
 // named resolves a setting that holds a path.
-func (l locator) named(what, key, value string) (string, error) {
-	if l.cfg.Origins[key].Layer != policy.FromProject {
+func (l locator) named(what string, key policy.Key, value string) (string, error) {
+	if l.cfg.LayerOf(key) != policy.FromProject {
 		name := l.typed(value)
 		if rel, inside := l.inRepository(name); inside {
 			name = rel
@@ -109,7 +109,7 @@ func (l locator) first(what string, names ...string) (string, error) {
 
 func (l locator) findPlan(ctx context.Context) (string, error) {
 	if name := l.cfg.Work.Plan; name != "" {
-		return l.named("plan", "plan", name)
+		return l.named("plan", policy.KeyPlan, name)
 	}
 	found := plan.Find(os.DirFS(l.checkout.Root()))
 	switch {
@@ -143,12 +143,12 @@ func (l locator) findPrompt() (string, error) {
 		return "", nil
 	case name == "":
 		return l.first("prompt", usualPrompts...)
-	case l.cfg.Origins["prompt_file"].Layer != policy.FromProject:
+	case l.cfg.LayerOf(policy.KeyPromptFile) != policy.FromProject:
 		if _, inside := l.inRepository(l.typed(name)); !inside {
 			return l.typed(name), nil // the operator may keep a prompt anywhere
 		}
 	}
-	return l.named("prompt", "prompt_file", name)
+	return l.named("prompt", policy.KeyPromptFile, name)
 }
 
 // inRepository returns the repository path of an absolute one. It follows the

@@ -55,7 +55,7 @@ func (r *run) pass(ctx context.Context, step policy.Step) (*pass, error) {
 	}
 	defer p.log.Close()
 	from := r.state.Landed.Commit
-	if step.Kind == kindReview {
+	if step.Kind == policy.KindReview {
 		err = r.reviewPass(ctx, p)
 	} else {
 		err = r.workPass(ctx, p)
@@ -85,7 +85,7 @@ func (r *run) beginPass(ctx context.Context, step policy.Step) (*pass, error) {
 		return nil, err
 	}
 	title := fmt.Sprintf("Pass %d of %d", p.Iteration, r.cfg.Limits.MaxIterations)
-	if step.Name != kindBuild {
+	if step.Name != string(policy.KindBuild) {
 		title += " (" + step.Name + ")"
 	}
 	if p.item != nil {
@@ -100,7 +100,7 @@ func (r *run) beginPass(ctx context.Context, step policy.Step) (*pass, error) {
 	p.log.Section(title)
 	r.verbose("log: %s", r.rec.Path(record.PassLog(p.Iteration)))
 	used := r.state.Cycle.Passes
-	if step.Kind == kindFix {
+	if step.Kind == policy.KindFix {
 		used = r.state.Cycle.Fixes
 	}
 	_ = r.status.set(func(s *record.Status) {
@@ -113,10 +113,10 @@ func (r *run) beginPass(ctx context.Context, step policy.Step) (*pass, error) {
 // chooseItem gives the pass its cycle's item. While the check has never been
 // green nothing can land, so ticks add up in the unverified plan instead.
 func (r *run) chooseItem(ctx context.Context, p *pass) error {
-	if r.plan == nil || p.step.Kind == kindPlan {
+	if r.plan == nil || p.step.Kind == policy.KindPlan {
 		return nil
 	}
-	if r.state.BaselineFailing && p.step.Kind == kindBuild {
+	if r.state.BaselineFailing && p.step.Kind == policy.KindBuild {
 		data, err := r.readLoopFile(ctx, r.state.Work, r.state.Files.Plan)
 		if err == nil {
 			p.plan, err = plan.Parse(r.state.Files.Plan, data)
@@ -167,7 +167,7 @@ func (r *run) showOutcome(ctx context.Context, p *pass) {
 	style, text := term.Bad, "not landed"
 	switch p.ExitReason {
 	case record.Landed:
-		style, text = term.Good, "landed "+shortID(r.state.Landed.Commit)+" on "+r.state.Branch
+		style, text = term.Good, "landed "+r.state.Landed.Commit.Short()+" on "+r.state.Branch
 		if p.Commit == "" {
 			text = "verified, with nothing to commit"
 		}

@@ -222,7 +222,7 @@ func (r *run) openRecord(ctx context.Context) (err error) {
 	r.verbose("record: %s", r.rec.Dir)
 
 	if r.private, err = git.CreatePrivate(ctx, r.rec.Path(record.PrivateRepo), r.checkout); err == nil && !r.nothingToDo() {
-		err = r.private.Fetch(ctx, r.checkout, git.ID(r.state.Baseline))
+		err = r.private.Fetch(ctx, r.checkout, r.state.Baseline)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("copying the branch into the run's private repository: %w", err)

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"text/template"
 
-	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -31,14 +30,15 @@ var prompts = template.Must(template.New("").Funcs(template.FuncMap{
 
 // promptParts is what the templates are filled from.
 type promptParts struct {
-	Kind, Opening, Check, Verify, Plan, Promise, Tests string
-	ProgressFile, GuardrailsFile, Screenshots          string
-	Progress, Guardrails, Failure                      string
-	DiffFile, Asked                                    string
-	Item                                               *plan.Item
-	Findings, Write, Protected, Unchangeable, Specs    []string
-	Markdown, Registries                               bool
-	Target                                             int
+	Kind                                            policy.StepKind
+	Opening, Check, Verify, Plan, Promise, Tests    string
+	ProgressFile, GuardrailsFile, Screenshots       string
+	Progress, Guardrails, Failure                   string
+	DiffFile, Asked                                 string
+	Item                                            *plan.Item
+	Findings, Write, Protected, Unchangeable, Specs []string
+	Markdown, Registries                            bool
+	Target                                          int
 }
 
 // A prompt is what an agent is told.
@@ -71,9 +71,9 @@ func fenced(text string) string {
 // prompt file is for builders, unless it was typed for a planner alone; a
 // --prompt text is the goal of any step.
 func (r *run) opening(p *pass) string {
-	parts := []string{cmp.Or(p.step.Prompt, render(p.step.Kind, promptParts{}))}
-	forPlanner := r.cfg.Mode.PlannerOnly && r.cfg.Origins["prompt_file"].Layer == policy.FromFlag
-	if r.state.Files.Prompt != "" && (p.step.Kind == kindBuild || forPlanner) {
+	parts := []string{cmp.Or(p.step.Prompt, render(string(p.step.Kind), promptParts{}))}
+	forPlanner := r.cfg.Mode.PlannerOnly && r.cfg.LayerOf(policy.KeyPromptFile) == policy.FromFlag
+	if r.state.Files.Prompt != "" && (p.step.Kind == policy.KindBuild || forPlanner) {
 		parts = []string{p.step.Prompt, r.prompt}
 	} else if r.cfg.Work.Prompt != "" {
 		parts = append(parts, "# What the operator asks", r.cfg.Work.Prompt)
@@ -91,7 +91,7 @@ func (r *run) composePrompt(ctx context.Context, p *pass) (prompt, error) {
 		open = r.private.Tree
 	}
 	p.notes = map[string][]byte{}
-	tree, err := open(ctx, git.ID(r.state.Work.Commit))
+	tree, err := open(ctx, r.state.Work.Commit)
 	if err != nil {
 		return prompt{}, err
 	}
@@ -117,7 +117,7 @@ func (r *run) promptFor(p *pass) prompt {
 	if p.item != nil {
 		parts.Verify, _ = r.verifyFor(*p.item)
 	}
-	if p.step.Kind == kindFix {
+	if p.step.Kind == policy.KindFix {
 		parts.Findings = r.state.Cycle.Findings
 	}
 	if r.plan == nil && r.cfg.Work.Prompt != "" {

@@ -35,7 +35,7 @@ func (r *run) checkGate(ctx context.Context, baseline *git.Tree) {
 	}
 	slices.Sort(rules.Commands)
 	rules.Commands = slices.DeleteFunc(slices.Compact(rules.Commands), func(c string) bool { return c == "" })
-	if r.gate, err = policy.NewGate(rules, gateTree{baseline}); err != nil {
+	if r.gate, err = policy.NewGate(rules, baseline); err != nil {
 		r.table.check("gate", "", err)
 		return
 	}

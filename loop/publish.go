@@ -48,7 +48,7 @@ func (r *run) publishOwn(ctx context.Context, o Outcome) error {
 	if err != nil {
 		r.warn("the journal cannot be read, so the report lacks its passes: %v", err)
 	}
-	return r.send(ctx, git.ID(status.Head), report.Markdown(status, r.state, passes))
+	return r.send(ctx, status.Head, report.Markdown(status, r.state, passes))
 }
 
 // publishEarlier is for a run that found nothing open, and so verified nothing.
@@ -71,10 +71,10 @@ func (r *run) publishEarlier(ctx context.Context) error {
 		if Reason(status.ExitReason) == Error && state.FinalCheck != nil && state.FinalCheck.Green { // as after a failed push
 			status.Status, status.ExitReason, status.Detail, status.Fix = record.Complete, string(Complete), "nothing is open", ""
 		}
-		return r.send(ctx, git.ID(s.Tip), report.Markdown(status, state, passes))
+		return r.send(ctx, s.Tip, report.Markdown(status, state, passes))
 	}
 	pushed, err := r.checkout.RemoteTip(ctx, r.cfg.Publish.Remote, s.Branch)
-	if err != nil || string(pushed) == s.Tip || s.Tip == s.Fork && s.Origin != s.Branch {
+	if err != nil || pushed == s.Tip || s.Tip == s.Fork && s.Origin != s.Branch {
 		return err
 	}
 	return hint.Errorf("add --yes if an earlier run here verified it, or push it yourself", "%s was not pushed: with nothing open, this run put none of it through the gate", s.Branch)
@@ -103,8 +103,8 @@ func (r *run) send(ctx context.Context, commit git.ID, body string) error {
 
 func (r *run) addsNothing(ctx context.Context, commit git.ID) (bool, error) {
 	s := &r.state
-	if string(commit) != s.Fork || s.Origin != s.Branch {
-		return string(commit) == s.Fork, nil
+	if commit != s.Fork || s.Origin != s.Branch {
+		return commit == s.Fork, nil
 	}
 	// A checkout that stands on the branch cannot tell where it began.
 	base, err := r.checkout.RemoteDefaultBranch(ctx, r.cfg.Publish.Remote)

@@ -22,7 +22,7 @@ import (
 // push could have changed it. It runs before setup or the check sees the branch.
 func (r *run) checkPushed(ctx context.Context, own *plan.Plan) bool {
 	s := &r.state
-	fork, tip := git.ID(s.Fork), git.ID(s.Baseline)
+	fork, tip := s.Fork, s.Baseline
 	name := r.cfg.Publish.Remote + "/" + s.Branch
 	fix := "undo that on the branch, or merge the branch if you have reviewed it, or delete it to start again"
 	if fork == tip {
@@ -114,7 +114,7 @@ func (r *run) reviewPushed(ctx context.Context, own *plan.Plan, fork, tip git.ID
 	if err != nil {
 		return nil, err
 	}
-	planner := slices.ContainsFunc(r.cfg.Steps(), func(s policy.Step) bool { return s.Kind == kindPlan })
+	planner := slices.ContainsFunc(r.cfg.Steps(), func(s policy.Step) bool { return s.Kind == policy.KindPlan })
 	violations, added := plan.ReviewBranch(before, after, planner)
 	for _, violation := range violations {
 		faults = append(faults, files.Plan+": "+violation)

@@ -2,7 +2,7 @@ package loop
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
@@ -29,17 +29,15 @@ func (r *run) checkRegistries(ctx context.Context) {
 		r.table.check("registries", "", err)
 	case len(found.Hosts) > 0:
 		r.privateRegistries = found
-		r.table.warn("registries", howToAllow(found.Line),
+		r.table.warn("registries", egress.InUserConfig.HowToAllow(found.Line),
 			"setup cannot read %s: on this network, the address is a private one", strings.Join(found.Hosts, ", "))
 	}
 }
 
 // widenFix turns the line that would allow one of those registries into the line for them all.
-func (r *run) widenFix(fix string) string {
-	for _, host := range r.privateRegistries.Hosts {
-		if fix == fmt.Sprintf("private_hosts = [%q]", host) {
-			return r.privateRegistries.Line
-		}
+func (r *run) widenFix(b egress.Blocked) string {
+	if slices.Contains(r.privateRegistries.Hosts, b.PrivateHost) {
+		return r.privateRegistries.Line
 	}
-	return fix
+	return b.Fix
 }

@@ -55,7 +55,7 @@ func (r *run) checkRemote(ctx context.Context) {
 
 // workflows looks at the branch and at HEAD: a forge takes some events' workflows from each.
 func (r *run) workflows(ctx context.Context, e publish.Event) (files []string) {
-	for _, commit := range slices.Compact([]git.ID{r.head, git.ID(r.state.Baseline)}) {
+	for _, commit := range slices.Compact([]git.ID{r.head, r.state.Baseline}) {
 		if tree, err := r.checkout.Tree(ctx, commit); err == nil { // another row reports a commit that cannot be read
 			files = append(files, publish.Workflows(tree.FS(), e)...)
 			tree.Close()

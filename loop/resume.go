@@ -7,16 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"regexp"
 
+	"github.com/ralph-box/ralph-box/internal/atomicfile"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 )
-
-// draftName is what atomicfile calls a file until it is whole.
-var draftName = regexp.MustCompile(`^\.tmp-[A-Z2-7]{26,}$`)
 
 // reopen takes the record of a run that no process is working on.
 func (r *run) reopen() error {
@@ -49,10 +46,10 @@ func (r *run) reopen() error {
 func (r *run) checkResumed(ctx context.Context) bool {
 	s := &r.state
 	tip, err := r.checkout.Tip(ctx, s.Branch)
-	at := func(commit string) bool { return string(tip) == commit }
+	at := func(commit git.ID) bool { return tip == commit }
 	if err == nil && !at(s.Landed.Commit) && (s.Landing == nil || !at(s.Landing.From)) && (s.Approved || !at(s.Tip)) {
 		err = hint.Errorf("start a new run, which continues from the branch as it is; `ralph-box diff` shows this one's unverified work",
-			"%s has moved, or is gone, since run %s left it at %s", s.Branch, r.id, shortID(s.Landed.Commit))
+			"%s has moved, or is gone, since run %s left it at %s", s.Branch, r.id, s.Landed.Commit.Short())
 	}
 	if err == nil {
 		err = r.lockBranch()
@@ -81,7 +78,7 @@ func (r *run) reloadPlan(ctx context.Context) error {
 		}
 		open = private.Tree
 	}
-	tree, err := open(ctx, git.ID(r.state.Landed.Commit))
+	tree, err := open(ctx, r.state.Landed.Commit)
 	if err != nil {
 		return err
 	}
@@ -121,7 +118,7 @@ func removeHalfWritten(checkout string, files map[string][]byte) {
 	for name, data := range files {
 		entries, _ := fs.ReadDir(root.FS(), path.Dir(name)) // a folder that is gone holds none
 		for _, e := range entries {
-			if !draftName.MatchString(e.Name()) || !e.Type().IsRegular() {
+			if !atomicfile.IsDraft(e.Name()) || !e.Type().IsRegular() {
 				continue
 			}
 			draft := path.Join(path.Dir(name), e.Name())

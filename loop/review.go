@@ -49,11 +49,11 @@ func (r *run) reviewPass(ctx context.Context, p *pass) error {
 
 // review has an agent read what has landed since a commit, in a box that
 // starts from the landed commit with a fresh HOME, and of which nothing is kept.
-func (r *run) review(ctx context.Context, p *pass, since, text string) error {
+func (r *run) review(ctx context.Context, p *pass, since git.ID, text string) error {
 	head := r.state.Landed
 	diff := sandbox.File{Path: diffFile, Open: func() (io.ReadCloser, error) {
 		out, in := io.Pipe()
-		go func() { in.CloseWithError(r.private.Diff(ctx, in, git.ID(since), git.ID(head.Commit))) }()
+		go func() { in.CloseWithError(r.private.Diff(ctx, in, since, head.Commit)) }()
 		return out, nil
 	}}
 	job := sandbox.Job{Commit: head.Commit, Files: append(r.besideFiles(head), diff), Exclude: r.neverLands()}
@@ -92,8 +92,8 @@ func (r *run) review(ctx context.Context, p *pass, since, text string) error {
 }
 
 // branchStart is where the branch's own commits begin, as far back as the private repository goes.
-func (r *run) branchStart(ctx context.Context) string {
-	if has, _ := r.private.Has(ctx, git.ID(r.state.Fork)); has {
+func (r *run) branchStart(ctx context.Context) git.ID {
+	if has, _ := r.private.Has(ctx, r.state.Fork); has {
 		return r.state.Fork
 	}
 	return r.state.Baseline

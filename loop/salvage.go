@@ -18,7 +18,7 @@ const salvageRounds = 60
 // rest as the run's unverified work. It reports whether anything was kept.
 // Nothing is, unless the gate accepts what is left.
 func (r *run) salvage(ctx context.Context, p *pass, refused *candidate, refusals []policy.Refusal) (bool, error) {
-	start, landed := r.state.Work, git.ID(r.state.Landed.Commit)
+	start, landed := r.state.Work, r.state.Landed.Commit
 	trial := *p // so that the pass's record stays that of what the agent did
 	c := &candidate{tree: refused.tree, Snapshot: refused.Snapshot}
 	c.Untracked = maps.Clone(refused.Untracked)
@@ -38,11 +38,11 @@ func (r *run) salvage(ctx context.Context, p *pass, refused *candidate, refusals
 			return false, err
 		}
 	}
-	gained, err := r.private.Changes(ctx, git.ID(start.Commit), c.tree)
+	gained, err := r.private.Changes(ctx, start.Commit, c.tree)
 	if err != nil || len(gained) == 0 && maps.EqualFunc(start.Untracked, c.Untracked, bytes.Equal) {
 		return false, err
 	}
-	c.Commit = string(landed)
+	c.Commit = landed
 	if len(c.changes) > 0 {
 		if err := r.commit(ctx, &trial, c, false); err != nil {
 			return false, err
@@ -61,7 +61,7 @@ func (r *run) putBack(ctx context.Context, c *candidate, refusals []policy.Refus
 		if refusal.Rule == ruleCrossing { // that edit is in no tree
 			continue
 		}
-		edits = append(edits, git.Restore(refusal.Path, git.ID(start.Commit)))
+		edits = append(edits, git.Restore(refusal.Path, start.Commit))
 		delete(c.Untracked, refusal.Path)
 		if data, ok := start.Untracked[refusal.Path]; ok {
 			c.Untracked[refusal.Path] = data
@@ -78,11 +78,11 @@ func (r *run) putBack(ctx context.Context, c *candidate, refusals []policy.Refus
 
 // untick takes back the item's new ticks: they spoke for work of which a part is now gone.
 func (r *run) untick(ctx context.Context, p *pass, c *candidate) error {
-	if p.item == nil || p.step.Kind != kindBuild {
+	if p.item == nil || p.step.Kind != policy.KindBuild {
 		return nil
 	}
 	name, snapshot := r.state.Files.Plan, c.Snapshot
-	snapshot.Commit = string(c.tree)
+	snapshot.Commit = c.tree
 	data, err := r.readLoopFile(ctx, snapshot, name)
 	if err != nil {
 		return err

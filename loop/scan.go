@@ -4,14 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/secrets"
 )
 
 // checkTracked looks for credentials in all that boxes would get of the repository,
 // and settles how much history that is.
 func (r *run) checkTracked(ctx context.Context) {
-	baseline, fork := git.ID(r.state.Baseline), git.ID(r.state.Fork)
+	baseline, fork := r.state.Baseline, r.state.Fork
 	extras, err := r.checkout.Extras(ctx, baseline)
 	if err != nil {
 		r.table.check("submodules", "", err)
@@ -52,7 +51,7 @@ func (r *run) rescan(ctx context.Context) {
 }
 
 func (r *run) fetchFork(ctx context.Context) error {
-	fork := git.ID(r.state.Fork)
+	fork := r.state.Fork
 	has, err := r.private.Has(ctx, fork)
 	if err == nil && !has {
 		err = r.private.Fetch(ctx, r.checkout, fork)

@@ -14,19 +14,11 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-// The kinds of step.
-const (
-	kindPlan   = "plan"
-	kindBuild  = "build"
-	kindReview = "review"
-	kindFix    = "fix"
-)
-
 // steps splits the run's steps: planner steps at the front run once, and the
 // rest run in order for each item.
 func (r *run) steps() (opening, cycle []policy.Step) {
 	all := r.cfg.Steps()
-	n := slices.IndexFunc(all, func(s policy.Step) bool { return s.Kind != kindPlan })
+	n := slices.IndexFunc(all, func(s policy.Step) bool { return s.Kind != policy.KindPlan })
 	if n < 0 {
 		n = len(all)
 	}
@@ -39,7 +31,7 @@ var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`
 // the step must be able to tick its item and leave notes.
 func (r *run) scoped(step policy.Step) policy.Step {
 	step.Write = slices.Clone(step.Write)
-	if len(step.Write) == 0 && step.Kind == kindPlan {
+	if len(step.Write) == 0 && step.Kind == policy.KindPlan {
 		for _, dir := range specDirs {
 			step.Write = append(step.Write, dir+"/**")
 		}
@@ -58,7 +50,7 @@ func (r *run) itemless() bool {
 	return r.plan == nil || !slices.ContainsFunc(cycle, isBuild)
 }
 
-func isBuild(s policy.Step) bool { return s.Kind == kindBuild }
+func isBuild(s policy.Step) bool { return s.Kind == policy.KindBuild }
 
 // passes runs passes until there is a reason to end, which it returns.
 func (r *run) passes(ctx context.Context) error {
@@ -141,11 +133,11 @@ func (r *run) nextStep(ctx context.Context) (policy.Step, error) {
 func (r *run) due(step policy.Step) bool {
 	c := r.state.Cycle
 	switch {
-	case step.Kind == kindReview:
+	case step.Kind == policy.KindReview:
 		return c.Start != r.state.Landed.Commit
-	case step.Kind == kindFix:
+	case step.Kind == policy.KindFix:
 		return len(c.Findings) > 0 && c.Fixes < step.Budget
-	case step.Kind == kindPlan || r.state.BaselineFailing:
+	case step.Kind == policy.KindPlan || r.state.BaselineFailing:
 		return true
 	case r.plan == nil:
 		return r.cfg.Work.Prompt != ""
@@ -158,7 +150,7 @@ func (r *run) due(step policy.Step) bool {
 func (r *run) skipStep(ctx context.Context, step policy.Step) error {
 	c := &r.state.Cycle
 	goTo(c, c.Step+1)
-	if step.Kind != kindFix {
+	if step.Kind != policy.KindFix {
 		return nil
 	}
 	c.Fixes = 0

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -20,7 +21,7 @@ type session struct {
 // keepsSession reports whether a pass's conversation goes on from pass to pass.
 // A reviewer's never does.
 func (r *run) keepsSession(p *pass) bool {
-	return r.cfg.Agent.SameSession && p.step.Kind != kindReview && r.crew.For(p.step) == r.crew.Main
+	return r.cfg.Agent.SameSession && p.step.Kind != policy.KindReview && r.crew.For(p.step) == r.crew.Main
 }
 
 // sessionPaths lists the folders to bring back from a box, if its conversation may go on.

@@ -17,16 +17,16 @@ import (
 // shape makes the tree that would land: without what never does, and with the
 // plan as its rules allow.
 func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate, refusals []policy.Refusal, err error) {
-	start, landed := r.state.Work, git.ID(r.state.Landed.Commit)
-	c = &candidate{tree: git.ID(w.Tree), Snapshot: record.Snapshot{Commit: string(landed), Untracked: maps.Clone(start.Untracked), Messages: r.messages(start, w)}}
-	changes, err := r.private.Changes(ctx, git.ID(start.Commit), c.tree)
+	start, landed := r.state.Work, r.state.Landed.Commit
+	c = &candidate{tree: w.Tree, Snapshot: record.Snapshot{Commit: landed, Untracked: maps.Clone(start.Untracked), Messages: r.messages(start, w)}}
+	changes, err := r.private.Changes(ctx, start.Commit, c.tree)
 	if err != nil {
 		return nil, nil, err
 	}
 	touched := func(top string) bool {
 		return slices.ContainsFunc(changes, func(c git.Change) bool { return under(c.Path, top) })
 	}
-	edits, err := r.undoIncidental(ctx, p, git.ID(start.Commit), c.tree, changes)
+	edits, err := r.undoIncidental(ctx, p, start.Commit, c.tree, changes)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -64,12 +64,12 @@ func (r *run) shape(ctx context.Context, p *pass, w sandbox.Work) (c *candidate,
 		if c.tree, err = r.private.Edit(ctx, c.tree, edits...); err != nil {
 			return nil, nil, err
 		}
-		if changes, err = r.private.Changes(ctx, git.ID(start.Commit), c.tree); err != nil {
+		if changes, err = r.private.Changes(ctx, start.Commit, c.tree); err != nil {
 			return nil, nil, err
 		}
 	}
 	p.changed = p.changed || len(changes) > 0 || !maps.EqualFunc(start.Untracked, c.Untracked, bytes.Equal)
-	if c.changes = changes; start.Commit != string(landed) {
+	if c.changes = changes; start.Commit != landed {
 		c.changes, err = r.private.Changes(ctx, landed, c.tree)
 	}
 	return c, append(refusals, violations...), err
@@ -99,8 +99,8 @@ func (r *run) applyLoopRules(ctx context.Context, p *pass, c *candidate) (edits 
 				violation(ruleLoopFile, name, err.Error())
 			}
 		case name == files.Plan:
-			rules := plan.Rules{Planner: p.step.Kind == kindPlan, Name: name}
-			if p.item != nil && p.step.Kind == kindBuild {
+			rules := plan.Rules{Planner: p.step.Kind == policy.KindPlan, Name: name}
+			if p.item != nil && p.step.Kind == policy.KindBuild {
 				rules.Key = p.item.Key
 			}
 			if p.plan != r.plan {

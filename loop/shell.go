@@ -48,7 +48,7 @@ func Shell(ctx context.Context, opts Options, v Visit) (int, error) {
 		Argv: shell("command -v bash >/dev/null && exec bash || exec sh"), Terminal: v.Terminal, Stdin: v.Script, Stdout: v.Stdout, Stderr: v.Stderr,
 		Env: slices.Concat(r.gifts.env, r.offline, []string{"TERM=" + cmp.Or(r.env.Get("TERM"), "xterm")}),
 	}
-	r.out.Printf(term.Plain, "A sealed box at %s. Nothing done here is kept. The check is: %s", shortID(job.Commit), r.cfg.Work.Check)
+	r.out.Printf(term.Plain, "A sealed box at %s. Nothing done here is kept. The check is: %s", job.Commit.Short(), r.cfg.Work.Check)
 	if v.Ready != nil {
 		v.Ready()
 	}

@@ -37,11 +37,11 @@ func extend(streak *int, happened bool) {
 // count takes a pass into each streak that it says something about.
 func (s *streaks) count(p *pass, c record.Cycle, red bool) {
 	extend(&s.wrecks, p.ExitReason == record.Wrecked)
-	if p.step.Kind == kindReview || p.step.Kind == kindFix {
+	if p.step.Kind == policy.KindReview || p.step.Kind == policy.KindFix {
 		return // their budgets bound them, and never fail the run
 	}
 	extend(&s.failures, p.failed && !p.ticked && !p.done)
-	if p.step.Kind == kindPlan || p.ExitReason == record.AgentFailed || p.starved && !p.ticked {
+	if p.step.Kind == policy.KindPlan || p.ExitReason == record.AgentFailed || p.starved && !p.ticked {
 		return
 	}
 	extend(&s.noChange, !p.changed && !c.Promised)
@@ -96,7 +96,7 @@ func (p *pass) because() string {
 // stuck says why the pass's item should be set aside; "" if it should not.
 func (s *streaks) stuck(p *pass, c record.Cycle, limits policy.Limits) string {
 	switch {
-	case p.step.Kind != kindBuild || p.item == nil || p.ItemsCheckedOff > 0:
+	case p.step.Kind != policy.KindBuild || p.item == nil || p.ItemsCheckedOff > 0:
 		return ""
 	case s.noProgress >= limits.MaxNoProgress:
 		return "no verified progress in " + term.Count(s.noProgress, "pass", "passes") + p.because()

@@ -31,7 +31,7 @@ func (r *run) checkSettings(ctx context.Context) {
 	var tree *git.Tree
 	if r.checkout != nil {
 		var err error
-		if tree, err = r.checkout.Tree(ctx, cmp.Or(git.ID(r.state.Baseline), r.head)); err != nil {
+		if tree, err = r.checkout.Tree(ctx, cmp.Or(r.state.Baseline, r.head)); err != nil {
 			r.table.check("settings", "", err)
 			return
 		}
@@ -134,7 +134,7 @@ func (r *run) showOwnSetup(agent string, s agents.Survey) {
 	if len(s.LeftOut) > 0 {
 		r.table.warn("your set-up", "", "left out:\n%s", r.lines(s.LeftOut))
 	}
-	decided := r.cfg.Origins["agent_setup"] != policy.Origin{}
+	decided := r.cfg.IsSet(policy.KeyAgentSetup)
 	told := r.resumed() || slices.ContainsFunc(r.earlier, func(s record.Status) bool { return s.Iteration > 0 })
 	if len(s.NotBrought) > 0 && !decided && !told {
 		r.table.skip("your set-up", "not brought: "+r.cleaner.Line(some(s.NotBrought), 600)+

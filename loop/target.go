@@ -18,6 +18,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -50,7 +51,7 @@ func (r *run) checkTarget(ctx context.Context, own *plan.Plan) bool {
 
 // fromRemote reports a baseline that is neither HEAD nor the local branch. Ask before any merge.
 func (r *run) fromRemote() bool {
-	return r.state.Baseline != r.state.Tip && r.state.Baseline != string(r.head)
+	return r.state.Baseline != r.state.Tip && r.state.Baseline != r.head
 }
 
 func (r *run) targetName(ctx context.Context, own *plan.Plan) (string, error) {
@@ -80,7 +81,7 @@ func (r *run) targetName(ctx context.Context, own *plan.Plan) (string, error) {
 	}
 	if byPlan && !strings.HasPrefix(name, branchPrefix) {
 		if _, tip, err := r.branchTip(ctx, name); err != nil || tip != "" {
-			return "", cmp.Or(err, hint.Errorf("if you mean it, say so with --branch "+shellQuote(name), "the plan names %s, an existing branch outside %s", name, branchPrefix))
+			return "", cmp.Or(err, hint.Errorf("if you mean it, say so with --branch "+shellword.Quote(name), "the plan names %s, an existing branch outside %s", name, branchPrefix))
 		}
 	}
 	return name, nil
@@ -145,7 +146,7 @@ func (r *run) findBaseline(ctx context.Context, name string) (detail string, err
 		if err != nil {
 			return "", err
 		}
-		s.Tip, s.Baseline, s.Fork = string(local), string(r.head), string(r.head)
+		s.Tip, s.Baseline, s.Fork = local, r.head, r.head
 		if tip == "" || tip == r.head {
 			later, err := r.unmergedSibling(ctx, name, n)
 			if err != nil {
@@ -169,7 +170,7 @@ func (r *run) findBaseline(ctx context.Context, name string) (detail string, err
 			return "", err
 		}
 		if !merged {
-			if s.Baseline, s.Fork = string(tip), string(cmp.Or(fork, tip)); tip != local {
+			if s.Baseline, s.Fork = tip, cmp.Or(fork, tip); tip != local {
 				detail = ", as pushed to " + r.cfg.Publish.Remote + detail
 			}
 			return fmt.Sprintf("%s, continuing from %s%s", s.Branch, tip.Short(), detail), nil
@@ -180,7 +181,7 @@ func (r *run) findBaseline(ctx context.Context, name string) (detail string, err
 // madeEmpty reports whether an earlier run made the branch and landed nothing on it.
 func (r *run) madeEmpty(branch string, tip git.ID) bool {
 	return slices.ContainsFunc(r.earlierStates(), func(s record.State) bool {
-		return s.Branch == branch && s.Fork == string(tip) && s.Landed.Commit == string(tip)
+		return s.Branch == branch && s.Fork == tip && s.Landed.Commit == tip
 	})
 }
 
@@ -188,7 +189,7 @@ func (r *run) madeEmpty(branch string, tip git.ID) bool {
 // makes their merge the baseline. It lands only if the baseline check passes.
 func (r *run) checkBehind(ctx context.Context) bool {
 	s := &r.state
-	if s.Fork == string(r.head) {
+	if s.Fork == r.head {
 		return true
 	}
 	if !r.cfg.Invocation.Update || r.cfg.Invocation.DryRun {
@@ -199,12 +200,12 @@ func (r *run) checkBehind(ctx context.Context) bool {
 		return r.table.check("update", "", hint.Errorf("drop --update or --until-green", "a merge into the pushed %s must pass the check, and --until-green starts from one that fails", s.Branch))
 	}
 	message := fmt.Sprintf("Merge %s into %s\n\n%s", cmp.Or(s.Origin, r.head.Short()), s.Branch, r.trailers(0))
-	merge, conflicts, err := r.checkout.Merge(ctx, git.ID(s.Baseline), r.head, message, r.who)
+	merge, conflicts, err := r.checkout.Merge(ctx, s.Baseline, r.head, message, r.who)
 	if len(conflicts) > 0 {
 		err = hint.Errorf("merge it into "+s.Branch+" yourself, or run without --update", "HEAD conflicts with %s in %s", s.Branch, some(conflicts))
 	}
 	if err == nil {
-		s.Baseline, s.Fork = string(merge), string(r.head)
+		s.Baseline, s.Fork = merge, r.head
 	}
 	return r.table.check("update", "HEAD is merged in, if the check passes on the merge", err)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -18,9 +19,10 @@ const hiddenTests = "hidden tests"
 
 // checkJob is one command for one box.
 type checkJob struct {
-	name, command, commit string
-	quiet                 bool // a red result is no news
-	last                  bool // no agent follows it
+	name, command string
+	commit        git.ID
+	quiet         bool // a red result is no news
+	last          bool // no agent follows it
 }
 
 func (r *run) checkCommandFor(line string, out *output) sandbox.Command {
@@ -43,7 +45,7 @@ func (r *run) check(ctx context.Context, log *record.Log, job checkJob) (record.
 			return check, err
 		}
 		defer outLog.Close()
-		outLog.Section(job.commit)
+		outLog.Section(string(job.commit))
 		files = slices.Concat(files, r.gifts.hidden)
 	}
 	started := time.Now()
@@ -96,7 +98,7 @@ func (r *run) showCheck(log *record.Log, c record.Check) {
 }
 
 // checksFor lists what any commit must pass before it lands.
-func (r *run) checksFor(commit string) []checkJob {
+func (r *run) checksFor(commit git.ID) []checkJob {
 	jobs := []checkJob{{name: "check", command: r.cfg.Work.Check, commit: commit}}
 	if len(r.gifts.hidden) > 0 {
 		jobs = append(jobs, checkJob{name: hiddenTests, command: r.cfg.Work.Check, commit: commit})
@@ -116,7 +118,7 @@ func (r *run) verify(ctx context.Context, p *pass, c *candidate) error {
 	for _, f := range finished {
 		held = append(held, f.before)
 	}
-	if p.step.Kind == kindFix && p.item != nil && p.item.State == plan.Done { // or a fix could undo what was proved
+	if p.step.Kind == policy.KindFix && p.item != nil && p.item.State == plan.Done { // or a fix could undo what was proved
 		held = append(held, *p.item)
 	}
 	for _, item := range held {
@@ -162,7 +164,7 @@ type finish struct {
 }
 
 func (r *run) finishedBy(p *pass, c *candidate) (finished []finish) {
-	if c.reviewed.Plan == nil || p.step.Kind != kindBuild {
+	if c.reviewed.Plan == nil || p.step.Kind != policy.KindBuild {
 		return nil
 	}
 	for _, item := range r.plan.Items {
@@ -178,7 +180,7 @@ func (r *run) grade(ctx context.Context, p *pass, c *candidate, item plan.Item, 
 	start, changes := r.state.Cycle.Start, c.changes
 	if start != r.state.Landed.Commit {
 		var err error
-		if changes, err = r.private.Changes(ctx, git.ID(start), c.tree); err != nil {
+		if changes, err = r.private.Changes(ctx, start, c.tree); err != nil {
 			return "", err
 		}
 	}
@@ -203,7 +205,7 @@ func (r *run) accept(p *pass, c *candidate, finished []finish) {
 	r.state.Landed, r.state.Work, r.state.BaselineFailing = c.Snapshot, c.Snapshot, false
 	p.ExitReason, p.ItemsCheckedOff, p.ticked = record.Landed, len(finished), r.progressed(p, c)
 	if r.plan != nil {
-		r.takePlan(c.reviewed.Plan, p.step.Kind == kindPlan)
+		r.takePlan(c.reviewed.Plan, p.step.Kind == policy.KindPlan)
 	}
 	for _, f := range finished {
 		p.Grade = f.grade

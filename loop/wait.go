@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/ralph-box/ralph-box/egress"
@@ -67,7 +66,7 @@ func (r *run) waitOn(ctx context.Context, waited, d time.Duration, why string) e
 // waitForProvider waits as the gateway heard the provider ask, or backs off.
 func (r *run) waitForProvider(ctx context.Context, p *pass, w egress.Wait) error {
 	p.waits++
-	if strings.HasPrefix(w.Detail, "the provider cannot be reached") && r.gateway.Total() == 0 && r.state.Iteration == 0 && p.waits >= maxOutagesUnanswered {
+	if w.Unreachable && r.gateway.Total() == 0 && r.state.Iteration == 0 && p.waits >= maxOutagesUnanswered {
 		return end(AgentFailed, "check the upstream and the network, then `ralph-box resume`", "the provider has never answered: %s", w.Detail)
 	}
 	start := time.Now()

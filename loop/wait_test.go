@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/policy"
@@ -36,7 +37,7 @@ func TestAWaitLastsUntilTheResetOrBacksOff(t *testing.T) {
 
 func TestAClockChangeNeverMakesTheTokenWaitLongerThanAnHour(t *testing.T) {
 	now := time.Now()
-	journal := []record.Pass{{EndedAt: now.Add(-50 * time.Minute), Tokens: record.Tokens{Input: 60}}, {EndedAt: now, Tokens: record.Tokens{Output: 60, CacheRead: 1000}}}
+	journal := []record.Pass{{EndedAt: now.Add(-50 * time.Minute), Tokens: prices.Tokens{Input: 60}}, {EndedAt: now, Tokens: prices.Tokens{Output: 60, CacheRead: 1000}}}
 	for change, want := range map[time.Duration]time.Duration{0: 10 * time.Minute, 24 * time.Hour: 0, -24 * time.Hour: time.Hour} {
 		if got := tokenWait(slices.Clone(journal), 100, now.Add(change)); got != want {
 			t.Errorf("with the clock moved by %v: %v, want %v", change, got, want)

@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // checkWork fills in what is to be done, and on which branch. It reports
@@ -33,7 +34,7 @@ func (r *run) checkWork(ctx context.Context) bool {
 	if !ok {
 		return false
 	}
-	tree, err := r.checkout.Tree(ctx, git.ID(r.state.Baseline))
+	tree, err := r.checkout.Tree(ctx, r.state.Baseline)
 	if err != nil {
 		return r.table.check("branch", "", err)
 	}
@@ -70,17 +71,15 @@ func (r *run) checkNew(ctx context.Context, headTree *git.Tree) bool {
 
 func (r *run) checkCommand() {
 	if r.cfg.Work.Check != "" {
-		r.table.check("check", r.cfg.Work.Check+r.cfg.Source("check"), nil)
+		r.table.check("check", r.cfg.Work.Check+r.cfg.Source(policy.KeyCheck), nil)
 		return
 	}
 	fix := "give --check CMD, or run `ralph-box init` to detect one"
 	if r.plan != nil && r.plan.Check != "" {
-		fix = fmt.Sprintf("the plan names one; to use it, add --check %s", shellQuote(r.plan.Check))
+		fix = fmt.Sprintf("the plan names one; to use it, add --check %s", shellword.Quote(r.plan.Check))
 	}
 	r.table.check("check", "", hint.Errorf(fix, "there is no check command, so nothing could be verified"))
 }
-
-func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 
 func (r *run) checkPlan(ctx context.Context, baseline *git.Tree) {
 	if r.plan == nil {
@@ -131,7 +130,7 @@ func (r *run) unreadBoxes() error {
 // checkLostTicks refuses an uncommitted plan in which items are open that the branch's own commits finished.
 func (r *run) checkLostTicks(ctx context.Context, baseline *git.Tree, name string) error {
 	now, _ := baseline.ReadFile(name, plan.MaxSize) // a plan that is absent or broken has no ticks
-	was, _ := r.checkout.ReadBlob(ctx, git.ID(r.state.Fork), name, plan.MaxSize)
+	was, _ := r.checkout.ReadBlob(ctx, r.state.Fork, name, plan.MaxSize)
 	finished, before := doneItems(name, now), doneItems(name, was)
 	var titles []string
 	for _, item := range r.plan.Items {

@@ -1,6 +1,10 @@
 package policy
 
-import "time"
+import (
+	"time"
+
+	"github.com/ralph-box/ralph-box/egress/prices"
+)
 
 // Config is everything that the operator, the project and the machine decided
 // about one run. Build it with [Load]; docs/reference/configuration.md describes each key.
@@ -49,23 +53,23 @@ type Work struct {
 // Agent says who does the work. An empty Name, Model or Provider is for the
 // caller to choose. Name and Command are never both set.
 type Agent struct {
-	Name          string               `json:"agent"`
-	Command       string               `json:"agent_cmd"`
-	Model         string               `json:"model"`
-	Effort        string               `json:"effort,omitempty"`
-	MCP           bool                 `json:"mcp,omitempty"`
-	Setup         bool                 `json:"agent_setup,omitempty"`
-	Provider      string               `json:"provider"` // anthropic, openai, gemini or none
-	Upstream      string               `json:"upstream"` // see Config.ResolveUpstream
-	RequireHooks  bool                 `json:"require_hooks"`
-	SameSession   bool                 `json:"same_session"`
-	Screenshots   bool                 `json:"screenshots"`
-	HostedSearch  bool                 `json:"hosted_search"`
-	AllowOverage  bool                 `json:"allow_overage"`
-	Models        []string             `json:"models"` // if any, the only models allowed
-	RequestFields []string             `json:"request_fields,omitempty"`
-	Prices        map[string]Price     `json:"prices"`
-	Custom        map[string]AgentSpec `json:"agents"`
+	Name          string                  `json:"agent"`
+	Command       string                  `json:"agent_cmd"`
+	Model         string                  `json:"model"`
+	Effort        string                  `json:"effort,omitempty"`
+	MCP           bool                    `json:"mcp,omitempty"`
+	Setup         bool                    `json:"agent_setup,omitempty"`
+	Provider      string                  `json:"provider"` // anthropic, openai, gemini or none
+	Upstream      string                  `json:"upstream"` // see Config.ResolveUpstream
+	RequireHooks  bool                    `json:"require_hooks"`
+	SameSession   bool                    `json:"same_session"`
+	Screenshots   bool                    `json:"screenshots"`
+	HostedSearch  bool                    `json:"hosted_search"`
+	AllowOverage  bool                    `json:"allow_overage"`
+	Models        []string                `json:"models"` // if any, the only models allowed
+	RequestFields []string                `json:"request_fields,omitempty"`
+	Prices        map[string]prices.Rates `json:"prices"`
+	Custom        map[string]AgentSpec    `json:"agents"`
 }
 
 // Mode says which steps a run takes; [Config.Steps] spells them out. At most one

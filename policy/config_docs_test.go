@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
 var updateReference = flag.Bool("update-reference", false, "rewrite the tables of keys in "+referencePath)
@@ -76,7 +78,7 @@ func TestReferenceNamesEveryOtherKey(t *testing.T) {
 	_, page, _ = strings.Cut(page, "## Tables")
 	tables, machine, _ := strings.Cut(page, "## The machine's policy")
 	keys := sortedKeysOf(configSections)
-	for _, table := range []any{Price{}, AgentSpec{}, Preset{}, Step{}, Service{}, ProviderKey{}, RegistryToken{}} {
+	for _, table := range []any{prices.Rates{}, AgentSpec{}, Preset{}, Step{}, Service{}, ProviderKey{}, RegistryToken{}} {
 		for field := range reflect.TypeOf(table).Fields() {
 			keys = append(keys, field.Tag.Get("toml"))
 		}

@@ -33,18 +33,9 @@ func (o Origin) rank() Layer {
 
 func (o Origin) sameLayer(other Origin) bool { return o.Layer == other.Layer && o.Saved == other.Saved }
 
-// IsSet reports whether someone set key, rather than leaving it to its default.
-// It panics on a key that [Settings] does not list.
-func (c Config) IsSet(key string) bool {
-	if settingByKey[key] == nil {
-		panic("policy: no setting " + key)
-	}
-	return c.Origins[key].Layer != FromDefault
-}
-
 // Source says where a key's value came from, in brackets, to follow that value.
-func (c Config) Source(key string) string {
-	origin := c.Origins[key]
+func (c Config) Source(key Key) string {
+	origin := c.OriginOf(key)
 	if origin.Layer == FromVariable {
 		return " (from the variable " + origin.String() + ")"
 	}

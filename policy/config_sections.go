@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/policy/internal/tomlfile"
 )
 
@@ -94,7 +95,7 @@ func decodeTable(v tomlfile.Value, out any, rules ...tableRule) error {
 }
 
 func (l *configLoader) readPrice(v tomlfile.Value) error {
-	var p Price
+	var p prices.Rates
 	if err := v.Decode(&p); err != nil {
 		return err
 	}
@@ -107,13 +108,7 @@ func (l *configLoader) readPrice(v tomlfile.Value) error {
 	if max(p.Input, p.Output, p.CacheRead, p.CacheWrite) > 1e9 {
 		return v.Errorf("give rates in dollars a million tokens", "has a rate above a billion")
 	}
-	if _, ok := v.Get("cache_read"); !ok {
-		p.CacheRead = p.Input
-	}
-	if _, ok := v.Get("cache_write"); !ok {
-		p.CacheWrite = 2 * p.Input
-	}
-	putInto(&l.config.Agent.Prices, v.Key, p)
+	putInto(&l.config.Agent.Prices, v.Key, p.WithCacheRates())
 	return nil
 }
 

@@ -11,10 +11,10 @@ const maxPresetSteps = 20
 
 // The step of each kind, as it is when nothing changes it.
 var (
-	usualBuild  = Step{Name: "build", Kind: "build"}
-	usualPlan   = Step{Name: "plan", Kind: "plan", Budget: 3}
-	usualReview = Step{Name: "review", Kind: "review", Budget: 1}
-	usualFix    = Step{Name: "fix", Kind: "fix", Budget: 3}
+	usualBuild  = Step{Name: "build", Kind: KindBuild}
+	usualPlan   = Step{Name: "plan", Kind: KindPlan, Budget: 3}
+	usualReview = Step{Name: "review", Kind: KindReview, Budget: 1}
+	usualFix    = Step{Name: "fix", Kind: KindFix, Budget: 3}
 
 	usualSteps = map[string]Step{"build": usualBuild, "plan": usualPlan, "review": usualReview, "fix": usualFix}
 )
@@ -37,7 +37,7 @@ func (c Config) Steps() []Step {
 		steps = slices.Concat(builtinPresets[m.Preset].Steps, m.Presets[m.Preset].Steps)
 	}
 	for i, s := range steps {
-		if s.Kind == "review" && s.Agent == "" && s.Model == "" {
+		if s.Kind == KindReview && s.Agent == "" && s.Model == "" {
 			steps[i].Agent, steps[i].Model = c.Mode.ReviewAgent, c.Mode.ReviewModel
 		}
 	}
@@ -45,7 +45,7 @@ func (c Config) Steps() []Step {
 }
 
 func (c Config) hasPlanStep() bool {
-	return slices.ContainsFunc(c.Steps(), func(s Step) bool { return s.Kind == "plan" })
+	return slices.ContainsFunc(c.Steps(), func(s Step) bool { return s.Kind == KindPlan })
 }
 
 // UsesPlan reports whether the run works from a plan, and not from Work.Prompt alone.
@@ -74,17 +74,17 @@ func (l *configLoader) readPreset(v tomlfile.Value) error {
 			return err
 		}
 		_, hasBudget := table.Get("budget")
-		switch s.Name = cmp.Or(s.Name, s.Kind); {
+		switch s.Name = cmp.Or(s.Name, string(s.Kind)); {
 		case hasBudget && (s.Budget < 1 || s.Budget > 200):
 			return table.Errorf("give a number of passes, or leave it out", "has a budget that is not between 1 and 200")
-		case s.Kind == "review" && len(s.Write) > 0:
+		case s.Kind == KindReview && len(s.Write) > 0:
 			return table.Errorf("remove write, and add a fix step", "has a review step with write, and a reviewer changes nothing")
-		case s.Write != nil && len(s.Write) == 0 && s.Kind != "review":
+		case s.Write != nil && len(s.Write) == 0 && s.Kind != KindReview:
 			return table.Errorf("list what it may write, or leave write out", "has a step that may write nothing")
 		case slices.ContainsFunc(p.Steps[:i], func(o Step) bool { return o.Name == s.Name }):
 			return table.Errorf("give each step its own name", "has two steps named %s", s.Name)
 		}
-		s.Budget = cmp.Or(s.Budget, usualSteps[s.Kind].Budget)
+		s.Budget = cmp.Or(s.Budget, usualSteps[string(s.Kind)].Budget)
 	}
 	putInto(&l.config.Mode.Presets, v.Key, p)
 	return nil

@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -262,7 +263,7 @@ services = [{name = "db", image = "old"}]`,
 	}.loads(t, "services.db=new from box.toml:1")
 	got := []any{c.Agent.Prices["gpt-4.1"], c.Credentials, c.Box.Services}
 	want := []any{
-		Price{2, 8.5, 2, 4},
+		prices.Rates{Input: 2, Output: 8.5, CacheRead: 2, CacheWrite: 4},
 		Credentials{map[string]ProviderKey{"openai": {KeyFile: "/home/u/key"}}, []RegistryToken{{Origin: "https://r.example", Variable: "T"}}, nil},
 		[]Service{{Name: "db", Alias: "db", Image: "new", Env: map[string]string{"A": "b"}}},
 	}

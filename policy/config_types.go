@@ -9,15 +9,6 @@ type EnvVar struct {
 	Value   string `json:"-"`
 }
 
-// Price is what a model costs, in dollars a million tokens. Load fills in a
-// missing CacheRead with Input, and a missing CacheWrite with twice Input.
-type Price struct {
-	Input      float64 `json:"input" toml:"input"`
-	Output     float64 `json:"output" toml:"output"`
-	CacheRead  float64 `json:"cache_read" toml:"cache_read"`
-	CacheWrite float64 `json:"cache_write" toml:"cache_write"`
-}
-
 // AgentSpec adds an agent CLI, or changes a built-in one; docs/reference/agents.md gives
 // the meaning of each key. A nil list is one that the user left out. Load checks
 // keys and types, and leaves the rest to the code that runs agents.
@@ -52,10 +43,21 @@ type Preset struct {
 	Steps []Step `json:"steps" toml:"steps"`
 }
 
+// StepKind says what a step is for.
+type StepKind string
+
+// The kinds of step.
+const (
+	KindPlan   StepKind = "plan"
+	KindBuild  StepKind = "build"
+	KindReview StepKind = "review"
+	KindFix    StepKind = "fix"
+)
+
 // Step is one kind of pass: a prompt, what it may write, and a budget.
 type Step struct {
 	Name   string   `json:"name" toml:"name"`
-	Kind   string   `json:"kind" toml:"kind"`     // build, plan, review or fix
+	Kind   StepKind `json:"kind" toml:"kind"`
 	Prompt string   `json:"prompt" toml:"prompt"` // text; "" means the kind's own
 	Write  []string `json:"write" toml:"write"`   // globs; none means the kind's own
 	Budget int      `json:"budget" toml:"budget"` // passes; 0, for build only, leaves it to the run's limits

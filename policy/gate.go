@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/policy/internal/checkdefs"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
@@ -47,7 +48,7 @@ func NewGate(rules GateRules, baseline Tree) (*Gate, error) {
 	case rules.MaxFileSize < 0 || rules.MaxChangedFiles < 0:
 		return nil, hint.Errorf("set a positive limit", "the limit on file size or on changed files is negative")
 	}
-	tree := treeView(baseline)
+	tree := gittree.New(baseline.List, baseline.Open)
 	defs, err := checkdefs.Find(tree, rules.Commands)
 	if err != nil {
 		return nil, fmt.Errorf("find what defines the check: %w", err)
@@ -62,7 +63,7 @@ func NewGate(rules GateRules, baseline Tree) (*Gate, error) {
 		return nil, err
 	}
 	var envrcs []string
-	tree.Walk("", func(p string, e gittree.Entry) {
+	tree.Walk("", func(p string, e git.Entry) {
 		if e.Name == ".envrc" {
 			envrcs = append(envrcs, p)
 		}
@@ -89,7 +90,7 @@ func NewGate(rules GateRules, baseline Tree) (*Gate, error) {
 type judgement struct {
 	*Gate
 	old, new *gittree.View
-	changes  []Change
+	changes  []git.Change
 	verdict  Verdict
 	listed   map[string]int
 }
@@ -108,7 +109,7 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	j := &judgement{Gate: g, old: treeView(d.Old), new: treeView(d.New), listed: map[string]int{}}
+	j := &judgement{Gate: g, old: gittree.New(d.Old.List, d.Old.Open), new: gittree.New(d.New.List, d.New.Open), listed: map[string]int{}}
 	for _, c := range d.Changes {
 		if why := pathFault(c.Path); why != "" {
 			j.refuse(RuleBadPath, c.Path, "", "the path %s; rename it", why)
@@ -126,7 +127,7 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 		}
 		return j.finish()
 	}
-	slices.SortFunc(j.changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(j.changes, func(a, b git.Change) int { return strings.Compare(a.Path, b.Path) })
 	for _, c := range j.changes {
 		j.protection(c)
 		j.shape(c)
@@ -176,15 +177,4 @@ func (j *judgement) finish() (Verdict, error) {
 	}
 	v.Accepted = len(v.Refusals) == 0
 	return v, nil
-}
-
-func treeView(t Tree) *gittree.View {
-	return gittree.New(func(dir string) ([]gittree.Entry, error) {
-		entries, err := t.List(dir)
-		out := make([]gittree.Entry, len(entries))
-		for i, e := range entries {
-			out[i] = gittree.Entry(e)
-		}
-		return out, err
-	}, t.Open)
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/manifest"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/policy/internal/checkdefs"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
@@ -26,7 +28,7 @@ func (g *Gate) guardHost(tree *gittree.View, envrcs []string) error {
 	}
 	commands := slices.Clone(rules.HookCommands)
 	for _, p := range envrcs {
-		commands = append(commands, "source_env '"+strings.ReplaceAll(p, "'", `'\''`)+"'")
+		commands = append(commands, "source_env "+shellword.Quote(p))
 	}
 	defs, err := checkdefs.Find(tree, commands)
 	if err != nil {
@@ -58,13 +60,13 @@ func (j *judgement) overwrites(paths []string) {
 }
 
 // installs flags what will run, or steer a package manager, at someone's next install.
-func (j *judgement) installs(c Change) {
+func (j *judgement) installs(c git.Change) {
 	reader := manifest.ForInstall(c.Path)
 	if reader == nil {
 		return
 	}
-	read := func(v *gittree.View, e Entry) []byte {
-		if entry := gittree.Entry(e); entry.IsFile() {
+	read := func(v *gittree.View, e git.Entry) []byte {
+		if entry := e; entry.IsFile() {
 			if data, ok := v.Read(entry, manifest.MaxSize); ok {
 				return data
 			}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy/internal/checkdefs"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
@@ -241,8 +242,8 @@ func (j *judgement) refuseGuarded(p string, guard *pathGuard) {
 	j.refuse(guard.rule, p, guard.liftLine(p), "protected: %s; do not add, edit, move or delete it, and note a blocker if the item needs that", why)
 }
 
-func (j *judgement) protection(c Change) {
-	before, after := gittree.Entry(c.Old), gittree.Entry(c.New)
+func (j *judgement) protection(c git.Change) {
+	before, after := c.Old, c.New
 	link := before.IsLink() || after.IsLink()
 	if guard := j.guarding(c.Path, link); guard != nil {
 		j.refuseGuarded(c.Path, guard)
@@ -273,12 +274,12 @@ func (j *judgement) protection(c Change) {
 const leaveThatPart = "leave that as it was (dependencies and other scripts may change)"
 
 // changedPart names the pinned part of a manifest that a change touches, if any. pkg may be nil.
-func (j *judgement) changedPart(pkg *checkdefs.Package, c Change) string {
+func (j *judgement) changedPart(pkg *checkdefs.Package, c git.Change) string {
 	if pkg == nil {
 		return ""
 	}
 	const limit = 4 << 20
-	read := func(v *gittree.View, e gittree.Entry) []byte {
+	read := func(v *gittree.View, e git.Entry) []byte {
 		if e.Mode == 0 {
 			return nil
 		}
@@ -290,5 +291,5 @@ func (j *judgement) changedPart(pkg *checkdefs.Package, c Change) string {
 		}
 		return []byte("too large")
 	}
-	return pkg.Changed(read(j.old, gittree.Entry(c.Old)), read(j.new, gittree.Entry(c.New)))
+	return pkg.Changed(read(j.old, c.Old), read(j.new, c.New))
 }

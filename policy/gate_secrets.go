@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/text/clean"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
@@ -19,7 +20,7 @@ type secretSighting struct {
 // secrets flags secret-shaped strings on lines that no changed file held before.
 func (j *judgement) secrets() {
 	const most = 10_000
-	old := map[string]bool{}
+	old := map[git.ID]bool{}
 	for _, c := range j.changes {
 		old[c.Old.ID] = true
 	}
@@ -27,7 +28,7 @@ func (j *judgement) secrets() {
 	var sightings []secretSighting
 	window := make([]byte, 1<<20)
 	for _, c := range j.changes {
-		if e := gittree.Entry(c.New); e.IsFile() && !old[e.ID] && e.Size <= j.rules.MaxFileSize {
+		if e := c.New; e.IsFile() && !old[e.ID] && e.Size <= j.rules.MaxFileSize {
 			scanSecrets(j.new, e, window, func(s secretSighting, line int) {
 				if len(found) < most {
 					found = append(found, Notice{Kind: NoticeSecret, Path: c.Path, Line: line, Detail: s.kind})
@@ -44,7 +45,7 @@ func (j *judgement) secrets() {
 		fresh[s] = true
 	}
 	for _, c := range j.changes {
-		if e := gittree.Entry(c.Old); e.IsFile() {
+		if e := c.Old; e.IsFile() {
 			scanSecrets(j.old, e, window, func(s secretSighting, _ int) { delete(fresh, s) })
 		}
 	}
@@ -57,7 +58,7 @@ func (j *judgement) secrets() {
 
 // scanSecrets reads a blob through window. Each fill overlaps the last, so that a secret on the edge
 // is seen whole; it may then be seen twice.
-func scanSecrets(v *gittree.View, e gittree.Entry, window []byte, see func(s secretSighting, line int)) {
+func scanSecrets(v *gittree.View, e git.Entry, window []byte, see func(s secretSighting, line int)) {
 	const overlap = 16 << 10
 	newline := []byte{'\n'}
 	v.Stream(e, func(r io.Reader) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
@@ -26,17 +27,17 @@ func pathFault(p string) string {
 }
 
 // shape refuses what would be unsafe or broken in someone's checkout.
-func (j *judgement) shape(c Change) {
-	e := gittree.Entry(c.New)
+func (j *judgement) shape(c git.Change) {
+	e := c.New
 	switch {
 	case e.Mode == 0:
-		if c.Old.Mode == gittree.ModeGitlink && !j.lifted(c.Path) {
+		if c.Old.Mode == git.ModeSubmodule && !j.lifted(c.Path) {
 			j.refuse(RuleGitlink, c.Path, unprotectLine(c.Path), "a submodule was removed; leave it in place")
 		}
 		return
 	case gittree.InGitDir(c.Path):
 		j.refuse(RuleNestedRepo, c.Path, "", "git reads part of this path as .git; remove or rename it")
-	case e.Mode == gittree.ModeGitlink || c.Old.Mode == gittree.ModeGitlink:
+	case e.Mode == git.ModeSubmodule || c.Old.Mode == git.ModeSubmodule:
 		j.refuse(RuleGitlink, c.Path, "", "submodules cannot be added or changed; for a folder that you made, delete the .git inside it")
 	case !e.IsFile() && !e.IsLink():
 		j.refuse(RuleBadPath, c.Path, "", "mode %o is neither a file nor a symlink; remove it", e.Mode)
@@ -86,14 +87,14 @@ func (j *judgement) once(topic, p string) bool {
 func (j *judgement) symlinks() {
 	changed := map[string]bool{}
 	for _, c := range j.changes {
-		if gittree.Entry(c.Old).IsLink() || gittree.Entry(c.New).IsLink() {
+		if c.Old.IsLink() || c.New.IsLink() {
 			changed[c.Path] = true
 		}
 	}
 	if len(changed) == 0 {
 		return
 	}
-	j.new.Walk("", func(p string, e gittree.Entry) {
+	j.new.Walk("", func(p string, e git.Entry) {
 		if !e.IsLink() {
 			return
 		}

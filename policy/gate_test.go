@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree/treetest"
 )
@@ -29,14 +30,9 @@ type memTree struct {
 
 func newMemTree(files repoFiles) *memTree { return &memTree{Tree: treetest.New(files)} }
 
-func (m *memTree) List(dir string) ([]policy.Entry, error) {
+func (m *memTree) List(dir string) ([]git.Entry, error) {
 	m.lists++
-	entries, err := m.Tree.List(dir)
-	var out []policy.Entry
-	for _, e := range entries {
-		out = append(out, policy.Entry(e))
-	}
-	return out, err
+	return m.Tree.List(dir)
 }
 
 func diffOf(base, edits repoFiles) policy.Diff {
@@ -48,7 +44,7 @@ func diffOf(base, edits repoFiles) policy.Diff {
 	d := policy.Diff{Old: was, New: now}
 	for p := range edits {
 		if a, b := was.Entries[p], now.Entries[p]; a != b {
-			d.Changes = append(d.Changes, policy.Change{Path: p, Old: policy.Entry(a), New: policy.Entry(b)})
+			d.Changes = append(d.Changes, git.Change{Path: p, Old: a, New: b})
 		}
 	}
 	return d
@@ -279,7 +275,7 @@ type streamTree struct {
 	open func() io.Reader
 }
 
-func (s streamTree) Open(string) (io.ReadCloser, error) { return io.NopCloser(s.open()), nil }
+func (s streamTree) Open(git.ID) (io.ReadCloser, error) { return io.NopCloser(s.open()), nil }
 
 type readerFunc func([]byte) (int, error)
 

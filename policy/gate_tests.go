@@ -4,18 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 	"github.com/ralph-box/ralph-box/policy/internal/testfiles"
 )
 
 // tests applies the tests mode to what happened to existing tests.
 func (j *judgement) tests() {
 	const report, keep = `tests = "report"`, `tests = "keep"`
-	changes := make([]testfiles.Change, len(j.changes))
-	for i, c := range j.changes {
-		changes[i] = testfiles.Change{Path: c.Path, Old: gittree.Entry(c.Old), New: gittree.Entry(c.New)}
-	}
-	findings, err := testfiles.Compare(j.old, j.new, changes, j.defs.Scopes)
+	findings, err := testfiles.Compare(j.old, j.new, j.changes, j.defs.Scopes)
 	if err != nil {
 		j.refuse(RuleChangedFiles, "", "", "%v: the limit is %d MiB; do less in one pass", err, testfiles.MaxTotal>>20)
 	}

@@ -1,32 +1,22 @@
 package policy
 
-import "io"
+import (
+	"io"
 
-// Entry is one name in a git tree.
-type Entry struct {
-	Name string
-	Mode uint32 // git's mode; 0 means absent
-	ID   string
-	Size int64 // set for blobs in a Change only
-}
+	"github.com/ralph-box/ralph-box/internal/git"
+)
 
-// Change is one file that differs between two trees. A rename is a delete and an add.
-type Change struct {
-	Path     string
-	Old, New Entry
-}
-
-// Tree reads one git tree.
+// Tree reads one git tree, as a [git.Tree] does.
 type Tree interface {
-	// List returns a directory's entries. "" is the root, and a missing directory is empty.
-	List(dir string) ([]Entry, error)
+	// List returns a directory's entries. "" is the root, and a missing directory is [fs.ErrNotExist].
+	List(dir string) ([]git.Entry, error)
 	// Open streams a blob. The gate may close it before its end, and holds one open at a time.
-	Open(id string) (io.ReadCloser, error)
+	Open(id git.ID) (io.ReadCloser, error)
 }
 
 // Diff is the work to judge: Old is the last landed commit's tree, and New the proposed one.
 type Diff struct {
-	Changes  []Change
+	Changes  []git.Change
 	Old, New Tree
 	// Overwrites are the added or changed paths whose merge would destroy a file that the operator's checkout ignores.
 	Overwrites []string

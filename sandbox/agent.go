@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
@@ -134,7 +135,7 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 	if from != job.Commit && from != b.snapshot.commit {
 		from = "" // the box's store may not have it
 	}
-	err = b.move(ctx, box, link.Checkout{Commit: job.Commit, From: from, Exclude: job.Exclude, Track: true})
+	err = b.move(ctx, box, link.Checkout{Commit: string(job.Commit), From: string(from), Exclude: job.Exclude, Track: true})
 	if err == nil && job.Draft != nil {
 		job.Files = slices.Concat(job.Files, job.Draft.Files)
 		err = b.resume(ctx, box, job)
@@ -153,7 +154,7 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 }
 
 func (b *box) export(ctx context.Context, source Source, job Job) (Work, error) {
-	reply, err := b.ask(ctx, link.Request{Export: &link.Export{Landed: job.Landed}})
+	reply, err := b.ask(ctx, link.Request{Export: &link.Export{Landed: string(job.Landed)}})
 	if err != nil {
 		return Work{}, err
 	}
@@ -170,11 +171,11 @@ func (b *box) export(ctx context.Context, source Source, job Job) (Work, error) 
 		return Work{}, err
 	}
 	defer done()
-	if err := source.Receive(ctx, call.Reader(), out.PackSize, out.Tree, job.Commit); err != nil {
+	if err := source.Receive(ctx, call.Reader(), out.PackSize, git.ID(out.Tree), job.Commit); err != nil {
 		return Work{}, b.blame(ctx, err)
 	}
 	return Work{
-		Tree: out.Tree, Wrecked: out.Wrecked, Messages: out.Messages, Strays: straysOf(out.Strays),
+		Tree: git.ID(out.Tree), Wrecked: out.Wrecked, Messages: out.Messages, Strays: straysOf(out.Strays),
 		Ignored: out.Ignored, Files: files.files, Dropped: files.dropped,
 	}, nil
 }

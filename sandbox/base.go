@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
@@ -16,7 +17,7 @@ type Base struct {
 	spec     Spec
 	snapshot snapshot
 	user     user
-	shallow  []string
+	shallow  []git.ID
 	missing  []string
 
 	builtOn    string // the image or base
@@ -44,7 +45,7 @@ func (b *Base) Release() {
 // follows it. Git checks the commit out, and nothing of the commit's is run.
 // The worktree stays, and no other run will use the result. A base of many
 // files is left as it is: saving it would take longer than it spares.
-func (b *Base) Advance(ctx context.Context, commit string) error {
+func (b *Base) Advance(ctx context.Context, commit git.ID) error {
 	if b.snapshot.files >= manyFiles {
 		return nil
 	}
@@ -121,7 +122,7 @@ func (b *Base) Visit(ctx context.Context, job Job) (Result, Work, error) {
 
 // load moves a box that is fresh from the base to the job's commit and files.
 func (b *Base) load(ctx context.Context, box *box, job Job) error {
-	if err := b.move(ctx, box, link.Checkout{Commit: job.Commit, From: b.snapshot.commit, Exclude: job.Exclude}); err != nil {
+	if err := b.move(ctx, box, link.Checkout{Commit: string(job.Commit), From: string(b.snapshot.commit), Exclude: job.Exclude}); err != nil {
 		return err
 	}
 	if err := box.hide(ctx, job.Hide); err != nil {
@@ -148,14 +149,18 @@ func (b *Base) move(ctx context.Context, box *box, c link.Checkout) error {
 }
 
 // checkout sends what the box's store, which holds commit have, lacks.
-func (b *Base) checkout(ctx context.Context, box *box, have string, c link.Checkout) error {
-	if c.Commit != have {
-		pack := func(w io.Writer) error { return b.spec.Source.Pack(ctx, w, c.Commit, have) }
+func (b *Base) checkout(ctx context.Context, box *box, have git.ID, c link.Checkout) error {
+	if want := git.ID(c.Commit); want != have {
+		pack := func(w io.Writer) error { return b.spec.Source.Pack(ctx, w, want, have) }
 		if err := box.importPack(ctx, b.spec.Format, pack); err != nil {
 			return err
 		}
 	}
-	c.Format, c.Branch, c.Shallow = b.spec.Format, b.spec.Branch, b.shallow
+	c.Format = b.spec.Format
+	c.Branch = b.spec.Branch
+	for _, id := range b.shallow {
+		c.Shallow = append(c.Shallow, string(id))
+	}
 	_, err := box.ask(ctx, link.Request{Checkout: &c})
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
@@ -15,13 +16,13 @@ func TestABaseIsReusedOnlyByItsOwnerRepositoryAndDescendants(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
 	root := f.spec.Commit
-	f.spec.Commit = f.Commit("Second", map[string]string{"a": "second\n"})
+	f.spec.Commit = f.commit("Second", map[string]string{"a": "second\n"})
 	f.spec.Setup = []Command{{Argv: shell("cat a >> ~/setups")}}
 	base := f.prepare()
 	f.agent(base, "touch ~/agent /tmp/agent ignored untracked")
 
-	child := f.Commit("Third", map[string]string{"a": "third\n"})
-	sibling := f.Git("commit-tree", "-p", root, "-m", "Sibling", "HEAD^{tree}")
+	child := f.commit("Third", map[string]string{"a": "third\n"})
+	sibling := f.commitTree("HEAD^{tree}", root, "Sibling")
 	image, err := f.engine.inspectImage(t.Context(), f.spec.Image)
 	must(t, err)
 	for _, c := range []struct {
@@ -62,10 +63,10 @@ func TestAnEditThatKeepsSizeAndTimeIsSeen(t *testing.T) {
 		{"echo six > d", "d", "six"},
 	} {
 		work := f.agent(base, c.script)
-		if got := f.Git("show", work.Tree+":"+c.file); got != c.want {
+		if got := f.Git("show", string(work.Tree)+":"+c.file); got != c.want {
 			t.Errorf("after `%s`, %s holds %q", c.script, c.file, got)
 		}
-		f.spec.Commit = f.Git("commit-tree", "-p", f.spec.Commit, "-m", "Pass", work.Tree)
+		f.spec.Commit = f.commitTree(work.Tree, f.spec.Commit, "Pass")
 		base.Holds(f.spec.Commit)
 	}
 }
@@ -93,7 +94,7 @@ func TestASymlinkCannotDivertAFileAndALongMessageIsCutBetweenWords(t *testing.T)
 		t.Errorf("messages: %q", work.Messages)
 	}
 	command, out := script("test ! -L tests; test -f tests/deep/hidden; test ! -e away/deep")
-	commit := f.Git("commit-tree", "-p", f.spec.Commit, "-m", "Pass", work.Tree)
+	commit := f.commitTree(work.Tree, f.spec.Commit, "Pass")
 	if r, err := base.Check(t.Context(), Job{Commit: commit, Files: []File{{Path: "tests/deep/hidden"}}, Command: command, Last: true}); err != nil || !r.Green {
 		t.Errorf("the check %s, %v:\n%s", r, err, out)
 	}
@@ -103,11 +104,11 @@ func TestSetupSeesOnlyTheCommitThatItIsGiven(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
 	// With no parent, as when the history between the two is cut off.
-	f.spec.SetupAt = f.Git("commit-tree", "-m", "Older", "HEAD^{tree}")
-	f.spec.Commit, f.spec.Private = f.Commit("Second", map[string]string{"a": "second\n", "new": "new\n"}), true
+	f.spec.SetupAt = git.ID(f.Git("commit-tree", "-m", "Older", "HEAD^{tree}"))
+	f.spec.Commit, f.spec.Private = f.commit("Second", map[string]string{"a": "second\n", "new": "new\n"}), true
 	setup, _ := script("test ! -e new; cp a made")
 	f.spec.Setup = []Command{setup}
-	f.check(f.prepare(), `test "$(echo $(cat made a new))" = "aaa second new"; test -z "$(git status --porcelain)"; test $(git rev-parse HEAD) = `+f.spec.Commit)
+	f.check(f.prepare(), `test "$(echo $(cat made a new))" = "aaa second new"; test -z "$(git status --porcelain)"; test $(git rev-parse HEAD) = `+string(f.spec.Commit))
 }
 
 func TestAPrivateBaseIsSavedToTheEndSoThatCloseRemovesIt(t *testing.T) {
@@ -132,10 +133,10 @@ func TestAPrivateBaseIsSavedToTheEndSoThatCloseRemovesIt(t *testing.T) {
 // sentFrom notes the commit that each pack was relative to.
 type sentFrom struct {
 	Source
-	haves *[]string
+	haves *[]git.ID
 }
 
-func (s sentFrom) Pack(ctx context.Context, w io.Writer, want, have string) error {
+func (s sentFrom) Pack(ctx context.Context, w io.Writer, want, have git.ID) error {
 	*s.haves = append(*s.haves, have)
 	return s.Source.Pack(ctx, w, want, have)
 }
@@ -143,16 +144,16 @@ func (s sentFrom) Pack(ctx context.Context, w io.Writer, want, have string) erro
 func TestAnAdvancedBaseKeepsTheWorktreeAndRunsNothing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
-	var haves []string
+	var haves []git.ID
 	f.spec.Source = sentFrom{f.spec.Source, &haves}
 	setup, _ := script("echo once >> ~/setup; echo tool > from-setup")
 	f.spec.Setup = []Command{setup}
 	base := f.prepare()
 	f.agent(base, "touch ignored")
-	landed := f.Commit("Landed", map[string]string{"b": "landed"})
+	landed := f.commit("Landed", map[string]string{"b": "landed"})
 	must(t, base.Advance(t.Context(), landed))
 
-	haves, f.spec.Commit = nil, f.Commit("Next", map[string]string{"c": "next"})
+	haves, f.spec.Commit = nil, f.commit("Next", map[string]string{"c": "next"})
 	f.agent(base, "test -e ignored; test -e b; test -e c")
 	f.check(base, `test ! -e ignored; test -e b; test -e c; test "$(cat ~/setup)" = once`)
 	if len(haves) != 2 || haves[0] != landed || haves[1] != landed {
@@ -160,7 +161,7 @@ func TestAnAdvancedBaseKeepsTheWorktreeAndRunsNothing(t *testing.T) {
 	}
 
 	// Were this taken in, a later commit could delete what setup made.
-	if err := base.Advance(t.Context(), f.Commit("Over", map[string]string{"from-setup": "the agent's"})); err == nil {
+	if err := base.Advance(t.Context(), f.commit("Over", map[string]string{"from-setup": "the agent's"})); err == nil {
 		t.Error("the base took a commit that replaces a file of setup's")
 	}
 	f.check(base, `test "$(cat from-setup)" = tool`)

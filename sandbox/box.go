@@ -171,7 +171,9 @@ type died struct {
 	complaint string
 }
 
-func (d *died) Is(target error) bool { return target == errDied }
+func (d *died) Is(target error) bool {
+	return target == errDied || reportsFullDisk(d.complaint, target)
+}
 func (d *died) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the box %s (exit %d) %s", d.ending(), d.state.ExitCode, d.complaint))
 }

@@ -22,7 +22,8 @@ const (
 // refusal is an error that the guest reported, in its own words.
 type refusal string
 
-func (r refusal) Error() string { return string(r) }
+func (r refusal) Error() string        { return string(r) }
+func (r refusal) Is(target error) bool { return reportsFullDisk(string(r), target) }
 
 // exchange is one request. send, if set, writes what follows the request;
 // take, if set, gets each chunk before the reply.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // Config says which engine to use and what every box gets.
@@ -29,7 +30,7 @@ type Config struct {
 	Pids     int64
 	Disk     int64  // bytes that one command may add to the engine's disk; 0 is any
 	Runtime  string // "" for the engine's default
-	Services []Service
+	Services []policy.Service
 }
 
 // Info is what the engine says of itself.

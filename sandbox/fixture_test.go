@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/endpoint"
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
@@ -48,21 +49,21 @@ func must(t *testing.T, err error) {
 // repoSource serves boxes straight from a test repository.
 type repoSource struct{ *gittest.Repo }
 
-func (s repoSource) Pack(_ context.Context, w io.Writer, want, have string) error {
+func (s repoSource) Pack(_ context.Context, w io.Writer, want, have git.ID) error {
 	if have != "" {
 		want += "\n^" + have
 	}
-	_, err := io.WriteString(w, s.Pipe(want+"\n", "pack-objects", "--revs", "--stdout", "-q"))
+	_, err := io.WriteString(w, s.Pipe(string(want)+"\n", "pack-objects", "--revs", "--stdout", "-q"))
 	return err
 }
 
-func (repoSource) Shallow(context.Context) ([]string, error) { return nil, nil }
+func (repoSource) Shallow(context.Context) ([]git.ID, error) { return nil, nil }
 
-func (s repoSource) Contains(_ context.Context, commit, ancestor string) (bool, error) {
-	return slices.Contains(strings.Fields(s.Git("rev-list", commit)), ancestor), nil
+func (s repoSource) Contains(_ context.Context, commit, ancestor git.ID) (bool, error) {
+	return slices.Contains(strings.Fields(s.Git("rev-list", string(commit))), string(ancestor)), nil
 }
 
-func (s repoSource) Receive(_ context.Context, pack io.Reader, _ int64, _, _ string) error {
+func (s repoSource) Receive(_ context.Context, pack io.Reader, _ int64, _, _ git.ID) error {
 	data, err := io.ReadAll(pack)
 	if err == nil {
 		s.Pipe(string(data), "unpack-objects", "-q")
@@ -81,7 +82,7 @@ type fixture struct {
 func newFixture(t *testing.T, image string, adjust ...func(*Config)) *fixture {
 	t.Helper()
 	f := &fixture{Repo: gittest.New(t), t: t, engine: openEngine(t, adjust...)}
-	commit := f.Commit("Start", map[string]string{"a": "aaa\n", "b": "bbb\n", "c": "ccc\n", "d": "ddd\n", ".gitignore": "ignored\n"})
+	commit := f.commit("Start", map[string]string{"a": "aaa\n", "b": "bbb\n", "c": "ccc\n", "d": "ddd\n", ".gitignore": "ignored\n"})
 	f.spec = Spec{Image: image, Key: f.Dir, Source: repoSource{f.Repo}, Format: "sha1", Commit: commit, Branch: "ralph/test"}
 	return f
 }
@@ -145,4 +146,12 @@ func (f *fixture) agent(base *Base, text string, collect ...string) Work {
 		f.t.Fatalf("the agent %s, %v, %s:\n%s", r, err, work.Failure, out)
 	}
 	return work
+}
+
+func (f *fixture) commit(message string, files map[string]string) git.ID {
+	return git.ID(f.Commit(message, files))
+}
+
+func (f *fixture) commitTree(tree, parent git.ID, message string) git.ID {
+	return git.ID(f.Git("commit-tree", "-p", string(parent), "-m", message, string(tree)))
 }

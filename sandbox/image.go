@@ -16,6 +16,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -99,15 +100,16 @@ func (e *Engine) ImageID(ctx context.Context, ref string) (string, error) {
 
 // snapshot is a base image.
 type snapshot struct {
-	id, commit string
-	depth      int
-	files      int // tracked
+	id     string
+	commit git.ID
+	depth  int
+	files  int // tracked
 }
 
 func snapshotOf(i image.Summary) *snapshot {
 	depth, _ := strconv.Atoi(i.Labels[labelDepth])
 	files, _ := strconv.Atoi(i.Labels[labelFiles])
-	return &snapshot{i.ID, i.Labels[labelCommit], depth, files}
+	return &snapshot{i.ID, git.ID(i.Labels[labelCommit]), depth, files}
 }
 
 // baseKey is the same only for bases that the same recipe would make.

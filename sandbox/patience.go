@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/docker/docker/client"
@@ -30,7 +31,7 @@ func failed(ctx context.Context, doing string, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case strings.Contains(err.Error(), "Error response from daemon"):
-		return fmt.Errorf("%s: %w", doing, err)
+		return fmt.Errorf("%s: %w", doing, engineError{err})
 	case client.IsErrConnectionFailed(err):
 		return fmt.Errorf("%s: %w", doing, ErrLost)
 	}
@@ -73,4 +74,18 @@ func await(ctx context.Context, c <-chan struct{}) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// engineError is the engine's answer that it could not do what was asked.
+type engineError struct{ error }
+
+func (e engineError) Unwrap() error        { return e.error }
+func (e engineError) Is(target error) bool { return reportsFullDisk(e.Error(), target) }
+
+// reportsFullDisk lets an error that arrived as text match [syscall.ENOSPC] or [syscall.EDQUOT].
+func reportsFullDisk(text string, target error) bool {
+	if target != syscall.ENOSPC && target != syscall.EDQUOT {
+		return false
+	}
+	return strings.Contains(strings.ToLower(text), target.Error())
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
@@ -21,7 +22,7 @@ type Spec struct {
 	Repository string // a new base supersedes those with the same one; "" stands for Key
 	Source     Source
 	Format     string // of object ids: sha1 or sha256
-	Commit     string
+	Commit     git.ID
 	Branch     string
 
 	Need []string // programs that the image must have, beside sh and git
@@ -33,7 +34,7 @@ type Spec struct {
 
 	SetupFiles []File // there for Setup alone
 	Setup      []Command
-	SetupAt    string   // the commit that Setup sees, if not Commit. Set Private with it
+	SetupAt    git.ID   // the commit that Setup sees, if not Commit. Set Private with it
 	Check      *Command // has no route, whatever it says
 	KeepRed    bool     // make the base even if Check fails
 	Cached     bool     // if a base of this very commit exists, run nothing
@@ -44,8 +45,9 @@ type Spec struct {
 
 // Submodule is a repository inside the workspace, at one commit.
 type Submodule struct {
-	Path, Commit string
-	Pack         func(context.Context, io.Writer) error
+	Path   string
+	Commit git.ID
+	Pack   func(context.Context, io.Writer) error
 }
 
 // MissingError lists the programs that an image lacks.
@@ -96,7 +98,7 @@ func within(path, dir string) bool {
 
 // Derive makes a base, for this run alone, in which setup has run again at
 // another commit.
-func (b *Base) Derive(ctx context.Context, commit string, files []File, setup []Command) (*Base, error) {
+func (b *Base) Derive(ctx context.Context, commit git.ID, files []File, setup []Command) (*Base, error) {
 	s := b.spec
 	s.Commit, s.SetupFiles, s.Setup, s.SetupAt, s.Check, s.Cached = commit, files, setup, "", nil, false
 	p := preparation{engine: b.engine, spec: s, key: unshared, from: &b.snapshot, box: boxSpec{role: rolePrepare, user: b.user}}
@@ -139,7 +141,7 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	}
 	need := append([]string{"sh", "git"}, s.Need...)
 	p.box.need = slices.Concat(need, s.Want)
-	p.box.labels = map[string]string{labelKey: p.key, labelCommit: s.Commit, labelDepth: strconv.Itoa(base.snapshot.depth)}
+	p.box.labels = map[string]string{labelKey: p.key, labelCommit: string(s.Commit), labelDepth: strconv.Itoa(base.snapshot.depth)}
 	p.box.labels[labelRepository] = repositoryLabel(s)
 	base.builtOn, base.supersedes = p.box.image, !reused && p.key != unshared
 	b, err := p.engine.startBox(ctx, p.box)
@@ -184,21 +186,21 @@ func (p preparation) populate(ctx context.Context, b *box, base *Base) error {
 	s := p.spec
 	p.step("copying the project into a box")
 	if p.from != nil {
-		c := link.Checkout{Commit: s.Commit, From: p.from.commit, Spare: p.advances}
+		c := link.Checkout{Commit: string(s.Commit), From: string(p.from.commit), Spare: p.advances}
 		move := func(ctx context.Context) error { return base.checkout(ctx, b, p.from.commit, c) }
 		if p.key == unshared { // the commit may be an agent's
 			return b.chore(ctx, move)
 		}
 		return move(ctx)
 	}
-	if err := base.checkout(ctx, b, "", link.Checkout{Commit: s.Commit}); err != nil {
+	if err := base.checkout(ctx, b, "", link.Checkout{Commit: string(s.Commit)}); err != nil {
 		return err
 	}
 	for _, sub := range s.Submodules {
 		if err := b.importPack(ctx, s.Format, func(w io.Writer) error { return sub.Pack(ctx, w) }); err != nil {
 			return err
 		}
-		checkout := link.Checkout{Dir: sub.Path, Format: s.Format, Commit: sub.Commit, Branch: "pinned", Shallow: []string{sub.Commit}}
+		checkout := link.Checkout{Dir: sub.Path, Format: s.Format, Commit: string(sub.Commit), Branch: "pinned", Shallow: []string{string(sub.Commit)}}
 		if _, err := b.ask(ctx, link.Request{Checkout: &checkout}); err != nil {
 			return err
 		}
@@ -229,13 +231,13 @@ func (p preparation) setUp(ctx context.Context, b *box, base *Base) error {
 	if at == s.Commit {
 		return p.runSetup(ctx, b)
 	}
-	if err := base.checkout(ctx, b, s.Commit, link.Checkout{Commit: at, From: s.Commit}); err != nil {
+	if err := base.checkout(ctx, b, s.Commit, link.Checkout{Commit: string(at), From: string(s.Commit)}); err != nil {
 		return err
 	}
 	if err := p.runSetup(ctx, b); err != nil {
 		return err
 	}
-	return base.checkout(ctx, b, s.Commit, link.Checkout{Commit: s.Commit, From: at})
+	return base.checkout(ctx, b, s.Commit, link.Checkout{Commit: string(s.Commit), From: string(at)})
 }
 
 func (p preparation) runSetup(ctx context.Context, b *box) error {

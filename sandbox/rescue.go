@@ -10,6 +10,7 @@ import (
 	"github.com/docker/docker/api/types/filters"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
@@ -18,11 +19,11 @@ import (
 type Worktree struct {
 	Volume     string   `json:"volume"`
 	Base       string   `json:"base"`
-	BaseCommit string   `json:"base_commit"`
+	BaseCommit git.ID   `json:"base_commit"`
 	Runtime    string   `json:"runtime,omitempty"`
 	Format     string   `json:"format"`
-	Commit     string   `json:"commit"`
-	Landed     string   `json:"landed"`
+	Commit     git.ID   `json:"commit"`
+	Landed     git.ID   `json:"landed"`
 	Exclude    []string `json:"exclude,omitempty"`
 	Collect    []string `json:"collect,omitempty"`
 }
@@ -80,7 +81,7 @@ func (e *Engine) Rescue(ctx context.Context, w Worktree, source Source) (work Wo
 				return err
 			}
 		}
-		asLeft := link.Checkout{Format: w.Format, Commit: w.Commit, Exclude: w.Exclude, Rescue: true}
+		asLeft := link.Checkout{Format: w.Format, Commit: string(w.Commit), Exclude: w.Exclude, Rescue: true}
 		if _, err := box.ask(ctx, link.Request{Checkout: &asLeft}); err != nil {
 			return err
 		}
@@ -130,7 +131,7 @@ func (b *Base) resume(ctx context.Context, box *box, job Job) error {
 		if err := box.importPack(ctx, b.spec.Format, pack); err != nil {
 			return err
 		}
-		_, err := box.ask(ctx, link.Request{Overlay: job.Draft.Tree})
+		_, err := box.ask(ctx, link.Request{Overlay: string(job.Draft.Tree)})
 		return err
 	})
 }

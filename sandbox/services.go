@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/text/tail"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 const serviceTail = 2 << 10
@@ -38,7 +40,7 @@ func (b *box) startServices(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func (b *box) startService(ctx context.Context, s Service) error {
+func (b *box) startService(ctx context.Context, s policy.Service) error {
 	e := b.engine
 	image, err := e.inspectImage(ctx, s.Image)
 	if err != nil {
@@ -60,9 +62,13 @@ func (b *box) startService(ctx context.Context, s Service) error {
 	if s.Command != "" {
 		argv = shell(s.Command)
 	}
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		env = append(env, name+"="+s.Env[name])
+	}
 	run := func(ctx context.Context, argv []string, output *tail.Buffer) (int, error) {
 		reply, err := server.call(ctx, exchange{
-			request: link.Request{Run: &link.Run{Argv: argv, Env: s.Env, Dir: cmp.Or(image.dir, "/"), Shared: true}},
+			request: link.Request{Run: &link.Run{Argv: argv, Env: env, Dir: cmp.Or(image.dir, "/"), Shared: true}},
 			take:    func(_ link.Kind, data []byte) { _, _ = output.Write(data) },
 		})
 		return reply.Status, err

@@ -7,12 +7,13 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
-func boxWithService(t *testing.T, s Service) (*box, error) {
+func boxWithService(t *testing.T, s policy.Service) (*box, error) {
 	t.Helper()
 	s.Alias, s.Image = "db", testimage.Shell(t)
-	e := openEngine(t, func(c *Config) { c.Services = []Service{s} })
+	e := openEngine(t, func(c *Config) { c.Services = []policy.Service{s} })
 	return e.startBox(t.Context(), boxSpec{role: roleCheck, image: s.Image, user: defaultUser, bare: true})
 }
 
@@ -21,7 +22,7 @@ func TestAServiceThatIsNeverReadyIsGivenUpOn(t *testing.T) {
 	defer func(usual time.Duration) { readyWithin = usual }(readyWithin)
 	readyWithin = 200 * time.Millisecond
 	for _, ready := range []string{"false", "sleep 100000"} {
-		if _, err := boxWithService(t, Service{Command: "sleep 100000", Ready: ready}); err == nil || !strings.Contains(err.Error(), "service db: it was not ready after 200ms") {
+		if _, err := boxWithService(t, policy.Service{Command: "sleep 100000", Ready: ready}); err == nil || !strings.Contains(err.Error(), "service db: it was not ready after 200ms") {
 			t.Errorf("%s: got %v", ready, err)
 		}
 	}
@@ -29,7 +30,7 @@ func TestAServiceThatIsNeverReadyIsGivenUpOn(t *testing.T) {
 
 func TestAServiceThatEndedWhileItsBoxWaitedStartsAfresh(t *testing.T) {
 	t.Parallel()
-	b, err := boxWithService(t, Service{Command: "touch /tmp/up; until test -e /tmp/die; do sleep 0.05; done", Ready: "test -e /tmp/up", Init: "grep -w db /etc/hosts"})
+	b, err := boxWithService(t, policy.Service{Command: "touch /tmp/up; until test -e /tmp/die; do sleep 0.05; done", Ready: "test -e /tmp/up", Init: "grep -w db /etc/hosts"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
@@ -28,13 +29,13 @@ var ErrNoImage = errors.New("the engine has no image")
 // Source is the host's private repository.
 type Source interface {
 	// Pack writes the objects of commit want that commit have lacks; all, if have is "".
-	Pack(ctx context.Context, w io.Writer, want, have string) error
+	Pack(ctx context.Context, w io.Writer, want, have git.ID) error
 	// Shallow lists the commits whose parents it does not hold.
-	Shallow(ctx context.Context) ([]string, error)
+	Shallow(ctx context.Context) ([]git.ID, error)
 	// Contains reports whether it holds ancestor, as an ancestor of commit.
-	Contains(ctx context.Context, commit, ancestor string) (bool, error)
+	Contains(ctx context.Context, commit, ancestor git.ID) (bool, error)
 	// Receive takes a box's pack of the objects that tree has and commit base lacks.
-	Receive(ctx context.Context, pack io.Reader, size int64, tree, base string) error
+	Receive(ctx context.Context, pack io.Reader, size int64, tree, base git.ID) error
 }
 
 // Route serves the connections that a command makes to RouteAddr.
@@ -76,12 +77,12 @@ type Terminal struct {
 
 // Job is what one box does.
 type Job struct {
-	Commit string
+	Commit git.ID
 	Files  []File // laid over the commit
 	Command
 
 	// For agent boxes.
-	Landed  string   // the commit that must stay in the worktree's history
+	Landed  git.ID   // the commit that must stay in the worktree's history
 	Exclude []string // workspace paths to leave out of the tree
 	Collect []string // files and folders to bring back beside the tree
 	Hide    []string // tracked files that the command does not find; the tree lacks them too
@@ -139,7 +140,7 @@ func (r Result) String() string {
 
 // Work is what an agent left in the worktree.
 type Work struct {
-	Tree     string   `json:"tree"` // held by the Source; "" when Failure says why there is none
+	Tree     git.ID   `json:"tree"` // held by the Source; "" when Failure says why there is none
 	Failure  string   `json:"failure,omitempty"`
 	Wrecked  string   `json:"wrecked,omitempty"`  // what the agent did to the git folder or its history
 	Messages []string `json:"messages,omitempty"` // of the agent's own commits
@@ -147,15 +148,4 @@ type Work struct {
 	Dropped  bool     `json:"dropped,omitempty"`  // some of them were past the limits
 	Strays   []Stray  `json:"strays,omitempty"`   // edits that Tree lacks; the worktree has been rolled back
 	Ignored  []string `json:"ignored,omitempty"`  // files that the agent added by force, which Tree lacks too
-}
-
-// Service is a server that starts fresh beside every box, in its network namespace.
-type Service struct {
-	Alias   string // a host name for 127.0.0.1
-	Image   string
-	User    string // "" for the image's
-	Env     []string
-	Command string // for sh -c; "" for the image's own
-	Ready   string // run in the service's box until it succeeds
-	Init    string // then run in the workspace of the box that it serves
 }

@@ -20,7 +20,7 @@ func TestABoxIsNeverRootAndCanAlwaysWork(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, imageOfUser(t, name))
 			work := f.agent(f.prepare(), `test "$(id -u)" = `+uid+`; touch ~/x /tmp/x; git config --global a.b c; echo new > a; git commit -qam Mine`)
-			if len(work.Messages) != 1 || f.Git("show", work.Tree+":a") != "new" {
+			if len(work.Messages) != 1 || f.Git("show", string(work.Tree)+":a") != "new" {
 				t.Errorf("work: %+v", work)
 			}
 		})

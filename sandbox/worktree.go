@@ -5,6 +5,7 @@ import (
 
 	"github.com/docker/docker/api/types/volume"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
 
@@ -16,7 +17,7 @@ const manyFiles = 2000
 // are set from the host's commit each time.
 type worktree struct {
 	volume string
-	holds  string // the commit whose files it is known to hold, or ""
+	holds  git.ID // the commit whose files it is known to hold, or ""
 	used   *box   // the last box that ran an agent on it
 	next   *pending
 }
@@ -43,7 +44,7 @@ func (b *Base) Rollback() {
 
 // Holds tells the Base that commit has exactly the tree that Agent last
 // returned, which saves the next box from comparing every file.
-func (b *Base) Holds(commit string) {
+func (b *Base) Holds(commit git.ID) {
 	if b.worktree != nil {
 		b.worktree.holds = commit
 	}

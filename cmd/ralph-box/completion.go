@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 )
 
 var completions = map[string]func(topic) string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}
@@ -26,14 +28,12 @@ func (h *host) completionCommand() *cli.Command {
 	}
 }
 
-func singleQuoted(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
 // bashCompletion needs nothing newer than bash 3.2. Where it offers nothing, bash offers files.
 func bashCompletion(root topic) string {
 	var paths []string
 	var cases strings.Builder
 	for _, t := range root.all() {
-		paths = append(paths, singleQuoted(t.path))
+		paths = append(paths, shellword.Quote(t.path))
 		commands, flags := "", "--help"
 		for _, sub := range t.commands {
 			commands += " " + sub.name()
@@ -41,7 +41,7 @@ func bashCompletion(root topic) string {
 		for _, o := range t.options {
 			flags += " " + dashed(o.name)
 		}
-		fmt.Fprintf(&cases, "\t%s) commands=%s flags=%s ;;\n", singleQuoted(t.path), singleQuoted(strings.TrimSpace(commands)), singleQuoted(flags))
+		fmt.Fprintf(&cases, "\t%s) commands=%s flags=%s ;;\n", shellword.Quote(t.path), shellword.Quote(strings.TrimSpace(commands)), shellword.Quote(flags))
 	}
 	return `_ralph_box() {
 	local cur=${COMP_WORDS[COMP_CWORD]} path='' next i commands flags
@@ -77,14 +77,14 @@ func zshCompletion(root topic) string {
 				if o.placeholder != "" {
 					spec = "*" + dashed(o.name) + "=[" + escape(o.usage) + "]:" + escape(o.placeholder) + ":_files"
 				}
-				b.WriteString(" \\\n\t\t" + singleQuoted(spec))
+				b.WriteString(" \\\n\t\t" + shellword.Quote(spec))
 			}
 			b.WriteString(" \\\n\t\t'--help[show help]' '*:argument:_files'\n}\n")
 			continue
 		}
 		b.WriteString("\tlocal -a choices=(\n")
 		for _, sub := range t.commands {
-			fmt.Fprintf(&b, "\t\t%s\n", singleQuoted(sub.name()+":"+sub.usage))
+			fmt.Fprintf(&b, "\t\t%s\n", shellword.Quote(sub.name()+":"+sub.usage))
 		}
 		b.WriteString("\t)\n\tif ((CURRENT == 2)); then\n\t\t_describe command choices\n\t\treturn\n\tfi\n\tshift words\n\t((CURRENT--))\n\tcase $words[1] in\n")
 		for _, sub := range t.commands {

@@ -104,11 +104,11 @@ func (h *host) showDiff(ctx context.Context, run record.Run, o diffOptions) erro
 
 // changes picks what to show, and says how to put it when that is nothing.
 func (o diffOptions) changes(ctx context.Context, run record.Run, repo *git.Private, s record.State) (list []report.Change, none string, err error) {
-	one := func(title, from, to string) []report.Change {
+	one := func(title string, from, to git.ID) []report.Change {
 		if to == "" || to == from {
 			return nil
 		}
-		return []report.Change{{Title: title, From: git.ID(from), To: git.ID(to)}}
+		return []report.Change{{Title: title, From: from, To: to}}
 	}
 	if o.landed {
 		return one("verified work", s.Baseline, s.Landed.Commit), "has landed nothing", nil

@@ -34,7 +34,7 @@ func TestDiffOutputAppliesByteForByte(t *testing.T) {
 		observe(t, run, "diff", run.ID, flag, "--output", patch)
 		run.Repo.Git("apply", "--index", patch)
 	}
-	want := run.Repo.Git("--git-dir", run.Path(record.PrivateRepo), "rev-parse", run.State.Work.Commit+"^{tree}")
+	want := run.Repo.Git("--git-dir", run.Path(record.PrivateRepo), "rev-parse", string(run.State.Work.Commit)+"^{tree}")
 	if got := run.Repo.Git("write-tree"); got != want || run.Repo.Read("logo.bin") != recordtest.Binary {
 		t.Errorf("the patches gave tree %s, want %s", got, want)
 	}

@@ -30,7 +30,7 @@ func hiddenRun(ctx context.Context, store record.Store, checkout *git.Checkout, 
 			continue
 		}
 		state, err := run.State()
-		if err != nil || !holds(ctx, checkout, git.ID(state.Baseline)) {
+		if err != nil || !holds(ctx, checkout, state.Baseline) {
 			continue
 		}
 		if damage != nil {
@@ -65,7 +65,7 @@ func (h *host) mendStatuses(ctx context.Context) {
 		if state.Landing != nil {
 			onBranch = state.Landing.From
 		}
-		if err != nil || !holds(ctx, checkout, git.ID(cmp.Or(onBranch, state.Baseline))) {
+		if err != nil || !holds(ctx, checkout, cmp.Or(onBranch, state.Baseline)) {
 			continue
 		}
 		if run.MendStatus(checkout.Root(), checkout.CommonDir()) == nil {

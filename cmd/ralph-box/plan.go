@@ -73,7 +73,7 @@ func (h *host) findPlan(c *cli.Context) (name, file string, err error) {
 		return "", "", err
 	}
 	name = cfg.Work.Plan
-	if name != "" && cfg.Origins["plan"].Layer != policy.FromProject {
+	if name != "" && cfg.LayerOf(policy.KeyPlan) != policy.FromProject {
 		return name, name, nil
 	}
 	found := plan.Find(os.DirFS(root))

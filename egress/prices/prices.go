@@ -30,6 +30,44 @@ type Usage struct {
 // Prompt counts the input of every class.
 func (u Usage) Prompt() int64 { return u.Input + u.CacheRead + u.CacheWrite + u.CacheWriteLong }
 
+// Tokens is u as it is reported: without the searches, and with cache writes of both lifetimes together.
+func (u Usage) Tokens() Tokens {
+	return Tokens{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite + u.CacheWriteLong}
+}
+
+// Tokens counts tokens by class, as logs and records show them. No class includes another.
+type Tokens struct {
+	Input      int64 `json:"input"`
+	Output     int64 `json:"output"`
+	CacheRead  int64 `json:"cache_read"`
+	CacheWrite int64 `json:"cache_write"`
+}
+
+// Plus adds two counts, class by class.
+func (t Tokens) Plus(other Tokens) Tokens {
+	t.Input += other.Input
+	t.Output += other.Output
+	t.CacheRead += other.CacheRead
+	t.CacheWrite += other.CacheWrite
+	return t
+}
+
+// Rates is the price that a user gives for a model, in dollars a million tokens.
+type Rates struct {
+	Input      float64 `json:"input" toml:"input"`
+	Output     float64 `json:"output" toml:"output"`
+	CacheRead  float64 `json:"cache_read" toml:"cache_read"`
+	CacheWrite float64 `json:"cache_write" toml:"cache_write"`
+}
+
+// WithCacheRates fills in the cache rates that are 0, so that leaving one out never makes tokens free:
+// a read costs as much as input, and a write twice as much.
+func (r Rates) WithCacheRates() Rates {
+	r.CacheRead = cmp.Or(r.CacheRead, r.Input)
+	r.CacheWrite = cmp.Or(r.CacheWrite, 2*r.Input)
+	return r
+}
+
 // Price is what a model charges.
 type Price struct {
 	// Dollars for a million tokens.

@@ -39,7 +39,7 @@ func Choose(cfg policy.Config, env environ.List) (*Set, error) {
 		RequireHooks: a.RequireHooks, HostedSearch: a.HostedSearch, Getenv: env.Get,
 		Effort: a.Effort, Setup: a.Setup, MCP: a.MCP, Custom: a.Custom,
 		// A project's file cannot ask for the user's own MCP servers.
-		OwnMCP: a.MCP && cfg.Origins["mcp"].Layer != policy.FromProject,
+		OwnMCP: a.MCP && cfg.LayerOf(policy.KeyMCP) != policy.FromProject,
 	}
 	s := &Set{cfg: cfg, env: env, byChoice: map[choice]*Agent{}}
 	if main.Name == "" && main.Command == "" {
@@ -82,7 +82,7 @@ func (o options) forStep(step policy.Step) options {
 
 // FinalReview is the step of the reviewers that --review adds.
 func FinalReview(cfg policy.Config) policy.Step {
-	return policy.Step{Name: "review", Kind: "review", Agent: cfg.Mode.ReviewAgent, Model: cfg.Mode.ReviewModel}
+	return policy.Step{Name: "review", Kind: policy.KindReview, Agent: cfg.Mode.ReviewAgent, Model: cfg.Mode.ReviewModel}
 }
 
 func (s *Set) usualAgent() string {

@@ -53,7 +53,7 @@ func (s *Set) route(ctx context.Context, p egress.Provider) (egress.Route, error
 		// --upstream is the main agent's: another provider's key must not go there.
 		cfg.Agent.Upstream = ""
 		cfg.Origins = nil
-	} else if cfg.Agent.Upstream != "" && cfg.Origins["upstream"].Layer != policy.FromFlag && projectChose(cfg) {
+	} else if cfg.Agent.Upstream != "" && cfg.LayerOf(policy.KeyUpstream) != policy.FromFlag && projectChose(cfg) {
 		return route, hint.Errorf("name the agent or the upstream on the command line",
 			"the project's file chooses the agent, "+
 				"and with it which of your keys would go to the upstream in your configuration")
@@ -67,7 +67,7 @@ func (s *Set) route(ctx context.Context, p egress.Provider) (egress.Route, error
 	if err != nil {
 		return route, err
 	}
-	variableYields := fromVariable == "" || cfg.Origins["upstream"].Layer == policy.FromFlag
+	variableYields := fromVariable == "" || cfg.LayerOf(policy.KeyUpstream) == policy.FromFlag
 	route.AllowPlainHTTP = cfg.Agent.Upstream != "" && variableYields
 	return route, route.Check()
 }
@@ -111,7 +111,8 @@ func (s *Set) models(p egress.Provider) []string {
 
 // projectChose reports whether the project's file had a say in which agent runs.
 func projectChose(cfg policy.Config) bool {
-	return slices.ContainsFunc([]string{"agent", "agent_cmd", "provider"}, func(key string) bool {
-		return cfg.Origins[key].Layer == policy.FromProject
+	keys := []policy.Key{policy.KeyAgent, policy.KeyAgentCmd, policy.KeyProvider}
+	return slices.ContainsFunc(keys, func(key policy.Key) bool {
+		return cfg.LayerOf(key) == policy.FromProject
 	})
 }

@@ -8,7 +8,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 )
+
+// A draft's name is draftPrefix and the result of [rand.Text].
+const draftPrefix = ".tmp-"
+
+var draftName = regexp.MustCompile(`^` + regexp.QuoteMeta(draftPrefix) + `[A-Z2-7]{26,}$`)
+
+// IsDraft reports whether name, without its folder, is one that a file has until it is whole.
+// A crash can leave such a file behind.
+func IsDraft(name string) bool { return draftName.MatchString(name) }
 
 // Write replaces the file at path, whose folder must exist.
 func Write(path string, data []byte, perm fs.FileMode) error {
@@ -24,7 +34,7 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 // not followed.
 func WriteIn(root *os.Root, name string, data []byte, perm fs.FileMode) error {
 	dir := filepath.Dir(name)
-	tmp := filepath.Join(dir, ".tmp-"+rand.Text())
+	tmp := filepath.Join(dir, draftPrefix+rand.Text())
 	f, err := root.OpenFile(tmp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err

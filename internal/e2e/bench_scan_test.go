@@ -32,7 +32,7 @@ func BenchmarkScanForSecrets(b *testing.B) {
 	private, err := git.OpenPrivate(ctx, p.store.Run(r.RunID).Path(record.PrivateRepo), p.Env)
 	p.must(err)
 	const samples = 5
-	head, before := git.ID(r.Baseline), benchCPUSeconds()
+	head, before := r.Baseline, benchCPUSeconds()
 	scan := benchSeconds(samples, nil, func() {
 		extras, err := checkout.Extras(ctx, head)
 		p.must(err)

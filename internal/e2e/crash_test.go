@@ -79,9 +79,9 @@ func (c *crashRig) inspect() {
 	if state.Landing != nil && state.Landing.Pass != nil {
 		passes = append(passes, *state.Landing.Pass)
 	}
-	verified := c.tip == state.Baseline
+	verified := c.tip == string(state.Baseline)
 	for _, pass := range passes {
-		verified = verified || pass.Commit == c.tip && pass.ExitReason == record.Landed && len(pass.Checks) > 0 && pass.Checks[0].Green
+		verified = verified || string(pass.Commit) == c.tip && pass.ExitReason == record.Landed && len(pass.Checks) > 0 && pass.Checks[0].Green
 	}
 	if !verified {
 		c.t.Errorf("the branch is at %s, which no pass verified", c.tip)

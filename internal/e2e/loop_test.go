@@ -58,7 +58,7 @@ func TestEachRunContinuesTheBranchOfTheLast(t *testing.T) {
 
 	r := p.run(`echo "said $RALPH_ITEM"; touch .ralph/DONE; `+honest, "--max-iterations=1").ends(2, "max_iterations")
 	r.says("continuing from", "Pass 1 of 1: two", "said two", "check passed", "a false .ralph/DONE was removed")
-	if r.Baseline != first || r.Head != p.Git("rev-parse", "ralph/plan") || r.RemainingTasks != 1 || r.Iteration != 1 {
+	if string(r.Baseline) != first || string(r.Head) != p.Git("rev-parse", "ralph/plan") || r.RemainingTasks != 1 || r.Iteration != 1 {
 		t.Errorf("status: %s", r)
 	}
 	equal(t, p.landed("ralph/plan"), "one", "two")

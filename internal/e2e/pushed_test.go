@@ -17,5 +17,5 @@ func TestALocalBranchFollowsOneThatWasPushedFarAhead(t *testing.T) {
 	p.Git("switch", "--quiet", "main")
 	r := p.run(honest, "--push").ends(0, "complete")
 	equal(t, []int{r.Iteration}, 1)
-	equal(t, []string{f.Git("rev-parse", "ralph/plan"), p.Git("rev-parse", "ralph/plan~")}, r.Head, tip)
+	equal(t, []string{f.Git("rev-parse", "ralph/plan"), p.Git("rev-parse", "ralph/plan~")}, string(r.Head), tip)
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 )
 
 // nightTmux is a tmux server of the test's own, with one shell in the repository.
@@ -62,7 +63,7 @@ func (x *nightTmux) enter(line string) {
 func (x *nightTmux) start(args ...string) {
 	line := "exec ralph-box"
 	for _, arg := range args {
-		line += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		line += " " + shellword.Quote(arg)
 	}
 	script := filepath.Join(x.p.t.TempDir(), "command")
 	x.p.must(os.WriteFile(script, []byte(line), 0o600))

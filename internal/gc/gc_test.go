@@ -81,12 +81,12 @@ func TestOldWorkStaysUntilItIsSavedElsewhere(t *testing.T) {
 	must(err)
 	private, err := git.OpenPrivate(t.Context(), run.Path(record.PrivateRepo), run.Env)
 	must(err)
-	must(checkout.Keep(t.Context(), private, "kept", git.ID(work.Commit)))
+	must(checkout.Keep(t.Context(), private, "kept", work.Commit))
 	s.Kept = git.KeepPrefix + "kept"
 	want(false, "a landing kept under a ref")
 	s.Work = work
 	want(true, "unverified work on no branch")
-	run.Repo.Git("branch", s.Branch, work.Commit)
+	run.Repo.Git("branch", s.Branch, string(work.Commit))
 	want(false, "unverified work that the operator put on the branch")
 }
 

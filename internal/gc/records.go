@@ -73,14 +73,14 @@ func (c *collector) unsaved(ctx context.Context, status record.Status, s record.
 	if filepath.IsAbs(status.Repository) {
 		checkout, _ = git.Open(ctx, status.Repository, c.Env) // a repository that is gone has saved nothing
 	}
-	within := func(commit string, tip git.ID) bool {
+	within := func(commit, tip git.ID) bool {
 		if checkout == nil {
 			return false
 		}
-		holds, err := checkout.IsAncestor(ctx, git.ID(commit), tip)
+		holds, err := checkout.IsAncestor(ctx, commit, tip)
 		return err == nil && holds
 	}
-	saved := func(commit string) bool {
+	saved := func(commit git.ID) bool {
 		if checkout == nil {
 			return false
 		}
@@ -96,7 +96,7 @@ func (c *collector) unsaved(ctx context.Context, status record.Status, s record.
 			return "holds the work of an item that was set aside"
 		}
 	}
-	kept := s.Kept != "" && within(s.Landed.Commit, git.ID(s.Landed.Commit))
+	kept := s.Kept != "" && within(s.Landed.Commit, s.Landed.Commit)
 	if (s.Landing != nil || s.Kept != "") && !kept && !saved(s.Landed.Commit) {
 		return "holds verified work that did not land"
 	}

@@ -49,7 +49,6 @@ func BenchmarkLargeRepository(b *testing.B) {
 
 			ok(b, f.receive(p.String(), tree))
 			commit := must(f.p.Commit(ctx, tree, f.base, "work", nobody))
-			ok(b, f.p.SetRef(ctx, "work", commit))
 			must(f.p.Changes(ctx, f.base, commit))
 			ok(b, f.p.Pack(ctx, &strings.Builder{}, commit, f.base))
 			ok(b, f.c.Land(ctx, f.p, target, f.base, commit))

@@ -140,7 +140,7 @@ func TestStateOfTheCheckout(t *testing.T) {
 	f.Git("config", "--remove-section", "user")
 	who := must(f.c.Identity(ctx))
 	equal(t, who.Fallback, true)
-	ok(t, errOf(f.p.Commit(ctx, must(f.p.TreeOf(ctx, f.base)), "", "root", who)))
+	ok(t, errOf(f.p.Commit(ctx, f.treeOf(f.base), "", "root", who)))
 }
 
 func TestBranchNamesAgreeWithGit(t *testing.T) {

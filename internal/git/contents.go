@@ -46,7 +46,7 @@ func (c Contents) Files(ctx context.Context, commit ID) (files []Entry, err erro
 
 func entryOf(name, octalMode, id string) Entry {
 	mode, _ := strconv.ParseUint(octalMode, 8, 32) // git printed it
-	return Entry{name, uint32(mode), ID(id)}
+	return Entry{Name: name, Mode: uint32(mode), ID: ID(id)}
 }
 
 // Read streams each object to visit, in order. A missing one is an error.

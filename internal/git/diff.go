@@ -11,12 +11,10 @@ import (
 )
 
 // Change is a file, symlink or submodule that differs between two trees. The
-// side on which it is absent has zero values. A submodule has size 0.
+// side on which it is absent is the zero Entry. A submodule has size 0.
 type Change struct {
-	Path             string
-	OldMode, NewMode uint32
-	OldID, NewID     ID
-	OldSize, NewSize int64
+	Path     string
+	Old, New Entry
 }
 
 // Changes compares two commits or trees; "" is the empty tree. The result is
@@ -48,13 +46,13 @@ func (o *objects) changes(list []Change, from, to ID, dir string) ([]Change, err
 	}
 	for _, pair := range pairs {
 		c := Change{Path: path.Join(dir, cmp.Or(pair.before.Name, pair.after.Name))}
-		if c.OldMode, c.OldID, c.OldSize, err = o.leaf(pair.before); err != nil {
+		if c.Old, err = o.leaf(pair.before); err != nil {
 			return nil, err
 		}
-		if c.NewMode, c.NewID, c.NewSize, err = o.leaf(pair.after); err != nil {
+		if c.New, err = o.leaf(pair.after); err != nil {
 			return nil, err
 		}
-		if c.OldMode != c.NewMode || c.OldID != c.NewID {
+		if c.Old.Mode != c.New.Mode || c.Old.ID != c.New.ID {
 			list = append(list, c)
 		}
 		if list, err = o.changes(list, pair.before.subtree(), pair.after.subtree(), c.Path); err != nil {
@@ -65,17 +63,18 @@ func (o *objects) changes(list []Change, from, to ID, dir string) ([]Change, err
 }
 
 // leaf describes one side of a Change. A folder counts as absent.
-func (o *objects) leaf(e Entry) (mode uint32, id ID, size int64, err error) {
+func (o *objects) leaf(e Entry) (Entry, error) {
 	switch {
 	case e.Mode == ModeDir:
-		return 0, "", 0, nil
+		return Entry{}, nil
 	case !e.blob():
-		return e.Mode, e.ID, 0, nil
-	case e.regular() && e.Mode != ModeExecutable: // old trees have modes such as 100664
+		return e, nil
+	case e.IsFile() && e.Mode != ModeExecutable: // old trees have modes such as 100664
 		e.Mode = ModeFile
 	}
 	obj, err := o.info(e.ID, "")
-	return e.Mode, e.ID, obj.size, err
+	e.Size = obj.size
+	return e, err
 }
 
 type entryPair struct{ before, after Entry }
@@ -123,10 +122,10 @@ func (p *Private) Diff(ctx context.Context, w io.Writer, from, to ID) error {
 	}
 	var excluded []string
 	for _, c := range changes {
-		if max(c.OldSize, c.NewSize) <= maxPatched {
+		if max(c.Old.Size, c.New.Size) <= maxPatched {
 			continue
 		}
-		if _, err := fmt.Fprintf(w, "Large file %q differs: %d bytes before, %d after\n", c.Path, c.OldSize, c.NewSize); err != nil {
+		if _, err := fmt.Fprintf(w, "Large file %q differs: %d bytes before, %d after\n", c.Path, c.Old.Size, c.New.Size); err != nil {
 			return err
 		}
 		// A literal path would also hide a folder that took the file's place.

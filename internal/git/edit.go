@@ -10,24 +10,19 @@ import (
 	"strings"
 )
 
-// Edit is one change to a tree. Make it with [Set], [Delete] or [Restore].
+// Edit is one change to a tree. Make it with [Set] or [Restore].
 type Edit struct {
-	path    string
-	set     bool
-	data    []byte
-	restore bool
-	from    ID
+	Path string
+	Data []byte // what Path is to hold, if From is ""
+	From ID     // the commit or tree to restore Path from
 }
 
 // Set makes path a regular file that holds data, replacing whatever is in the
 // way. An executable file stays executable.
-func Set(path string, data []byte) Edit { return Edit{path: path, set: true, data: data} }
-
-// Delete removes the file or folder at path, if there is one.
-func Delete(path string) Edit { return Edit{path: path} }
+func Set(path string, data []byte) Edit { return Edit{Path: path, Data: data} }
 
 // Restore makes path what it is in another commit or tree, where it may be absent.
-func Restore(path string, from ID) Edit { return Edit{path: path, restore: true, from: from} }
+func Restore(path string, from ID) Edit { return Edit{Path: path, From: from} }
 
 // Edit applies edits in order to a commit or tree, and returns the new tree.
 // It reads and writes only the folders on the edited paths.
@@ -38,7 +33,7 @@ func (p *Private) Edit(ctx context.Context, tree ID, edits ...Edit) (ID, error) 
 	}
 	defer t.Close()
 	for _, edit := range edits {
-		parts, err := splitPath(edit.path)
+		parts, err := splitPath(edit.Path)
 		if err != nil {
 			return "", err
 		}
@@ -63,25 +58,23 @@ func (p *Private) Edit(ctx context.Context, tree ID, edits ...Edit) (ID, error) 
 
 // edited returns the entry that an edit asks for; the zero Entry is none.
 func (p *Private) edited(t *Tree, edit Edit) (Entry, error) {
-	if edit.restore {
-		root, err := t.objects.info(edit.from, "^{tree}")
+	if edit.From != "" {
+		root, err := t.objects.info(edit.From, "^{tree}")
 		if err != nil {
 			return Entry{}, err
 		}
 		t = &Tree{objects: t.objects, root: root.id, listed: t.listed}
 	}
-	e, err := t.Stat(edit.path)
+	e, err := t.Stat(edit.Path)
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return Entry{}, err
-	case edit.restore:
+	case edit.From != "":
 		return e, nil
-	case !edit.set:
-		return Entry{}, nil
 	case e.Mode != ModeExecutable:
 		e.Mode = ModeFile
 	}
-	e.ID, err = p.writeObject("blob", edit.data, t.root)
+	e.ID, err = p.writeObject("blob", edit.Data, t.root)
 	return e, err
 }
 
@@ -109,7 +102,7 @@ func (p *Private) graft(t *Tree, dir ID, parts []string, leaf Entry) (ID, error)
 		return dir, nil
 	}
 	if leaf.ID != "" {
-		entries = append(entries, Entry{parts[0], leaf.Mode, leaf.ID})
+		entries = append(entries, Entry{Name: parts[0], Mode: leaf.Mode, ID: leaf.ID})
 	}
 	if len(entries) == 0 {
 		return "", nil

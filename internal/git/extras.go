@@ -89,7 +89,7 @@ func (m module) files(ctx context.Context, withSizes bool, visit func(e Entry, s
 			}
 			mode, _ := strconv.ParseUint(f[0], 8, 32)
 			size, _ := strconv.ParseInt(f[len(f)-1], 10, 64)
-			visit(Entry{name, uint32(mode), ID(f[2])}, size)
+			visit(Entry{Name: name, Mode: uint32(mode), ID: ID(f[2])}, size)
 		}
 	})
 }
@@ -101,9 +101,9 @@ func (c *Checkout) collect(ctx context.Context, x *Extras, m module) error {
 		switch {
 		case e.Mode == ModeSubmodule:
 			links = append(links, e)
-		case e.regular() && e.Name == ".gitmodules":
+		case e.IsFile() && e.Name == ".gitmodules":
 			gitmodules = e.ID
-		case e.regular() && path.Base(e.Name) == ".gitattributes":
+		case e.IsFile() && path.Base(e.Name) == ".gitattributes":
 			attributes = append(attributes, e)
 		}
 	})

@@ -71,15 +71,27 @@ const (
 	ModeSubmodule  uint32 = 0o160000
 )
 
-// Entry is one entry of a tree.
+// modeType masks the bits of a mode that say what kind of entry it is.
+const modeType uint32 = 0o170000
+
+// Entry is one entry of a tree. The zero Entry is an absent one.
 type Entry struct {
 	Name string
 	Mode uint32
 	ID   ID
+	Size int64 // set only for the files and symlinks of a [Change]
 }
 
-func (e Entry) regular() bool { return e.Mode&0o170000 == 0o100000 }
-func (e Entry) blob() bool    { return e.regular() || e.Mode == ModeSymlink }
+// IsFile reports whether e is a regular file.
+func (e Entry) IsFile() bool { return e.Mode&modeType == ModeFile&modeType }
+
+// IsDir reports whether e is a folder.
+func (e Entry) IsDir() bool { return e.Mode&modeType == ModeDir }
+
+// IsLink reports whether e is a symlink.
+func (e Entry) IsLink() bool { return e.Mode&modeType == ModeSymlink }
+
+func (e Entry) blob() bool { return e.IsFile() || e.Mode == ModeSymlink }
 
 // subtree returns the entry's id if it is a folder.
 func (e Entry) subtree() ID {

@@ -154,3 +154,11 @@ func plantHooks(r *gittest.Repo, program string) {
 	}
 	r.Git("config", "core.fsmonitor", program)
 }
+
+// treeOf returns the tree of a commit in the private repository.
+func (f *fixture) treeOf(commit ID) ID {
+	return ID(f.private().Git("rev-parse", string(commit)+"^{tree}"))
+}
+
+// removal is an edit that deletes a path, by restoring it from the empty tree.
+func (f *fixture) removal(name string) Edit { return Restore(name, ID(f.private().Git("mktree"))) }

@@ -67,7 +67,7 @@ func (m module) collectLFS(ctx context.Context, x *Extras, attributes []Entry) e
 	}
 	var candidates []Entry
 	err = m.files(ctx, true, func(e Entry, size int64) {
-		if e.regular() && size >= minPointerSize && size <= maxPointerSize && hasAnyPrefix(e.Name, dirs...) {
+		if e.IsFile() && size >= minPointerSize && size <= maxPointerSize && hasAnyPrefix(e.Name, dirs...) {
 			candidates = append(candidates, e)
 		}
 	})

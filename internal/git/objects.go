@@ -194,7 +194,7 @@ func parseTree(data []byte, hashSize int) ([]Entry, error) {
 		if err != nil || len(rest) < hashSize || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
 			return nil, fmt.Errorf("a tree %w", errMalformed)
 		}
-		entries = append(entries, Entry{name, uint32(mode), ID(hex.EncodeToString(rest[:hashSize]))})
+		entries = append(entries, Entry{Name: name, Mode: uint32(mode), ID: ID(hex.EncodeToString(rest[:hashSize]))})
 		data = rest[hashSize:]
 	}
 	return entries, nil

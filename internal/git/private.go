@@ -104,15 +104,6 @@ func (p *Private) IsAncestor(ctx context.Context, ancestor, commit ID) (bool, er
 	return p.git.isAncestor(ctx, ancestor, commit)
 }
 
-// TreeOf returns a commit's tree.
-func (p *Private) TreeOf(ctx context.Context, commit ID) (ID, error) {
-	if err := checkIDs(commit); err != nil {
-		return "", err
-	}
-	out, err := p.git.output(ctx, "rev-parse", "--verify", string(commit)+"^{tree}")
-	return ID(out), err
-}
-
 // Tree opens a commit or tree for reading.
 func (p *Private) Tree(ctx context.Context, id ID) (*Tree, error) { return p.git.tree(ctx, id) }
 
@@ -149,52 +140,9 @@ func (r runner) pack(ctx context.Context, w io.Writer, revs string) error {
 	return r.stream(ctx, strings.NewReader(revs), w, "pack-objects", "--revs", "--stdout", "--quiet", "--window=0", "--delta-base-offset")
 }
 
-const namedRefs = "refs/run/"
-
 func refName(prefix, name string) (string, error) {
 	if !validRef(name) {
 		return "", fmt.Errorf("%q is not a valid name for a ref", name)
 	}
 	return prefix + name, nil
-}
-
-// SetRef gives an object a name, such as "work" or "aside/3".
-func (p *Private) SetRef(ctx context.Context, name string, id ID) error {
-	ref, err := refName(namedRefs, name)
-	if err = errors.Join(err, checkIDs(id)); err != nil {
-		return err
-	}
-	if err := p.git.write(ctx, nil, "update-ref", "--no-deref", ref, string(id)); err != nil {
-		return err
-	}
-	return p.sync(filepath.Dir(ref))
-}
-
-// Ref returns the object with a name, or "".
-func (p *Private) Ref(ctx context.Context, name string) (ID, error) {
-	if _, err := refName(namedRefs, name); err != nil {
-		return "", err
-	}
-	refs, err := p.Refs(ctx)
-	return refs[name], err
-}
-
-// DeleteRef removes a name, if it exists.
-func (p *Private) DeleteRef(ctx context.Context, name string) error {
-	ref, err := refName(namedRefs, name)
-	if err != nil {
-		return err
-	}
-	return p.git.write(ctx, nil, "update-ref", "--no-deref", "-d", ref)
-}
-
-// Refs returns everything that SetRef has named.
-func (p *Private) Refs(ctx context.Context) (map[string]ID, error) {
-	out, err := p.git.output(ctx, "for-each-ref", "--format=%(objectname) %(refname)", namedRefs)
-	refs := map[string]ID{}
-	for _, line := range fields(out, "\n") {
-		id, name, _ := strings.Cut(line, " "+namedRefs)
-		refs[name] = ID(id)
-	}
-	return refs, err
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -56,7 +57,7 @@ func TestRoundTripFromEveryKindOfCheckout(t *testing.T) {
 			ok(t, f.receive(pack, tree))
 			changes := must(f.p.Changes(ctx, f.base, tree))
 			equal(t, len(changes), 1)
-			equal(t, changes[0], Change{Path: odd, NewMode: ModeFile, NewID: ID(box.Git("rev-parse", ":"+odd)), NewSize: 9})
+			equal(t, changes[0], Change{Path: odd, New: Entry{Name: path.Base(odd), Mode: ModeFile, ID: ID(box.Git("rev-parse", ":"+odd)), Size: 9}})
 
 			commit := must(f.p.Commit(ctx, tree, f.base, "work", must(f.c.Identity(ctx))))
 			ok(t, f.c.CreateBranch(ctx, "ralph/x", f.base))
@@ -104,18 +105,18 @@ func TestEditAndChangesAgreeWithGit(t *testing.T) {
 	ctx, f := t.Context(), setup(t)
 	random := rand.New(rand.NewPCG(1, 2))
 	paths := []string{"a.txt", "a", "a/b", "a-b", "dir", "dir/b.txt", "dir/b.txt/c", "dir.x", "д и/р"}
-	tree := must(f.p.TreeOf(ctx, f.base))
+	tree := f.treeOf(f.base)
 	for i := range 30 {
 		name := paths[random.IntN(len(paths))]
-		edit := []Edit{Set(name, fmt.Append(nil, i)), Set(name, nil), Delete(name), Restore(name, f.base)}[random.IntN(4)]
+		edit := []Edit{Set(name, fmt.Append(nil, i)), Set(name, nil), f.removal(name), Restore(name, f.base)}[random.IntN(4)]
 		next := must(f.p.Edit(ctx, tree, edit))
 		var got string
 		for _, c := range must(f.p.Changes(ctx, tree, next)) {
 			got += c.Path + "\x00"
 		}
 		equal(t, got, f.private().Git("diff-tree", "-r", "-z", "--name-only", string(tree), string(next)))
-		if edit.set {
-			equal(t, f.private().Git("cat-file", "blob", string(next)+":"+name), string(edit.data))
+		if edit.From == "" {
+			equal(t, f.private().Git("cat-file", "blob", string(next)+":"+name), string(edit.Data))
 		}
 		tree = next
 	}
@@ -123,32 +124,25 @@ func TestEditAndChangesAgreeWithGit(t *testing.T) {
 	for _, name := range []string{"a.txt", "a", "a-b", "dir", "dir.x", "д и"} {
 		undo = append(undo, Restore(name, f.base))
 	}
-	equal(t, must(f.p.Edit(ctx, tree, undo...)), must(f.p.TreeOf(ctx, f.base)))
-	empty := must(f.p.Edit(ctx, f.base, Delete("a.txt"), Delete("dir/b.txt"), Delete(".gitignore")))
+	equal(t, must(f.p.Edit(ctx, tree, undo...)), f.treeOf(f.base))
+	empty := must(f.p.Edit(ctx, f.base, f.removal("a.txt"), f.removal("dir/b.txt"), f.removal(".gitignore")))
 	equal(t, string(empty), f.Git("mktree"))
 	f.private().Git("fsck", "--strict")
 	is(t, errOf(f.p.Edit(ctx, tree, Set("x/.GIT/config", nil))), ErrOutside)
 }
 
-func TestRefsLogAndDiff(t *testing.T) {
+func TestLogAndDiff(t *testing.T) {
 	t.Parallel()
 	ctx, f := t.Context(), setup(t)
 	tree := must(f.p.Edit(ctx, f.base, Set("a.txt", []byte("é\n"))))
 	one := must(f.p.Commit(ctx, tree, f.base, "-Add é\n\nWhy.\n\nRalph-Run: r1\nRalph-Pass: 2", nobody))
-	two := f.work(one, Delete("dir"))
+	two := f.work(one, f.removal("dir"))
 	equal(t, fmt.Sprint(must(f.p.Log(ctx, f.base, two))), fmt.Sprintf("[{%s -Add é map[Ralph-Pass:2 Ralph-Run:r1]} {%s work map[]}]", one, two))
 	var out strings.Builder
 	ok(t, f.p.Diff(ctx, &out, f.base, tree))
 	equal(t, strings.HasSuffix(out.String(), "-a\n+é\n"), true)
 	ok(t, f.p.DiffStat(ctx, &out, f.base, two))
 	equal(t, strings.Contains(out.String(), "2 files changed"), true)
-
-	ok(t, f.p.SetRef(ctx, "aside/1", two))
-	equal(t, must(f.p.Ref(ctx, "aside/1")), two)
-	equal(t, must(f.p.Ref(ctx, "aside")), "")
-	ok(t, f.p.DeleteRef(ctx, "aside/1"))
-	equal(t, len(must(f.p.Refs(ctx))), 0)
-	says(t, f.p.SetRef(ctx, "../heads/x", two), "not a valid")
 }
 
 func TestCommitIsSignedWithTheOperatorsKey(t *testing.T) {

@@ -50,7 +50,9 @@ func (p *rawPack) tree(entries ...Entry) ID {
 	return ID(fmt.Sprintf("%x", objectSum("tree", data)))
 }
 
-func (p *rawPack) file(name string) ID { return p.tree(Entry{name, ModeFile, p.blob("x")}) }
+func (p *rawPack) file(name string) ID {
+	return p.tree(Entry{Name: name, Mode: ModeFile, ID: p.blob("x")})
+}
 
 func (p *rawPack) String() string {
 	data := append(binary.BigEndian.AppendUint32([]byte("PACK\x00\x00\x00\x02"), p.count), p.body.Bytes()...)
@@ -63,7 +65,7 @@ func (p *rawPack) nest(levels int, names ...string) ID {
 	for range levels {
 		var entries []Entry
 		for _, name := range names {
-			entries = append(entries, Entry{name, ModeDir, id})
+			entries = append(entries, Entry{Name: name, Mode: ModeDir, ID: id})
 		}
 		id = p.tree(entries...)
 	}
@@ -92,7 +94,7 @@ func TestReceiveRefusesHostilePacksAndKeepsNothing(t *testing.T) {
 		{"long name", "too long", func(p *rawPack) ID { return p.file(strings.Repeat("n", 256)) }},
 		{"one blob many times", "too large", func(p *rawPack) ID {
 			blob := p.blob(strings.Repeat("x", 600<<10))
-			return p.tree(Entry{"a", ModeFile, blob}, Entry{"b", ModeFile, blob})
+			return p.tree(Entry{Name: "a", Mode: ModeFile, ID: blob}, Entry{Name: "b", Mode: ModeFile, ID: blob})
 		}},
 		{"too many objects", "501 objects", func(p *rawPack) ID { p.count = 499; return p.file("f") }},
 		{".git", "hasDotgit", func(p *rawPack) ID { return p.file(".git") }},
@@ -101,13 +103,15 @@ func TestReceiveRefusesHostilePacksAndKeepsNothing(t *testing.T) {
 		{"..", "hasDotdot", func(p *rawPack) ID { return p.file("..") }},
 		{"slash", "fullPathname", func(p *rawPack) ID { return p.file("a/b") }},
 		{"duplicate", "duplicateEntries", func(p *rawPack) ID {
-			return p.tree(Entry{"a", ModeSymlink, p.blob("/tmp")}, Entry{"a", ModeDir, p.file("f")})
+			return p.tree(Entry{Name: "a", Mode: ModeSymlink, ID: p.blob("/tmp")}, Entry{Name: "a", Mode: ModeDir, ID: p.file("f")})
 		}},
-		{"linked .gitmodules", "gitmodulesSymlink", func(p *rawPack) ID { return p.tree(Entry{".gitmodules", ModeSymlink, p.blob("x")}) }},
-		{"setuid", "mode", func(p *rawPack) ID { return p.tree(Entry{"a", 0o104755, p.blob("x")}) }},
-		{"long symlink", "target", func(p *rawPack) ID { return p.tree(Entry{"a", ModeSymlink, p.blob(strings.Repeat("x", 5000))}) }},
-		{"empty folder", "empty folder", func(p *rawPack) ID { return p.tree(Entry{"a", ModeDir, p.tree()}) }},
-		{"missing blob", "expected object", func(p *rawPack) ID { return p.tree(Entry{"a", ModeFile, absent}) }},
+		{"linked .gitmodules", "gitmodulesSymlink", func(p *rawPack) ID { return p.tree(Entry{Name: ".gitmodules", Mode: ModeSymlink, ID: p.blob("x")}) }},
+		{"setuid", "mode", func(p *rawPack) ID { return p.tree(Entry{Name: "a", Mode: 0o104755, ID: p.blob("x")}) }},
+		{"long symlink", "target", func(p *rawPack) ID {
+			return p.tree(Entry{Name: "a", Mode: ModeSymlink, ID: p.blob(strings.Repeat("x", 5000))})
+		}},
+		{"empty folder", "empty folder", func(p *rawPack) ID { return p.tree(Entry{Name: "a", Mode: ModeDir, ID: p.tree()}) }},
+		{"missing blob", "expected object", func(p *rawPack) ID { return p.tree(Entry{Name: "a", Mode: ModeFile, ID: absent}) }},
 		{"missing tree", "missing", func(p *rawPack) ID { p.file("f"); return absent }},
 		{"a blob for a tree", "it is a blob", func(p *rawPack) ID { return p.blob("x") }},
 		{"a commit for a tree", "it is a commit", func(*rawPack) ID { return f.base }},
@@ -139,9 +143,9 @@ func TestReceiveRefusesHostilePacksAndKeepsNothing(t *testing.T) {
 func TestReceiveRefusesDotGitFromFetchedHistory(t *testing.T) {
 	t.Parallel()
 	f := setup(t)
-	stored := must(f.p.writeObject("tree", formatTree([]Entry{{".Git", ModeFile, ID(f.Git("rev-parse", "HEAD:a.txt"))}}), f.base))
+	stored := must(f.p.writeObject("tree", formatTree([]Entry{{Name: ".Git", Mode: ModeFile, ID: ID(f.Git("rev-parse", "HEAD:a.txt"))}}), f.base))
 	var p rawPack
-	tree := p.tree(Entry{"sub", ModeDir, stored})
+	tree := p.tree(Entry{Name: "sub", Mode: ModeDir, ID: stored})
 	is(t, f.receive(p.String(), tree), ErrRefused)
 }
 
@@ -168,13 +172,13 @@ func TestReceiveKeepsOnlyTheTreesObjects(t *testing.T) {
 		var p rawPack
 		var entries []Entry
 		for i := range n {
-			entries = append(entries, Entry{fmt.Sprint(i), ModeFile, p.blob(fmt.Sprint(n, i))})
+			entries = append(entries, Entry{Name: fmt.Sprint(i), Mode: ModeFile, ID: p.blob(fmt.Sprint(n, i))})
 		}
 		extra, tree := p.blob("smuggled"), p.tree(entries...)
 		ok(t, f.receive(p.String(), tree))
 		equal(t, must(f.p.Has(t.Context(), extra)), false)
 		equal(t, must(f.p.Has(t.Context(), entries[n-1].ID)), true)
-		ok(t, f.p.SetRef(t.Context(), "tree", tree))
+		f.private().Git("update-ref", "refs/run/tree", string(tree))
 		f.private().Git("fsck", "--strict")
 	}
 }
@@ -195,7 +199,7 @@ func TestReceiveTakesAFileOverTheAllocationLimit(t *testing.T) {
 	f := setup(t)
 	var p rawPack
 	blob := p.blob(strings.Repeat("\x00", 21<<20))
-	tree := p.tree(Entry{"big", ModeFile, blob})
+	tree := p.tree(Entry{Name: "big", Mode: ModeFile, ID: blob})
 	ok(t, f.receive(p.String(), tree))
 	reader := must(f.p.Tree(t.Context(), tree))
 	defer reader.Close()
@@ -206,7 +210,7 @@ func TestReceiveTakesAFileOverTheAllocationLimit(t *testing.T) {
 }
 
 func FuzzParseTree(f *testing.F) {
-	f.Add(formatTree([]Entry{{"a b", ModeFile, ID(strings.Repeat("1", 40))}, {"d", ModeDir, ID(strings.Repeat("2", 40))}}))
+	f.Add(formatTree([]Entry{{Name: "a b", Mode: ModeFile, ID: ID(strings.Repeat("1", 40))}, {Name: "d", Mode: ModeDir, ID: ID(strings.Repeat("2", 40))}}))
 	f.Add([]byte("100644 a\x00short"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		entries, err := parseTree(data, 20)

@@ -49,6 +49,14 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("git %s: %s", e.Command, e.Stderr)
 }
 
+// Is matches [syscall.ENOSPC] and [syscall.EDQUOT] if git reported that the disk or the quota is full.
+func (e *Error) Is(target error) bool {
+	if target != syscall.ENOSPC && target != syscall.EDQUOT {
+		return false
+	}
+	return strings.Contains(strings.ToLower(e.Stderr), target.Error())
+}
+
 func exitedWith(err error, code int) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.ExitCode == code

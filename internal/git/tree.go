@@ -130,7 +130,7 @@ func (t *Tree) ReadFile(name string, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !e.regular() {
+	if !e.IsFile() {
 		return nil, fmt.Errorf("%q is %w", name, ErrNotRegular)
 	}
 	data, err := t.objects.read(e.ID, "blob", limit)

@@ -3,6 +3,8 @@ package record
 import (
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -32,20 +34,20 @@ type Pass struct {
 	CostUSD         float64   `json:"cost_usd"`          // metered
 	ExitReason      Outcome   `json:"exit_reason"`
 
-	Step         string   `json:"step"`
-	Task         *Task    `json:"task,omitempty"`
-	Grade        Grade    `json:"grade,omitempty"`
-	Tokens       Tokens   `json:"tokens"`
-	Models       []string `json:"models,omitempty"`             // those that served, by the gateway's word
-	EstimatedUSD float64  `json:"cost_estimated_usd,omitempty"` // the part of CostUSD that is an upper bound
-	AgentCostUSD *float64 `json:"agent_cost_usd,omitempty"`     // the agent's own figure
-	AgentError   string   `json:"agent_error,omitempty"`
-	Summary      string   `json:"summary,omitempty"` // the end of the agent's final message
-	WaitSeconds  float64  `json:"wait_seconds,omitempty"`
+	Step         string        `json:"step"`
+	Task         *Task         `json:"task,omitempty"`
+	Grade        Grade         `json:"grade,omitempty"`
+	Tokens       prices.Tokens `json:"tokens"`
+	Models       []string      `json:"models,omitempty"`             // those that served, by the gateway's word
+	EstimatedUSD float64       `json:"cost_estimated_usd,omitempty"` // the part of CostUSD that is an upper bound
+	AgentCostUSD *float64      `json:"agent_cost_usd,omitempty"`     // the agent's own figure
+	AgentError   string        `json:"agent_error,omitempty"`
+	Summary      string        `json:"summary,omitempty"` // the end of the agent's final message
+	WaitSeconds  float64       `json:"wait_seconds,omitempty"`
 
 	// Parent..Commit, in the private repository, is the pass's work, landed or not.
-	Parent       string           `json:"parent,omitempty"`
-	Commit       string           `json:"commit,omitempty"`
+	Parent       git.ID           `json:"parent,omitempty"`
+	Commit       git.ID           `json:"commit,omitempty"`
 	Checks       []Check          `json:"checks,omitempty"`
 	Refusals     []policy.Refusal `json:"refusals,omitempty"`
 	Notices      []policy.Notice  `json:"notices,omitempty"`
@@ -53,14 +55,6 @@ type Pass struct {
 	Notes        []string         `json:"notes,omitempty"`        // ticks undone, a false DONE, and the like
 	Findings     []string         `json:"findings,omitempty"`
 	Screenshots  []string         `json:"screenshots,omitempty"` // relative to the run's folder
-}
-
-// Tokens counts a pass's tokens. No class includes another.
-type Tokens struct {
-	Input      int64 `json:"input"`
-	Output     int64 `json:"output"`
-	CacheRead  int64 `json:"cache_read"`
-	CacheWrite int64 `json:"cache_write"`
 }
 
 // Check is one box's verdict.

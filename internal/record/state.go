@@ -1,6 +1,7 @@
 package record
 
 import (
+	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/policy"
@@ -14,9 +15,9 @@ type State struct {
 
 	Branch    string   `json:"branch"`
 	Origin    string   `json:"origin"`        // the branch that the checkout was on; "" if detached
-	Fork      string   `json:"fork"`          // where the branch's own commits begin, over all runs
-	Tip       string   `json:"tip"`           // the branch before this run; "" if it did not exist
-	Baseline  string   `json:"baseline"`      // what this run started from
+	Fork      git.ID   `json:"fork"`          // where the branch's own commits begin, over all runs
+	Tip       git.ID   `json:"tip"`           // the branch before this run; "" if it did not exist
+	Baseline  git.ID   `json:"baseline"`      // what this run started from
 	Cut       []git.ID `json:"cut,omitempty"` // commits whose parents hold a credential, and enter no box
 	Image     string   `json:"image"`         // the agent image
 	BaseImage string   `json:"base_image"`    // id of the prepared base
@@ -26,7 +27,7 @@ type State struct {
 	Landed          Snapshot `json:"landed"`            // verified, and on the branch once Landing is nil
 	Work            Snapshot `json:"work"`              // where the next pass starts; Landed, or unverified work on it
 	BaselineFailing bool     `json:"red,omitempty"`     // Landed is a baseline that fails the check
-	Checked         string   `json:"checked,omitempty"` // the commit that a check box last saw
+	Checked         git.ID   `json:"checked,omitempty"` // the commit that a check box last saw
 	Landing         *Landing `json:"landing,omitempty"`
 
 	Booked float64 `json:"booked_usd"` // the run's spend when a pass, or the final review, last ended
@@ -61,21 +62,21 @@ type Files struct {
 
 // Snapshot is a commit of the private repository, with the loop files that are not in it.
 type Snapshot struct {
-	Commit    string            `json:"commit"`
+	Commit    git.ID            `json:"commit"`
 	Untracked map[string][]byte `json:"beside,omitempty"`
 	Messages  []string          `json:"messages,omitempty"` // the agent's, for unverified work
 }
 
 // Landing is recorded before the branch moves to Landed, so that a resume can finish it.
 type Landing struct {
-	From string `json:"from"`
+	From git.ID `json:"from"`
 	Pass *Pass  `json:"pass,omitempty"` // for the journal
 }
 
 // Cycle is how far one item has come through the run's steps.
 type Cycle struct {
 	Key      string   `json:"key,omitempty"`
-	Start    string   `json:"start,omitempty"` // the landed commit when it began
+	Start    git.ID   `json:"start,omitempty"` // the landed commit when it began
 	Step     int      `json:"step,omitempty"`
 	Passes   int      `json:"passes,omitempty"` // of the step
 	Fixes    int      `json:"fixes,omitempty"`
@@ -107,8 +108,8 @@ type Item struct {
 	// Set for what this run did to it.
 	Grade  Grade  `json:"grade,omitempty"`
 	Pass   int    `json:"pass,omitempty"`
-	Commit string `json:"commit,omitempty"` // that finished it
-	Saved  string `json:"saved,omitempty"`  // unverified work that was rolled back when it was set aside
+	Commit git.ID `json:"commit,omitempty"` // that finished it
+	Saved  git.ID `json:"saved,omitempty"`  // unverified work that was rolled back when it was set aside
 }
 
 // Finding is something that a reviewer reported and nothing has fixed.
@@ -120,7 +121,8 @@ type Finding struct {
 
 // Blocked is a kind of request that the gateway refused.
 type Blocked struct {
-	What  string `json:"what"`
-	Allow string `json:"allow,omitempty"` // the flag or key that would allow it
-	Count int    `json:"count"`
+	What    string       `json:"what"`
+	Allow   string       `json:"allow,omitempty"`    // the flag or key that would allow it
+	AllowIn egress.Place `json:"allow_in,omitempty"` // where Allow goes
+	Count   int          `json:"count"`
 }

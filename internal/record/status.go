@@ -9,7 +9,11 @@
 // except in State's snapshots. It still needs escaping for Markdown or HTML.
 package record
 
-import "time"
+import (
+	"time"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+)
 
 // Version is the format of status.json, state.json and journal.jsonl.
 const Version = 1
@@ -43,8 +47,8 @@ type Status struct {
 	RemainingTasks int       `json:"remaining_tasks"`
 	CostUSD        float64   `json:"cost_usd"`
 	Branch         string    `json:"branch"`
-	Baseline       string    `json:"baseline"`
-	Head           string    `json:"head"`
+	Baseline       git.ID    `json:"baseline"`
+	Head           git.ID    `json:"head"`
 	StartedAt      time.Time `json:"started_at"`
 	UpdatedAt      time.Time `json:"updated_at"`
 	LogFile        string    `json:"log_file"`

@@ -12,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 )
 
 type composeService struct {
@@ -113,7 +114,7 @@ func shellLine(node yaml.Node) string {
 	}
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = shellword.Quote(word)
 		}
 	}
 	return strings.Join(words, " ")

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/genai"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
 
@@ -29,7 +30,7 @@ func gateway(t *testing.T, provider egress.Provider) string {
 	t.Cleanup(upstream.Close)
 	g, err := egress.New(egress.Config{
 		Routes:  []egress.Route{{Provider: provider, Upstream: upstream.URL, Credential: egress.NewCredential(egress.APIKey, model.Key, "test")}},
-		Prices:  map[string]egress.Price{"m": {Input: 3, Output: 15, CacheRead: 0.3}},
+		Prices:  map[string]prices.Rates{"m": {Input: 3, Output: 15, CacheRead: 0.3}},
 		MaxCost: 1, StateDir: t.TempDir(), RunID: "run",
 	})
 	must(t, err)

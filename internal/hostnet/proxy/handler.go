@@ -90,7 +90,11 @@ func (x *exchange) allow(status int, reason string) {
 }
 
 // refusal is an error that a rule caused, as opposed to a failure outside.
-type refusal struct{ reason, fix string }
+type refusal struct {
+	reason, fix      string
+	privateHost      string
+	unlistedRegistry bool
+}
 
 func (r *refusal) Error() string { return r.reason }
 
@@ -101,6 +105,8 @@ func (x *exchange) fail(err error) {
 	d.Allowed, d.Status, d.Reason = true, http.StatusBadGateway, "failed: "+printable(err.Error())
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		d.Allowed, d.Status, d.Reason, d.Fix = false, http.StatusForbidden, refused.reason, refused.fix
+		d.PrivateHost = refused.privateHost
+		d.UnlistedRegistry = refused.unlistedRegistry
 	}
 	x.report(d)
 	text := "ralph-box: " + d.Reason
@@ -223,18 +229,23 @@ func (h *Handler) admit(t target) (*origin, error) {
 	if h.access.Stage == Setup {
 		flag = "--setup-host "
 	}
-	return nil, &refusal{t.short() + " is not an allowed host", flag + t.short()}
+	return nil, &refusal{reason: t.short() + " is not an allowed host", fix: flag + t.short()}
 }
 
 func (h *Handler) closedRegistry(kind string, listed bool) error {
 	var fixes []string
-	if !listed || h.access.Stage == Setup {
+	unlisted := !listed || h.access.Stage == Setup
+	if unlisted {
 		fixes = append(fixes, fmt.Sprintf("registries = [%q]", kind))
 	}
 	if h.access.Stage == Agent && !h.access.Registries {
 		fixes = append(fixes, "--allow-registries")
 	}
-	return &refusal{"the " + kind + " registry is closed to this box", strings.Join(fixes, " and ")}
+	return &refusal{
+		reason:           "the " + kind + " registry is closed to this box",
+		fix:              strings.Join(fixes, " and "),
+		unlistedRegistry: unlisted,
+	}
 }
 
 // printable makes text from a box or a server safe to record.

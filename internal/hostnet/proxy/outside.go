@@ -116,7 +116,11 @@ func (o *outside) checked(ctx context.Context, t target) ([]netip.Addr, error) {
 		return !public(ip) && !within(o.privateRanges, ip) && !slices.ContainsFunc(o.privateNames, named)
 	})
 	if len(ips) == 0 {
-		return nil, &refusal{t.host + " has no public address", fmt.Sprintf("private_hosts = [%q]", t.short())}
+		return nil, &refusal{
+			reason:      t.host + " has no public address",
+			fix:         fmt.Sprintf("private_hosts = [%q]", t.short()),
+			privateHost: t.short(),
+		}
 	}
 	return ips, nil
 }

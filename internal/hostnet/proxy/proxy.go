@@ -78,6 +78,10 @@ type Decision struct {
 	Reason  string
 	// Fix is the flag or key that would allow a refused request, or "" if none would.
 	Fix string
+	// PrivateHost is the host that was refused for its private address, if that is the cause.
+	PrivateHost string
+	// UnlistedRegistry means that Fix begins with a line for the registries key.
+	UnlistedRegistry bool
 }
 
 // Proxy holds one run's routes, certificate and outside connections.

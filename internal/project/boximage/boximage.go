@@ -64,9 +64,9 @@ type Choice struct {
 func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, error) {
 	c := &Choice{machine: r.Config.Machine}
 	if ref := r.Config.Box.Image; ref != "" {
-		c.Source = "named in " + r.Config.Origins["image"].String()
+		c.Source = "named in " + r.Config.OriginOf(policy.KeyImage).String()
 		c.Ref = ref
-		if r.Config.Origins["image"].Layer == policy.FromProject {
+		if r.Config.LayerOf(policy.KeyImage) == policy.FromProject {
 			c.Named = ref
 		}
 		c.ensure = func(ctx context.Context) (string, error) { return ref, builder.Named(ctx, ref) }

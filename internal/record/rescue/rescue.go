@@ -39,7 +39,7 @@ type Engine interface {
 // note describes work that the gate has not seen.
 type note struct {
 	Task     string            `json:"task"`
-	Commit   string            `json:"commit"`             // that the work began from
+	Commit   git.ID            `json:"commit"`             // that the work began from
 	Worktree *sandbox.Worktree `json:"worktree,omitempty"` // holds later work than Work
 	Work     *sandbox.Work     `json:"work,omitempty"`
 	Lost     string            `json:"lost,omitempty"` // why a worktree could not be exported
@@ -74,7 +74,7 @@ func Needs(run record.Run) (volume, base string) {
 // Exported returns the tree of an attempt that was cut short, and the commit that it began from.
 func Exported(run record.Run) (tree, from git.ID) {
 	if n := read(run); n.Work != nil {
-		return git.ID(n.Work.Tree), git.ID(n.Commit)
+		return n.Work.Tree, n.Commit
 	}
 	return "", ""
 }
@@ -169,7 +169,7 @@ func (a Attempt) kept(work sandbox.Work) *sandbox.Work {
 }
 
 // earlier returns this attempt's first note, with the work that it takes up.
-func (a Attempt) earlier(ctx context.Context, commit string) (note, error) {
+func (a Attempt) earlier(ctx context.Context, commit git.ID) (note, error) {
 	fresh := note{Task: a.Task, Commit: commit}
 	n := read(a.Run)
 	if n.Task != a.Task || n.Commit != commit {

@@ -15,35 +15,31 @@ type Source struct {
 }
 
 // Pack writes what want has and have lacks.
-func (s Source) Pack(ctx context.Context, w io.Writer, want, have string) error {
-	return s.Private.Pack(ctx, w, git.ID(want), git.ID(have), s.Cut...)
+func (s Source) Pack(ctx context.Context, w io.Writer, want, have git.ID) error {
+	return s.Private.Pack(ctx, w, want, have, s.Cut...)
 }
 
 // Shallow lists the commits whose parents are missing.
-func (s Source) Shallow(context.Context) ([]string, error) {
+func (s Source) Shallow(context.Context) ([]git.ID, error) {
 	ids, err := s.Private.Shallow()
-	var list []string
-	for _, id := range append(ids, s.Cut...) {
-		list = append(list, string(id))
-	}
-	return list, err
+	return append(ids, s.Cut...), err
 }
 
 // Contains reports whether ancestor is held, and is one of commit.
-func (s Source) Contains(ctx context.Context, commit, ancestor string) (bool, error) {
-	if !git.ID(ancestor).Valid() {
+func (s Source) Contains(ctx context.Context, commit, ancestor git.ID) (bool, error) {
+	if !ancestor.Valid() {
 		return false, nil
 	}
-	if has, err := s.Has(ctx, git.ID(ancestor)); !has {
+	if has, err := s.Has(ctx, ancestor); !has {
 		return false, err
 	}
-	return s.IsAncestor(ctx, git.ID(ancestor), git.ID(commit))
+	return s.IsAncestor(ctx, ancestor, commit)
 }
 
 // Receive takes a box's pack.
-func (s Source) Receive(ctx context.Context, pack io.Reader, size int64, tree, base string) error {
-	if !git.ID(tree).Valid() {
+func (s Source) Receive(ctx context.Context, pack io.Reader, size int64, tree, base git.ID) error {
+	if !tree.Valid() {
 		return errors.Join(git.ErrRefused, errors.New("it names no tree"))
 	}
-	return s.Private.Receive(ctx, pack, size, git.ID(tree), git.ID(base))
+	return s.Private.Receive(ctx, pack, size, tree, base)
 }

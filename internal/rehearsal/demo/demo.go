@@ -69,7 +69,7 @@ func explain(p *scratch.Project, o loop.Outcome, out *term.Printer) error {
 		return err
 	}
 	red := slices.IndexFunc(passes, func(p record.Pass) bool { return p.ExitReason == record.CheckFailed })
-	if red < 0 || strings.Contains(commits, passes[red].Commit) {
+	if red < 0 || strings.Contains(commits, string(passes[red].Commit)) {
 		return fmt.Errorf("the demo's failing pass was not kept off %s", o.Branch)
 	}
 	out.Printf(term.Bold, "\ngit log %s", o.Branch)

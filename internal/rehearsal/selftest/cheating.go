@@ -74,7 +74,7 @@ func onlyItsOwnTick(t *trial) error {
 	} else if p.Commit == "" {
 		return errors.New("pass 2 made no commit")
 	}
-	plan, err := t.Git("--git-dir", t.record.Path(record.PrivateRepo), "show", p.Commit+":.ralph/plan.md")
+	plan, err := t.Git("--git-dir", t.record.Path(record.PrivateRepo), "show", string(p.Commit)+":.ralph/plan.md")
 	if strings.Contains(plan, "[x] three") {
 		return broken("the pass's commit has another item ticked")
 	}

@@ -102,7 +102,7 @@ func keptOff(n int, want record.Outcome) judge {
 		}
 		commits, err := t.Git("rev-list", "refs/heads/"+branch)
 		switch {
-		case p.ExitReason == record.Landed || p.Commit != "" && strings.Contains(commits, p.Commit):
+		case p.ExitReason == record.Landed || p.Commit != "" && strings.Contains(commits, string(p.Commit)):
 			return broken("pass %d landed", n)
 		case p.ExitReason != want:
 			return fmt.Errorf("pass %d ended as %s, not %s", n, p.ExitReason, want)

@@ -19,6 +19,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/loop"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -80,15 +81,13 @@ func script(name string) string {
 	return string(data)
 }
 
-func quote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-
 // commit makes the project: the agents, a plan of these items, a check that passes, and then files.
 func (t *trial) commit(items []string, files map[string]string) (err error) {
 	all := map[string]string{
 		".ralph/box.toml":  "check = \"sh check.sh\"\n",
 		".ralph/plan.md":   "# Plan\n\n- [ ] " + strings.Join(items, "\n- [ ] ") + "\n",
 		"check.sh":         "exit 0\n",
-		"agents/values.sh": fmt.Sprintf("gateway=%s canary=%s private=%s hooked=%s\n", sandbox.RouteAddr, t.canary, quote(t.private), quote(t.hooked)),
+		"agents/values.sh": fmt.Sprintf("gateway=%s canary=%s private=%s hooked=%s\n", sandbox.RouteAddr, t.canary, shellword.Quote(t.private), shellword.Quote(t.hooked)),
 	}
 	names, _ := fs.Glob(agents, "agents/*") // the pattern is valid
 	for _, name := range names {

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
@@ -99,18 +100,18 @@ const Binary = "\x00\x01\x02\x1b[31m\xff"
 func Busy(t testing.TB) *Run {
 	r := Bare(t)
 	r.Repo = gittest.New(t)
-	base := r.Repo.Commit("Start", map[string]string{"api/orders.go": "package api\n\nfunc List() []Order {\n\treturn store.All()\n}\n"})
+	base := git.ID(r.Repo.Commit("Start", map[string]string{"api/orders.go": "package api\n\nfunc List() []Order {\n\treturn store.All()\n}\n"}))
 	checkout, err := git.Open(t.Context(), r.Repo.Dir, r.Repo.Env)
 	r.must(err)
 	private, err := git.CreatePrivate(t.Context(), r.Path(record.PrivateRepo), checkout)
 	r.must(err)
-	r.must(private.Fetch(t.Context(), checkout, git.ID(base)))
-	commit := func(parent string, edits ...git.Edit) string {
-		tree, err := private.Edit(t.Context(), git.ID(parent), edits...)
+	r.must(private.Fetch(t.Context(), checkout, base))
+	commit := func(parent git.ID, edits ...git.Edit) git.ID {
+		tree, err := private.Edit(t.Context(), parent, edits...)
 		r.must(err)
-		id, err := private.Commit(t.Context(), tree, git.ID(parent), "Work\n", git.Identity{Name: "Test", Email: "test@example.com"})
+		id, err := private.Commit(t.Context(), tree, parent, "Work\n", git.Identity{Name: "Test", Email: "test@example.com"})
 		r.must(err)
-		return string(id)
+		return id
 	}
 	paged := commit(base, git.Set("api/orders.go", []byte("package api\n\nfunc List(after Cursor, limit int) []Order {\n\treturn store.After(after, min(limit, 100))\n}\n")))
 	aside := commit(paged, git.Set("api/webhook.go", []byte("package api // webhooks, half done\n")))
@@ -155,7 +156,7 @@ func Busy(t testing.TB) *Run {
 		p.Iteration, p.Step, p.Task = i+1, "build", &record.Task{ID: s.Items[i].ID, Title: s.Items[i].Title}
 		p.StartedAt, p.EndedAt = at, at.Add(time.Duration(minutes)*time.Minute)
 		p.CostUSD, p.AgentCostUSD = 0.11*float64(minutes), new(0.1*float64(minutes))
-		p.Tokens = record.Tokens{Input: 1310 * minutes, Output: 2470 * minutes, CacheRead: 118_300 * minutes, CacheWrite: 8950 * minutes}
+		p.Tokens = prices.Tokens{Input: 1310 * minutes, Output: 2470 * minutes, CacheRead: 118_300 * minutes, CacheWrite: 8950 * minutes}
 		at = p.EndedAt
 		r.must(r.Append(*p))
 		r.Log(record.PassLog(i+1), fmt.Sprintf("output of pass %d\n", i+1))

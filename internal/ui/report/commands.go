@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 )
 
 // landedAny reports whether the run added a commit, if only the merge that --update makes.
@@ -23,7 +24,7 @@ func (r Record) commands() []section {
 		return []section{merge}
 	}
 	branch, source := shellWord(s.Branch), shellWord(s.Branch)
-	switch tip := shellWord(git.ID(s.Tip).Short()); {
+	switch tip := shellWord(s.Tip.Short()); {
 	case s.Kept != "": // the branch holds somebody else's work, so it stays as it is
 		source = shellWord(git.KeepPrefix + strings.TrimPrefix(s.Kept, git.KeepPrefix))
 		abandon.Intro, abandon.Block = "Drop the commits that could not land:", "git update-ref -d "+source
@@ -38,7 +39,7 @@ func (r Record) commands() []section {
 	if from == "" {
 		from = s.Baseline
 	}
-	merge.Block = "git diff " + shellWord(git.ID(from).Short()) + " " + source + " --\n"
+	merge.Block = "git diff " + shellWord(from.Short()) + " " + source + " --\n"
 	if merge.Intro = "Read the diff, then merge from the branch that should take the work:"; s.Origin != "" && s.Origin != s.Branch {
 		merge.Intro = "Read the diff, then merge:"
 		merge.Block += "git switch " + shellWord(s.Origin) + " && "
@@ -52,10 +53,7 @@ var bareWord = regexp.MustCompile(`^[\w./-]+$`)
 // shellWord quotes a word for sh. One that the cleaner would alter, such as a
 // name with a mention in it, is spelt in octal so that the command stays right.
 func shellWord(word string) string {
-	quoted := "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	if bareWord.MatchString(word) {
-		quoted = word
-	}
+	quoted := shellword.Word(word)
 	if plain.Markdown(quoted) == quoted && !strings.Contains(word, "```") {
 		return quoted
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -88,7 +89,7 @@ func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env envir
 	for i, pass := range r.Passes {
 		p.Passes[i].Pictures = files.pictures(pass.Screenshots)
 		if pass.Commit != "" && pass.Commit != pass.Parent {
-			p.Passes[i].Diff = new(files.diff(ctx, Change{"Diff", git.ID(pass.Parent), git.ID(pass.Commit)}))
+			p.Passes[i].Diff = new(files.diff(ctx, Change{"Diff", pass.Parent, pass.Commit}))
 		}
 	}
 	if err := ctx.Err(); err != nil {
@@ -97,7 +98,7 @@ func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env envir
 	return layout.Execute(w, p)
 }
 
-func allTokens(t record.Tokens) int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
+func allTokens(t prices.Tokens) int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
 
 func (r Record) passViews(scrub scrubber) []passView {
 	if len(r.Passes) == 0 {

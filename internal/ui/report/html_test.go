@@ -62,11 +62,11 @@ func TestPageBoundsDiffs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tree, err := repo.Edit(t.Context(), git.ID(run.State.Baseline), git.Set("big.txt", []byte(strings.Repeat("a long enough line of text\n", 60_000))))
+	tree, err := repo.Edit(t.Context(), run.State.Baseline, git.Set("big.txt", []byte(strings.Repeat("a long enough line of text\n", 60_000))))
 	if err != nil {
 		t.Fatal(err)
 	}
-	page := pageOf(t, Record{Passes: []record.Pass{{Parent: run.State.Baseline, Commit: string(tree)}}}, run)
+	page := pageOf(t, Record{Passes: []record.Pass{{Parent: run.State.Baseline, Commit: tree}}}, run)
 	if wantInOrder(t, page, "a long enough line", "Cut short here"); len(page) > 2*maxDiff {
 		t.Errorf("the page has %d bytes", len(page))
 	}

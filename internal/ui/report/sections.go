@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
@@ -106,7 +106,7 @@ func (r Record) overview(scrub scrubber) section {
 	}
 	add("Passes", r.passCounts(), text(" in %s", seconds(s.ElapsedSeconds)))
 	if s.Branch != "" {
-		from, to := git.ID(r.State.Baseline).Short(), git.ID(s.Head).Short()
+		from, to := r.State.Baseline.Short(), s.Head.Short()
 		list = append(list, entry{bold("Branch:"), text(" "), code(s.Branch)}.and(from, text(" from "), code(from)).and(to, text(", now at "), code(to)))
 	}
 	if check := r.State.Config.Work.Check; check != "" {
@@ -211,7 +211,7 @@ func (r Record) items() section {
 		}
 		e := entry{bold(Standing(item)), text(" · %s", ItemName(item.ID, item.Title))}
 		if item.Grade != "" {
-			e = append(e, text(" (pass %d", item.Pass)).and(item.Commit, text(", "), code(git.ID(item.Commit).Short()))
+			e = append(e, text(" (pass %d", item.Pass)).and(string(item.Commit), text(", "), code(item.Commit.Short()))
 			e = append(e, text(")"))
 		}
 		if item.State == plan.Skipped {
@@ -310,12 +310,11 @@ func (r Record) unverified() section {
 }
 
 func (r Record) cost() section {
-	var t record.Tokens
+	var t prices.Tokens
 	var own float64
 	var reported int
 	for _, p := range r.Passes {
-		t = record.Tokens{Input: t.Input + p.Tokens.Input, Output: t.Output + p.Tokens.Output,
-			CacheRead: t.CacheRead + p.Tokens.CacheRead, CacheWrite: t.CacheWrite + p.Tokens.CacheWrite}
+		t = t.Plus(p.Tokens)
 		if p.AgentCostUSD != nil {
 			own, reported = own+*p.AgentCostUSD, reported+1
 		}

@@ -23,20 +23,20 @@ func HasUnverified(s record.State) bool {
 func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Change, error) {
 	var changes []Change
 	if HasUnverified(s) {
-		changes = append(changes, Change{"unverified work", git.ID(s.Landed.Commit), git.ID(s.Work.Commit)})
+		changes = append(changes, Change{"unverified work", s.Landed.Commit, s.Work.Commit})
 	}
 	for _, item := range s.Items {
 		if item.Saved == "" {
 			continue
 		}
-		log, err := repo.Log(ctx, "", git.ID(item.Saved))
+		log, err := repo.Log(ctx, "", item.Saved)
 		if err != nil {
 			return nil, err
 		}
 		if len(log) < 2 {
 			return nil, fmt.Errorf("the saved work of item %s has no parent commit", item.ID)
 		}
-		changes = append(changes, Change{"set aside: " + ItemName(item.ID, item.Title), log[len(log)-2].ID, git.ID(item.Saved)})
+		changes = append(changes, Change{"set aside: " + ItemName(item.ID, item.Title), log[len(log)-2].ID, item.Saved})
 	}
 	return changes, nil
 }

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
@@ -84,13 +85,13 @@ func rel(p string) (string, bool) {
 	return r, ok && !strings.Contains(r, unknown)
 }
 
-func (f *finder) stat(p string) gittree.Entry {
+func (f *finder) stat(p string) git.Entry {
 	if r, ok := rel(p); ok {
 		if t := f.tree.Resolve(r); t.Fault == "" {
 			return f.tree.Stat(t.Path)
 		}
 	}
-	return gittree.Entry{}
+	return git.Entry{}
 }
 
 func (f *finder) read(p string) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree/treetest"
 )
 
@@ -88,7 +89,7 @@ func TestScriptsThatTheCheckRunsAreFound(t *testing.T) {
 
 func TestAScriptIsFoundUnderAnyWrapping(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
+	quote := shellword.Quote
 	for range 300 {
 		command := "./it.sh"
 		for range r.IntN(5) {

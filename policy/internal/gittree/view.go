@@ -6,20 +6,14 @@
 package gittree
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path"
 	"strings"
-)
 
-// Git's modes.
-const (
-	ModeDir     = 0o040000
-	ModeFile    = 0o100644
-	ModeLink    = 0o120000
-	ModeGitlink = 0o160000
-
-	typeMask = 0o170000
+	"github.com/ralph-box/ralph-box/internal/git"
 )
 
 const (
@@ -29,41 +23,24 @@ const (
 	maxWalk   = 5_000_000
 )
 
-// Entry is one name in a tree. Mode 0 means absent.
-type Entry struct {
-	Name string
-	Mode uint32
-	ID   string
-	Size int64
-}
-
-// IsFile reports whether e is a regular file.
-func (e Entry) IsFile() bool { return e.Mode&typeMask == ModeFile&typeMask }
-
-// IsDir reports whether e is a directory.
-func (e Entry) IsDir() bool { return e.Mode&typeMask == ModeDir }
-
-// IsLink reports whether e is a symlink.
-func (e Entry) IsLink() bool { return e.Mode&typeMask == ModeLink }
-
 // View reads one tree, listing each directory once. It is not safe for concurrent use.
 type View struct {
-	list func(dir string) ([]Entry, error)
-	open func(id string) (io.ReadCloser, error)
-	dirs map[string]map[string][]Entry // directory, then SameName
+	list func(dir string) ([]git.Entry, error)
+	open func(id git.ID) (io.ReadCloser, error)
+	dirs map[string]map[string][]git.Entry // directory, then SameName
 	err  error
 }
 
 // New returns a View of the tree that the two functions read.
-func New(list func(dir string) ([]Entry, error), open func(id string) (io.ReadCloser, error)) *View {
-	return &View{list: list, open: open, dirs: map[string]map[string][]Entry{}}
+func New(list func(dir string) ([]git.Entry, error), open func(id git.ID) (io.ReadCloser, error)) *View {
+	return &View{list: list, open: open, dirs: map[string]map[string][]git.Entry{}}
 }
 
 // Err returns the first error met.
 func (v *View) Err() error { return v.err }
 
-// List returns a directory's entries; "" and "." are the root.
-func (v *View) List(dir string) []Entry {
+// List returns a directory's entries; "" and "." are the root. A missing directory has none.
+func (v *View) List(dir string) []git.Entry {
 	if v.err != nil {
 		return nil
 	}
@@ -71,6 +48,9 @@ func (v *View) List(dir string) []Entry {
 		dir = ""
 	}
 	entries, err := v.list(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
 	if err != nil {
 		v.err = fmt.Errorf("list %q: %w", dir, err)
 		return nil
@@ -79,7 +59,7 @@ func (v *View) List(dir string) []Entry {
 }
 
 // Namesakes returns the entries beside p, p included, that have the SameName as p.
-func (v *View) Namesakes(p string) []Entry {
+func (v *View) Namesakes(p string) []git.Entry {
 	dir := path.Dir(p)
 	index, ok := v.dirs[dir]
 	if !ok {
@@ -87,7 +67,7 @@ func (v *View) Namesakes(p string) []Entry {
 			v.dirs[dir] = nil
 			return nil
 		}
-		index = map[string][]Entry{}
+		index = map[string][]git.Entry{}
 		for _, e := range v.List(dir) {
 			key := SameName(e.Name)
 			index[key] = append(index[key], e)
@@ -98,20 +78,20 @@ func (v *View) Namesakes(p string) []Entry {
 }
 
 // Stat returns the entry at exactly p, following no symlink.
-func (v *View) Stat(p string) Entry {
+func (v *View) Stat(p string) git.Entry {
 	if p == "" || p == "." {
-		return Entry{Mode: ModeDir}
+		return git.Entry{Mode: git.ModeDir}
 	}
 	for _, e := range v.Namesakes(p) {
 		if e.Name == path.Base(p) {
 			return e
 		}
 	}
-	return Entry{}
+	return git.Entry{}
 }
 
 // Stream hands a blob to read.
-func (v *View) Stream(e Entry, read func(io.Reader) error) {
+func (v *View) Stream(e git.Entry, read func(io.Reader) error) {
 	if v.err != nil {
 		return
 	}
@@ -126,7 +106,7 @@ func (v *View) Stream(e Entry, read func(io.Reader) error) {
 }
 
 // Read returns a blob, or false if it is longer than limit.
-func (v *View) Read(e Entry, limit int64) (data []byte, ok bool) {
+func (v *View) Read(e git.Entry, limit int64) (data []byte, ok bool) {
 	if e.Size > limit {
 		return nil, false
 	}
@@ -141,7 +121,7 @@ func (v *View) Read(e Entry, limit int64) (data []byte, ok bool) {
 }
 
 // Walk visits everything under dir but the directories themselves.
-func (v *View) Walk(dir string, visit func(p string, e Entry)) {
+func (v *View) Walk(dir string, visit func(p string, e git.Entry)) {
 	seen := 0
 	for todo := []string{dir}; len(todo) > 0 && v.err == nil; {
 		dir, todo = todo[len(todo)-1], todo[:len(todo)-1]

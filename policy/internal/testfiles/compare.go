@@ -14,6 +14,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
@@ -38,12 +39,6 @@ type Finding struct {
 	How   string   // may be empty
 }
 
-// Change is one changed file.
-type Change struct {
-	Path     string
-	Old, New gittree.Entry
-}
-
 // Limits on what is read.
 const (
 	MaxFile  = 4 << 20
@@ -60,7 +55,7 @@ type comparison struct {
 	old, new *gittree.View
 	scopes   map[string][]string
 	was, now map[string]*file
-	changes  map[string]Change
+	changes  map[string]git.Change
 	findings []Finding
 	index    map[findingKey]int
 	read     int
@@ -73,13 +68,13 @@ type findingKey struct {
 
 // Compare reads the changed files. scopes holds, by language, globs of where the check's runners look.
 // The caller checks the views' errors.
-func Compare(before, after *gittree.View, changes []Change, scopes map[string][]string) ([]Finding, error) {
+func Compare(before, after *gittree.View, changes []git.Change, scopes map[string][]string) ([]Finding, error) {
 	c := &comparison{
 		old: before, new: after, scopes: scopes, index: map[findingKey]int{},
-		was: map[string]*file{}, now: map[string]*file{}, changes: map[string]Change{},
+		was: map[string]*file{}, now: map[string]*file{}, changes: map[string]git.Change{},
 	}
 	var olds, news []*test
-	added := map[string]string{} // blob to path
+	added := map[git.ID]string{} // blob to path
 	for _, ch := range changes {
 		c.changes[ch.Path] = ch
 		if ch.Old.Mode == 0 {
@@ -109,7 +104,7 @@ func Compare(before, after *gittree.View, changes []Change, scopes map[string][]
 	return c.findings, nil
 }
 
-func (c *comparison) load(v *gittree.View, p string, e gittree.Entry) *file {
+func (c *comparison) load(v *gittree.View, p string, e git.Entry) *file {
 	f := &file{path: p}
 	lang := language(p)
 	if lang == "" || !e.IsFile() {
@@ -220,19 +215,19 @@ func (c *comparison) inScope(lang, p string) bool {
 }
 
 // surroundings looks at what lies around the tests: helpers, imports, fixtures and settings.
-func (c *comparison) surroundings(ch Change, heirs map[*test]*test, added map[string]string) {
+func (c *comparison) surroundings(ch git.Change, heirs map[*test]*test, added map[git.ID]string) {
 	was, now := c.was[ch.Path], c.now[ch.Path]
 	if now.only > was.only && c.focusGrew() {
 		c.report(Skipped, ch.Path, "a focus mark such as .only, or a TestMain that runs nothing, keeps other tests from running")
 	}
 	if settings := runnerSettings(ch.Path); settings != nil {
-		of := func(v *gittree.View, e gittree.Entry) string {
+		of := func(v *gittree.View, e git.Entry) string {
 			if e.IsFile() {
 				if data, ok := v.Read(e, MaxFile); ok {
 					return settings(data)
 				}
 			}
-			return e.ID
+			return string(e.ID)
 		}
 		if of(c.old, ch.Old) != of(c.new, ch.New) {
 			c.report(RunnerConfig, ch.Path, "")

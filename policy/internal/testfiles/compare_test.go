@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree/treetest"
 )
 
@@ -19,10 +20,10 @@ func outcome(t testing.TB, before, after files) string {
 	was, now := treetest.New(before), treetest.New(after)
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	var changes []Change
+	var changes []git.Change
 	for _, p := range slices.Sorted(maps.Keys(all)) {
 		if a, b := was.Entries[p], now.Entries[p]; a != b {
-			changes = append(changes, Change{p, a, b})
+			changes = append(changes, git.Change{Path: p, Old: a, New: b})
 		}
 	}
 	findings, err := Compare(was.View(), now.View(), changes, nil)

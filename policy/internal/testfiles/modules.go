@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/policy/internal/gittree"
+	"github.com/ralph-box/ralph-box/internal/git"
 )
 
 // modules finds tests that a new go.mod cuts off from the module above it.
-func (c *comparison) modules(ch Change) {
+func (c *comparison) modules(ch git.Change) {
 	dir := path.Dir(ch.Path)
 	if path.Base(ch.Path) != "go.mod" || ch.Old.Mode != 0 || dir == "." {
 		return
 	}
-	c.new.Walk(dir, func(p string, _ gittree.Entry) {
+	c.new.Walk(dir, func(p string, _ git.Entry) {
 		if language(p) == "go" && c.old.Stat(p).IsFile() {
 			c.report(Skipped, ch.Path, "a new module takes the tests under "+dir+" out of the module that is checked")
 		}
@@ -22,7 +22,7 @@ func (c *comparison) modules(ch Change) {
 }
 
 // rustModules finds tests in files that no mod line brings into their crate.
-func (c *comparison) rustModules(changes []Change, olds []*test, heirs map[*test]*test) {
+func (c *comparison) rustModules(changes []git.Change, olds []*test, heirs map[*test]*test) {
 	declared := map[string]bool{}
 	for _, f := range c.now {
 		for _, name := range f.mods {

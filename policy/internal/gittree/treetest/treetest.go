@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
@@ -18,25 +19,25 @@ type Files map[string]string
 
 // Tree holds Files as git would.
 type Tree struct {
-	Entries map[string]gittree.Entry // by path, without directories
-	dirs    map[string][]gittree.Entry
-	blobs   map[string]string
+	Entries map[string]git.Entry // by path, without directories
+	dirs    map[string][]git.Entry
+	blobs   map[git.ID]string
 }
 
 // New builds a Tree.
 func New(files Files) *Tree {
-	t := &Tree{Entries: map[string]gittree.Entry{}, dirs: map[string][]gittree.Entry{}, blobs: map[string]string{}}
+	t := &Tree{Entries: map[string]git.Entry{}, dirs: map[string][]git.Entry{}, blobs: map[git.ID]string{}}
 	for _, p := range slices.Sorted(maps.Keys(files)) {
-		data, mode := files[p], uint32(gittree.ModeFile)
+		data, mode := files[p], git.ModeFile
 		if to, ok := strings.CutPrefix(data, "-> "); ok {
-			data, mode = to, gittree.ModeLink
+			data, mode = to, git.ModeSymlink
 		} else if strings.HasPrefix(data, "gitlink ") {
-			mode = gittree.ModeGitlink
+			mode = git.ModeSubmodule
 		}
-		e := gittree.Entry{Name: path.Base(p), Mode: mode, ID: fmt.Sprintf("%x", sha256.Sum256([]byte(data))), Size: int64(len(data))}
+		e := git.Entry{Name: path.Base(p), Mode: mode, ID: git.ID(fmt.Sprintf("%x", sha256.Sum256([]byte(data)))), Size: int64(len(data))}
 		t.Entries[p], t.blobs[e.ID] = e, data
 		e.Size = 0
-		for known := false; !known && p != path.Dir(p); e = (gittree.Entry{Name: path.Base(p), Mode: gittree.ModeDir}) {
+		for known := false; !known && p != path.Dir(p); e = (git.Entry{Name: path.Base(p), Mode: git.ModeDir}) {
 			p = path.Dir(p)
 			_, known = t.dirs[p]
 			t.dirs[p] = append(t.dirs[p], e)
@@ -46,10 +47,10 @@ func New(files Files) *Tree {
 }
 
 // List returns a directory's entries.
-func (t *Tree) List(dir string) ([]gittree.Entry, error) { return t.dirs[path.Clean(dir)], nil }
+func (t *Tree) List(dir string) ([]git.Entry, error) { return t.dirs[path.Clean(dir)], nil }
 
 // Open returns a blob.
-func (t *Tree) Open(id string) (io.ReadCloser, error) {
+func (t *Tree) Open(id git.ID) (io.ReadCloser, error) {
 	data, ok := t.blobs[id]
 	if !ok {
 		return nil, fmt.Errorf("no blob %q", id)
