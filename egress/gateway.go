@@ -25,9 +25,9 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/egress/internal/ledger"
+	"github.com/ralph-box/ralph-box/egress/internal/proxy"
 	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
 )
 
 // Config is what the operator has decided for one run. Money is in US dollars.

@@ -3,9 +3,9 @@ package egress
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
 	"time"
 
+	"github.com/ralph-box/ralph-box/egress/internal/ascii"
 	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
@@ -72,12 +72,5 @@ func (g *Gateway) noticeAmong(first int, text string) {
 	}
 }
 
-// printable shortens text that a box or a server chose, and keeps only ASCII that prints.
-func printable(s string) string {
-	return strings.Map(func(c rune) rune {
-		if c < ' ' || c > '~' {
-			return '?'
-		}
-		return c
-	}, s[:min(len(s), 200)])
-}
+// printable makes text from a box or a provider fit for the log and for an Outcome.
+func printable(s string) string { return ascii.Printable(s, 200) }

@@ -9,7 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
+	"github.com/ralph-box/ralph-box/egress/internal/proxy"
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
 // Registries says which package registries a box with Access.Registries may read.
@@ -32,10 +33,7 @@ type Registries struct {
 }
 
 // ImageFiles lists the files to read from the clean image. "~/" is its user's home.
-func ImageFiles() []string { return proxy.ImageFiles() }
-
-// CheckHost reports whether text can be one of Access.Hosts.
-func CheckHost(text string) error { return proxy.CheckHost(text) }
+func ImageFiles() []string { return registry.ImageFiles() }
 
 // RegistrySource is an address that was found for a registry.
 type RegistrySource struct {
@@ -46,13 +44,15 @@ type RegistrySource struct {
 // Registries lists the addresses in use.
 func (g *Gateway) Registries() []RegistrySource { return append([]RegistrySource(nil), g.sources...) }
 
-func (r Registries) image() proxy.Image { return proxy.Image{Env: r.ImageEnv, Files: r.ImageFiles} }
+func (r Registries) image() registry.Image {
+	return registry.Image{Env: r.ImageEnv, Files: r.ImageFiles}
+}
 
-func (r Registries) discover(getenv func(string) string) ([]proxy.Registry, error) {
+func (r Registries) discover(getenv func(string) string) ([]registry.Registry, error) {
 	if r.ImageIsProjects {
-		return proxy.Discover(r.Kinds, getenv, r.Home, proxy.Image{})
+		return registry.Discover(r.Kinds, getenv, r.Home, registry.Image{})
 	}
-	return proxy.Discover(r.Kinds, getenv, r.Home, r.image())
+	return registry.Discover(r.Kinds, getenv, r.Home, r.image())
 }
 
 // PrivateRegistries are the hosts of registries that a box would be refused because they have no
@@ -68,12 +68,15 @@ type Resolver func(ctx context.Context, host string) ([]netip.Addr, error)
 
 // FindPrivate looks up each registry's hosts, and connects to none. A name that does not resolve
 // within a few seconds is left out. A nil resolve is the system's.
-func (r Registries) FindPrivate(ctx context.Context, getenv func(string) string, resolve Resolver) (PrivateRegistries, error) {
+func (r Registries) FindPrivate(
+	ctx context.Context, getenv func(string) string, resolve Resolver,
+) (PrivateRegistries, error) {
 	found, err := r.discover(getenv)
 	if err != nil {
 		return PrivateRegistries{}, err
 	}
-	hosts, err := proxy.PrivateHosts(ctx, proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Resolve: resolve})
+	hosts, err := proxy.PrivateHosts(ctx,
+		proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Resolve: resolve})
 	if len(hosts) == 0 || err != nil {
 		return PrivateRegistries{}, err
 	}
@@ -94,10 +97,12 @@ func (g *Gateway) openProxy() error {
 		g.sources = append(g.sources, RegistrySource{f.Kind, proxy.Shown(found, i), f.Source})
 	}
 	cfg := proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Getenv: g.cfg.Getenv}
+	cfg.Tokens = map[string]string{}
 	for origin, token := range r.Tokens {
-		cfg.Tokens = append(cfg.Tokens, proxy.Token{Origin: origin, Value: token.Reveal()})
+		cfg.Tokens[origin] = token.Reveal()
 	}
-	if g.proxy, err = proxy.New(cfg); err != nil {
+	g.proxy, err = proxy.New(cfg)
+	if err != nil {
 		return err
 	}
 	g.bundle = g.proxy.CABundle(r.image())

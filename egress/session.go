@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/egress/internal/ledger"
+	"github.com/ralph-box/ralph-box/egress/internal/proxy"
 	"github.com/ralph-box/ralph-box/egress/prices"
-	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
 )
 
 // What one box may ask of the host.

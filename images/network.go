@@ -15,7 +15,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/hostnet"
-	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
 // network is what a build is given of the host's network settings. All of it travels in the proxy
@@ -61,11 +61,11 @@ func (b *Builder) toolchainNetwork(ctx context.Context, r Recipe) (n network, er
 	if !r.usesNPM() {
 		return n, nil
 	}
-	registries, err := proxy.Discover([]string{"npm"}, b.getenv, b.getenv("HOME"), proxy.Image{})
+	address, err := registry.HostNPM(b.getenv)
 	if err != nil {
 		return n, err
 	}
-	n.npm, err = url.Parse(registries[0].URL)
+	n.npm, err = url.Parse(address)
 	if err != nil || r.Tokens == nil {
 		return n, err
 	}
@@ -73,11 +73,8 @@ func (b *Builder) toolchainNetwork(ctx context.Context, r Recipe) (n network, er
 	if err != nil {
 		return n, err
 	}
-	var tokens []proxy.Token
-	for origin, value := range byOrigin {
-		tokens = append(tokens, proxy.Token{Origin: origin, Value: value})
-	}
-	n.npmAuthorization, err = proxy.Authorization(tokens, n.npm)
+	tokens, err := registry.BindTokens(byOrigin)
+	n.npmAuthorization = tokens.Authorization(n.npm)
 	return n, err
 }
 
@@ -160,7 +157,7 @@ func credentials(u *url.URL) []string {
 			parts = append(parts, folder)
 		}
 	}
-	return append(parts, proxy.PathTokens(u.EscapedPath())...)
+	return append(parts, registry.PathTokens(u.EscapedPath())...)
 }
 
 // secrets lists what the build's output must not show.

@@ -82,7 +82,9 @@ func (o options) forStep(step policy.Step) options {
 
 // FinalReview is the step of the reviewers that --review adds.
 func FinalReview(cfg policy.Config) policy.Step {
-	return policy.Step{Name: "review", Kind: policy.KindReview, Agent: cfg.Mode.ReviewAgent, Model: cfg.Mode.ReviewModel}
+	return policy.Step{
+		Name: "review", Kind: policy.KindReview, Agent: cfg.Mode.ReviewAgent, Model: cfg.Mode.ReviewModel,
+	}
 }
 
 func (s *Set) usualAgent() string {

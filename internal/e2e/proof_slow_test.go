@@ -109,8 +109,8 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 		{"egress", "resp, err = g.transport.RoundTrip(req)", `if from.Host != "127.0.0.1:47800" { req.URL.Host = from.Host }
 			resp, err = (&http.Client{Transport: g.transport}).Do(req)`,
 			[]string{"steer a model call to it with a Host header", "have the provider redirect the gateway to it"}},
-		{"internal/hostnet/proxy", "func (h *Handler) admit(", "if t.loopback() { return nil, nil }", nil},
-		{"internal/hostnet/proxy", "func public(", "return ip.IsLoopback()", []string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
+		{"egress/internal/proxy", "func (h *Handler) admit(", "if t.Loopback() { return nil, nil }", nil},
+		{"egress/internal/proxy", "func public(", "return ip.IsLoopback()", []string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
 		{"egress", "func (x *exchange) worst(", "return 1", []string{"pass the cap with 32 requests at once", "get a reply free by crashing before it is metered"}},
 		{"egress", "func (x *exchange) bill(", "return 0, false", []string{
 			"get replies free that are cut short or have no usage", "print a false cost", "have an estimate pass for a metered cost",

@@ -74,7 +74,8 @@ func (h Host) CondaForge() (*url.URL, error) {
 // parseMirror never quotes address, which may hold a password.
 func parseMirror(address, what string) (*url.URL, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.Contains(address, " ") {
+	isWeb := err == nil && (u.Scheme == "http" || u.Scheme == "https")
+	if !isWeb || u.Host == "" || strings.Contains(address, " ") {
 		return nil, hint.Errorf("write it as https://host/folder, with %-escapes for any odd character in a password",
 			"%s is not an http or https URL", what)
 	}

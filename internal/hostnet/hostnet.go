@@ -1,4 +1,5 @@
-// Package hostnet is the one reader of the host's proxy, CA and mirror settings.
+// Package hostnet is the one reader of the host's proxy, CA and mirror settings. Package managers' registries
+// and their tokens are found by the package registry, beneath it.
 //
 // It runs no tool and finds no settings file by a relative path, so a repository's files have no say.
 // A proxy's or a mirror's URL may hold a password: never print one, and never put one in a box or an image.
@@ -7,12 +8,16 @@ package hostnet
 import (
 	"cmp"
 	"crypto/tls"
+	"errors"
+	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -59,18 +64,31 @@ func (h Host) Transport() *http.Transport {
 	}
 }
 
-// Client returns a new client for the host's own downloads.
-func (h Host) Client() *http.Client { return &http.Client{Transport: h.Transport()} }
-
 const maxFile = 4 << 20
 
-// readFile returns nothing for a file that cannot be read, is not regular, or is too large to be settings.
-func readFile(path string) []byte {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
-		return nil
+// ReadSettings reads a file of the host's settings. It returns nothing, and no error, for a relative path and
+// for one that is absent or is not a regular file.
+func ReadSettings(path string) ([]byte, error) {
+	if !filepath.IsAbs(path) {
+		return nil, nil
 	}
-	data, _ := os.ReadFile(path)
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, nil
+	case info.Size() > maxFile:
+		return nil, fmt.Errorf("%s is larger than %d MB", path, maxFile>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// readFile is ReadSettings for a file that is passed over if it cannot be read.
+func readFile(path string) []byte {
+	data, _ := ReadSettings(path)
 	return data
 }
 

@@ -44,7 +44,7 @@ func TestACANamedInAnyUsualPlaceIsTrusted(t *testing.T) {
 		".npmrc": "fund=false\r\ncafile = \"~/.ca\"\r\n", ".condarc": "ssl_verify: $HOME/.ca\n",
 	} {
 		host := hostWith(t, map[string]string{".ca": key + ca + ca, name: value})
-		reply, err := host.Client().Get(server.URL)
+		reply, err := clientOf(host).Get(server.URL)
 		if err == nil {
 			reply.Body.Close()
 		}
@@ -55,9 +55,11 @@ func TestACANamedInAnyUsualPlaceIsTrusted(t *testing.T) {
 }
 
 func TestDownloadsGoThroughTheProxy(t *testing.T) {
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.Host) }))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, r.Host)
+	}))
 	defer proxy.Close()
-	reply, err := hostWith(t, map[string]string{"http_proxy": proxy.URL}).Client().Get("http://mirror.invalid/")
+	reply, err := clientOf(hostWith(t, map[string]string{"http_proxy": proxy.URL})).Get("http://mirror.invalid/")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,17 +72,19 @@ func TestDownloadsGoThroughTheProxy(t *testing.T) {
 func TestTheCondaChannelFollowsTheHostsSettings(t *testing.T) {
 	const alias, custom = "channel_alias: https://a.test/\n", "custom_channels: {conda-forge: 'https://c.test/x'}\n"
 	for want, settings := range map[string]map[string]string{
-		defaultAlias + "/conda-forge":     {".condarc": "ssl_verify: false\nchannels: [defaults]\n"},
-		"https://a.test/conda-forge":      {".condarc": alias},
-		"https://v.test/conda-forge":      {".condarc": alias, "CONDA_CHANNEL_ALIAS": "https://v.test"},
-		"https://c.test/x/conda-forge":    {".condarc": custom, ".mambarc": alias},
-		"https://m.test/cf":               {".mambarc": custom + "mirrored_channels: {conda-forge: ['https://m.test/cf/']}"},
+		defaultAlias + "/conda-forge":  {".condarc": "ssl_verify: false\nchannels: [defaults]\n"},
+		"https://a.test/conda-forge":   {".condarc": alias},
+		"https://v.test/conda-forge":   {".condarc": alias, "CONDA_CHANNEL_ALIAS": "https://v.test"},
+		"https://c.test/x/conda-forge": {".condarc": custom, ".mambarc": alias},
+		"https://m.test/cf": {
+			".mambarc": custom + "mirrored_channels: {conda-forge: ['https://m.test/cf/']}",
+		},
 		"https://u:p@a.test/conda-forge":  {".condarc": "channel_alias: https://u:${TOKEN}@a.test", "TOKEN": "p"},
 		"is not an http or https URL":     {"MAMBA_CHANNEL_ALIAS": "ftp://u:hunter2@a.test"},
 		"not a valid conda settings file": {".condarc": "custom_channels: hunter2"},
 	} {
 		channel, err := hostWith(t, settings).CondaForge()
-		if err == nil && channel.String() != want || err != nil && !strings.HasSuffix(err.Error(), want) {
+		if (err == nil && channel.String() != want) || (err != nil && !strings.HasSuffix(err.Error(), want)) {
 			t.Errorf("got %v, %v; want %s", channel, err, want)
 		}
 		if err != nil && strings.Contains(err.Error(), "hunter2") {
@@ -88,3 +92,5 @@ func TestTheCondaChannelFollowsTheHostsSettings(t *testing.T) {
 		}
 	}
 }
+
+func clientOf(host Host) *http.Client { return &http.Client{Transport: host.Transport()} }

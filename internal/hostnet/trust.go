@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // caVariables each name a file of certificates.
@@ -63,9 +65,10 @@ func (h Host) caFiles() []string {
 func (h Host) npmCAFile() string {
 	npmrc := cmp.Or(h.getenv("npm_config_userconfig"), h.getenv("NPM_CONFIG_USERCONFIG"), "~/.npmrc")
 	var file string
-	for line := range strings.Lines(string(readFile(h.locate(npmrc)))) {
+	text, _, _ := textfile.Decode(readFile(h.locate(npmrc))) // what is not text names no file
+	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(line, "=")
-		if strings.Trim(key, " \t\ufeff") == "cafile" {
+		if strings.Trim(key, " \t") == "cafile" {
 			file = strings.Trim(value, " \t\r\n\"'")
 		}
 	}

@@ -14,7 +14,9 @@ func TestAFileInTheCurrentFolderAddsNoTrust(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for name, value := range map[string]string{"CONDA_SSL_VERIFY": "false", "MAMBA_SSL_VERIFY": "true", "PIP_CERT": "ca.pem", "SSL_CERT_DIR": "."} {
+	for name, value := range map[string]string{
+		"CONDA_SSL_VERIFY": "false", "MAMBA_SSL_VERIFY": "true", "PIP_CERT": "ca.pem", "SSL_CERT_DIR": ".",
+	} {
 		if got := hostWith(t, map[string]string{name: value}).ExtraCAs(); len(got) > 0 {
 			t.Errorf("%s=%s trusts a file of the repository", name, value)
 		}

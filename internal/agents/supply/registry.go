@@ -15,7 +15,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/hostnet"
-	"github.com/ralph-box/ralph-box/internal/hostnet/proxy"
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
 const (
@@ -28,11 +28,8 @@ var errStalled = errors.New("the download stalled")
 
 // npmRegistry is the host's, with no slash at its end.
 func (s *Supplier) npmRegistry() (string, error) {
-	found, err := proxy.Discover([]string{"npm"}, s.Getenv, s.Getenv("HOME"), proxy.Image{})
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSuffix(found[0].URL, "/"), nil
+	address, err := registry.HostNPM(s.Getenv)
+	return strings.TrimSuffix(address, "/"), err
 }
 
 // locate says where an archive is. An address that a registry gives is never used.
@@ -44,11 +41,11 @@ func (s *Supplier) locate(a archive) (*url.URL, error) {
 		}
 		return channel.JoinPath(a.name + ".conda"), nil
 	}
-	registry, err := s.npmRegistry()
+	base, err := s.npmRegistry()
 	if err != nil {
 		return nil, err
 	}
-	return url.Parse(registry + "/" + a.name + "/-/" + a.file())
+	return url.Parse(base + "/" + a.name + "/-/" + a.file())
 }
 
 // askDigest takes the registry's word for a package that is not pinned.
@@ -161,8 +158,11 @@ func (s *Supplier) connect(ctx context.Context) (*http.Client, error) {
 	signer := tokenSigner{next: hostnet.New(s.Getenv).Transport()}
 	signer.next.DisableCompression = true // a .tgz served as gzip must keep its digest
 	if s.Tokens != nil {
-		var err error
-		signer.tokens, err = s.Tokens(ctx)
+		byOrigin, err := s.Tokens(ctx)
+		if err != nil {
+			return nil, err
+		}
+		signer.tokens, err = registry.BindTokens(byOrigin)
 		if err != nil {
 			return nil, err
 		}
@@ -174,36 +174,14 @@ func (s *Supplier) connect(ctx context.Context) (*http.Client, error) {
 // tokenSigner decides for each request, so a redirect takes no token elsewhere.
 type tokenSigner struct {
 	next   *http.Transport
-	tokens map[string]string
+	tokens registry.Tokens
 }
 
 func (t tokenSigner) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Del("Referer") // a mirror's path may hold a token too
-	var narrowest string
-	for origin := range t.tokens {
-		if covers(origin, r.URL) && len(origin) > len(narrowest) {
-			narrowest = origin
-		}
-	}
-	if token := strings.TrimSpace(t.tokens[narrowest]); token != "" {
-		if !strings.HasPrefix(token, "Basic ") && !strings.HasPrefix(token, "Bearer ") {
-			token = "Bearer " + token
-		}
-		r.Header.Set("Authorization", token)
+	if header := t.tokens.Authorization(r.URL); header != "" {
+		r.Header.Set("Authorization", header)
 	}
 	return t.next.RoundTrip(r)
-}
-
-// covers reports whether u is at origin, and within its folder if it has one.
-func covers(origin string, u *url.URL) bool {
-	bound, err := url.Parse(origin)
-	if err != nil {
-		return false
-	}
-	port := func(u *url.URL) string {
-		return cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	}
-	return bound.Scheme == u.Scheme && strings.EqualFold(bound.Hostname(), u.Hostname()) && port(bound) == port(u) &&
-		strings.HasPrefix(u.EscapedPath(), strings.TrimSuffix(bound.EscapedPath(), "/")+"/")
 }

@@ -13,7 +13,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -347,13 +346,4 @@ func TestATokenGoesOnlyToItsOwnOrigin(t *testing.T) {
 		return map[string]string{registry.URL: "secret", registry.URL + "/other": "another"}, nil
 	}
 	must(t, r.provide(s))
-
-	for address, covered := range map[string]bool{
-		"https://A.test:443/npm/x": true, "http://a.test/npm/x": false, "https://a.test/npm2/x": false,
-		"https://a.test.b/npm/x": false,
-	} {
-		if u, _ := url.Parse(address); covers("https://a.test/npm", u) != covered {
-			t.Errorf("%s: want %v", address, covered)
-		}
-	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/hostnet"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 const (
@@ -62,7 +63,8 @@ func newOutside(config Config) (*outside, error) {
 	if o.roots == nil {
 		o.roots = host.Roots()
 	}
-	o.direct, o.proxied = o.transport(o.dialChecked), o.transport(o.dialProxy)
+	o.direct = o.transport(o.dialChecked)
+	o.proxied = o.transport(o.dialProxy)
 	o.proxied.Proxy = func(r *http.Request) (*url.URL, error) { return o.proxyFor(r.URL) }
 	return o, nil
 }
@@ -75,10 +77,10 @@ func systemResolve(ctx context.Context, host string) ([]netip.Addr, error) {
 	return ips, err
 }
 
-func (o *outside) transport(dial func(context.Context, target) (net.Conn, error)) *http.Transport {
+func (o *outside) transport(dial func(context.Context, webaddr.Target) (net.Conn, error)) *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-			t, err := parseTarget(address, 0)
+			t, err := webaddr.ParseTarget(address, 0)
 			if err != nil {
 				return nil, err
 			}
@@ -106,40 +108,42 @@ func (o *outside) lookup(ctx context.Context, host string) ([]netip.Addr, error)
 }
 
 // checked returns those of t's addresses that may be dialled, or a refusal.
-func (o *outside) checked(ctx context.Context, t target) ([]netip.Addr, error) {
-	ips, err := o.lookup(ctx, t.host)
+func (o *outside) checked(ctx context.Context, t webaddr.Target) ([]netip.Addr, error) {
+	ips, err := o.lookup(ctx, t.Host)
 	if err != nil {
 		return nil, err
 	}
 	ips = slices.DeleteFunc(slices.Clone(ips), func(ip netip.Addr) bool {
-		named := func(p pattern) bool { return p.covers(t) || p.covers(target{ip.String(), t.port}) }
+		named := func(p pattern) bool {
+			return p.covers(t) || p.covers(webaddr.Target{Host: ip.String(), Port: t.Port})
+		}
 		return !public(ip) && !within(o.privateRanges, ip) && !slices.ContainsFunc(o.privateNames, named)
 	})
 	if len(ips) == 0 {
 		return nil, &refusal{
-			reason:      t.host + " has no public address",
-			fix:         fmt.Sprintf("private_hosts = [%q]", t.short()),
-			privateHost: t.short(),
+			reason:      t.Host + " has no public address",
+			fix:         fmt.Sprintf("private_hosts = [%q]", t.Short()),
+			privateHost: t.Short(),
 		}
 	}
 	return ips, nil
 }
 
-func (o *outside) dialChecked(ctx context.Context, t target) (net.Conn, error) {
+func (o *outside) dialChecked(ctx context.Context, t webaddr.Target) (net.Conn, error) {
 	ips, err := o.checked(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	return o.dialFirst(ctx, ips, t.port)
+	return o.dialFirst(ctx, ips, t.Port)
 }
 
 // dialProxy reaches the host's own proxy, which is usually on a private address.
-func (o *outside) dialProxy(ctx context.Context, t target) (net.Conn, error) {
-	ips, err := o.lookup(ctx, t.host)
+func (o *outside) dialProxy(ctx context.Context, t webaddr.Target) (net.Conn, error) {
+	ips, err := o.lookup(ctx, t.Host)
 	if err != nil {
 		return nil, err
 	}
-	return o.dialFirst(ctx, ips, t.port)
+	return o.dialFirst(ctx, ips, t.Port)
 }
 
 // dialFirst tries IPv4 first, since a broken IPv6 route would cost a timeout for each address.
@@ -158,12 +162,12 @@ func (o *outside) dialFirst(ctx context.Context, ips []netip.Addr, port uint16) 
 
 // via returns the host's proxy for an origin, or nil. A name that does not
 // resolve here is left to that proxy, as networks that need one often have no DNS.
-func (o *outside) via(ctx context.Context, to origin) (*url.URL, error) {
-	via, err := o.proxyFor(&url.URL{Scheme: to.scheme, Host: to.target.String()})
+func (o *outside) via(ctx context.Context, to webaddr.Origin) (*url.URL, error) {
+	via, err := o.proxyFor(&url.URL{Scheme: to.Scheme, Host: to.Target.String()})
 	if via == nil || err != nil {
 		return nil, err
 	}
-	_, err = o.checked(ctx, to.target)
+	_, err = o.checked(ctx, to.Target)
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		return nil, refused
 	}
@@ -172,7 +176,7 @@ func (o *outside) via(ctx context.Context, to origin) (*url.URL, error) {
 
 // RoundTrip sends one request, and follows no redirect.
 func (o *outside) RoundTrip(r *http.Request) (*http.Response, error) {
-	to, err := originOf(r.URL)
+	to, err := webaddr.OriginOf(r.URL)
 	if err != nil {
 		return nil, err
 	}
@@ -187,19 +191,19 @@ func (o *outside) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 // tunnel opens a raw connection to t.
-func (o *outside) tunnel(ctx context.Context, t target) (net.Conn, error) {
-	via, err := o.via(ctx, origin{"https", t})
+func (o *outside) tunnel(ctx context.Context, t webaddr.Target) (net.Conn, error) {
+	via, err := o.via(ctx, webaddr.Origin{Scheme: "https", Target: t})
 	if err != nil {
 		return nil, err
 	}
 	if via == nil {
 		return o.dialChecked(ctx, t)
 	}
-	hop, err := originOf(via)
+	hop, err := webaddr.OriginOf(via)
 	if err != nil {
 		return nil, hint.Errorf("set HTTPS_PROXY to an http or https proxy", "the host's proxy: %w", err)
 	}
-	raw, err := o.dialProxy(ctx, hop.target)
+	raw, err := o.dialProxy(ctx, hop.Target)
 	if err != nil {
 		return nil, err
 	}
@@ -207,21 +211,25 @@ func (o *outside) tunnel(ctx context.Context, t target) (net.Conn, error) {
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
 	conn := raw
-	if hop.scheme == "https" {
-		conn = tls.Client(raw, &tls.Config{RootCAs: o.roots, ServerName: hop.host, MinVersion: tls.VersionTLS12})
+	if hop.Scheme == "https" {
+		conn = tls.Client(raw, &tls.Config{RootCAs: o.roots, ServerName: hop.Host, MinVersion: tls.VersionTLS12})
 	}
-	if conn, err = connectThrough(conn, via.User, t); err != nil {
+	conn, err = connectThrough(conn, via.User, t)
+	if err != nil {
 		_ = raw.Close()
 		return nil, fmt.Errorf("the host's proxy: %w", err)
 	}
 	return conn, nil
 }
 
-func connectThrough(conn net.Conn, user *url.Userinfo, t target) (net.Conn, error) {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{}}
+func connectThrough(conn net.Conn, user *url.Userinfo, t webaddr.Target) (net.Conn, error) {
+	request := &http.Request{
+		Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{},
+	}
 	if user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		pair := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+pair)
 	}
 	if err := request.Write(conn); err != nil {
 		return nil, err

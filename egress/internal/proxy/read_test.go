@@ -13,12 +13,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
 )
 
 const mirror = "https://mirror.test/npm/"
 
-func mirrorBox(t testing.TB, tokens ...Token) (*box, *registrytest.Server) {
+func mirrorBox(t testing.TB, tokens map[string]string) (*box, *registrytest.Server) {
 	server, network := world(t)
 	server.AddFile("/npm/pkg", []byte("pkg"))
 	config := configFor(network, map[string]string{"npm_config_registry": mirror})
@@ -51,8 +52,9 @@ func TestRegistryRefuses(t *testing.T) {
 		"long path":          "GET /npm/" + strings.Repeat("a", maxPath) + host + end,
 	} {
 		t.Run(name, func(t *testing.T) {
-			b, server := mirrorBox(t)
-			if status, _ := b.raw("mirror.test", request); status != http.StatusForbidden || b.last().Allowed || len(server.Requests()) > 0 {
+			b, server := mirrorBox(t, nil)
+			status, _ := b.raw("mirror.test", request)
+			if status != http.StatusForbidden || b.last().Allowed || len(server.Requests()) > 0 {
 				t.Errorf("got %d, %+v; the registry received %+v", status, b.last(), server.Requests())
 			}
 		})
@@ -62,9 +64,11 @@ func TestRegistryRefuses(t *testing.T) {
 func TestPlainMirrorIsFilteredInAndOutOfATunnel(t *testing.T) {
 	server := registrytest.New(t)
 	server.AddFile("/pkg", []byte("pkg"))
-	b := newBox(t, configFor(registrytest.Network{"mirror.test": server}, map[string]string{"npm_config_registry": "http://mirror.test"}), setup)
+	b := newBox(t, configFor(registrytest.Network{"mirror.test": server},
+		map[string]string{"npm_config_registry": "http://mirror.test"}), setup)
 	b.want("http://mirror.test/pkg", "pkg")
-	response := must(b.client.Post("http://mirror.test/pkg", "", strings.NewReader("x"))) //nolint:bodyclose // closed below
+	response := must(b.client.Post("http://mirror.test/pkg", "",
+		strings.NewReader("x"))) //nolint:bodyclose // closed below
 	response.Body.Close()
 	conn, _ := b.connect("mirror.test:80")
 	get, _ := send(conn, "HEAD /pkg HTTP/1.1\r\nHost: mirror.test\r\n\r\n")
@@ -75,18 +79,22 @@ func TestPlainMirrorIsFilteredInAndOutOfATunnel(t *testing.T) {
 }
 
 func TestOnlyListedHeadersCross(t *testing.T) {
-	b, server := mirrorBox(t)
-	server.Handle("/npm/pkg", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "session=1") })
-	_, header := b.raw("mirror.test", "GET /npm/pkg HTTP/1.1\r\nHost: MIRROR.test.:443\r\nAccept: a/b\r\nAuthorization: leak\r\nCookie: leak\r\n"+
-		"X-HTTP-Method-Override: leak\r\nUser-Agent: "+strings.Repeat("leak", maxHeader)+"\r\n\r\n")
+	b, server := mirrorBox(t, nil)
+	server.Handle("/npm/pkg", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Set-Cookie", "session=1")
+	})
+	_, header := b.raw("mirror.test",
+		"GET /npm/pkg HTTP/1.1\r\nHost: MIRROR.test.:443\r\nAccept: a/b\r\nAuthorization: leak\r\nCookie: leak\r\n"+
+			"X-HTTP-Method-Override: leak\r\nUser-Agent: "+strings.Repeat("leak", maxHeader)+"\r\n\r\n")
 	got := server.Requests()[0]
-	if strings.Contains(fmt.Sprint(got), "leak") || got.Header.Get("Accept") != "a/b" || header.Get("Set-Cookie") != "" {
+	if strings.Contains(fmt.Sprint(got), "leak") || got.Header.Get("Accept") != "a/b" ||
+		header.Get("Set-Cookie") != "" {
 		t.Errorf("the registry received %+v, and the box %v", got, header)
 	}
 }
 
 func TestTokenGoesOnlyWhereItIsBound(t *testing.T) {
-	b, server := mirrorBox(t, Token{mirror, "secret\n"})
+	b, server := mirrorBox(t, map[string]string{mirror: "secret\n"})
 	server.AddFile("/npm/blob", []byte("blob"))
 	server.AddFile("/other/blob", []byte("blob"))
 	for _, to := range []string{"https://storage.test/npm/blob", "https://mirror.test:444/npm/blob", "/other/blob"} {
@@ -101,7 +109,7 @@ func TestTokenGoesOnlyWhereItIsBound(t *testing.T) {
 }
 
 func TestErrorPageCannotShowTheToken(t *testing.T) {
-	b, server := mirrorBox(t, Token{"https://mirror.test", "Basic secret"})
+	b, server := mirrorBox(t, map[string]string{"https://mirror.test": "Basic secret"})
 	server.Handle("/npm/pkg", func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, r.Header.Get("Authorization"), http.StatusUnauthorized)
 	})
@@ -112,7 +120,7 @@ func TestErrorPageCannotShowTheToken(t *testing.T) {
 }
 
 func TestRedirectDoesNotOpenTheStorageHost(t *testing.T) {
-	b, server := mirrorBox(t)
+	b, server := mirrorBox(t, nil)
 	server.Handle("/example.test/m/@v/v1.0.0.zip", redirect("https://storage.test/bucket/zip?signature=1"))
 	server.AddFile("/bucket/zip", []byte("zip"))
 	b.want("https://proxy.golang.org/example.test/m/@v/v1.0.0.zip", "zip")
@@ -120,7 +128,7 @@ func TestRedirectDoesNotOpenTheStorageHost(t *testing.T) {
 }
 
 func TestRedirectInsideTheRegistryReachesTheBox(t *testing.T) {
-	b, server := mirrorBox(t)
+	b, server := mirrorBox(t, nil)
 	server.Handle("/simple/Name", redirect("/simple/name/"))
 	status, header := b.raw("pypi.org", "GET /simple/Name HTTP/1.1\r\nHost: pypi.org\r\n\r\n")
 	if status != http.StatusFound || header.Get("Location") != "https://pypi.org/simple/name/" {
@@ -129,7 +137,7 @@ func TestRedirectInsideTheRegistryReachesTheBox(t *testing.T) {
 }
 
 func TestRedirectIsChecked(t *testing.T) {
-	b, server := mirrorBox(t)
+	b, server := mirrorBox(t, nil)
 	for to, fix := range map[string]string{
 		"http://storage.test/x": "",
 		"file:///etc/hostname":  "",
@@ -148,16 +156,23 @@ func TestPublicRegistriesPaths(t *testing.T) {
 	server, network := world(t)
 	b := newBox(t, configFor(network, nil), setup)
 	for _, address := range []string{
-		"https://proxy.golang.org/github.com/!big/m/@v/v2.0.0+incompatible.mod", "https://proxy.golang.org/sumdb/sum.golang.org/supported",
-		"https://sum.golang.org/lookup/example.test/m@v1.0.0", "https://sum.golang.org/tile/8/0/x001/002.p/3", "https://sum.golang.org/latest",
-		"https://registry.npmjs.org/@a%2fb", "https://registry.npmjs.org/-/npm/v1/keys", "https://registry.yarnpkg.com/a/-/a-1.0.0.tgz",
+		"https://proxy.golang.org/github.com/!big/m/@v/v2.0.0+incompatible.mod",
+		"https://proxy.golang.org/sumdb/sum.golang.org/supported",
+		"https://sum.golang.org/lookup/example.test/m@v1.0.0", "https://sum.golang.org/tile/8/0/x001/002.p/3",
+		"https://sum.golang.org/latest",
+		"https://registry.npmjs.org/@a%2fb",
+		"https://registry.npmjs.org/-/npm/v1/keys", "https://registry.yarnpkg.com/a/-/a-1.0.0.tgz",
 		"https://pypi.org/pypi/a/json", "https://files.pythonhosted.org/packages/00/a-1%2Bcpu.whl.metadata",
-		"https://index.crates.io/3/s/syn", "https://index.crates.io/2/cc", "https://static.crates.io/crates/a/a-1.0.0+x.crate",
+		"https://index.crates.io/3/s/syn", "https://index.crates.io/2/cc",
+		"https://static.crates.io/crates/a/a-1.0.0+x.crate",
 	} {
 		server.AddFile(must(url.Parse(address)).Path, []byte("ok"))
 		b.want(address, "ok")
 	}
-	for _, address := range []string{"https://pypi.org/account/", "https://sum.golang.org/x", "https://proxy.golang.org/x", "https://static.crates.io/db-dump.tar.gz"} {
+	for _, address := range []string{
+		"https://pypi.org/account/", "https://sum.golang.org/x", "https://proxy.golang.org/x",
+		"https://static.crates.io/db-dump.tar.gz",
+	} {
 		b.wantRefused(address, "")
 	}
 }
@@ -165,10 +180,14 @@ func TestPublicRegistriesPaths(t *testing.T) {
 func TestNPMMirrorAnswersForLockFileAddresses(t *testing.T) {
 	server := registrytest.New(t)
 	server.AddFile("/repo/a/-/a.tgz", []byte("a"))
-	config := configFor(registrytest.Network{"mirror": server}, map[string]string{"npm_config_registry": server.URL + "/repo"})
+	config := configFor(registrytest.Network{"mirror": server},
+		map[string]string{"npm_config_registry": server.URL + "/repo"})
 	config.PrivateHosts = []string{"127.0.0.0/8"}
 	b, alias := newBox(t, config, setup), "https://npm-1."+aliasDomain
-	for _, base := range []string{"https://registry.npmjs.org", "https://registry.yarnpkg.com", server.URL + "/repo", alias + "/repo", alias + "/repo/repo"} {
+	for _, base := range []string{
+		"https://registry.npmjs.org", "https://registry.yarnpkg.com", server.URL + "/repo", alias + "/repo",
+		alias + "/repo/repo",
+	} {
 		b.want(base+"/a/-/a.tgz", "a")
 	}
 }
@@ -176,19 +195,26 @@ func TestNPMMirrorAnswersForLockFileAddresses(t *testing.T) {
 func TestCargoMirrorsDownloadAddressStaysOutside(t *testing.T) {
 	server, network := world(t)
 	sum := strings.Repeat("0", 64)
-	server.AddFile("/index/config.json", []byte(`{"dl":"https://storage.test/{lowerprefix}/{crate}-{version}/{sha256-checksum}","auth-required":true}`))
+	server.AddFile("/index/config.json",
+		[]byte(`{"dl":"https://storage.test/{lowerprefix}/{crate}-{version}/{sha256-checksum}","auth-required":true}`))
 	server.AddFile("/se/rd/Serde-1.0.0/"+sum, []byte("crate"))
 	config := configFor(network, nil)
-	image := Image{Files: map[string][]byte{"~/.cargo/config.toml": []byte("[source]\ncrates-io.replace-with='m'\nm.registry='sparse+https://mirror.test/index/'")}}
-	config.Registries = must(Discover([]string{"cargo"}, getenv(nil), "", image))
+	image := registry.Image{
+		Files: map[string][]byte{
+			"~/.cargo/config.toml": []byte(
+				"[source]\ncrates-io.replace-with='m'\nm.registry='sparse+https://mirror.test/index/'"),
+		},
+	}
+	config.Registries = must(registry.Discover([]string{"cargo"}, getenv(nil), "", image))
 	b := newBox(t, config, setup)
 	b.want("https://static.crates.io/crates/Serde/1.0.0/"+sum, "crate")
-	b.want("https://mirror.test/index/config.json", `{"dl":"https://static.crates.io/crates/{crate}/{version}/{sha256-checksum}"}`)
+	b.want("https://mirror.test/index/config.json",
+		`{"dl":"https://static.crates.io/crates/{crate}/{version}/{sha256-checksum}"}`)
 	b.wantRefused("https://storage.test/se/rd/Serde-1.0.0/"+sum, "--setup-host storage.test")
 }
 
 func TestCutDownloadFailsInTheBox(t *testing.T) {
-	b, server := mirrorBox(t)
+	b, server := mirrorBox(t, nil)
 	server.Handle("/npm/pkg", func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write(make([]byte, 1<<16))
 		panic(http.ErrAbortHandler)
@@ -213,10 +239,13 @@ func TestRegistrysCertificateIsVerified(t *testing.T) {
 }
 
 func TestCAIsLimitedToTheRegistries(t *testing.T) {
-	p := must(New(Config{Registries: []Registry{{Kind: "go", URL: "https://mirror.test"}}}))
-	block, rest := pem.Decode(p.CABundle(Image{Files: map[string][]byte{rootFiles[0]: []byte("the image's roots")}}))
+	p := must(New(Config{Registries: []registry.Registry{{Kind: "go", URL: "https://mirror.test"}}}))
+	block, rest := pem.Decode(p.CABundle(registry.Image{
+		Files: map[string][]byte{"/etc/ssl/certs/ca-certificates.crt": []byte("the image's roots")},
+	}))
 	ca := must(x509.ParseCertificate(block.Bytes))
-	if fmt.Sprint(ca.PermittedDNSDomains, ca.ExcludedIPRanges) != "["+aliasDomain+" mirror.test] [0.0.0.0/0 ::/0]" || !strings.HasSuffix(string(rest), "the image's roots") {
+	if fmt.Sprint(ca.PermittedDNSDomains, ca.ExcludedIPRanges) != "["+aliasDomain+" mirror.test] [0.0.0.0/0 ::/0]" ||
+		!strings.HasSuffix(string(rest), "the image's roots") {
 		t.Errorf("got %v, %v, %.100q", ca.PermittedDNSDomains, ca.ExcludedIPRanges, rest)
 	}
 }
@@ -233,7 +262,8 @@ func checkStaysInside(t *testing.T, rest string) {
 			lax = decoded
 		}
 	}
-	if lax = path.Clean(strings.NewReplacer(`\`, "/", ";", "").Replace(lax)); !strings.HasPrefix(lax+"/", "/npm/") {
+	lax = path.Clean(strings.NewReplacer(`\`, "/", ";", "").Replace(lax))
+	if !strings.HasPrefix(lax+"/", "/npm/") {
 		t.Fatalf("%q leads to %q", rest, lax)
 	}
 }
@@ -256,7 +286,7 @@ func FuzzPath(f *testing.F) {
 
 // BenchmarkDownload includes the client and the registry, and TLS on both sides.
 func BenchmarkDownload(b *testing.B) {
-	box, server := mirrorBox(b)
+	box, server := mirrorBox(b, nil)
 	content := bytes.Repeat([]byte("x"), 64<<20)
 	server.AddFile("/npm/big", content)
 	b.SetBytes(int64(len(content)))

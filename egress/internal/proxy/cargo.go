@@ -11,6 +11,9 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 const (
@@ -30,14 +33,23 @@ type cargoMirror struct {
 
 // cargoRoutes serves the mirror at the public addresses, and at the one that the
 // image's own configuration names.
-func cargoRoutes(mirror place, m mask, imageURL string) []route {
-	index := route{kind: "cargo", box: known(ecosystems["cargo"].index), upstream: mirror, shape: cargoPath, cargo: new(cargoMirror)}
-	index.mask = m
+func cargoRoutes(mirror webaddr.Place, m mask, imageURL string) []route {
+	publicIndex, _ := registry.Public("cargo")
+	index := route{
+		kind:     "cargo",
+		box:      webaddr.KnownPlace(publicIndex),
+		upstream: mirror,
+		shape:    cargoPath,
+		cargo:    new(cargoMirror),
+		mask:     m,
+	}
 	crates := index
-	crates.box, crates.shape, crates.crates = known(publicCrates), crateFile.MatchString, true
+	crates.box = webaddr.KnownPlace(registry.PublicCrates)
+	crates.shape = crateFile.MatchString
+	crates.crates = true
 	routes := []route{index, crates}
 	if imageURL != "" {
-		index.box = known(imageURL)
+		index.box = webaddr.KnownPlace(imageURL)
 		routes = append(routes, index)
 	}
 	return routes
@@ -56,7 +68,7 @@ func (h *Handler) readCargo(x *exchange, r route, rest string) error {
 		}
 		return h.relay(x, r, crateAddress(template, parts[1], parts[2], parts[3]))
 	}
-	download := strings.TrimSuffix(publicCrates, "/")
+	download := strings.TrimSuffix(registry.PublicCrates, "/")
 	if strings.Contains(template, checksumMarker) {
 		download += "/{crate}/{version}/" + checksumMarker
 	}

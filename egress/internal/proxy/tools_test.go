@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
 )
 
@@ -21,7 +22,7 @@ type project struct {
 func newProject(t *testing.T, config Config, files registrytest.Files) *project {
 	p := &project{box: newBox(t, config, setup), dir: t.TempDir(), home: t.TempDir()}
 	p.caFile = filepath.Join(p.home, "ca.pem")
-	write(t, p.home, registrytest.Files{"ca.pem": string(p.proxy.CABundle(Image{}))})
+	write(t, p.home, registrytest.Files{"ca.pem": string(p.proxy.CABundle(registry.Image{}))})
 	write(t, p.dir, files)
 	return p
 }
@@ -42,7 +43,8 @@ func (p *project) try(access Access, program string, args ...string) (string, er
 	cmd := exec.Command(program, args...)
 	cmd.Dir = p.dir
 	// The proxy's variables come first in every case, so that no mistake sends a tool to a real registry.
-	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "GOFLAGS=-modcacherw", "GOTOOLCHAIN=local",
+	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "GOFLAGS=-modcacherw",
+		"GOTOOLCHAIN=local",
 		"HTTPS_PROXY=" + p.server.URL, "https_proxy=" + p.server.URL}, p.proxy.Env(access, p.server.URL, p.caFile))
 	out, err := cmd.CombinedOutput()
 	return string(out), err
@@ -63,7 +65,8 @@ func (p *project) run(access Access, program string, args ...string) {
 
 func (p *project) wantIn(file, text string) {
 	p.t.Helper()
-	if content := string(must(os.ReadFile(filepath.Join(p.dir, file)))); !strings.Contains(content, text) || strings.Contains(content, aliasDomain) {
+	content := string(must(os.ReadFile(filepath.Join(p.dir, file))))
+	if !strings.Contains(content, text) || strings.Contains(content, aliasDomain) {
 		p.t.Errorf("%s should hold %q and no alias:\n%s", file, text, content)
 	}
 }
@@ -90,10 +93,17 @@ func eachRegistry(t *testing.T, test func(t *testing.T, server *registrytest.Ser
 	t.Run("loopback mirror", func(t *testing.T) {
 		t.Parallel()
 		server, home := registrytest.New(t), t.TempDir()
-		write(t, home, registrytest.Files{".cargo/config.toml": "source.crates-io.replace-with = 'm'\nregistries.m.index = 'sparse+" + server.URL + "/'"})
-		env := map[string]string{"GOPROXY": server.URL, "GOSUMDB": "off", "npm_config_registry": server.URL, "PIP_INDEX_URL": server.URL + "/simple"}
+		write(t, home, registrytest.Files{
+			".cargo/config.toml": "source.crates-io.replace-with = 'm'\nregistries.m.index = 'sparse+" +
+				server.URL + "/'",
+		})
+		env := map[string]string{
+			"GOPROXY": server.URL, "GOSUMDB": "off", "npm_config_registry": server.URL,
+			"PIP_INDEX_URL": server.URL + "/simple",
+		}
 		config := configFor(registrytest.Network{"mirror": server}, nil)
-		config.Registries, config.PrivateHosts = must(Discover(allKinds, getenv(env), home, Image{})), []string{"127.0.0.1"}
+		config.Registries, config.PrivateHosts = must(
+			registry.Discover(allKinds, getenv(env), home, registry.Image{})), []string{"127.0.0.1"}
 		test(t, server, config, true)
 	})
 }
@@ -101,7 +111,8 @@ func eachRegistry(t *testing.T, test func(t *testing.T, server *registrytest.Ser
 func TestRealGo(t *testing.T) {
 	eachRegistry(t, func(t *testing.T, server *registrytest.Server, config Config, _ bool) {
 		sum := server.AddModule("example.test/greet", "v1.0.0", registrytest.Files{"greet.go": "package greet\n"})
-		p := newProject(t, config, registrytest.Files{"go.mod": "module m\ngo 1.21\nrequire example.test/greet v1.0.0\n", "go.sum": sum})
+		p := newProject(t, config,
+			registrytest.Files{"go.mod": "module m\ngo 1.21\nrequire example.test/greet v1.0.0\n", "go.sum": sum})
 		if out, err := p.try(Access{}, "go", "mod", "download"); err == nil || !strings.Contains(out, "GOPROXY=off") {
 			t.Errorf("a check fetched a module: %v\n%s", err, out)
 		}
@@ -114,7 +125,8 @@ func TestRealNPM(t *testing.T) {
 	tool(t, "node", "--version")
 	eachRegistry(t, func(t *testing.T, server *registrytest.Server, config Config, mirror bool) {
 		server.AddNPM("@acme/greet", "1.0.0", registrytest.Files{"index.js": "// greet"})
-		p := newProject(t, config, registrytest.Files{"package.json": `{"name":"app","version":"1.0.0","dependencies":{"@acme/greet":"1"}}`})
+		p := newProject(t, config,
+			registrytest.Files{"package.json": `{"name":"app","version":"1.0.0","dependencies":{"@acme/greet":"1"}}`})
 		p.run(setup, "npm", "install", "--package-lock-only")
 		address := "https://registry.npmjs.org"
 		if mirror {
@@ -128,8 +140,11 @@ func TestRealNPM(t *testing.T) {
 		p.run(Access{}, "npm", "ci")
 		p.wantIn("node_modules/@acme/greet/index.js", "// greet")
 
-		write(t, p.home, registrytest.Files{".npmrc": "//registry.npmjs.org/:_authToken=x\n//npm-1." + aliasDomain + "/:_authToken=x\n"})
-		if out, err := p.try(setup, "npm", "publish"); err == nil || p.last().Allowed || p.last().Method != http.MethodPut {
+		write(t, p.home, registrytest.Files{
+			".npmrc": "//registry.npmjs.org/:_authToken=x\n//npm-1." + aliasDomain + "/:_authToken=x\n",
+		})
+		out, err := p.try(setup, "npm", "publish")
+		if err == nil || p.last().Allowed || p.last().Method != http.MethodPut {
 			t.Errorf("the upload was not refused: %+v\n%s", p.last(), out)
 		}
 		for _, r := range server.Requests() {
@@ -146,7 +161,8 @@ func TestRealPip(t *testing.T) {
 		server.AddWheel("greet", "1.0", registrytest.Files{"greet.py": "# greet"})
 		if !mirror {
 			server.Handle("/simple/greet/", func(w http.ResponseWriter, _ *http.Request) {
-				_, _ = w.Write([]byte(`<!DOCTYPE html><a href="https://files.pythonhosted.org/packages/greet-1.0-py3-none-any.whl">greet</a>`))
+				_, _ = w.Write([]byte(`<!DOCTYPE html><a ` +
+					`href="https://files.pythonhosted.org/packages/greet-1.0-py3-none-any.whl">greet</a>`))
 			})
 		}
 		p := newProject(t, config, nil)
@@ -163,7 +179,9 @@ func TestRealCargo(t *testing.T) {
 		if !mirror {
 			server.AddFile("/config.json", []byte(`{"dl":"https://static.crates.io/crates"}`))
 		}
-		p := newProject(t, config, registrytest.Files{"src/lib.rs": "", "Cargo.toml": "[package]\nname='app'\nversion='0.1.0'\n[dependencies]\ngreet='1'\n"})
+		p := newProject(t, config, registrytest.Files{
+			"src/lib.rs": "", "Cargo.toml": "[package]\nname='app'\nversion='0.1.0'\n[dependencies]\ngreet='1'\n",
+		})
 		p.run(setup, "env", rustc, cargo, "fetch")
 		p.wantIn("Cargo.lock", "registry+https://github.com/rust-lang/crates.io-index")
 		p.run(Access{}, "env", rustc, cargo, "fetch", "--locked")

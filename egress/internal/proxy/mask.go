@@ -7,56 +7,40 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
-var (
-	// A plain folder is a few words, such as npm-virtual, +simple, v4, MyFeed or a project's number.
-	plainWord   = `(?:[a-z]{1,15}\d{0,2}|\d{1,10}|[A-Z]{2,5}|(?:[A-Z][a-z]{1,12}){1,4})`
-	plainFolder = regexp.MustCompile(`^[_+@~]?` + plainWord + `(?:(?:[-_.@]|%20|%40|%2[Ff])` + plainWord + `)*$`)
-	// These announce a token in the next folder.
-	beforeToken = regexp.MustCompile(`(?i)^(t|tokens?|auth|priv|keys?|secret)$`)
-	likeToken   = regexp.MustCompile(`(?i)token|secret|[a-z0-9]{16}`)
-	// Files whose checksums a package manager knows, and so must pass unchanged.
-	archive = regexp.MustCompile(`\.(tgz|zip|whl|gz|bz2|egg|crate|mod|metadata)$`)
-)
+// archive matches the files whose checksums a package manager knows, and which must pass unchanged.
+var archive = regexp.MustCompile(`\.(tgz|zip|whl|gz|bz2|egg|crate|mod|metadata)$`)
 
-const shortestToken = 8
+// A mask lists the tokens in a mirror's path.
+type mask []masked
 
-// PathTokens lists the folders of an escaped URL path that may be a token.
-func PathTokens(path string) (tokens []string) {
-	before := ""
-	for folder := range strings.SplitSeq(path, "/") {
-		odd := !plainFolder.MatchString(folder) || likeToken.MatchString(folder) || beforeToken.MatchString(before)
-		if odd && len(folder) >= shortestToken {
-			tokens = append(tokens, folder)
-		}
-		before = folder
-	}
-	return tokens
-}
-
-// A mask lists the tokens in a mirror's path, each with the alias that stands for it in boxes.
-type mask []struct{ token, alias string }
+// masked is a token, and the alias that stands for it in boxes.
+type masked struct{ token, alias string }
 
 // maskOf gives the mask of registries[i]. An address that the image gave is in the box already.
-func maskOf(registries []Registry, i int) (m mask) {
+func maskOf(registries []registry.Registry, i int) (m mask) {
 	if !registries[i].OnHost {
 		return nil
 	}
-	kind, n := registries[i].Kind, ordinal(registries, i)
-	for _, token := range PathTokens(known(registries[i].URL).path) {
-		m = append(m, struct{ token, alias string }{token, fmt.Sprintf("ralph-box-alias-%s-%d", kind, n)})
+	kind := registries[i].Kind
+	n := ordinal(registries, i)
+	for _, token := range registry.PathTokens(webaddr.KnownPlace(registries[i].URL).Path) {
+		m = append(m, masked{token, fmt.Sprintf("ralph-box-alias-%s-%d", kind, n)})
 	}
 	return m
 }
 
 // Shown is the address of registries[i] without the tokens in its path.
-func Shown(registries []Registry, i int) string {
-	return maskOf(registries, i).place(known(registries[i].URL)).String()
+func Shown(registries []registry.Registry, i int) string {
+	return maskOf(registries, i).place(webaddr.KnownPlace(registries[i].URL)).String()
 }
 
-func (m mask) place(at place) place {
-	at.path = m.text(at.path)
+func (m mask) place(at webaddr.Place) webaddr.Place {
+	at.Path = m.text(at.Path)
 	return at
 }
 

@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 // aliasDomain holds the names under which a box sees mirrors on the host's
@@ -15,7 +18,7 @@ const aliasDomain = "mirror.ralph-box.invalid"
 // route is a folder that a box may read, and where it really is.
 type route struct {
 	kind          string
-	box, upstream place
+	box, upstream webaddr.Place
 	// shape accepts the decoded path below the folder.
 	shape func(string) bool
 	// cargo is set for a cargo mirror, and crates for its downloads rather than its index.
@@ -36,60 +39,26 @@ func npmPath(path string) bool { return !strings.HasPrefix(path, "-/") || npmPub
 
 func anyPath(string) bool { return true }
 
-const (
-	publicSumDB  = "https://sum.golang.org/"
-	publicCrates = "https://static.crates.io/crates/"
-)
-
-// ecosystems gives, for each kind, the public registry, the other folders that
-// belong to it, and how to find a mirror.
-var ecosystems = map[string]struct {
-	index string
-	also  []string
-	shape func(string) bool
-	find  func(settings) ([]found, error)
-}{
-	"go":    {"https://proxy.golang.org/", nil, goPath, findGo},
-	"npm":   {"https://registry.npmjs.org/", []string{"https://registry.yarnpkg.com/"}, npmPath, findNPM},
-	"pypi":  {"https://pypi.org/simple/", []string{"https://pypi.org/pypi/", "https://files.pythonhosted.org/packages/"}, anyPath, findPyPI},
-	"cargo": {"https://index.crates.io/", []string{publicCrates}, cargoPath, findCargo},
-}
-
-// known parses an address that is a constant or was parsed before.
-func known(address string) place {
-	p, _ := parsePlace(address)
-	return p
-}
-
-// publicKind names the public registry at t, or returns "".
-func publicKind(t target) string {
-	for kind, e := range ecosystems {
-		if known(e.index).target == t || slices.ContainsFunc(e.also, func(a string) bool { return known(a).target == t }) {
-			return kind
-		}
-	}
-	if known(publicSumDB).target == t {
-		return "go"
-	}
-	return ""
-}
+// shapes gives each kind of registry the paths that a box may read below its folder.
+var shapes = map[string]func(string) bool{"go": goPath, "npm": npmPath, "pypi": anyPath, "cargo": cargoPath}
 
 func (p *Proxy) has(kind string) bool {
-	return slices.ContainsFunc(p.registries, func(r Registry) bool { return r.Kind == kind })
+	return slices.ContainsFunc(p.registries, func(r registry.Registry) bool { return r.Kind == kind })
 }
 
 // boxPlace is where a box finds registries[i]. An alias leaves out the port, so
 // that caches in a base image outlive a mirror's restart.
-func boxPlace(registries []Registry, i int) place {
-	at := maskOf(registries, i).place(known(registries[i].URL))
-	if at.loopback() {
-		at.origin = origin{"https", target{fmt.Sprintf("%s-%d.%s", registries[i].Kind, ordinal(registries, i), aliasDomain), 443}}
+func boxPlace(registries []registry.Registry, i int) webaddr.Place {
+	at := maskOf(registries, i).place(webaddr.KnownPlace(registries[i].URL))
+	if at.Loopback() {
+		alias := fmt.Sprintf("%s-%d.%s", registries[i].Kind, ordinal(registries, i), aliasDomain)
+		at.Origin = webaddr.Origin{Scheme: "https", Target: webaddr.Target{Host: alias, Port: 443}}
 	}
 	return at
 }
 
 // ordinal counts registries[i] among those of its kind, from 1.
-func ordinal(registries []Registry, i int) (n int) {
+func ordinal(registries []registry.Registry, i int) (n int) {
 	for _, r := range registries[:i+1] {
 		if r.Kind == registries[i].Kind {
 			n++
@@ -98,41 +67,43 @@ func ordinal(registries []Registry, i int) (n int) {
 	return n
 }
 
-func routesFor(registries []Registry) ([]route, error) {
+func routesFor(registries []registry.Registry) ([]route, error) {
 	var routes []route
-	for i, registry := range registries {
-		e, ok := ecosystems[registry.Kind]
-		if !ok {
-			return nil, unknownKind(registry.Kind)
+	for i, found := range registries {
+		if err := registry.CheckKind(found.Kind); err != nil {
+			return nil, err
 		}
-		upstream, err := parsePlace(registry.URL)
+		publicIndex, publicFolders := registry.Public(found.Kind)
+		upstream, err := webaddr.ParsePlace(found.URL)
 		if err != nil {
-			return nil, fmt.Errorf("the address of the %s registry is %w", registry.Kind, err)
+			return nil, fmt.Errorf("the address of the %s registry is %w", found.Kind, err)
 		}
-		r := route{kind: registry.Kind, box: boxPlace(registries, i), upstream: upstream, shape: e.shape}
+		r := route{kind: found.Kind, box: boxPlace(registries, i), upstream: upstream, shape: shapes[found.Kind]}
 		r.mask = maskOf(registries, i)
 		switch {
-		case registry.role == checksums:
+		case found.Role == registry.Checksums:
 			r.shape = sumdbPath
-		case upstream.String() == e.index:
-			for _, address := range e.also {
-				other := route{kind: r.kind, box: known(address), upstream: known(address), shape: e.shape}
-				if address == publicCrates {
+		case upstream.String() == publicIndex:
+			for _, address := range publicFolders {
+				at := webaddr.KnownPlace(address)
+				other := route{kind: r.kind, box: at, upstream: at, shape: r.shape}
+				if address == registry.PublicCrates {
 					other.shape = crateFile.MatchString
 				}
 				routes = append(routes, other)
 			}
-		case registry.Kind == "cargo":
-			routes = append(routes, cargoRoutes(upstream, r.mask, registry.imageURL)...)
+		case found.Kind == "cargo":
+			routes = append(routes, cargoRoutes(upstream, r.mask, found.ImageURL)...)
 			continue
-		case registry.Kind == "npm" && registry.role == primary:
+		case found.Kind == "npm" && found.Role == registry.Primary:
 			routes = append(routes, npmRoutes(r)...)
-		case registry.Kind == "pypi":
-			r.upstream.path = pypiRoot(upstream.path)
-			r.box.path = pypiRoot(r.box.path)
+		case found.Kind == "pypi":
+			r.upstream.Path = pypiRoot(upstream.Path)
+			r.box.Path = pypiRoot(r.box.Path)
 		}
 		// Indexes hold the real host, and lock files the real path too.
-		for _, r.box = range slices.Compact([]place{r.box, r.mask.place(r.upstream), r.upstream}) {
+		for _, at := range slices.Compact([]webaddr.Place{r.box, r.mask.place(r.upstream), r.upstream}) {
+			r.box = at
 			routes = append(routes, r)
 		}
 	}
@@ -141,11 +112,13 @@ func routesFor(registries []Registry) ([]route, error) {
 
 // npmRoutes lets a mirror answer for the other addresses that lock files lead to.
 func npmRoutes(mirror route) []route {
-	e := ecosystems["npm"]
-	places := []place{known(e.index), known(e.also[0])}
-	if mirror.box.origin != mirror.upstream.origin && mirror.box.path != "/" {
+	index, also := registry.Public("npm")
+	places := []webaddr.Place{webaddr.KnownPlace(index), webaddr.KnownPlace(also[0])}
+	if mirror.box.Origin != mirror.upstream.Origin && mirror.box.Path != "/" {
 		// When npm 10 puts the alias in place of a tarball's host, it repeats the mirror's folder.
-		places = append(places, place{mirror.box.origin, mirror.box.path + mirror.box.path[1:]})
+		repeated := mirror.box
+		repeated.Path += mirror.box.Path[1:]
+		places = append(places, repeated)
 	}
 	var routes []route
 	for _, at := range places {
@@ -166,9 +139,9 @@ func pypiRoot(path string) string {
 }
 
 // match returns the escaped path below folder, if it is one of the route's.
-func (r route) match(folder place, o origin, path string) (string, bool) {
-	rest, ok := strings.CutPrefix(path, folder.path)
-	if !ok || folder.origin != o {
+func (r route) match(folder webaddr.Place, o webaddr.Origin, path string) (string, bool) {
+	rest, ok := strings.CutPrefix(path, folder.Path)
+	if !ok || folder.Origin != o {
 		return "", false
 	}
 	decoded, err := url.PathUnescape(rest)
@@ -177,7 +150,7 @@ func (r route) match(folder place, o origin, path string) (string, bool) {
 
 // boxAddress is the box's address for u, or "" if this route does not lead there.
 func (r route) boxAddress(u *url.URL) string {
-	o, err := originOf(u)
+	o, err := webaddr.OriginOf(u)
 	if err != nil || r.crates || u.RawQuery != "" || !plainPath(u.Path) {
 		return ""
 	}

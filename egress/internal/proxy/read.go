@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 const (
@@ -26,8 +26,8 @@ var (
 
 // read serves one request to the registry at o. The request that goes out is
 // built anew, so it holds nothing that was not checked.
-func (h *Handler) read(x *exchange, o origin) error {
-	x.decision.Host = o.short()
+func (h *Handler) read(x *exchange, o webaddr.Origin) error {
+	x.decision.Host = o.Short()
 	if err := checkRead(x.r, o); err != nil {
 		return err
 	}
@@ -48,8 +48,8 @@ func (h *Handler) read(x *exchange, o origin) error {
 	return refuse("the path is not one of the registry's packages")
 }
 
-func checkRead(r *http.Request, o origin) error {
-	host, err := parseTarget(r.Host, defaultPorts[o.scheme])
+func checkRead(r *http.Request, o webaddr.Origin) error {
+	host, err := webaddr.ParseTarget(r.Host, o.DefaultPort())
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:
 		return refuse("registries are read-only: only GET and HEAD pass")
@@ -57,7 +57,7 @@ func checkRead(r *http.Request, o origin) error {
 		return refuse("a request to a registry cannot have a body")
 	case len(r.Header.Values("Upgrade")) > 0:
 		return refuse("a connection to a registry cannot be upgraded")
-	case err != nil || host != o.target:
+	case err != nil || host != o.Target:
 		return refuse("the Host header is not the host that was connected to")
 	case r.URL.RawQuery != "":
 		return refuse("a request to a registry cannot have a query")
@@ -70,7 +70,8 @@ func checkRead(r *http.Request, o origin) error {
 // plainPath reports whether no server could read a decoded path as leaving its folder.
 func plainPath(path string) bool {
 	odd := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`\;%?#`, r) }
-	if len(path) > maxPath || !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.ContainsFunc(path, odd) {
+	if len(path) > maxPath || !strings.HasPrefix(path, "/") || strings.Contains(path, "//") ||
+		strings.ContainsFunc(path, odd) {
 		return false
 	}
 	for segment := range strings.SplitSeq(path, "/") {
@@ -91,7 +92,7 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 	}
 	rewrites := len(r.mask) > 0 && !r.crates && !archive.MatchString(address)
 	if rewrites {
-		// A token cannot be found in a part of a page, or in a packed one.
+		// A token cannot be found in a part of a page, or in a compressed one.
 		header.Del("Range")
 		header.Del("If-Range")
 		header.Set("Accept-Encoding", "identity")
@@ -101,11 +102,14 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 		return err
 	}
 	defer response.Body.Close()
-	status, reason := response.StatusCode, "the "+r.kind+" registry"
+	status := response.StatusCode
+	reason := "the " + r.kind + " registry"
 	if status == http.StatusUnauthorized {
-		reason += " wants a token bound to " + r.upstream.origin.String() + " in the user's config"
+		reason += " wants a token bound to " + r.upstream.Origin.String() + " in the user's config"
 	}
-	if packed := response.Header.Get("Content-Encoding"); rewrites && status < 300 && packed != "" && packed != "identity" {
+	encoding := response.Header.Get("Content-Encoding")
+	compressed := encoding != "" && encoding != "identity"
+	if rewrites && status < 300 && compressed {
 		return errors.New("the registry compressed a page unasked, so its token cannot be kept out")
 	}
 	x.allow(status, reason)
@@ -144,20 +148,23 @@ func (p *Proxy) fetch(ctx context.Context, method, address string, header http.H
 			return nil, "", errors.New("the registry named a malformed address")
 		}
 		request.Header = header.Clone()
-		if token := p.tokenFor(request.URL); token != "" {
+		if token := p.tokens.Authorization(request.URL); token != "" {
 			request.Header.Set("Authorization", token)
 		}
-		if response, err = p.out.RoundTrip(request); err != nil {
+		response, err = p.out.RoundTrip(request)
+		if err != nil {
 			return nil, "", err
 		}
 		switch response.StatusCode {
-		case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect,
+			http.StatusPermanentRedirect:
 		default:
 			return response, "", nil
 		}
 		next, err := response.Location()
 		if err == nil {
-			if location = boxAddress(next); location != "" {
+			location = boxAddress(next)
+			if location != "" {
 				return response, location, nil
 			}
 		}
@@ -172,47 +179,4 @@ func (p *Proxy) fetch(ctx context.Context, method, address string, header http.H
 		address = next.String()
 	}
 	return nil, "", fmt.Errorf("the registry redirected more than %d times", maxRedirects)
-}
-
-// binding is an Authorization header, and the only place that it may be sent to.
-type binding struct {
-	place
-	header string
-}
-
-func bindTokens(tokens []Token) ([]binding, error) {
-	var bindings []binding
-	for i, token := range tokens {
-		at, err := parsePlace(token.Origin)
-		if err != nil {
-			return nil, hint.Errorf("write it as https://host or https://host/folder", "the origin of registry token %d is %w", i+1, err)
-		}
-		value := strings.TrimSpace(token.Value)
-		if value == "" || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) {
-			return nil, hint.Errorf("check where the config reads it from", "the token for %s is empty or is not one line of ASCII", at.origin)
-		}
-		if !strings.HasPrefix(value, "Basic ") && !strings.HasPrefix(value, "Bearer ") {
-			value = "Bearer " + value
-		}
-		bindings = append(bindings, binding{at, value})
-	}
-	return bindings, nil
-}
-
-// Authorization returns the header that a request for u would be given, or "".
-func Authorization(tokens []Token, u *url.URL) (string, error) {
-	bindings, err := bindTokens(tokens)
-	return (&Proxy{tokens: bindings}).tokenFor(u), err
-}
-
-// tokenFor returns the header of the narrowest binding that holds u, or "".
-func (p *Proxy) tokenFor(u *url.URL) string {
-	o, err := originOf(u)
-	var best binding
-	for _, b := range p.tokens {
-		if err == nil && b.origin == o && strings.HasPrefix(u.EscapedPath(), b.path) && len(b.path) > len(best.path) {
-			best = b
-		}
-	}
-	return best.header
 }

@@ -4,6 +4,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 // offline makes each package manager use its cache, and fail at once without it.
@@ -39,13 +42,15 @@ func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 		env.setAll("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
 	}
 	// A named host is a tunnel, in which the box meets the host's own CAs.
-	if routed && (access.Registries || len(access.Hosts) > 0 && (access.Stage == Setup || len(p.registries) > 0)) {
-		env.setAll(caFile, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "PIP_CERT", "REQUESTS_CA_BUNDLE",
-			"CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO")
+	tunnelsNeedCAs := len(access.Hosts) > 0 && (access.Stage == Setup || len(p.registries) > 0)
+	if routed && (access.Registries || tunnelsNeedCAs) {
+		env.setAll(caFile, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "PIP_CERT",
+			"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO")
 	}
 	for kind, pairs := range offline {
 		// A registry that the run does not list is left to be refused, so that the refusal names the fix.
-		if !routed || !access.Registries && access.Stage == Agent && p.has(kind) {
+		closedToAgent := !access.Registries && access.Stage == Agent && p.has(kind)
+		if !routed || closedToAgent {
 			env.set(pairs...)
 		}
 	}
@@ -61,34 +66,34 @@ func (p *Proxy) mirrorEnv() variables {
 	for i, r := range p.registries {
 		at := boxPlace(p.registries, i)
 		address := at.String()
-		env.set(r.env...)
+		env.set(r.Env...)
 		switch {
-		case r.role == checksums:
-			if r.sumKey != "" {
-				env["GOSUMDB"] = r.sumKey + " " + strings.TrimSuffix(address, "/")
+		case r.Role == registry.Checksums:
+			if r.SumKey != "" {
+				env["GOSUMDB"] = r.SumKey + " " + strings.TrimSuffix(address, "/")
 			}
 		case r.Kind == "go":
 			env.extend("GOPROXY", ",", strings.TrimSuffix(address, "/"))
 		case r.Source == "default":
 			// Naming it would override a project's own registry, and fetch its private names from the public one.
-		case r.Kind == "npm" && r.role == primary:
+		case r.Kind == "npm" && r.Role == registry.Primary:
 			env.setAll(address, "npm_config_registry", "NPM_CONFIG_REGISTRY", "pnpm_config_registry")
 			env.setAll(strings.TrimSuffix(address, "/"), "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY")
-			if upstream := known(r.URL); upstream.origin != at.origin {
+			if upstream := webaddr.KnownPlace(r.URL); upstream.Origin != at.Origin {
 				// Lock files hold the real address, for which npm would bypass the proxy.
-				env["npm_config_replace_registry_host"] = upstream.host
+				env["npm_config_replace_registry_host"] = upstream.Host
 			}
-			if at.scheme == "http" {
-				env["YARN_UNSAFE_HTTP_WHITELIST"] = at.host
+			if at.Scheme == "http" {
+				env["YARN_UNSAFE_HTTP_WHITELIST"] = at.Host
 			}
-		case r.Kind == "pypi" && r.role == primary:
+		case r.Kind == "pypi" && r.Role == registry.Primary:
 			env.setAll(strings.TrimSuffix(address, "/"), "PIP_INDEX_URL", "UV_DEFAULT_INDEX")
 		case r.Kind == "pypi":
 			env.extend("PIP_EXTRA_INDEX_URL", " ", strings.TrimSuffix(address, "/"))
 			env["UV_EXTRA_INDEX_URL"] = env["PIP_EXTRA_INDEX_URL"]
 		}
-		if r.Kind == "pypi" && at.scheme == "http" {
-			env.extend("PIP_TRUSTED_HOST", " ", at.short())
+		if r.Kind == "pypi" && at.Scheme == "http" {
+			env.extend("PIP_TRUSTED_HOST", " ", at.Short())
 		}
 	}
 	return env

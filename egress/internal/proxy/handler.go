@@ -10,6 +10,10 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/ralph-box/ralph-box/egress/internal/ascii"
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 // maxOpen bounds the tunnels and requests that one box holds open on the host.
@@ -85,9 +89,14 @@ type exchange struct {
 }
 
 func (x *exchange) allow(status int, reason string) {
-	x.decision.Allowed, x.decision.Status, x.decision.Reason = true, status, reason
+	x.decision.Allowed = true
+	x.decision.Status = status
+	x.decision.Reason = reason
 	x.report(x.decision)
 }
+
+// printable makes text from a box or a server fit for a Decision.
+func printable(text string) string { return ascii.Printable(text, 300) }
 
 // refusal is an error that a rule caused, as opposed to a failure outside.
 type refusal struct {
@@ -102,9 +111,14 @@ func refuse(reason string) error { return &refusal{reason: reason} }
 
 func (x *exchange) fail(err error) {
 	d := x.decision
-	d.Allowed, d.Status, d.Reason = true, http.StatusBadGateway, "failed: "+printable(err.Error())
+	d.Allowed = true
+	d.Status = http.StatusBadGateway
+	d.Reason = "failed: " + printable(err.Error())
 	if refused, ok := errors.AsType[*refusal](err); ok {
-		d.Allowed, d.Status, d.Reason, d.Fix = false, http.StatusForbidden, refused.reason, refused.fix
+		d.Allowed = false
+		d.Status = http.StatusForbidden
+		d.Reason = refused.reason
+		d.Fix = refused.fix
 		d.PrivateHost = refused.privateHost
 		d.UnlistedRegistry = refused.unlistedRegistry
 	}
@@ -132,7 +146,8 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request, handle func(*exc
 		defer close(interrupted)
 		cancel()
 		control := http.NewResponseController(w)
-		_, _ = control.SetReadDeadline(time.Now()), control.SetWriteDeadline(time.Now())
+		_ = control.SetReadDeadline(time.Now())
+		_ = control.SetWriteDeadline(time.Now())
 	})
 	defer func() {
 		if !stop() {
@@ -168,32 +183,32 @@ func (h *Handler) leave() {
 }
 
 func (h *Handler) connect(x *exchange) error {
-	t, err := parseTarget(x.r.URL.Host, 0)
-	if err != nil || t.port == 0 {
+	t, err := webaddr.ParseTarget(x.r.URL.Host, 0)
+	if err != nil || t.Port == 0 {
 		return refuse("CONNECT needs a host and a port")
 	}
-	x.decision.Host = t.short()
-	registry, err := h.admit(t)
+	x.decision.Host = t.Short()
+	registryAt, err := h.admit(t)
 	switch {
 	case err != nil:
 		return err
-	case registry != nil:
-		return h.intercept(x, *registry)
+	case registryAt != nil:
+		return h.intercept(x, *registryAt)
 	}
 	return h.tunnel(x, t)
 }
 
 func (h *Handler) absolute(x *exchange) error {
-	o, err := originOf(x.r.URL)
+	o, err := webaddr.OriginOf(x.r.URL)
 	if err != nil {
 		return refuse("the request's target is " + err.Error())
 	}
-	x.decision.Host = o.short()
-	registry, err := h.admit(o.target)
+	x.decision.Host = o.Short()
+	registryAt, err := h.admit(o.Target)
 	switch {
 	case err != nil:
 		return err
-	case registry != nil:
+	case registryAt != nil:
 		return h.read(x, o)
 	}
 	return h.forward(x)
@@ -202,34 +217,34 @@ func (h *Handler) absolute(x *exchange) error {
 // admit returns the registry origin at t, nil for a named host, or a refusal.
 // A host named in full is a tunnel even if it is a registry; a wildcard never
 // lifts the filter from a registry, nor opens one.
-func (h *Handler) admit(t target) (*origin, error) {
+func (h *Handler) admit(t webaddr.Target) (*webaddr.Origin, error) {
 	named := func(wildcard bool) bool {
 		return slices.ContainsFunc(h.hosts, func(p pattern) bool {
-			return p.wildcard == wildcard && p.covers(t) && (p.port != 0 || t.webPort())
+			return p.wildcard == wildcard && p.covers(t) && (p.Port != 0 || t.WebPort())
 		})
 	}
-	i := slices.IndexFunc(h.proxy.routes, func(r route) bool { return r.box.target == t })
+	i := slices.IndexFunc(h.proxy.routes, func(r route) bool { return r.box.Target == t })
 	switch {
 	case named(false), i < 0 && named(true):
 		return nil, nil
 	case i >= 0 && h.access.Registries:
-		return &h.proxy.routes[i].box.origin, nil
+		return &h.proxy.routes[i].box.Origin, nil
 	case h.access.Stage == Check:
 		return nil, refuse("a check has no network")
 	case i >= 0:
 		return nil, h.closedRegistry(h.proxy.routes[i].kind, true)
 	}
-	if kind := publicKind(t); kind != "" && !h.proxy.has(kind) {
+	if kind := registry.PublicKind(t); kind != "" && !h.proxy.has(kind) {
 		return nil, h.closedRegistry(kind, false)
 	}
-	if yarnSearch.MatchString(t.host) {
+	if yarnSearch.MatchString(t.Host) {
 		return nil, refuse("Yarn asks a search service about type packages, and works without it")
 	}
 	flag := "--allow-host "
 	if h.access.Stage == Setup {
 		flag = "--setup-host "
 	}
-	return nil, &refusal{reason: t.short() + " is not an allowed host", fix: flag + t.short()}
+	return nil, &refusal{reason: t.Short() + " is not an allowed host", fix: flag + t.Short()}
 }
 
 func (h *Handler) closedRegistry(kind string, listed bool) error {
@@ -246,14 +261,4 @@ func (h *Handler) closedRegistry(kind string, listed bool) error {
 		fix:              strings.Join(fixes, " and "),
 		unlistedRegistry: unlisted,
 	}
-}
-
-// printable makes text from a box or a server safe to record.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' || r > '~' {
-			return '?'
-		}
-		return r
-	}, text[:min(len(text), 300)])
 }

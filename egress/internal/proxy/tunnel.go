@@ -10,6 +10,8 @@ import (
 	"net/http/httputil"
 	"sync"
 	"time"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
 const (
@@ -53,7 +55,7 @@ func (h *Handler) accept(x *exchange, use func(box net.Conn)) error {
 }
 
 // tunnel joins the box to a named host.
-func (h *Handler) tunnel(x *exchange, t target) error {
+func (h *Handler) tunnel(x *exchange, t webaddr.Target) error {
 	// Not the request's context, which ends when the box closes its sending half.
 	far, err := h.proxy.out.tunnel(h.ctx, t)
 	if err != nil {
@@ -72,7 +74,8 @@ func (h *Handler) tunnel(x *exchange, t target) error {
 
 func pump(to, from net.Conn) {
 	if _, err := io.Copy(to, from); err != nil {
-		_, _ = to.Close(), from.Close()
+		_ = to.Close()
+		_ = from.Close()
 		return
 	}
 	_ = closeWrite(to)
@@ -100,9 +103,9 @@ func (h *Handler) forward(x *exchange) (err error) {
 }
 
 // intercept answers as the registry at o, and filters each request in the tunnel.
-func (h *Handler) intercept(x *exchange, o origin) error {
+func (h *Handler) intercept(x *exchange, o webaddr.Origin) error {
 	return h.accept(x, func(box net.Conn) {
-		if o.scheme == "https" {
+		if o.Scheme == "https" {
 			secure := tls.Server(box, h.proxy.tls)
 			ctx, cancel := context.WithTimeout(h.ctx, idleTimeout)
 			defer cancel()

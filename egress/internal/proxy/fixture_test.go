@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
 )
 
@@ -37,7 +38,8 @@ func must[T any](value T, err error) T {
 // world is one TLS server that answers to every name that these tests use.
 func world(t testing.TB) (*registrytest.Server, registrytest.Network) {
 	names := []string{"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "registry.yarnpkg.com", "pypi.org",
-		"files.pythonhosted.org", "index.crates.io", "static.crates.io", "mirror.test", "storage.test", "api.named.test"}
+		"files.pythonhosted.org", "index.crates.io", "static.crates.io", "mirror.test", "storage.test",
+		"api.named.test"}
 	server, network := registrytest.NewTLS(t, names...), registrytest.Network{}
 	for _, name := range names {
 		network[name] = server
@@ -48,8 +50,11 @@ func world(t testing.TB) (*registrytest.Server, registrytest.Network) {
 // configFor gives every kind of registry, as a host with env would find them, on network alone.
 func configFor(network registrytest.Network, env map[string]string) Config {
 	return Config{
-		Registries: must(Discover(allKinds, getenv(env), "", Image{})),
-		Getenv:     getenv(env), Resolve: network.Resolve, Dial: network.Dial, RootCAs: network.Roots(),
+		Registries: must(registry.Discover(allKinds, getenv(env), "", registry.Image{})),
+		Getenv:     getenv(env),
+		Resolve:    network.Resolve,
+		Dial:       network.Dial,
+		RootCAs:    network.Roots(),
 	}
 }
 
@@ -74,10 +79,12 @@ func newBox(t testing.TB, config Config, access Access) *box {
 		b.decisions = append(b.decisions, d)
 	}))
 	b.server = httptest.NewServer(b.handler)
-	b.roots.AppendCertsFromPEM(b.proxy.CABundle(Image{}))
+	b.roots.AppendCertsFromPEM(b.proxy.CABundle(registry.Image{}))
 	b.client = &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyURL(must(url.Parse(b.server.URL))), TLSClientConfig: &tls.Config{RootCAs: b.roots}},
-		Timeout:   30 * time.Second,
+		Transport: &http.Transport{
+			Proxy: http.ProxyURL(must(url.Parse(b.server.URL))), TLSClientConfig: &tls.Config{RootCAs: b.roots},
+		},
+		Timeout: 30 * time.Second,
 	}
 	t.Cleanup(func() {
 		b.handler.Close()
@@ -148,7 +155,8 @@ func (b *box) raw(host, text string) (int, http.Header) {
 
 func send(conn net.Conn, text string) (int, http.Header) {
 	must(io.WriteString(conn, text))
-	response := must(http.ReadResponse(bufio.NewReader(conn), nil)) //nolint:bodyclose // the connection is closed with the test
+	response := must(http.ReadResponse(bufio.NewReader(conn),
+		nil)) //nolint:bodyclose // the connection is closed with the test
 	return response.StatusCode, response.Header
 }
 

@@ -28,9 +28,9 @@ func PrivateHosts(ctx context.Context, config Config) ([]string, error) {
 	var lookups sync.WaitGroup
 	for i, r := range routes {
 		lookups.Go(func() {
-			_, err := out.checked(ctx, r.upstream.target)
+			_, err := out.checked(ctx, r.upstream.Target)
 			if _, refused := errors.AsType[*refusal](err); refused {
-				hosts[i] = r.upstream.short()
+				hosts[i] = r.upstream.Short()
 			}
 		})
 	}

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
 )
 
@@ -63,7 +64,7 @@ func TestRefusalNamesTheFixAndResolvesNothing(t *testing.T) {
 		{Access{Stage: Check, Hosts: []string{"cdn.test"}}, "https://cdn.test/", ""},
 	} {
 		n, config := newNowhere("44.0.0.1")
-		config.Registries = must(Discover([]string{"go"}, getenv(nil), "", Image{}))
+		config.Registries = must(registry.Discover([]string{"go"}, getenv(nil), "", registry.Image{}))
 		newBox(t, config, c.access).wantRefused(c.address, c.fix)
 		if len(n.resolved)+len(n.dialled) > 0 {
 			t.Errorf("%s was resolved or dialled", c.address)
@@ -72,8 +73,10 @@ func TestRefusalNamesTheFixAndResolvesNothing(t *testing.T) {
 }
 
 func TestPrivateAddressesAreNeverDialled(t *testing.T) {
-	for _, ip := range strings.Fields(`127.0.0.1 0.0.0.0 10.1.2.3 172.31.0.1 192.168.1.1 169.254.1.1 100.64.0.1 198.18.0.1 224.0.0.1
-		255.255.255.255 :: ::1 fe80::1 fe80::1%lo fd00::1 ff02::1 ::ffff:10.1.2.3 ::ffff:44.0.0.1 ::10.1.2.3 64:ff9b::a01:203 64:ff9b:1::1 2002:a01:203::1 2001::1`) {
+	for _, ip := range strings.Fields(`127.0.0.1 0.0.0.0 10.1.2.3 172.31.0.1 192.168.1.1 169.254.1.1 100.64.0.1 ` +
+		`198.18.0.1 224.0.0.1
+		255.255.255.255 :: ::1 fe80::1 fe80::1%lo fd00::1 ff02::1 ::ffff:10.1.2.3 ::ffff:44.0.0.1 ::10.1.2.3 ` +
+		`64:ff9b::a01:203 64:ff9b:1::1 2002:a01:203::1 2001::1`) {
 		n, config := newNowhere(ip)
 		b := newBox(t, config, Access{Stage: Agent, Hosts: []string{"named.test"}})
 		b.wantRefused("https://named.test/", `private_hosts = ["named.test"]`)
@@ -97,27 +100,13 @@ func TestOnlyTheCheckedAddressIsDialled(t *testing.T) {
 }
 
 func TestBadHostsAreRefusedWithAFix(t *testing.T) {
-	for _, host := range []string{"", "*", "*.com", "a.*.test", "https://a.test", "a.test/x", "a.test:0", "a.test:99999", "u@a.test",
+	for _, host := range []string{"", "*", "*.com", "a.*.test", "https://a.test", "a.test/x", "a.test:0",
+		"a.test:99999", "u@a.test",
 		"2130706433", "0x7f.1", "127.1", "*.1.2.3.4", "a..test", "\u212a.test", "[fe80::1%lo]", "-a.test"} {
-		if err := CheckHost(host); hint.Fix(err) == "" {
+		if _, err := parsePattern(host); hint.Fix(err) == "" {
 			t.Errorf("%q: got %v", host, err)
 		}
 	}
-}
-
-func FuzzTarget(f *testing.F) {
-	for _, seed := range []string{"A.test.:443", "[::1]:80", "::ffff:1.2.3.4", "0x7f.1"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		first, err := parseTarget(text, 443)
-		if err != nil {
-			return
-		}
-		if again, err := parseTarget(first.String(), 1); err != nil || again != first || printable(first.host) != first.host {
-			t.Fatalf("%q gave %v, then %v, %v", text, first, again, err)
-		}
-	})
 }
 
 func TestNamedHostIsAPlainTunnel(t *testing.T) {
@@ -126,7 +115,9 @@ func TestNamedHostIsAPlainTunnel(t *testing.T) {
 	network["plain.named.test"] = plain
 	b := newBox(t, configFor(network, nil), Access{Stage: Agent, Hosts: []string{"*.named.test"}})
 	b.roots.AppendCertsFromPEM(server.CA())
-	for address, to := range map[string]*registrytest.Server{"https://api.named.test/x?y": server, "http://plain.named.test/x?y": plain} {
+	for address, to := range map[string]*registrytest.Server{
+		"https://api.named.test/x?y": server, "http://plain.named.test/x?y": plain,
+	} {
 		response, err := b.client.Post(address, "", strings.NewReader("upload"))
 		if err != nil {
 			t.Fatal(err)
@@ -169,7 +160,8 @@ func TestCloseEndsTunnelsAndDownloads(t *testing.T) {
 	defer download.Body.Close()
 	b.handler.Close()
 	for _, stream := range []io.Reader{tunnel, idle, download.Body} {
-		if _, err := io.Copy(io.Discard, stream); errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
+		_, err := io.Copy(io.Discard, stream)
+		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("a stream stayed open: %v", err)
 		}
 	}
@@ -193,7 +185,8 @@ func TestOpenConnectionsAreBounded(t *testing.T) {
 func TestHostsProxyIsUsedAndTheCheckStillRuns(t *testing.T) {
 	server, network := world(t)
 	server.AddFile("/pkg", []byte("pkg"))
-	company := newBox(t, configFor(network, nil), Access{Stage: Agent, Hosts: []string{"registry.npmjs.org", "api.named.test"}})
+	company := newBox(t, configFor(network, nil),
+		Access{Stage: Agent, Hosts: []string{"registry.npmjs.org", "api.named.test"}})
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Proxy-Authorization") != "Basic dTpw" {
 			w.WriteHeader(http.StatusProxyAuthRequired)

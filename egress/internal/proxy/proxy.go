@@ -21,13 +21,14 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/hostnet"
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
 // Config is what the operator has decided for one run.
 type Config struct {
-	// Registries come from Discover.
-	Registries []Registry
-	Tokens     []Token
+	// Registries come from registry.Discover.
+	Registries []registry.Registry
+	Tokens     map[string]string // by origin, as registry.BindTokens takes them
 	// PrivateHosts are the names (HOST, *.DOMAIN, either with :PORT), addresses
 	// and CIDR ranges that may be dialled although they are not public.
 	// An entry opens no route by itself.
@@ -39,14 +40,6 @@ type Config struct {
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, address netip.AddrPort) (net.Conn, error)
 	RootCAs *x509.CertPool
-}
-
-// Token is a private registry's credential, which is added outside the box.
-type Token struct {
-	// Origin is scheme://host[:port]. A path after it narrows the binding to that folder.
-	Origin string
-	// Value is sent as a bearer token, or as it is if it begins "Basic " or "Bearer ".
-	Value string
 }
 
 // Stage is what a box is for. It decides which flag a refusal names.
@@ -86,9 +79,9 @@ type Decision struct {
 
 // Proxy holds one run's routes, certificate and outside connections.
 type Proxy struct {
-	registries []Registry
+	registries []registry.Registry
 	routes     []route
-	tokens     []binding
+	tokens     registry.Tokens
 	out        *outside
 	ca         []byte
 	hostCAs    func() []byte
@@ -99,16 +92,20 @@ type Proxy struct {
 func New(config Config) (*Proxy, error) {
 	p := &Proxy{registries: slices.Clone(config.Registries), hostCAs: hostnet.New(config.Getenv).AllCAs}
 	var err error
-	if p.routes, err = routesFor(p.registries); err != nil {
+	p.routes, err = routesFor(p.registries)
+	if err != nil {
 		return nil, err
 	}
-	if p.tokens, err = bindTokens(config.Tokens); err != nil {
+	p.tokens, err = registry.BindTokens(config.Tokens)
+	if err != nil {
 		return nil, err
 	}
-	if p.out, err = newOutside(config); err != nil {
+	p.out, err = newOutside(config)
+	if err != nil {
 		return nil, err
 	}
-	if p.ca, p.tls, err = certify(p.routes); err != nil {
+	p.ca, p.tls, err = certify(p.routes)
+	if err != nil {
 		return nil, err
 	}
 	return p, nil

@@ -12,6 +12,8 @@ import (
 	"net/netip"
 	"slices"
 	"time"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
 // certify makes a CA that can vouch only for the routes' names, and one
@@ -35,14 +37,15 @@ func certify(routes []route) (caPEM []byte, config *tls.Config, err error) {
 		DNSNames:              []string{aliasDomain}, // an empty list would permit every name
 	}
 	for _, r := range routes {
-		ip, notIP := netip.ParseAddr(r.box.host)
+		ip, notIP := netip.ParseAddr(r.box.Host)
 		switch {
-		case r.box.scheme != "https":
+		case r.box.Scheme != "https":
 		case notIP == nil:
 			leaf.IPAddresses = append(leaf.IPAddresses, ip.AsSlice())
-			ca.PermittedIPRanges = append(ca.PermittedIPRanges, &net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(ip.BitLen(), ip.BitLen())})
-		case !slices.Contains(leaf.DNSNames, r.box.host):
-			leaf.DNSNames = append(leaf.DNSNames, r.box.host)
+			ca.PermittedIPRanges = append(ca.PermittedIPRanges,
+				&net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(ip.BitLen(), ip.BitLen())})
+		case !slices.Contains(leaf.DNSNames, r.box.Host):
+			leaf.DNSNames = append(leaf.DNSNames, r.box.Host)
 		}
 	}
 	ca.PermittedDNSDomains = leaf.DNSNames
@@ -60,7 +63,9 @@ func certify(routes []route) (caPEM []byte, config *tls.Config, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	config = &tls.Config{Certificates: []tls.Certificate{*server}, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"}}
+	config = &tls.Config{
+		Certificates: []tls.Certificate{*server}, MinVersion: tls.VersionTLS12, NextProtos: []string{"http/1.1"},
+	}
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: root.Certificate[0]}), config, nil
 }
 
@@ -83,14 +88,6 @@ func issue(template *x509.Certificate, signer *tls.Certificate) (*tls.Certificat
 
 // CABundle is the content of the file that Env names: the run's CA, then the image's
 // own roots and the host's, which tunnels to named hosts need.
-func (p *Proxy) CABundle(image Image) []byte {
-	var roots []byte
-	for _, name := range rootFiles {
-		if roots = image.Files[name]; len(roots) > 0 {
-			break
-		}
-	}
-	return slices.Concat(p.ca, p.hostCAs(), roots)
+func (p *Proxy) CABundle(image registry.Image) []byte {
+	return slices.Concat(p.ca, p.hostCAs(), image.Roots())
 }
-
-var rootFiles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt"}
