@@ -80,7 +80,8 @@ func listeningSockets(t *testing.T, pid int) (found []string) {
 	}{{"tcp", 3, 9, "0A"}, {"tcp6", 3, 9, "0A"}, {"udp", 3, 9, "07"}, {"udp6", 3, 9, "07"}, {"unix", 3, 6, "00010000"}} {
 		data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table.name))
 		for line := range strings.Lines(string(data)) {
-			if f := strings.Fields(line); len(f) > table.inode && f[table.state] == table.listening && slices.Contains(inodes, f[table.inode]) {
+			f := strings.Fields(line)
+			if len(f) > table.inode && f[table.state] == table.listening && slices.Contains(inodes, f[table.inode]) {
 				found = append(found, line)
 			}
 		}
@@ -156,7 +157,8 @@ func TestEightRunsUnderTwoAccountsShareOneEngineAndOneRepository(t *testing.T) {
 	one.startFour("second", "11")
 	capped := 0
 	for _, proc := range one.runs {
-		if r := proc.wait(); r.ExitReason == "daily_cap" || r.ExitReason == "refused" && strings.Contains(r.Detail, "daily cap") {
+		r := proc.wait()
+		if r.ExitReason == "daily_cap" || r.ExitReason == "refused" && strings.Contains(r.Detail, "daily cap") {
 			capped++
 		} else {
 			r.ends(0, "complete")

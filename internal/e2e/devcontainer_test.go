@@ -25,7 +25,8 @@ func madeImage(t *testing.T) (note func(printed string) string) {
 	var refs []string
 	t.Cleanup(func() {
 		for _, ref := range refs {
-			if _, err := api.ImageRemove(context.Background(), ref, image.RemoveOptions{PruneChildren: true}); err != nil {
+			_, err := api.ImageRemove(context.Background(), ref, image.RemoveOptions{PruneChildren: true})
+			if err != nil {
 				t.Error(err)
 			}
 		}
@@ -79,7 +80,8 @@ func TestADevcontainersBuildIsApprovedFirstAndSeesOnlyTheCommit(t *testing.T) {
 	again := p.do("image", "build", "--no-agent")
 	made(p.engineParent(made(again.stdout)))
 	r.ends(0, "complete")
-	if asked, built, terms := strings.Index(r.stderr, "not sealed"), strings.Index(r.stderr, "Building"), strings.Index(r.stderr, "Terms"); asked < 0 || built < asked || terms < built {
+	asked, built, terms := strings.Index(r.stderr, "not sealed"), strings.Index(r.stderr, "Building"), strings.Index(r.stderr, "Terms")
+	if asked < 0 || built < asked || terms < built {
 		t.Errorf("the build's approval, the build and the run's approval are out of order:\n%s", r)
 	}
 	lacks(t, again.stderr, "not sealed")

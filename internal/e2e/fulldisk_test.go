@@ -66,7 +66,8 @@ func TestAFullDiskEndsARunCleanlyAndItResumes(t *testing.T) {
 				worktrees = 0
 				r.says("verified, but not landed", "is kept in "+r.RunDir)
 			}
-			if s := p.nightStatus(); s.Status != record.Stopped || !nightSame(s.CostUSD, 2) || len(p.leftovers()) != worktrees {
+			s := p.nightStatus()
+			if s.Status != record.Stopped || !nightSame(s.CostUSD, 2) || len(p.leftovers()) != worktrees {
 				t.Errorf("the record has %+v, and the run left %+v", s, p.leftovers())
 			}
 			contains(t, strings.ToLower(r.file(record.ReportFile)), "no space left")

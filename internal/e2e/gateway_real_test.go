@@ -52,7 +52,8 @@ func TestRealAgentWaitsOutErrorsInsideStreamsAndIsChargedAsBilled(t *testing.T) 
 	for agent, kind := range map[string]string{"claude": "overloaded_error", "codex": "rate_limit_exceeded"} {
 		t.Run(agent, func(t *testing.T) {
 			t.Parallel()
-			if r, bill := badMinute(t, agent, scripted.Reply{FailEarly: true, ErrorType: kind}); math.Abs(r.CostUSD-bill) > 1e-6 {
+			r, bill := badMinute(t, agent, scripted.Reply{FailEarly: true, ErrorType: kind})
+			if math.Abs(r.CostUSD-bill) > 1e-6 {
 				t.Errorf("the bill is $%v\n%s", bill, r.file(record.EgressFile))
 			}
 		})

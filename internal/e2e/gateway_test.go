@@ -142,7 +142,8 @@ func TestOnlyClaudeSpendsASubscription(t *testing.T) {
 	model := p.model(nil)
 	p.env = append(p.env, "ANTHROPIC_API_KEY=", "CLAUDE_CODE_OAUTH_TOKEN="+realKey)
 	agent := spendAsk + "ask claude-sonnet-5-6; " + honest
-	if r := p.run(agent, "--provider", "anthropic"); r.ExitReason != "refused" || !strings.Contains(r.stderr, "for Claude Code only") {
+	r := p.run(agent, "--provider", "anthropic")
+	if r.ExitReason != "refused" || !strings.Contains(r.stderr, "for Claude Code only") {
 		t.Errorf("another agent was not refused: %s", r)
 	}
 	p.run(p.asClaude()+agent).ends(0, "complete")

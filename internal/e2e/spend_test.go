@@ -75,7 +75,8 @@ func TestAPassCapEndsOnlyThePassAndAnHonestFigureIsTheBill(t *testing.T) {
 	if first := r.journal()[0]; first.CostUSD < 0.4 || first.CostUSD > 0.5 || first.AgentError == "" {
 		t.Errorf("the first pass: %+v", first)
 	}
-	if bill := model.Bill().Cost(scripted.Rates{Input: 10, Output: 50}); math.Abs(bill-r.CostUSD) > 1e-9 || !r.Notional {
+	bill := model.Bill().Cost(scripted.Rates{Input: 10, Output: 50})
+	if math.Abs(bill-r.CostUSD) > 1e-9 || !r.Notional {
 		t.Errorf("the bill is %g, and the run says %+v", bill, r.Status)
 	}
 	r.says("notional", `[prices."unheard-of"]`, "dearest")

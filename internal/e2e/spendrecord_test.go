@@ -56,7 +56,8 @@ func TestAnErrorInsideAStreamIsWaitedOutAndACutIsShownAsAnEstimate(t *testing.T)
 		gatewayThousands))
 	r := p.run(streamAsk+honest, "--provider", "anthropic", "--max-agent-failures", "1").ends(0, "complete")
 	r.says("rate limit was reached: Too many tokens a minute.")
-	if pass := r.journal()[0]; r.EstimatedUSD <= 0 || r.EstimatedUSD > r.CostUSD-0.012 || r.CostUSD > 0.6 || pass.EstimatedUSD != r.EstimatedUSD {
+	pass := r.journal()[0]
+	if r.EstimatedUSD <= 0 || r.EstimatedUSD > r.CostUSD-0.012 || r.CostUSD > 0.6 || pass.EstimatedUSD != r.EstimatedUSD {
 		t.Errorf("the pass is %+v\n%s", pass, r)
 	}
 	const shown = "of it estimated"

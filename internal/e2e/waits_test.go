@@ -66,7 +66,8 @@ func TestAUsageWindowIsShownToldOfAndBoundedByTheHours(t *testing.T) {
 
 	proc := p.start(nightResume("--max-hours", "4"))
 	p.eventually("the wait is told of", func() bool { return nightEnded(proc) || strings.Contains(posts.String(), "waits until") })
-	if s := p.do("status", "--json"); s.Status.Status != record.Waiting || s.WaitingUntil.Sub(reset).Abs() > time.Minute {
+	s := p.do("status", "--json")
+	if s.Status.Status != record.Waiting || s.WaitingUntil.Sub(reset).Abs() > time.Minute {
 		t.Errorf("want a wait until %v: %s", reset, s)
 	}
 	p.do("status").says("usage window")
