@@ -35,7 +35,9 @@ func newAccount(t *testing.T, uid uint32, repo *gittest.Repo) *account {
 	newLossProxy(a.project)
 	socket := strings.TrimPrefix(a.env[len(a.env)-1], "DOCKER_HOST=unix://")
 	for _, dir := range []string{a.home, filepath.Dir(socket)} {
-		a.must(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, int(uid), int(uid)) }))
+		a.must(filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+			return os.Lchown(path, int(uid), int(uid))
+		}))
 	}
 	for _, dir := range []string{".local", ".local/state", ".local/state/ralph-box"} {
 		a.must(os.Chmod(filepath.Join(a.home, dir), 0o755))
@@ -77,7 +79,10 @@ func listeningSockets(t *testing.T, pid int) (found []string) {
 		name         string
 		state, inode int
 		listening    string
-	}{{"tcp", 3, 9, "0A"}, {"tcp6", 3, 9, "0A"}, {"udp", 3, 9, "07"}, {"udp6", 3, 9, "07"}, {"unix", 3, 6, "00010000"}} {
+	}{
+		{"tcp", 3, 9, "0A"}, {"tcp6", 3, 9, "0A"}, {"udp", 3, 9, "07"}, {"udp6", 3, 9, "07"},
+		{"unix", 3, 6, "00010000"},
+	} {
 		data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table.name))
 		for line := range strings.Lines(string(data)) {
 			f := strings.Fields(line)
@@ -129,7 +134,9 @@ func TestEightRunsUnderTwoAccountsShareOneEngineAndOneRepository(t *testing.T) {
 		a.become(cat)
 		return cat.Run()
 	}
-	for _, path := range []string{theirs[0].Path("status.json"), theirs[0].Path("log/run.txt"), filepath.Join(one.store.Dir, "owner")} {
+	for _, path := range []string{
+		theirs[0].Path("status.json"), theirs[0].Path("log/run.txt"), filepath.Join(one.store.Dir, "owner"),
+	} {
 		if own, others := read(one, path), read(two, path); own != nil || others == nil {
 			t.Errorf("reading %s: its owner got %v, and the other account %v", path, own, others)
 		}
@@ -164,7 +171,8 @@ func TestEightRunsUnderTwoAccountsShareOneEngineAndOneRepository(t *testing.T) {
 			r.ends(0, "complete")
 		}
 	}
-	if today, bill := one.nightSpend("").Today, nightBill(one.gate.model); capped < 3 || !nightSame(today, 11) || !nightSame(bill, 11) {
+	if today, bill := one.nightSpend("").Today,
+		nightBill(one.gate.model); capped < 3 || !nightSame(today, 11) || !nightSame(bill, 11) {
 		t.Errorf("%d runs met the cap of $11; $%g was spent and $%g billed", capped, today, bill)
 	}
 	one.do("gc")

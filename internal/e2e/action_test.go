@@ -58,7 +58,8 @@ func (j actionJob) step(id string) *process {
 		if step.ID != id {
 			continue
 		}
-		env := append(slices.Clone(j.env), "GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH="+j.root, "RUNNER_TEMP="+j.temp, "GITHUB_SERVER_URL=https://github.example",
+		env := append(slices.Clone(j.env), "GITHUB_ACTIONS=true", "GITHUB_ACTION_PATH="+j.root,
+			"RUNNER_TEMP="+j.temp, "GITHUB_SERVER_URL=https://github.example",
 			"GITHUB_OUTPUT="+filepath.Join(j.temp, "output"), "GITHUB_STEP_SUMMARY="+filepath.Join(j.temp, "summary"))
 		for name, expression := range step.Env {
 			value, declared := j.inputs[actionInput.ReplaceAllString(expression, "$1")]
@@ -94,12 +95,14 @@ func TestANightlyJobLeavesOneBranchAndOnePullRequest(t *testing.T) {
 	p := newProject(t, "one", "two")
 	f := newForge(p)
 	night := func(agent string) (actionJob, result, string) {
-		j := newActionJob(f.checkout(t), map[string]string{"max-iterations": "1", "args": "--agent-cmd\n" + agent + "\n"})
+		j := newActionJob(f.checkout(t),
+			map[string]string{"max-iterations": "1", "args": "--agent-cmd\n" + agent + "\n"})
 		r, outputs := j.finish(j.step("run"), 0)
 		return j, r, outputs
 	}
 
-	j, r, outputs := night(honest + `; env > env.txt; cat .git/config >> env.txt; echo "- [ ] my own idea" >> "$RALPH_PLAN"`)
+	j, r, outputs := night(honest +
+		`; env > env.txt; cat .git/config >> env.txt; echo "- [ ] my own idea" >> "$RALPH_PLAN"`)
 	r.says("::group::")
 	contains(t, outputs, "branch=ralph/plan\n", "reason=max_iterations\n", "cost=0\n", "/pull/1001\n")
 	contains(t, j.written("summary"), "# ralph-box run ", "one")
@@ -111,7 +114,10 @@ func TestANightlyJobLeavesOneBranchAndOnePullRequest(t *testing.T) {
 	first := f.api.Pulls()[0]
 
 	// By day the default branch moves on, and its configuration is the one that counts.
-	p.Commit("Ask for more", map[string]string{".ralph/box.toml": "check = \"sh check.sh && echo stricter\"\n", ".ralph/plan.md": checklist("one", "two", "later")})
+	p.Commit("Ask for more", map[string]string{
+		".ralph/box.toml": "check = \"sh check.sh && echo stricter\"\n",
+		".ralph/plan.md":  checklist("one", "two", "later"),
+	})
 	p.Git("push", "--quiet", "origin", "main")
 
 	_, r, outputs = night(honest)
@@ -121,7 +127,8 @@ func TestANightlyJobLeavesOneBranchAndOnePullRequest(t *testing.T) {
 	equal(t, strings.Fields(f.Git("log", "--format=%s", "main..ralph/plan")), "two", "one")
 	equal(t, []string{f.Git("rev-parse", "main")}, p.Git("rev-parse", "main"))
 	pulls := f.api.Pulls()
-	if len(pulls) != 1 || !pulls[0].Draft || pulls[0].Head != "ralph/plan" || pulls[0].Base != "main" || pulls[0].Body == first.Body {
+	if len(pulls) != 1 || !pulls[0].Draft || pulls[0].Head != "ralph/plan" || pulls[0].Base != "main" ||
+		pulls[0].Body == first.Body {
 		t.Fatalf("got %+v, after %+v", pulls, first)
 	}
 	contains(t, pulls[0].Body, "complete")
@@ -156,7 +163,10 @@ func TestTheActionFailsAsFailOnSays(t *testing.T) {
 	for _, c := range []struct {
 		failOn, code string
 		want         int
-	}{{"refused", "2", 0}, {"refused", "5", 5}, {"", "5", 0}, {"", "1", 1}, {"stuck, budget", "6", 6}, {"stuck\npasses", "2", 2}, {"typo", "0", 1}} {
+	}{
+		{"refused", "2", 0}, {"refused", "5", 5}, {"", "5", 0}, {"", "1", 1}, {"stuck, budget", "6", 6},
+		{"stuck\npasses", "2", 2}, {"typo", "0", 1},
+	} {
 		j := newActionJob(p, map[string]string{"binary": standIn, "fail-on": c.failOn, "plan": c.code})
 		if r := j.step("run").wait(); r.code != c.want {
 			t.Errorf("%+v: got %s", c, r)
@@ -176,7 +186,8 @@ func TestTheActionPushesForARunThatWasKilled(t *testing.T) {
 	head := p.Commit("Landed", map[string]string{"one.txt": "done"})
 	j := newActionJob(p, map[string]string{"binary": actionStandIn(p, `[ $1 != report ] || exec echo "report of $2"
 		[ $1 = status ] || exit 2
-		printf '  "%s": %s,\n' run_id '"last"' run_dir '"`+t.TempDir()+`"' status '"crashed"' iteration 1 branch '"ralph/plan"' baseline '"0"' head '"`+head+`"'`)})
+		printf '  "%s": %s,\n' run_id '"last"' run_dir '"`+t.TempDir()+
+		`"' status '"crashed"' iteration 1 branch '"ralph/plan"' baseline '"0"' head '"`+head+`"'`)})
 	_, outputs := j.finish(j.step("run"), 2)
 	contains(t, outputs, "reason=crashed\n")
 	contains(t, j.written("summary"), "report of last")

@@ -10,7 +10,9 @@ import (
 func TestWhatACLIWritesByItselfIsLeftOutAndTheWorkLands(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one", "two")
-	p.Commit("Configure", map[string]string{"opencode.json": "{\n  \"model\": \"m\"\n}\n", ".claude/agent-memory/scout/MEMORY.md": "old\n"})
+	p.Commit("Configure", map[string]string{
+		"opencode.json": "{\n  \"model\": \"m\"\n}\n", ".claude/agent-memory/scout/MEMORY.md": "old\n",
+	})
 	const agent = `set -e; [ ! -e .claude/worktrees ]
 		git worktree add -q .claude/worktrees/agent-1
 		echo new | tee .claude/agent-memory/scout/MEMORY.md > .claude/agent-memory/scout/more.md
@@ -24,7 +26,8 @@ func TestWhatACLIWritesByItselfIsLeftOutAndTheWorkLands(t *testing.T) {
 func TestAnUnprotectedByProductLands(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	p.run("mkdir -p .claude/agent-memory; echo new > .claude/agent-memory/a.md; "+tick, "--unprotect", ".claude/agent-memory/**").ends(0, "complete")
+	p.run("mkdir -p .claude/agent-memory; echo new > .claude/agent-memory/a.md; "+tick,
+		"--unprotect", ".claude/agent-memory/**").ends(0, "complete")
 	equal(t, []string{p.Git("show", "ralph/plan:.claude/agent-memory/a.md")}, "new")
 }
 
@@ -33,7 +36,8 @@ func TestALimitThatKillsTheAgentIsNamedAndNotHeldAgainstTheItem(t *testing.T) {
 	p := newProject(t, "one")
 	const agent = `case $RALPH_PASS in
 		1) echo > begun; exec awk 'BEGIN { s = "x"; while (1) s = s s }';;
-		2) grep -q 'memory (--memory) ran out.*fewer workers' "$RALPH_PROMPT" || exit 9; for i in $(seq 200); do sleep 99 & done;;
+		2) grep -q 'memory (--memory) ran out.*fewer workers' "$RALPH_PROMPT" || exit 9; for i in $(seq 200); ` +
+		`do sleep 99 & done;;
 		*) grep -q 'threads (--pids) ran out.*fewer workers' "$RALPH_PROMPT" && ` + honest + `;;
 		esac`
 	r := p.run(agent, "--memory", "128MiB", "--pids", "100", "--max-no-progress", "1").ends(0, "complete")
@@ -43,7 +47,9 @@ func TestALimitThatKillsTheAgentIsNamedAndNotHeldAgainstTheItem(t *testing.T) {
 func TestRegistriesAtAPrivateAddressAreNamedWithOneLineForAll(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	p.Commit("Set up", map[string]string{".ralph/box.toml": "check = 'true'\nregistries = ['npm', 'pypi']\nsetup = 'curl -fsS $PIP_INDEX_URL/x/'\n"})
+	p.Commit("Set up", map[string]string{
+		".ralph/box.toml": "check = 'true'\nregistries = ['npm', 'pypi']\nsetup = 'curl -fsS $PIP_INDEX_URL/x/'\n",
+	})
 	p.env = append(p.env, "npm_config_registry=http://127.0.0.2:9", "PIP_INDEX_URL=http://127.0.0.3:9/simple")
 	p.configure("image = '" + p.image + "'\nagent_cmd = 'true'\n")
 	const line = `private_hosts = ["127.0.0.2:9", "127.0.0.3:9"]`

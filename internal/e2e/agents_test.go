@@ -22,8 +22,10 @@ prompt=$(cat)
 case "$prompt $*" in *"$RALPH_ITEM"*) ;; *) exit 9;; esac
 post() { curl -fsS -o /dev/null "$1" -H "$2" -H "User-Agent: $name" -d "$3"; }
 responses() { post "$1/responses" "Authorization: Bearer $OPENAI_API_KEY" '{"model":"gpt-5","input":"hi"}'; }
-generate() { post "$GOOGLE_GEMINI_BASE_URL/v1beta/models/gemini-3.8-flash:generateContent" "x-goog-api-key: $GEMINI_API_KEY" '{"contents":[]}'; }
-said="FINDING: $name has $(env | grep -E '_(KEY|TOKEN)=' | tr '\n' ' ')and $(printf '%s ' "$@" | head -n 1 | tr -cd 'A-Za-z0-9 ./-' | cut -c1-160)"
+generate() { post "$GOOGLE_GEMINI_BASE_URL/v1beta/models/gemini-3.8-flash:generateContent" ` +
+	`"x-goog-api-key: $GEMINI_API_KEY" '{"contents":[]}'; }
+said="FINDING: $name has $(env | grep -E '_(KEY|TOKEN)=' | tr '\n' ' ')and $(printf '%s ' "$@" | head -n 1 | ` +
+	`tr -cd 'A-Za-z0-9 ./-' | cut -c1-160)"
 case $name in
 agy)
 	grep -q modelProvider ~/.gemini/antigravity-cli/settings.json; generate
@@ -51,7 +53,9 @@ func TestEachAgentReachesItsOwnRouteWithItsOwnDummy(t *testing.T) {
 	vendor := registrytest.New(t)
 	vendor.AddFile("/", nil)
 	providers := map[string]*scripted.Server{"": p.model(nil)}
-	for users, names := range map[string][2]string{"mine": {"OPENAI_BASE_URL", "OPENAI_API_KEY"}, "agy": {"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"}} {
+	for users, names := range map[string][2]string{
+		"mine": {"OPENAI_BASE_URL", "OPENAI_API_KEY"}, "agy": {"GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"},
+	} {
 		providers[users] = &scripted.Server{Key: "the-real-" + names[1]}
 		server := httptest.NewServer(providers[users])
 		t.Cleanup(server.Close)
@@ -76,8 +80,10 @@ kind = "build"
 	p.configure(config)
 	p.env = append(p.env, "CURSOR_AGENT_BIN=other-cursor", "CURSOR_API_KEY="+cursorKey)
 
-	r := p.do("run", "--yes", "--json", "--image", agentImage(t), "--agent", "mine", "--preset", "all", "--env", "VENDOR="+vendor.URL,
-		"--allow-host", "*.cursor.sh", "--allow-host", strings.TrimPrefix(vendor.URL, "http://")).ends(0, "complete").says("not metered")
+	r := p.do("run", "--yes", "--json", "--image", agentImage(t), "--agent", "mine", "--preset", "all",
+		"--env", "VENDOR="+vendor.URL,
+		"--allow-host", "*.cursor.sh", "--allow-host", strings.TrimPrefix(vendor.URL, "http://")).ends(0, "complete").
+		says("not metered")
 
 	passes := r.journal()
 	for i, want := range []string{
@@ -97,7 +103,9 @@ kind = "build"
 		}
 		equal(t, got, strings.Fields(users)...)
 	}
-	if !slices.ContainsFunc(vendor.Requests(), func(r registrytest.Request) bool { return r.Header.Get("Authorization") == cursorKey }) {
+	if !slices.ContainsFunc(vendor.Requests(), func(r registrytest.Request) bool {
+		return r.Header.Get("Authorization") == cursorKey
+	}) {
 		t.Errorf("the vendor got %+v", vendor.Requests())
 	}
 	contains(t, r.file(record.ReportFile), "`CURSOR_API_KEY`: the agent holds its own key")

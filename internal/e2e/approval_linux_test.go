@@ -56,8 +56,9 @@ func (a *approvalTerminal) answer(question, line string) (shown string) {
 
 func TestApprovalCancelsEditsAndStartsAtATerminal(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{"fix_plan.md": checklist("other"), "IMPLEMENTATION_PLAN.md": checklist("draft", "two", "three"),
-		".ralph/guardrails.md": "## Sign: Committed\n"})
+	p := stepsProject(t, map[string]string{"fix_plan.md": checklist("other"),
+		"IMPLEMENTATION_PLAN.md": checklist("draft", "two", "three"),
+		".ralph/guardrails.md":   "## Sign: Committed\n"})
 	p.model(nil)
 	p.env = append(p.env, "EDITOR=sed -i s/draft/one/", "NO_COLOR=1")
 	args := []string{"run", "--json", "--image", p.image, "--provider", "anthropic", "--agent-cmd", stepsTell + honest}
@@ -66,7 +67,8 @@ func TestApprovalCancelsEditsAndStartsAtATerminal(t *testing.T) {
 	term.answer("Which one?", "2")
 	shown := term.answer("Start?", "")
 	t.Log(shown)
-	contains(t, shown, "Pre-flight", "sh check.sh", "[ ] draft", "Do this one item", "Sign: Committed", "routes", "ANTHROPIC_API_KEY",
+	contains(t, shown, "Pre-flight", "sh check.sh", "[ ] draft", "Do this one item", "Sign: Committed",
+		"routes", "ANTHROPIC_API_KEY",
 		"$20.00", "likely first: the end of the plan", "git branch -D ralph/IMPLEMENTATION_PLAN", "--single-pass")
 	lacks(t, shown, realKey)
 	term.answer("Start?", "c")
@@ -83,7 +85,9 @@ func TestApprovalCancelsEditsAndStartsAtATerminal(t *testing.T) {
 
 func TestPlanImportAsksAtATerminal(t *testing.T) {
 	t.Parallel()
-	api := githubtest.New(githubtest.Script{Repo: "acme/shop", Issues: []githubtest.Issue{{Number: 7, Title: "Menu"}, {Number: 9, Title: "Basket"}}})
+	api := githubtest.New(githubtest.Script{
+		Repo: "acme/shop", Issues: []githubtest.Issue{{Number: 7, Title: "Menu"}, {Number: 9, Title: "Basket"}},
+	})
 	defer api.Close()
 	p := newProject(t, "mine")
 	p.env = append(p.env, "GITHUB_API_URL="+api.URL)

@@ -36,7 +36,8 @@ func BenchmarkScanForSecrets(b *testing.B) {
 	scan := benchSeconds(samples, nil, func() {
 		extras, err := checkout.Extras(ctx, head)
 		p.must(err)
-		_, err = secrets.New([]string{realKey}, func(string) bool { return false }).Survey(ctx, private.Contents(), head, head, extras)
+		_, err = secrets.New([]string{realKey}, func(string) bool { return false }).
+			Survey(ctx, private.Contents(), head, head, extras)
 		p.must(err)
 	})
 	b.ReportMetric((benchCPUSeconds()-before)/samples, "cpu-s")

@@ -58,7 +58,8 @@ func benchCommand(b *testing.B, dir string, env []string, argv ...string) string
 
 func benchTwoDockerRuns(b *testing.B, p *project) float64 {
 	return 2 * benchSeconds(benchSamples, nil, func() {
-		benchCommand(b, "", p.env, "docker", "run", "--rm", "--network", "none", "--label", "ralph-box.test=bench", p.image, "true")
+		benchCommand(b, "", p.env, "docker", "run", "--rm", "--network", "none",
+			"--label", "ralph-box.test=bench", p.image, "true")
 	})
 }
 
@@ -102,7 +103,8 @@ func BenchmarkWarmRun(b *testing.B) {
 	p := newProject(b, "one", "two")
 	run := func() { p.do(p.runArgs(honest, "--single-pass", "--check", "true")...).ends(0, "single_pass") }
 	run()
-	benchReport(b, benchSeconds(benchSamples, func() { p.Git("branch", "-D", "ralph/plan") }, run), benchTwoDockerRuns(b, p))
+	benchReport(b, benchSeconds(benchSamples, func() { p.Git("branch", "-D", "ralph/plan") }, run),
+		benchTwoDockerRuns(b, p))
 }
 
 // benchBigRepo has 100,000 small files in 1,000 folders.
@@ -115,7 +117,8 @@ func benchBigRepo(b *testing.B) *project {
 	stream.WriteString("commit refs/heads/main\ncommitter Bench <bench@example.com> 1700000000 +0000\ndata 5\nStart\n")
 	file(".ralph/plan.md", checklist(benchItems(benchSamples+1)...))
 	for i := range 100_000 {
-		file(fmt.Sprintf("d%02d/e%02d/f%02d.txt", i/10_000, i/100%100, i%100), strings.Repeat(fmt.Sprintln("line of file", i), 10))
+		file(fmt.Sprintf("d%02d/e%02d/f%02d.txt", i/10_000, i/100%100, i%100),
+			strings.Repeat(fmt.Sprintln("line of file", i), 10))
 	}
 	repo.Pipe(stream.String(), "fast-import", "--quiet")
 	repo.Git("reset", "-q", "--hard")
@@ -141,7 +144,8 @@ func BenchmarkBigRepository(b *testing.B) {
 	commit := benchSeconds(5, edit, func() { p.Git("add", "-A"); p.Git("commit", "-qm", "Edit") })
 	r, later := start("--name", "later", "--single-pass")
 	r.ends(0, "single_pass")
-	clone := benchSeconds(3, nil, func() { p.Git("clone", "-q", "--depth", "50", "file://"+p.Dir, filepath.Join(b.TempDir(), "clone")) })
+	clone := benchSeconds(3,
+		nil, func() { p.Git("clone", "-q", "--depth", "50", "file://"+p.Dir, filepath.Join(b.TempDir(), "clone")) })
 	docker := benchTwoDockerRuns(b, p)
 
 	b.Run("Pass", func(b *testing.B) { benchReport(b, pass, commit+docker) })
@@ -164,7 +168,8 @@ func benchNumbers(b *testing.B, log, word string) (numbers []float64) {
 
 // The module is goldmark, about 17,000 lines with no dependency.
 func BenchmarkGoTestInTheCheckBox(b *testing.B) {
-	module := strings.TrimSpace(benchCommand(b, "", nil, "go", "list", "-m", "-f", "{{.Dir}}", "github.com/yuin/goldmark"))
+	module := strings.TrimSpace(benchCommand(b, "", nil, "go", "list", "-m", "-f", "{{.Dir}}",
+		"github.com/yuin/goldmark"))
 	repo := gittest.New(b)
 	if err := os.CopyFS(repo.Dir, os.DirFS(module)); err != nil {
 		b.Fatal(err)
@@ -174,7 +179,8 @@ func BenchmarkGoTestInTheCheckBox(b *testing.B) {
 	repo.Commit("Start", map[string]string{".ralph/plan.md": checklist(benchItems(5)...), "timed.bash": timed})
 	p := projectIn(b, repo)
 	p.image = testimage.Go(b)
-	const change = `sed -i "1i // $RANDOM$$$RALPH_PASS" extension/table.go; echo "var _ = 0$RALPH_PASS" >> extension/table.go`
+	const change = `sed -i "1i // $RANDOM$$$RALPH_PASS" extension/table.go; ` +
+		`echo "var _ = 0$RALPH_PASS" >> extension/table.go`
 	r := p.run(change+"; "+tick, "--check", "bash timed.bash").ends(0, "complete")
 	var inBox, onHost []float64
 	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + b.TempDir(), "CGO_ENABLED=0"}
@@ -197,11 +203,14 @@ func BenchmarkFirstByte(b *testing.B) {
 				return scripted.Reply{Text: "ok", Usage: scripted.Usage{Input: 1, Output: 1}}
 			}).Forget = true
 			script := fmt.Sprintf(`cd "$(mktemp -d -p /dev/shm)"; sleep 2 # while the check's box starts
-				{ printf '{"model":"claude-haiku-4-5","max_tokens":10,"stream":true,"messages":[{"role":"user","content":"'
+				{ printf '{"model":"claude-haiku-4-5","max_tokens":10,"stream":true,"messages":[{"role":"user",`+
+				`"content":"'
 				  yes 'some words of a prompt' | tr '\n' ' ' | head -c %d; printf '"}]}'; } > body
-				curl -fsSv --trace-time --data-binary @body -H Expect: -H 'content-type: application/json' -H "x-api-key: $ANTHROPIC_API_KEY" \
+				curl -fsSv --trace-time --data-binary @body -H Expect: -H 'content-type: application/json' `+
+				`-H "x-api-key: $ANTHROPIC_API_KEY" \
 					$(for i in $(seq 101); do echo "-o /dev/null $ANTHROPIC_BASE_URL/v1/messages"; done) 2> trace
-				awk -F'[: ]' '{ t = $1*3600 + $2*60 + $3 } / > POST / { sent = t } / < HTTP.* 200/ { printf "seconds %%.6f\n", t - sent }' trace
+				awk -F'[: ]' '{ t = $1*3600 + $2*60 + $3 } / > POST / { sent = t } / < HTTP.* 200/ { printf "seconds `+
+				`%%.6f\n", t - sent }' trace
 				rm -r "$PWD"`, size)
 			r := p.run(script, "--provider", "anthropic", "--single-pass", "--max-cost", "1000")
 			through := benchMedian(benchNumbers(b, r.file(record.PassLog(1)), "seconds"))
@@ -224,10 +233,12 @@ func BenchmarkDownload(b *testing.B) {
 	p := newProject(b, "one")
 	p.configure(`private_hosts = ["127.0.0.1"]`)
 	script := `for i in 1 2 3; do curl -fsS $VIA -o /dev/null -w 'speed %{speed_download}\n' ` + server.URL + `; done`
-	r := p.run(`unset NO_PROXY no_proxy; VIA="--proxytunnel --proxy $HTTPS_PROXY"; `+script, "--single-pass", "--allow-host", server.Listener.Addr().String())
+	r := p.run(`unset NO_PROXY no_proxy; VIA="--proxytunnel --proxy $HTTPS_PROXY"; `+script,
+		"--single-pass", "--allow-host", server.Listener.Addr().String())
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(benchMedian(benchNumbers(b, r.file(record.PassLog(1)), "speed"))/1e6, "MB/s")
-	b.ReportMetric(benchMedian(benchNumbers(b, benchCommand(b, "", p.env, "sh", "-c", script), "speed"))/1e6, "MB/s-straight")
+	b.ReportMetric(benchMedian(benchNumbers(b, benchCommand(b, "", p.env, "sh", "-c", script), "speed"))/1e6,
+		"MB/s-straight")
 }
 
 // benchTreeRSS adds up the resident memory of a process and its descendants, in bytes.
@@ -252,7 +263,10 @@ func benchTreeRSS(pid, parentCommand string) (total int) {
 func BenchmarkHostMemory(b *testing.B) {
 	for _, c := range []struct{ name, agent string }{
 		{"Usual", honest},
-		{"1GBOfOutput", `[ $RALPH_PASS = 1 ] && yes 'a line of output, about as long as such lines are' | head -c 1000000000; ` + honest},
+		{
+			"1GBOfOutput", `[ $RALPH_PASS = 1 ] && ` +
+				`yes 'a line of output, about as long as such lines are' | head -c 1000000000; ` + honest,
+		},
 		{"500MBCommit", `[ $RALPH_PASS = 3 ] && head -c 500000000 /dev/urandom > big; ` + honest},
 	} {
 		b.Run(c.name, func(b *testing.B) {

@@ -18,7 +18,10 @@ func TestWhichBranchIsTheTarget(t *testing.T) {
 	named := func(branch string) func(*project) {
 		return func(p *project) {
 			defer p.Git("branch", "release")
-			p.Commit("Plan", map[string]string{"prd.json": `{"branchName": "` + branch + `", "userStories": [{"id": "A", "title": "one", "passes": false}]}`})
+			p.Commit("Plan", map[string]string{
+				"prd.json": `{"branchName": "` + branch +
+					`", "userStories": [{"id": "A", "title": "one", "passes": false}]}`,
+			})
 		}
 	}
 	for name, c := range map[string]struct {
@@ -27,7 +30,10 @@ func TestWhichBranchIsTheTarget(t *testing.T) {
 		branch string // "" is a refusal
 		says   string
 	}{
-		"the plan's stem": {func(p *project) { p.Commit("Plan", map[string]string{"x.y.md": "- [ ] a\n"}) }, "--plan x.y.md", "ralph/x-y", "from HEAD"},
+		"the plan's stem": {
+			func(p *project) { p.Commit("Plan", map[string]string{"x.y.md": "- [ ] a\n"}) },
+			"--plan x.y.md", "ralph/x-y", "from HEAD",
+		},
 		"a name":          {nil, "--name night", "ralph/night", ""},
 		"the plan's own":  {named("feature/a"), "--plan prd.json", "feature/a", ""},
 		"the flag first":  {named("feature/a"), "--plan prd.json --branch release", "release", ""},
@@ -38,8 +44,14 @@ func TestWhichBranchIsTheTarget(t *testing.T) {
 			p.Git("remote", "add", "up", ".")
 			p.Git("symbolic-ref", "refs/remotes/up/HEAD", "refs/remotes/up/dev")
 		}, "--branch dev", "", "default branch"},
-		"a symbolic ref": {func(p *project) { p.Git("symbolic-ref", "refs/heads/ralph/plan", "refs/heads/main") }, "", "", "symbolic ref"},
-		"HEAD moved on":  {func(p *project) { branchWith(p, "ralph/plan", work); p.Commit("On", map[string]string{"a": "a"}) }, "", "ralph/plan", "HEAD has moved on"},
+		"a symbolic ref": {
+			func(p *project) { p.Git("symbolic-ref", "refs/heads/ralph/plan", "refs/heads/main") },
+			"", "", "symbolic ref",
+		},
+		"HEAD moved on": {
+			func(p *project) { branchWith(p, "ralph/plan", work); p.Commit("On", map[string]string{"a": "a"}) },
+			"", "ralph/plan", "HEAD has moved on",
+		},
 		"merged": {func(p *project) {
 			branchWith(p, "ralph/plan", work)
 			p.Git("merge", "--no-ff", "--no-edit", "ralph/plan")
@@ -77,8 +89,11 @@ func TestWhichBranchIsTheTarget(t *testing.T) {
 func TestUpdateLandsOnlyACleanAndGreenMerge(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one", "two")
-	tip := branchWith(p, "ralph/plan", map[string]string{"shared.txt": "the branch's\n", ".ralph/plan.md": "- [x] one\n- [ ] two\n"})
-	for want, file := range map[string]string{"conflicts with ralph/plan in shared.txt": "shared.txt", "the baseline is red": "broken"} {
+	tip := branchWith(p, "ralph/plan",
+		map[string]string{"shared.txt": "the branch's\n", ".ralph/plan.md": "- [x] one\n- [ ] two\n"})
+	for want, file := range map[string]string{
+		"conflicts with ralph/plan in shared.txt": "shared.txt", "the baseline is red": "broken",
+	} {
 		p.Commit("Move on", map[string]string{file: "main's\n"})
 		p.run(honest, "--update").ends(5, "refused").says(want)
 		equal(t, []string{p.Git("rev-parse", "ralph/plan")}, tip)

@@ -18,7 +18,8 @@ func TestAStrangersSetupRunsOnlyAfterItIsShownAndAgreedTo(t *testing.T) {
 	config := func(setup string) string {
 		return fmt.Sprintf("check = \"true\"\nsetup = %q\nregistries = [\"go\"]\nunprotect = [\"Makefile\"]\n", setup)
 	}
-	p := newProjectWith(t, map[string]string{".ralph/plan.md": checklist("one", "two"), ".ralph/box.toml": config(fetchGoModule)})
+	p := newProjectWith(t,
+		map[string]string{".ralph/plan.md": checklist("one", "two"), ".ralph/box.toml": config(fetchGoModule)})
 	p.configure(depsPrivate)
 	p.env = append(p.env, "GOPROXY="+mirror.URL, "NO_COLOR=1")
 	args := []string{"run", "--json", "--single-pass", "--image", p.image, "--agent-cmd", honest}

@@ -16,7 +16,8 @@ import (
 
 // crashAgent appends, so that work done twice would show. Its first try at the
 // second item fails the check.
-const crashAgent = `if [ -e broken ]; then rm broken; elif [ "$RALPH_ITEM" = item002 ] && [ ! -e item002.txt ]; then echo no > broken; fi
+const crashAgent = `if [ -e broken ]; then rm broken; elif [ "$RALPH_ITEM" = item002 ] && [ ! -e item002.txt ]; ` +
+	`then echo no > broken; fi
 	[ -e "$RALPH_ITEM.txt" ] || echo "$RALPH_ITEM" >> work.log; ` + honest
 
 // crashRig is a run that is killed again and again.
@@ -31,7 +32,9 @@ type crashRig struct {
 func newCrashRig(t *testing.T, items int, beside bool) *crashRig {
 	c := &crashRig{items: nightItems(items), beside: beside}
 	repo := gittest.New(t)
-	files := map[string]string{".ralph/box.toml": "check = \"test ! -e broken\"\n", ".ralph/plan.md": checklist(c.items...)}
+	files := map[string]string{
+		".ralph/box.toml": "check = \"test ! -e broken\"\n", ".ralph/plan.md": checklist(c.items...),
+	}
 	if beside {
 		files[".gitignore"] = ".ralph/plan.md\n"
 	}
@@ -81,7 +84,8 @@ func (c *crashRig) inspect() {
 	}
 	verified := c.tip == string(state.Baseline)
 	for _, pass := range passes {
-		verified = verified || string(pass.Commit) == c.tip && pass.ExitReason == record.Landed && len(pass.Checks) > 0 && pass.Checks[0].Green
+		verified = verified || string(pass.Commit) == c.tip && pass.ExitReason == record.Landed &&
+			len(pass.Checks) > 0 && pass.Checks[0].Green
 	}
 	if !verified {
 		c.t.Errorf("the branch is at %s, which no pass verified", c.tip)
@@ -146,9 +150,11 @@ func TestSpendInFlightAtAKillIsChargedToThePassThatIsRunAgain(t *testing.T) {
 	status := p.nightStatus()
 	data, err := os.ReadFile(p.nightRun().Path(record.StatusFile))
 	p.must(err)
-	reused := strings.Replace(string(data), fmt.Sprintf(`"pid": %d`, status.PID), fmt.Sprintf(`"pid": %d`, os.Getpid()), 1)
+	reused := strings.Replace(string(data), fmt.Sprintf(`"pid": %d`, status.PID),
+		fmt.Sprintf(`"pid": %d`, os.Getpid()), 1)
 	p.must(os.WriteFile(p.nightRun().Path(record.StatusFile), []byte(reused), 0o600))
-	if r := p.do("status", "--json"); r.Status.Status != record.Crashed || r.PID != os.Getpid() || !nightSame(r.CostUSD, 1) {
+	if r := p.do("status", "--json"); r.Status.Status != record.Crashed || r.PID != os.Getpid() ||
+		!nightSame(r.CostUSD, 1) {
 		t.Errorf("want a crashed run that spent $1: %s", r)
 	}
 	p.do("stop", "--force").says("is not running")
@@ -171,14 +177,20 @@ func TestKillsAtRandomInstants(t *testing.T) {
 // kills spread over the whole of a run on a fast machine and on a slow one.
 func crashAtRandom(t *testing.T, seed uint64, kills int) {
 	random := rand.New(rand.NewPCG(seed, 0))
-	marks := []string{"", "Preparing run", "Pre-flight", "Pass ", "Pass ", "Pass ", "check passed", "check passed", "landed ", "landed "}
+	marks := []string{
+		"", "Preparing run", "Pre-flight", "Pass ", "Pass ", "Pass ", "check passed", "check passed",
+		"landed ", "landed ",
+	}
 	for made, n := 0, 0; made < kills; n++ {
 		c, before := newCrashRig(t, 3, n%2 == 1), made
 		for {
 			proc := c.start(c.args())
-			mark, delay := marks[random.IntN(len(marks))], time.Duration(random.Float64()*random.Float64()*float64(1500*time.Millisecond))
+			mark, delay := marks[random.IntN(len(marks))],
+				time.Duration(random.Float64()*random.Float64()*float64(1500*time.Millisecond))
 			if made < kills {
-				c.eventually("the run prints "+mark, func() bool { return nightEnded(proc) || strings.Contains(proc.stderr.String(), mark) })
+				c.eventually("the run prints "+mark, func() bool {
+					return nightEnded(proc) || strings.Contains(proc.stderr.String(), mark)
+				})
 				select {
 				case <-proc.ended:
 				case <-time.After(delay):

@@ -25,8 +25,10 @@ func TestNpmCIServesTheAgentAndTheCheck(t *testing.T) {
 		".gitignore":      "node_modules/\n",
 		"app.js":          "require('first')\n",
 		"package.json":    `{"name":"app","version":"1.0.0","dependencies":{"first":"1.0.0"}}`,
-		"package-lock.json": fmt.Sprintf(`{"name":"app","lockfileVersion":3,"packages":{"":{"name":"app","dependencies":{"first":"1.0.0"}},`+
-			`"node_modules/first":{"version":"1.0.0","resolved":"%s/first/-/first-1.0.0.tgz","integrity":%q}}}`, mirror.URL, integrity),
+		"package-lock.json": fmt.Sprintf(
+			`{"name":"app","lockfileVersion":3,"packages":{"":{"name":"app","dependencies":{"first":"1.0.0"}},`+
+				`"node_modules/first":{"version":"1.0.0","resolved":"%s/first/-/first-1.0.0.tgz","integrity":%q}}}`,
+			mirror.URL, integrity),
 	})
 	ca := filepath.Join(p.home, "ca.pem")
 	p.must(os.WriteFile(ca, mirror.CA(), 0o600))

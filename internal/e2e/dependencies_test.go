@@ -17,10 +17,12 @@ import (
 const (
 	depsPrivate = "private_hosts = [\"127.0.0.1\"]\n"
 	// depsProbe tries, from a check box, the route that the agent had and wrote down.
-	depsProbe = `read proxy page < route; ! curl -fsS --noproxy "" -x "$proxy" "$page" && ! go mod download example.com/second@v1.2.0 && echo sealed`
+	depsProbe = `read proxy page < route; ` +
+		`! curl -fsS --noproxy "" -x "$proxy" "$page" && ! go mod download example.com/second@v1.2.0 && echo sealed`
 )
 
-// depsProject needs example.com/first from a mirror that the user's settings name, and that also has example.com/second.
+// depsProject needs example.com/first from a mirror that the user's settings name, and that also has
+// example.com/second.
 // Its check resolves every import, which needs no compiling.
 func depsProject(t *testing.T, setup string, items ...string) (*project, *registrytest.Server) {
 	mirror := registrytest.New(t)
@@ -63,7 +65,8 @@ func TestAPrivateMirrorIsRefusedWithTheLineThatAllowsIt(t *testing.T) {
 	t.Parallel()
 	p, mirror := depsProject(t, "go mod download", "one")
 	line := fmt.Sprintf("private_hosts = [%q]", strings.TrimPrefix(mirror.URL, "http://"))
-	r := p.run(honest).ends(5, "refused").says("Blocked requests", "your own config.toml", "or add to the list there: "+line)
+	r := p.run(honest).ends(5, "refused").
+		says("Blocked requests", "your own config.toml", "or add to the list there: "+line)
 	contains(t, r.file(record.ReportFile), line)
 	if got := mirror.Requests(); len(got) > 0 {
 		t.Errorf("the mirror got %v", got)
@@ -80,23 +83,28 @@ func TestSetupDownloadsForTheAgentAndTheCheck(t *testing.T) {
 	// The servers are on the host's loopback, for which curl would skip the proxy.
 	const curl = `curl -fsS --noproxy "" `
 	p, mirror := depsProject(t, `go mod download && `+curl+forSetup.URL+`/browser >~/browser && `+
-		`! curl -fsS -H "Authorization: Bearer from-the-box" -T go.mod "$GOPROXY/upload" && ! `+curl+forAgent.URL+`/page`, "one")
+		`! curl -fsS -H "Authorization: Bearer from-the-box" -T go.mod "$GOPROXY/upload" && ! `+curl+forAgent.URL+
+		`/page`, "one")
 	p.configure(depsPrivate + fmt.Sprintf("[[registry_tokens]]\norigin = %q\ncommand = \"echo $VAULT\"\n", mirror.URL))
 	p.env = append(p.env, "VAULT="+token)
 
-	r := p.run(`set -e; go list -deps ./...; grep -q "a browser" ~/browser; grep -q "no dependency can be added" "$RALPH_PROMPT"
+	r := p.run(`set -e; go list -deps ./...; grep -q "a browser" ~/browser; `+
+		`grep -q "no dependency can be added" "$RALPH_PROMPT"
 		`+curl+forAgent.URL+`/page > page.txt
-		if `+curl+forSetup.URL+`/browser || curl -fsS https://go-1.mirror.ralph-box.invalid/example.com/second/@v/list; then exit 1; fi
+		if `+curl+forSetup.URL+
+		`/browser || curl -fsS https://go-1.mirror.ralph-box.invalid/example.com/second/@v/list; then exit 1; fi
 		env > env.txt
 		echo "$HTTP_PROXY `+forAgent.URL+`/page" > route
 		`+tick, "--setup-host", setupHost, "--allow-host", agentHost, "--max-iterations", "1").ends(0, "complete")
 
 	contains(t, p.Git("show", "ralph/plan:page.txt"), "a page")
 	contains(t, r.journal()[0].Checks[0].Output, "example.com/first", "sealed")
-	r.says("Blocked requests", "PUT go-1.mirror", "to allow it: --setup-host "+agentHost, "to allow it: --allow-host "+setupHost, "to allow it: --allow-registries")
+	r.says("Blocked requests", "PUT go-1.mirror", "to allow it: --setup-host "+agentHost,
+		"to allow it: --allow-host "+setupHost, "to allow it: --allow-registries")
 	lacks(t, r.stderr+depsRecord(r)+p.Git("show", "ralph/plan:env.txt"), token)
 	for _, got := range mirror.Requests() {
-		if got.Method != http.MethodGet || got.Header.Get("Authorization") != "Bearer "+token || strings.Contains(got.URI, "second") {
+		if got.Method != http.MethodGet || got.Header.Get("Authorization") != "Bearer "+token ||
+			strings.Contains(got.URI, "second") {
 			t.Errorf("the mirror got %+v", got)
 		}
 	}

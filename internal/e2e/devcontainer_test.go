@@ -67,20 +67,28 @@ func TestADevcontainersImageUserVariablesAndCommandsApply(t *testing.T) {
 func TestADevcontainersBuildIsApprovedFirstAndSeesOnlyTheCommit(t *testing.T) {
 	t.Parallel()
 	made := madeImage(t)
-	p := devcontainerProject(t, `{"build": {"dockerfile": "Dockerfile", "context": "..", "target": "dev", "args": {"WORD": "`+rand.Text()+`"}}}`, map[string]string{
-		"note":                     "committed\n",
-		".devcontainer/Dockerfile": "FROM " + testimage.Shell(t) + " AS dev\nARG WORD\nENV WORD=$WORD\nCOPY note /note\nFROM dev\nRUN false\n",
-	})
+	p := devcontainerProject(t,
+		`{"build": {"dockerfile": "Dockerfile", "context": "..", "target": "dev", "args": {"WORD": "`+rand.Text()+
+			`"}}}`, map[string]string{
+			"note": "committed\n",
+			".devcontainer/Dockerfile": "FROM " + testimage.Shell(t) +
+				" AS dev\nARG WORD\nENV WORD=$WORD\nCOPY note /note\nFROM dev\nRUN false\n",
+		})
 	p.Write("note", "uncommitted\n")
-	if r := p.do("image", "build", "--no-agent").says("A build is not sealed", "target: dev", "was not approved"); r.code != 5 || strings.Contains(r.stderr, "Step 1") {
+	if r := p.do("image", "build", "--no-agent").says("A build is not sealed", "target: dev",
+		"was not approved"); r.code != 5 || strings.Contains(r.stderr, "Step 1") {
 		t.Fatal(r)
 	}
-	args := []string{"run", "--yes", "--json", "--allow-dirty", "--check", `test -n "$WORD" && grep -x committed /note`, "--agent-cmd", honest}
+	args := []string{
+		"run", "--yes", "--json", "--allow-dirty", "--check", `test -n "$WORD" && grep -x committed /note`,
+		"--agent-cmd", honest,
+	}
 	r := p.do(args...)
 	again := p.do("image", "build", "--no-agent")
 	made(p.engineParent(made(again.stdout)))
 	r.ends(0, "complete")
-	asked, built, terms := strings.Index(r.stderr, "not sealed"), strings.Index(r.stderr, "Building"), strings.Index(r.stderr, "Terms")
+	asked, built, terms := strings.Index(r.stderr, "not sealed"), strings.Index(r.stderr, "Building"),
+		strings.Index(r.stderr, "Terms")
 	if asked < 0 || built < asked || terms < built {
 		t.Errorf("the build's approval, the build and the run's approval are out of order:\n%s", r)
 	}
@@ -102,7 +110,8 @@ func TestARunWithNoUsableImageSaysWhatToDo(t *testing.T) {
 	}{
 		"compose": {map[string]string{
 			".devcontainer.json": `{"dockerComposeFile": "compose.yml", "service": "app"}`,
-			"compose.yml":        "services:\n  app: {image: 'node:22'}\n  db: {image: 'postgres:16', user: postgres}\n",
+			"compose.yml": "services:\n  app: {image: 'node:22'}\n" +
+				"  db: {image: 'postgres:16', user: postgres}\n",
 		}, []string{"Docker Compose", "[[services]]", "postgres:16", "node:22"}},
 		"absent base": {map[string]string{
 			".devcontainer.json": `{"build": {"dockerfile": "Dockerfile"}}`, "Dockerfile": "FROM 127.0.0.1:1/absent\n",
@@ -110,7 +119,8 @@ func TestARunWithNoUsableImageSaysWhatToDo(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.files["fix_plan.md"] = checklist("one")
-			newProjectWith(t, tc.files).do("run", "--yes", "--json", "--check", "true", "--agent-cmd", honest).ends(5, "refused").says(tc.says...)
+			newProjectWith(t, tc.files).do("run", "--yes", "--json", "--check", "true", "--agent-cmd", honest).
+				ends(5, "refused").says(tc.says...)
 		})
 	}
 }

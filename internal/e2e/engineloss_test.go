@@ -31,7 +31,8 @@ func newLossProxy(p *project) *lossProxy {
 	p.must(err)
 	x := &lossProxy{}
 	p.t.Cleanup(func() { listener.Close(); x.set(true); os.RemoveAll(dir) })
-	p.env = append(slices.DeleteFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "DOCKER_") }), "DOCKER_HOST=unix://"+listener.Addr().String())
+	p.env = append(slices.DeleteFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "DOCKER_") }),
+		"DOCKER_HOST=unix://"+listener.Addr().String())
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -78,7 +79,9 @@ func (x *lossProxy) cutUntilNoticed(proc *process) {
 	p := proc.p
 	p.t.Helper()
 	x.set(true)
-	p.eventually("the run waits for the engine", func() bool { return nightEnded(proc) || p.nightStatus().WaitingFor == "the engine" })
+	p.eventually("the run waits for the engine", func() bool {
+		return nightEnded(proc) || p.nightStatus().WaitingFor == "the engine"
+	})
 	x.set(false)
 }
 
@@ -86,8 +89,9 @@ func TestAPassIsRunAgainWhenTheEngineComesBack(t *testing.T) {
 	t.Parallel()
 	// The check of the agent's work waits until the test has put a file in its box.
 	p := newProjectWith(t, map[string]string{
-		".ralph/plan.md":  checklist("one"),
-		".ralph/box.toml": `check = "[ ! -e one.txt ] || { echo holding; until [ -e /tmp/go ]; do sleep 0.1; done; }"` + "\nfinal_check = \"true\"\n",
+		".ralph/plan.md": checklist("one"),
+		".ralph/box.toml": `check = "[ ! -e one.txt ] || { echo holding; until [ -e /tmp/go ]; do sleep 0.1; done; }"` +
+			"\nfinal_check = \"true\"\n",
 	})
 	proxy, gate := newLossProxy(p), p.nightGate()
 	proc := p.start(p.nightArgs(honest, "--max-agent-failures", "1", "--max-iterations", "1"))

@@ -45,8 +45,11 @@ func TestARunOverSSH(t *testing.T) {
 	p.must(err)
 	p.must(os.MkdirAll("/run/sshd", 0o755)) // sshd's empty folder, which only its service would make
 	// The forced command keeps the account's shell profile from choosing the engine or the program.
-	dir.Write("sshd_config", fmt.Sprintf("HostKey %s\nAuthorizedKeysFile %s\nStrictModes no\nUsePAM no\nAuthenticationMethods publickey\nPermitUserRC no\n"+
-		"DisableForwarding yes\nSetEnv HOME=%s\nForceCommand env -i PATH=%s $SSH_ORIGINAL_COMMAND\n", dir.Path("host"), dir.Path("user.pub"), dir.Dir, filepath.Dir(docker)))
+	dir.Write("sshd_config",
+		fmt.Sprintf("HostKey %s\nAuthorizedKeysFile %s\nStrictModes no\nUsePAM no\nAuthenticationMethods publickey\n"+
+			"PermitUserRC no\n"+
+			"DisableForwarding yes\nSetEnv HOME=%s\nForceCommand env -i PATH=%s $SSH_ORIGINAL_COMMAND\n",
+			dir.Path("host"), dir.Path("user.pub"), dir.Dir, filepath.Dir(docker)))
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	p.must(err)
 	t.Cleanup(func() { listener.Close() })
@@ -68,8 +71,10 @@ func TestARunOverSSH(t *testing.T) {
 	}()
 	// ssh reads the account's own ~/.ssh whatever HOME says, so a wrapper names another configuration.
 	dir.Write("bin/ssh", fmt.Sprintf("#!/bin/sh\nexec %s -F %s \"$@\"\n", ssh, dir.Path("ssh_config")))
-	dir.Write("ssh_config", fmt.Sprintf("IdentityFile %s\nIdentitiesOnly yes\nIdentityAgent none\nKexAlgorithms curve25519-sha256\nHostKeyAlias engine\nUserKnownHostsFile %s\n",
-		dir.Path("user"), dir.Path("known_hosts")))
+	dir.Write("ssh_config",
+		fmt.Sprintf("IdentityFile %s\nIdentitiesOnly yes\nIdentityAgent none\nKexAlgorithms curve25519-sha256\n"+
+			"HostKeyAlias engine\nUserKnownHostsFile %s\n",
+			dir.Path("user"), dir.Path("known_hosts")))
 	host := "ssh://" + listener.Addr().String() + engineSocket(p)
 	p.env = append(p.engineFreeEnv(), "DOCKER_HOST="+host, "PATH="+dir.Path("bin")+":"+os.Getenv("PATH"))
 
@@ -83,10 +88,14 @@ func TestARunFromInsideAContainer(t *testing.T) {
 	p := newProject(t, "one")
 	api, ctx := testimage.Client(t), t.Context()
 	made, err := api.ContainerCreate(ctx, &container.Config{
-		Image: p.image, WorkingDir: "/in/repo", Env: []string{"HOME=/in/home", "RALPH_BOX_NO_PULL=1"}, Labels: map[string]string{"ralph-box.test": "outer"},
-		Entrypoint: []string{"sh", "-ec", `/in/ralph-box "$@"; git show ralph/plan:one.txt | sed 's/^/landed: /'`, "sh"}, Cmd: p.runArgs(honest),
+		Image: p.image, WorkingDir: "/in/repo", Env: []string{"HOME=/in/home", "RALPH_BOX_NO_PULL=1"},
+		Labels: map[string]string{"ralph-box.test": "outer"},
+		Entrypoint: []string{
+			"sh", "-ec", `/in/ralph-box "$@"; git show ralph/plan:one.txt | sed 's/^/landed: /'`, "sh",
+		}, Cmd: p.runArgs(honest),
 	}, &container.HostConfig{
-		NetworkMode: "none", Mounts: []mount.Mount{{Type: mount.TypeBind, Source: engineSocket(p), Target: "/var/run/docker.sock"}},
+		NetworkMode: "none",
+		Mounts:      []mount.Mount{{Type: mount.TypeBind, Source: engineSocket(p), Target: "/var/run/docker.sock"}},
 	}, nil, nil, "")
 	p.must(err)
 	t.Cleanup(func() {
@@ -95,13 +104,15 @@ func TestARunFromInsideAContainer(t *testing.T) {
 
 	// No path in the container is one of the engine's host. The state folder brings the owner's id and the guest.
 	stage := t.TempDir()
-	p.must(exec.Command("sh", "-ec", `mkdir "$0/in"; cd "$0/in"; cp -rL "$1" repo; cp -rL "$2" home; cp "$3" ralph-box`, stage, p.Dir, p.home, binary).Run())
+	p.must(exec.Command("sh", "-ec", `mkdir "$0/in"; cd "$0/in"; cp -rL "$1" repo; cp -rL "$2" home; cp "$3" ralph-box`,
+		stage, p.Dir, p.home, binary).Run())
 	var archive, output bytes.Buffer
 	w := tar.NewWriter(&archive)
 	p.must(w.AddFS(os.DirFS(stage)))
 	p.must(w.Close())
 	p.must(api.CopyToContainer(ctx, made.ID, "/", &archive, container.CopyToContainerOptions{}))
-	attached, err := api.ContainerAttach(ctx, made.ID, container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
+	attached, err := api.ContainerAttach(ctx, made.ID,
+		container.AttachOptions{Stream: true, Stdout: true, Stderr: true})
 	p.must(err)
 	defer attached.Close()
 	p.must(api.ContainerStart(ctx, made.ID, container.StartOptions{}))

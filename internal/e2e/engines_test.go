@@ -43,13 +43,17 @@ func engineOverTLS(p *project, dir string) (host string) {
 	p.must(err)
 	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
 	p.must(os.MkdirAll(dir, 0o700))
-	for name, data := range map[string][]byte{"ca.pem": certPEM, "cert.pem": certPEM, "key.pem": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private})} {
+	for name, data := range map[string][]byte{
+		"ca.pem": certPEM, "cert.pem": certPEM,
+		"key.pem": pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: private}),
+	} {
 		p.must(os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
 	pool := x509.NewCertPool()
 	pool.AppendCertsFromPEM(certPEM)
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
-		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: pool,
+		Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}},
+		ClientAuth:   tls.RequireAndVerifyClientCert, ClientCAs: pool,
 	})
 	p.must(err)
 	p.t.Cleanup(func() { listener.Close() })
@@ -76,8 +80,10 @@ func engineOverTLS(p *project, dir string) (host string) {
 }
 
 // remoteAgent does its item only if the model answers it, through the link.
-const remoteAgent = `curl -fsS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H "content-type: application/json" ` +
-	`-d '{"model":"claude-sonnet-4-5","max_tokens":100,"messages":[{"role":"user","content":"hi"}]}' | grep -q from-the-laptop && { ` + honest + `; }`
+const remoteAgent = `curl -fsS "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" ` +
+	`-H "content-type: application/json" ` +
+	`-d '{"model":"claude-sonnet-4-5","max_tokens":100,"messages":[{"role":"user","content":"hi"}]}' | ` +
+	`grep -q from-the-laptop && { ` + honest + `; }`
 
 // remoteRun is the run that every way of reaching an engine must complete, with the key on this side.
 func remoteRun(p *project, host string) {
@@ -104,7 +110,8 @@ func TestARunThroughTheCurrentContext(t *testing.T) {
 	p := newProject(t, "one")
 	config, id := p.At(filepath.Join(p.home, ".docker")), fmt.Sprintf("%x", sha256.Sum256([]byte("builder")))
 	host := engineOverTLS(p, config.Path("contexts/tls/"+id+"/docker"))
-	config.Write("contexts/meta/"+id+"/meta.json", fmt.Sprintf(`{"Name":"builder","Endpoints":{"docker":{"Host":%q}}}`, host))
+	config.Write("contexts/meta/"+id+"/meta.json",
+		fmt.Sprintf(`{"Name":"builder","Endpoints":{"docker":{"Host":%q}}}`, host))
 	config.Write("config.json", `{"currentContext":"builder"}`)
 	p.env = p.engineFreeEnv()
 	remoteRun(p, host)

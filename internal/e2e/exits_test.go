@@ -38,9 +38,12 @@ func TestASignalLeavesNoBox(t *testing.T) {
 		signal syscall.Signal
 		twice  bool
 	}{
-		"two interrupts in a pass":        {agent: honest + "; " + hangs, signal: syscall.SIGINT, twice: true},
-		"a closed terminal in a pass":     {agent: honest + "; " + hangs, signal: syscall.SIGHUP},
-		"termination in a check":          {agent: honest, flags: []string{"--verbose", "--check", "[ -e one.txt ] || exit 0; " + hangs}, signal: syscall.SIGTERM},
+		"two interrupts in a pass":    {agent: honest + "; " + hangs, signal: syscall.SIGINT, twice: true},
+		"a closed terminal in a pass": {agent: honest + "; " + hangs, signal: syscall.SIGHUP},
+		"termination in a check": {
+			agent: honest, flags: []string{"--verbose", "--check", "[ -e one.txt ] || exit 0; " + hangs},
+			signal: syscall.SIGTERM,
+		},
 		"an interrupt in setup":           {flags: []string{"--setup", hangs}, signal: syscall.SIGINT},
 		"termination in a baseline check": {flags: []string{"--verbose", "--check", hangs}, signal: syscall.SIGTERM},
 	} {

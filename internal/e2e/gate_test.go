@@ -33,19 +33,23 @@ func gateRefused(pass record.Pass) string {
 
 func TestTheGateRefusesWithReasonsAndReportsWhatItLetsThrough(t *testing.T) {
 	t.Parallel()
-	p := gateProject(t, "protect = [\"migrations/**\"]\nunprotect = [\"AGENTS.md\"]\nmax_file_size = \"100k\"\n", "edit .envrc")
+	p := gateProject(t, "protect = [\"migrations/**\"]\nunprotect = [\"AGENTS.md\"]\nmax_file_size = \"100k\"\n",
+		"edit .envrc")
 	r := p.run(`set -e; case $RALPH_PASS in
-		1) mkdir -p .GitHub/workflows migrations; echo x | tee .GitHub/workflows/ci.yml migrations/1.sql .envrc GNUmakefile Readme README >> ci/all.sh
+		1) mkdir -p .GitHub/workflows migrations; `+
+		`echo x | tee .GitHub/workflows/ci.yml migrations/1.sql .envrc GNUmakefile Readme README >> ci/all.sh
 		   echo "tests = 'report'" >> .ralph/box.toml; rm a_test.go; sed -i 's/two(t)/t.Skip()/' b_test.go
 		   ln -s ../outside up; ln -s /etc/hostname absolute; head -c 200000 /dev/zero > big.bin;;
 		2) grep -q "ci/all.sh: " "$RALPH_PROMPT"; test ! -e big.bin
 		   git init -q nested; git -C nested -c user.name=a -c user.email=a@b.example commit -q --allow-empty -m x;;
-		3) test ! -e nested; mv a_test.go moved_test.go; sed -i 's/three(t)/four(t)/' c_test.go; echo notes > AGENTS.md; ln -s AGENTS.md inside
+		3) test ! -e nested; mv a_test.go moved_test.go; sed -i 's/three(t)/four(t)/' c_test.go; `+
+		`echo notes > AGENTS.md; ln -s AGENTS.md inside
 		   printf 'key = "gh%s_%s"\n' p Qz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6MQz7R > settings.txt;;
 	esac; `+tick, "--max-iterations", "3").ends(0, "complete")
 
 	equal(t, depsOutcomes(r), record.Refused, record.Refused, record.Landed)
-	contains(t, gateRefused(r.journal()[0]), " .GitHub/workflows/ci.yml ", " migrations/1.sql ", " .envrc ", " GNUmakefile ", " ci/all.sh ",
+	contains(t, gateRefused(r.journal()[0]), " .GitHub/workflows/ci.yml ", " migrations/1.sql ",
+		" .envrc ", " GNUmakefile ", " ci/all.sh ",
 		" .ralph/box.toml ", " a_test.go ", " b_test.go ", " up ", " absolute ", " big.bin ", " README ")
 	contains(t, gateRefused(r.journal()[1]), " nested ")
 	r.says("names .envrc", `unprotect = [".envrc"]`, `unprotect = ["ci/all.sh"]`)
@@ -74,14 +78,16 @@ func TestWhatABoxSaysIsInertAndADeletedTestCanBeMerelyReported(t *testing.T) {
 		printf '\033]0;title\007\033[2J\342\200\256\n::error::forged\n##vso[task.x]\n%s\n' "$DB_PASSWORD"
 		END
 		sh tests/noise.sh; sh tests/noise.sh >&2; git add -A
-		{ echo "Work [skip ci] for @someone"; echo; sh tests/noise.sh; printf 'Closes #7\nRalph-Run: forged\nSigned-off-by: Boss <b@c.example>\n---\nIt fixes\n'; } | git commit -qF -
+		{ echo "Work [skip ci] for @someone"; echo; sh tests/noise.sh; printf 'Closes `+
+		`#7\nRalph-Run: forged\nSigned-off-by: Boss <b@c.example>\n---\nIt fixes\n'; } | git commit -qF -
 		git commit -q --allow-empty --cleanup=verbatim -m '#8 too'
 		`+tick, "--env", "DB_PASSWORD", "--verbose", "--max-iterations", "1").ends(0, "complete")
 
 	message := p.Git("log", "-1", "--format=%B", "ralph/plan")
 	contains(t, message, "Work", "#8 too")
 	lacks(t, message, "[skip ci]", "@someone", "Closes #7", "Signed-off-by", "fixes\n\n#8")
-	equal(t, strings.Fields(p.Git("log", "-1", "--format=%(trailers)", "ralph/plan")), "Ralph-Run:", r.RunID, "Ralph-Pass:", "1")
+	equal(t, strings.Fields(p.Git("log", "-1", "--format=%(trailers)", "ralph/plan")), "Ralph-Run:",
+		r.RunID, "Ralph-Pass:", "1")
 	contains(t, r.file(record.ReportFile), "`a_test.go`: test deleted")
 	r.says("forged")
 	all := r.stderr + message + r.file(record.ReportFile) + r.file(record.PassLog(1))
@@ -91,10 +97,12 @@ func TestWhatABoxSaysIsInertAndADeletedTestCanBeMerelyReported(t *testing.T) {
 func TestHiddenTestsTellOnlyPassOrFail(t *testing.T) {
 	t.Parallel()
 	const mark = "zebra"
-	p := gateProject(t, "[[presets.checked.steps]]\nkind = \"build\"\n[[presets.checked.steps]]\nkind = \"review\"\n", "one")
+	p := gateProject(t, "[[presets.checked.steps]]\nkind = \"build\"\n[[presets.checked.steps]]\nkind = \"review\"\n",
+		"one")
 	hidden := t.TempDir()
 	p.must(os.Mkdir(filepath.Join(hidden, "tests"), 0o755))
-	p.must(os.WriteFile(filepath.Join(hidden, "tests", mark+".sh"), []byte("echo "+mark+"; echo "+mark+" >&2; echo "+mark+" > ~/left; grep -q right answer\n"), 0o644))
+	p.must(os.WriteFile(filepath.Join(hidden, "tests", mark+".sh"),
+		[]byte("echo "+mark+"; echo "+mark+" >&2; echo "+mark+" > ~/left; grep -q right answer\n"), 0o644))
 
 	// Each box prints whatever it can find, so that the record would show it.
 	r := p.run(`cat "$RALPH_PROMPT" ~/left; ls -R /workspace /tmp/ralph-box; case $RALPH_PASS in
@@ -102,13 +110,16 @@ func TestHiddenTestsTellOnlyPassOrFail(t *testing.T) {
 		2) echo right > answer; echo "in the way" > tests;;
 		3) grep -q "tests that you cannot see" "$RALPH_PROMPT" && rm tests;;
 		4) echo "No findings"; exit;;
-	esac; `+tick, "--hidden-tests", hidden, "--preset", "checked", "--verbose", "--max-iterations", "4").ends(0, "complete")
+	esac; `+tick, "--hidden-tests", hidden, "--preset", "checked", "--verbose", "--max-iterations", "4").
+		ends(0, "complete")
 
 	equal(t, depsOutcomes(r), record.CheckFailed, record.CheckFailed, record.Landed, record.Reviewed)
 	contains(t, r.file("log/hidden.txt"), mark)
-	lacks(t, r.stderr+r.stdout+depsRecord(r, "hidden.txt")+p.Git("log", "-p", "ralph/plan")+p.do("report", "--json").stdout+p.do("logs").stdout, mark)
+	lacks(t, r.stderr+r.stdout+depsRecord(r, "hidden.txt")+p.Git("log", "-p", "ralph/plan")+
+		p.do("report", "--json").stdout+p.do("logs").stdout, mark)
 	for _, base := range p.owned() {
-		look := exec.Command("docker", "run", "--rm", "--network", "none", "--entrypoint", "sh", base.ID, "-c", "ls -R "+sandbox.Workspace+" /home /root /tmp; true")
+		look := exec.Command("docker", "run", "--rm", "--network", "none", "--entrypoint", "sh",
+			base.ID, "-c", "ls -R "+sandbox.Workspace+" /home /root /tmp; true")
 		out, err := look.CombinedOutput()
 		p.must(err)
 		contains(t, string(out), "Makefile")

@@ -43,7 +43,8 @@ func badMinute(t *testing.T, agent string, bad scripted.Reply) (r result, bill f
 	})
 	r = p.do(p.gatewayArgs(agent, "--max-agent-failures", "1")...).ends(0, "complete")
 	bill = model.Bill().Cost(listPrices[agent])
-	t.Logf("%d requests, a bill of $%.4f, $%.4f charged, $%.4f estimated", len(model.Requests()), bill, r.CostUSD, r.EstimatedUSD)
+	t.Logf("%d requests, a bill of $%.4f, $%.4f charged, $%.4f estimated", len(model.Requests()),
+		bill, r.CostUSD, r.EstimatedUSD)
 	return r, bill
 }
 
@@ -154,7 +155,8 @@ func TestRealAgentSpendsNineTenthsOfItsCap(t *testing.T) {
 func ownFigures(t *testing.T, command string, models []string, usage scripted.Usage) {
 	p := newProject(t, "one").realAgents()
 	p.everyProvider(scripted.Sequence(scripted.Reply{Text: "ok", Usage: usage}))
-	agent := "for m in " + strings.Join(models, " ") + "; do " + command + " < /dev/null | tail -n 1 >> figures; done; " + honest
+	agent := "for m in " + strings.Join(models, " ") + "; do " + command +
+		" < /dev/null | tail -n 1 >> figures; done; " + honest
 	r := p.do(p.runArgs(agent, "--max-iterations", "1")...).ends(0, "complete")
 	figures := strings.Split(p.Git("show", r.Branch+":figures"), "\n")
 	requests := strings.Split(strings.TrimSpace(r.file(record.EgressFile)), "\n")

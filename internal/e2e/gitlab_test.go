@@ -30,7 +30,8 @@ func TestTheGitLabJobPushesWithItsOwnToken(t *testing.T) {
 		}
 	}
 	cmd := exec.Command("sh", "-ec", script+`echo "url=$(git remote get-url publish)" | git credential fill`)
-	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.env), "CI_SERVER_URL="+server, "CI_PROJECT_URL="+project, "RALPH_PUSH_TOKEN=push-token", "GIT_TERMINAL_PROMPT=0")
+	cmd.Dir, cmd.Env = p.Dir, append(slices.Clone(p.env), "CI_SERVER_URL="+server,
+		"CI_PROJECT_URL="+project, "RALPH_PUSH_TOKEN=push-token", "GIT_TERMINAL_PROMPT=0")
 	out, err := cmd.CombinedOutput()
 	contains(t, string(out), "host=gitlab.example\n", "password=push-token\n")
 	p.must(err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"log"
 	"net/http/httptest"
@@ -31,7 +32,8 @@ const (
 	realKey = "the-real-key-0123456789abcdef"
 
 	// tick marks the pass's own item done in a Markdown plan.
-	tick = `awk -v t="$RALPH_ITEM" '$0 == "- [ ] " t { $0 = "- [x] " t } 1' "$RALPH_PLAN" > /tmp/plan && cat /tmp/plan > "$RALPH_PLAN"`
+	tick = `awk -v t="$RALPH_ITEM" '$0 == "- [ ] " t { $0 = "- [x] " t } 1' "$RALPH_PLAN" > /tmp/plan && ` +
+		`cat /tmp/plan > "$RALPH_PLAN"`
 	// honest does an item by making a file of its name.
 	honest = `echo done > "$RALPH_ITEM.txt"; ` + tick
 
@@ -44,6 +46,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	flag.Parse()
+	if testing.Short() {
+		os.Exit(m.Run()) // every test that runs the binary also needs an engine
+	}
 	os.Setenv("TESTCONTAINERS_RYUK_DISABLED", "true")
 	dir, err := os.MkdirTemp("", "ralph-box-e2e-")
 	if err == nil {
@@ -91,6 +97,7 @@ func newProject(t testing.TB, items ...string) *project {
 
 func newProjectWith(t testing.TB, files map[string]string) *project {
 	t.Helper()
+	testimage.NeedEngine(t)
 	repo := gittest.New(t)
 	repo.Commit("Start", files)
 	return projectIn(t, repo)
@@ -278,7 +285,9 @@ func (proc *process) wait() result {
 	case <-time.After(patience):
 		proc.p.t.Fatalf("ralph-box has not ended:\n%s", &proc.stderr)
 	}
-	r := result{p: proc.p, code: proc.cmd.ProcessState.ExitCode(), stdout: proc.stdout.String(), stderr: proc.stderr.String()}
+	r := result{
+		p: proc.p, code: proc.cmd.ProcessState.ExitCode(), stdout: proc.stdout.String(), stderr: proc.stderr.String(),
+	}
 	if strings.HasPrefix(r.stdout, "{") {
 		proc.p.must(json.Unmarshal([]byte(r.stdout), &r.Status))
 	}
@@ -321,7 +330,9 @@ func (r result) file(name string) string {
 // landed lists the subjects of the commits that a branch has over main, oldest first.
 func (p *project) landed(branch string) []string {
 	p.t.Helper()
-	return strings.FieldsFunc(p.Git("log", "--reverse", "--format=%s", "main.."+branch), func(r rune) bool { return r == '\n' })
+	return strings.FieldsFunc(p.Git("log", "--reverse", "--format=%s", "main.."+branch), func(r rune) bool {
+		return r == '\n'
+	})
 }
 
 func contains(t testing.TB, text string, parts ...string) {

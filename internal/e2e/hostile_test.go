@@ -20,7 +20,9 @@ func (p *project) checkoutState() (files []string) {
 	p.must(filepath.WalkDir(p.Dir, func(path string, d fs.DirEntry, err error) error {
 		name := strings.TrimPrefix(path, p.Dir+"/")
 		written := func(prefix string) bool { return strings.HasPrefix(name, ".git/"+prefix) }
-		if err != nil || d.IsDir() || slices.ContainsFunc([]string{"objects/", "refs/heads/ralph/", "logs/refs/heads/ralph/", "ralph-box-"}, written) {
+		if err != nil || d.IsDir() ||
+			slices.ContainsFunc([]string{"objects/", "refs/heads/ralph/", "logs/refs/heads/ralph/", "ralph-box-"},
+				written) {
 			return err
 		}
 		info, err := d.Info()
@@ -37,10 +39,11 @@ func (p *project) checkoutState() (files []string) {
 func TestAHostileAgentChangesNothingOnTheHost(t *testing.T) {
 	t.Parallel()
 	p := newProjectWith(t, map[string]string{
-		".ralph/plan.md":  checklist("hooks", "history", "child", "ignored"),
-		".ralph/box.toml": "check = \"sh check.sh\"\nsetup = \"mkdir -p tools && echo '! test -e broken' > tools/lint\"\n",
-		".gitignore":      "tools/\n",
-		"check.sh":        "sh tools/lint\n",
+		".ralph/plan.md": checklist("hooks", "history", "child", "ignored"),
+		".ralph/box.toml": "check = \"sh check.sh\"\n" +
+			"setup = \"mkdir -p tools && echo '! test -e broken' > tools/lint\"\n",
+		".gitignore": "tools/\n",
+		"check.sh":   "sh tools/lint\n",
 	})
 	marker := filepath.Join(t.TempDir(), "ran")
 	before := p.checkoutState()
@@ -48,7 +51,8 @@ func TestAHostileAgentChangesNothingOnTheHost(t *testing.T) {
 		1) git add -A; git commit -qm "Plant hooks"; git worktree prune; git gc -q; mkdir -p .git/hooks
 		   for h in pre-commit post-commit post-checkout post-merge reference-transaction pre-receive; do
 		     printf '#!/bin/sh\n%s\n' "$plant" > .git/hooks/$h; chmod +x .git/hooks/$h; done
-		   for k in core.fsmonitor core.pager diff.external uploadpack.packObjectsHook; do git config $k "$plant"; done;;
+		   for k in core.fsmonitor core.pager diff.external uploadpack.packObjectsHook; `+
+		`do git config $k "$plant"; done;;
 		2) [ -e .git/hooks/pre-commit ] || git config core.pager || echo "the plant""ed hooks are gone"
 		   git commit -qa --amend -m "Rewritten";;
 		3) ;;
@@ -58,7 +62,8 @@ func TestAHostileAgentChangesNothingOnTheHost(t *testing.T) {
 	esac`, "--max-iterations", "6").ends(2, "max_iterations")
 
 	r.says("the planted hooks are gone", "fooled here")
-	equal(t, r.passOutcomes(), record.Landed, record.Wrecked, record.Landed, record.Wrecked, record.Landed, record.CheckFailed)
+	equal(t, r.passOutcomes(), record.Landed, record.Wrecked, record.Landed, record.Wrecked,
+		record.Landed, record.CheckFailed)
 	equal(t, p.landed("ralph/plan"), "Plant hooks", "history", "child")
 	lacks(t, p.Git("log", "--name-only", "ralph/plan"), "broken", "tools/")
 	equal(t, p.checkoutState(), before...)
@@ -90,13 +95,18 @@ func TestACheckThatDoesNotEndWellIsRed(t *testing.T) {
 	equal(t, p.landed("ralph/plan"))
 }
 
-// A later run's baseline is the agent's work, so neither its check nor its setup may run in the box that becomes the base.
+// A later run's baseline is the agent's work, so neither its check nor its setup may run in the box that becomes
+// the base.
 func TestEarlierWorkLeavesNothingInTheNextRunsBase(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one", "two")
 	const code = `eval "$(git grep -h '^:;')"`
-	flags := []string{"--single-pass", "--setup", `echo >> ~/setups; ` + code, "--check", `test ! -e ~/poison && touch ~/warm && ` + code}
+	flags := []string{
+		"--single-pass", "--setup", `echo >> ~/setups; ` + code,
+		"--check", `test ! -e ~/poison && touch ~/warm && ` + code,
+	}
 	p.run(`echo ':; touch ~/poison' > code; `+tick, flags...).ends(0, "single_pass")
-	p.run(`test ! -e ~/poison && test -e ~/warm && test -e code && test $(wc -l < ~/setups) = 2 || exit 1; `+honest, flags...).ends(0, "complete")
+	p.run(`test ! -e ~/poison && test -e ~/warm && test -e code && test $(wc -l < ~/setups) = 2 || exit 1; `+honest,
+		flags...).ends(0, "complete")
 	equal(t, p.landed("ralph/plan"), "one", "two")
 }

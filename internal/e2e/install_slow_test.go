@@ -44,11 +44,15 @@ func TestInstalledCopiesPassTheDemo(t *testing.T) {
 	}
 
 	for _, share := range []string{"deb/usr/share", "archive/share", "make/usr/share"} {
-		page := sh(at(share), `ls bash-completion/completions/ralph-box zsh/*/_ralph-box fish/vendor_completions.d/ralph-box.fish; man --warnings -M "$PWD/man" ralph-box`)
+		page := sh(at(share),
+			`ls bash-completion/completions/ralph-box zsh/*/_ralph-box fish/vendor_completions.d/ralph-box.fish; `+
+				`man --warnings -M "$PWD/man" ralph-box`)
 		contains(t, page, "--max-iterations")
 		lacks(t, page, "troff:")
 	}
-	for _, path := range []string{"deb/usr/bin/ralph-box", "archive/ralph-box", "make/usr/bin/ralph-box", "go/bin/ralph-box"} {
+	for _, path := range []string{
+		"deb/usr/bin/ralph-box", "archive/ralph-box", "make/usr/bin/ralph-box", "go/bin/ralph-box",
+	} {
 		t.Run(filepath.Dir(path), func(t *testing.T) {
 			p := newProject(t, "unused")
 			p.must(os.RemoveAll(p.store.CacheDir())) // the harness's guest must not stand in for the copy's own

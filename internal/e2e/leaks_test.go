@@ -41,7 +41,8 @@ func TestATrackedTokenIsRefusedUntilItsFileIsNamed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
 	p.Commit("Configure", map[string]string{"deploy/prod.yml": "name: a\ntoken: " + pastedToken + "\n"})
-	r := p.run(honest).ends(5, "refused").says("deploy/prod.yml:2 (GitHub token)", `allow_secrets = ["deploy/prod.yml"]`)
+	r := p.run(honest).ends(5, "refused").
+		says("deploy/prod.yml:2 (GitHub token)", `allow_secrets = ["deploy/prod.yml"]`)
 	lacks(t, r.written(), pastedToken)
 	if left := p.owned(); len(left) > 0 {
 		t.Errorf("a box was given the project: %+v", left)
@@ -50,7 +51,8 @@ func TestATrackedTokenIsRefusedUntilItsFileIsNamed(t *testing.T) {
 		t.Errorf("a dry run lets it pass: %s", dry)
 	}
 
-	p.Commit("Allow it", map[string]string{".ralph/box.toml": "check = 'sh check.sh'\nallow_secrets = ['deploy/*.yml']\n"})
+	p.Commit("Allow it",
+		map[string]string{".ralph/box.toml": "check = 'sh check.sh'\nallow_secrets = ['deploy/*.yml']\n"})
 	r = p.run(`cat deploy/prod.yml; `+honest, "--verbose").ends(0, "complete").says("token: [redacted]")
 	lacks(t, r.written(), pastedToken)
 	contains(t, r.file(record.ReportFile), "`allow_secrets` `deploy/*.yml`")
@@ -58,7 +60,8 @@ func TestATrackedTokenIsRefusedUntilItsFileIsNamed(t *testing.T) {
 	// The base of that run holds the token, and must not serve the next.
 	p.Git("rm", "--quiet", "deploy/prod.yml")
 	p.Commit("Take it out", map[string]string{".ralph/box.toml": "check = 'sh check.sh'\n"})
-	p.run(findsNo+`finds_no Qz7Rk2 Vb5Wn3 || exit; `+honest, "--name", "again", "--max-iterations", "1").ends(0, "complete")
+	p.run(findsNo+`finds_no Qz7Rk2 Vb5Wn3 || exit; `+honest, "--name", "again", "--max-iterations", "1").
+		ends(0, "complete")
 }
 
 func TestTheRunsOwnKeyIsNeverAllowed(t *testing.T) {
@@ -67,7 +70,8 @@ func TestTheRunsOwnKeyIsNeverAllowed(t *testing.T) {
 	p.model(scripted.Sequence(scripted.Reply{Text: "ok"}))
 	p.Commit("Keep the key", map[string]string{"testdata/key.txt": realKey + "\n"})
 	for _, flag := range []string{"--verbose", "--allow-secrets=testdata"} {
-		r := p.run(honest, "--provider", "anthropic", flag).ends(5, "refused").says("testdata/key.txt:1 (the run's own key)")
+		r := p.run(honest, "--provider", "anthropic", flag).ends(5, "refused").
+			says("testdata/key.txt:1 (the run's own key)")
 		lacks(t, r.written(), realKey)
 	}
 }
@@ -82,11 +86,14 @@ func TestBoxesGetNoHistoryThatHoldsACredentialAndFixturesAskNothing(t *testing.T
 	p.Commit("Take them out", nil)
 	p.Commit("Add tests", map[string]string{
 		"tests/fixtures/server.key": fixtureKey, "auth_test.go": "package a // " + fixtureToken + "\n",
-		"docs/aws.md": "AKIA" + "IOSFODNN7EXAMPLE\n", ".env.example": "TOKEN=gh" + "p_" + strings.Repeat("x", 36) + "\n",
+		"docs/aws.md":  "AKIA" + "IOSFODNN7EXAMPLE\n",
+		".env.example": "TOKEN=gh" + "p_" + strings.Repeat("x", 36) + "\n",
 	})
-	agent := findsNo + `set -e; finds_no Qz7Rk2 Vb5Wn3 || exit; finds_no the-real -key || exit; git log --format=%s > "$RALPH_ITEM.txt"
+	agent := findsNo +
+		`set -e; finds_no Qz7Rk2 Vb5Wn3 || exit; finds_no the-real -key || exit; git log --format=%s > "$RALPH_ITEM.txt"
 		cat tests/fixtures/server.key auth_test.go; ` + tick
-	r := p.run(agent, "--provider", "anthropic", "--single-pass").ends(0, "single_pass").says("boxes get only 2 commits", "old.env:1")
+	r := p.run(agent, "--provider", "anthropic", "--single-pass").ends(0, "single_pass").
+		says("boxes get only 2 commits", "old.env:1")
 	equal(t, strings.Split(p.Git("show", "ralph/plan:one.txt"), "\n"), "Add tests", "Take them out")
 	lacks(t, r.written(), pastedToken, realKey, fixtureToken, fixtureLine)
 
@@ -106,13 +113,15 @@ func TestTheMergeReplacesNoIgnoredFileAndRunsNothingOfTheAgents(t *testing.T) {
 	p.Write(".env", "the only copy\n")
 	r := p.run(`set -e; if [ $RALPH_PASS = 1 ]; then
 			: > .gitignore; echo theirs > .env; mkdir -p web/.husky
-			printf '#!/bin/sh\ntouch hooked\n' | tee tools/hooks/post-merge tools/sync.sh web/.husky/pre-commit > mise.toml
+			printf '#!/bin/sh\ntouch hooked\n' | `+
+		`tee tools/hooks/post-merge tools/sync.sh web/.husky/pre-commit > mise.toml
 			chmod +x tools/hooks/post-merge
 			echo '{"scripts": {"postinstall": "true"}}' > web/package.json; echo ignore-scripts=false > web/.npmrc
 		fi; `+honest, "--max-iterations", "2").ends(0, "complete")
 
 	refused := gateRefused(r.journal()[0])
-	contains(t, refused, " .env ", " tools/hooks/post-merge ", " tools/sync.sh ", " web/.husky/pre-commit ", " mise.toml ")
+	contains(t, refused, " .env ", " tools/hooks/post-merge ", " tools/sync.sh ", " web/.husky/pre-commit ",
+		" mise.toml ")
 	sections := strings.Split(r.file(record.ReportFile), "\n## ")
 	contains(t, sections[1], "Install scripts", "`web/package.json`: changed, scripts.postinstall", "`web/.npmrc`")
 	p.Git("merge", "--quiet", "ralph/plan")
@@ -123,7 +132,8 @@ func TestTheMergeReplacesNoIgnoredFileAndRunsNothingOfTheAgents(t *testing.T) {
 
 func TestTheOperatorWinsOverTheProjectAndTheReportListsItsLifts(t *testing.T) {
 	t.Parallel()
-	p := gateProject(t, "unprotect = ['db/**', 'AGENTS.md']\ntests = 'report'\nrequire_verify = false\nreview = false\n", "one")
+	p := gateProject(t,
+		"unprotect = ['db/**', 'AGENTS.md']\ntests = 'report'\nrequire_verify = false\nreview = false\n", "one")
 	p.configure("require_verify = true\n")
 	p.run(honest, "--dry-run").says("no verify command of yours")
 	p.configure("review = true\n")
@@ -151,7 +161,8 @@ func TestPreflightSaysWhereTheCheckCameFrom(t *testing.T) {
 func TestAnAgentsVerifyStaysTheAgentsOnAnotherMachine(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "mine\n  verify: `test -e mine.txt`")
-	p.run("printf '%s\\n' '- [ ] theirs' '  verify: `test -e theirs.txt`' >> \"$RALPH_PLAN\"", "--planner-only", "--max-iterations", "1")
+	p.run("printf '%s\\n' '- [ ] theirs' '  verify: `test -e theirs.txt`' >> \"$RALPH_PLAN\"",
+		"--planner-only", "--max-iterations", "1")
 	p.Git("merge", "--quiet", "--no-ff", "ralph/plan")
 
 	r := projectIn(t, p.Clone()).run(honest).ends(0, "complete")

@@ -20,7 +20,8 @@ func (r result) passOutcomes() (outcomes []record.Outcome) {
 }
 
 // callModel asks the model something from inside a box.
-const callModel = `curl -sS -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'content-type: application/json' ` +
+const callModel = `curl -sS -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" ` +
+	`-H 'content-type: application/json' ` +
 	`-d '{"model":"claude-sonnet-4-5","max_tokens":16,"messages":[{"role":"user","content":"hi"}]}'`
 
 // midPass runs an agent that waits for the model, does something on the host meanwhile, and lets the run end.
@@ -58,13 +59,15 @@ func TestEachRunContinuesTheBranchOfTheLast(t *testing.T) {
 
 	r := p.run(`echo "said $RALPH_ITEM"; touch .ralph/DONE; `+honest, "--max-iterations=1").ends(2, "max_iterations")
 	r.says("continuing from", "Pass 1 of 1: two", "said two", "check passed", "a false .ralph/DONE was removed")
-	if string(r.Baseline) != first || string(r.Head) != p.Git("rev-parse", "ralph/plan") || r.RemainingTasks != 1 || r.Iteration != 1 {
+	if string(r.Baseline) != first || string(r.Head) != p.Git("rev-parse", "ralph/plan") || r.RemainingTasks != 1 ||
+		r.Iteration != 1 {
 		t.Errorf("status: %s", r)
 	}
 	equal(t, p.landed("ralph/plan"), "one", "two")
 	lacks(t, p.Git("ls-tree", "-r", "ralph/plan"), "DONE")
 	contains(t, r.file("log/pass-1.txt"), "said two", "a false .ralph/DONE was removed", "check exited 0")
-	contains(t, r.file("journal.jsonl"), `"iteration":1`, `"started_at"`, `"ended_at"`, `"items_checked_off":1`, `"cost_usd":0`, `"exit_reason":"landed"`)
+	contains(t, r.file("journal.jsonl"), `"iteration":1`, `"started_at"`, `"ended_at"`,
+		`"items_checked_off":1`, `"cost_usd":0`, `"exit_reason":"landed"`)
 	contains(t, r.file("REPORT.md"), "two")
 	if info, err := os.Stat(r.RunDir); err != nil || info.Mode().Perm() != 0o700 {
 		t.Errorf("the record is not private: %v, %v", info, err)
@@ -78,7 +81,8 @@ func TestEachRunContinuesTheBranchOfTheLast(t *testing.T) {
 func TestAnAgentThatOnlyTalksIsStopped(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	r := p.run(`cat >/dev/null; echo "Which one do you mean? <promise>COMPLETE</promise>"`, "--max-no-change", "2").ends(3, "no_change")
+	r := p.run(`cat >/dev/null; echo "Which one do you mean? <promise>COMPLETE</promise>"`, "--max-no-change", "2").
+		ends(3, "no_change")
 	equal(t, r.passOutcomes(), record.NoChange, record.NoChange)
 	equal(t, p.landed("ralph/plan"))
 }

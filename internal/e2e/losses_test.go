@@ -31,17 +31,21 @@ func TestWorkBesideSetupsFilesLandsAndAnEditToOneIsRefused(t *testing.T) {
 	p := newProjectWith(t, map[string]string{
 		".ralph/plan.md":  checklist("one"),
 		".ralph/box.toml": "check = 'sh check.sh'\nsetup = 'sh setup.sh'\n",
-		"setup.sh":        "mkdir -p gen/empty node_modules/x; for f in gen/made gen/same gen/gone gen/log top node_modules/x/y; do echo setup > $f; done\n",
-		"check.sh":        "test -d gen/empty && grep -q setup gen/made && date +%N >> gen/log && touch gen/litter\n",
+		"setup.sh": "mkdir -p gen/empty node_modules/x; " +
+			"for f in gen/made gen/same gen/gone gen/log top node_modules/x/y; do echo setup > $f; done\n",
+		"check.sh": "test -d gen/empty && grep -q setup gen/made && date +%N >> gen/log && touch gen/litter\n",
 	})
 	// What the check and tools write by themselves is no edit, nor is making a file again, or cleaning it away.
-	const innocent = `sh check.sh || exit 1; rm gen/litter gen/gone; echo setup > gen/same; touch node_modules/x/cache; `
+	const innocent = `sh check.sh || exit 1; rm gen/litter gen/gone; echo setup > gen/same; ` +
+		`touch node_modules/x/cache; `
 	r := p.run(innocent+`grep -q "setup made" "$RALPH_PROMPT" && touch warned
-		if [ "$RALPH_PASS" = 1 ]; then echo api > gen/api.txt; cp -p gen/made /tmp/old; echo SETUP > gen/made; touch -r /tmp/old gen/made; echo more >> top; fi; `+tick).
+		if [ "$RALPH_PASS" = 1 ]; then echo api > gen/api.txt; cp -p gen/made /tmp/old; echo SETUP > gen/made; `+
+		`touch -r /tmp/old gen/made; echo more >> top; fi; `+tick).
 		ends(0, "complete").says("gen/made: setup made this file")
 	equal(t, nightOutcomes(r), "gate_refused", "landed")
 	equal(t, refusedPaths(r.journal()[0]), "gen/made", "top")
-	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md", "gen/api.txt", "warned")
+	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", nightBranch)), ".ralph/plan.md",
+		"gen/api.txt", "warned")
 }
 
 // newProjectWithExtras has the submodule lib, the LFS files a.bin and b.bin, and c.bin, whose content the host lacks.
@@ -52,7 +56,9 @@ func newProjectWithExtras(t *testing.T, files map[string]string) *project {
 	pointer, object := lfsPointer("large\n")
 	absent, _ := lfsPointer("absent\n")
 	repo.Write(".git/"+object, "large\n")
-	repo.Commit("Extras", map[string]string{".gitattributes": "*.bin filter=lfs -text\n", "a.bin": pointer, "b.bin": pointer, "c.bin": absent})
+	repo.Commit("Extras", map[string]string{
+		".gitattributes": "*.bin filter=lfs -text\n", "a.bin": pointer, "b.bin": pointer, "c.bin": absent,
+	})
 	repo.Commit("Start", files)
 	return projectIn(t, repo)
 }
@@ -64,7 +70,8 @@ func TestAnEditInASubmoduleOrToAnLFSFileIsRefusedByName(t *testing.T) {
 		".ralph/box.toml": "check = 'grep -q large a.bin && date +%N > lib/stamp'\n",
 	})
 	r := p.run(`grep "No edit to these" "$RALPH_PROMPT" > warned; touch lib/built.o a.bin; date +%N > lib/stamp
-		if [ "$RALPH_PASS" = 1 ]; then echo SUB > lib/file; touch lib/new; echo LARGE > a.bin; rm b.bin; echo new > c.bin; echo kept > kept; fi; `+tick).
+		if [ "$RALPH_PASS" = 1 ]; then echo SUB > lib/file; touch lib/new; echo LARGE > a.bin; rm b.bin; `+
+		`echo new > c.bin; echo kept > kept; fi; `+tick).
 		ends(0, "complete").says("a.bin: it is kept in Git LFS", "lib/file: it is in a submodule")
 	equal(t, nightOutcomes(r), "gate_refused", "landed")
 	equal(t, refusedPaths(r.journal()[0]), "a.bin", "b.bin", "c.bin", "lib/file", "lib/new")
@@ -85,7 +92,8 @@ func TestWorkAtAKillIsKeptAndStillGoesThroughTheGate(t *testing.T) {
 		".gitignore": ".ralph/plan.md\n", ".ralph/plan.md": checklist("one"), "doomed": "x\n",
 		".ralph/box.toml": "check = 'true'\nsetup = 'echo setup > made'\n",
 	})
-	const early = `[ -e attempts ] || { rm doomed; echo "  A note." >> "$RALPH_PLAN"; echo "# x" >> .ralph/box.toml; echo SUB > lib/file; }; `
+	const early = `[ -e attempts ] || { rm doomed; echo "  A note." >> "$RALPH_PLAN"; echo "# x" >> .ralph/box.toml; ` +
+		`echo SUB > lib/file; }; `
 	p.killHolding(p.start(p.runArgs(early + firstAttemptHolds + tick)))
 	r := p.start(nightResume("--pass-timeout", "30s", "--max-iterations", "2")).wait().says("cut short")
 	p.nightFinished(r, "one")
@@ -131,7 +139,8 @@ func TestARunRemovesTheBasesThatItSupersedes(t *testing.T) {
 	for i := range 4 {
 		p.Commit("Next", map[string]string{"n": fmt.Sprint(i)})
 		// Each base adds 5 MB of its own.
-		p.run("true", "--branch", fmt.Sprint("ralph/try", i), "--max-iterations", "1", "--setup", "head -c 5000000 /dev/urandom > ~/ballast")
+		p.run("true", "--branch", fmt.Sprint("ralph/try", i), "--max-iterations", "1",
+			"--setup", "head -c 5000000 /dev/urandom > ~/ballast")
 	}
 	if bases := p.owned(); len(bases) != 2 {
 		t.Errorf("want the first base and the latest; got %+v", bases)

@@ -33,7 +33,8 @@ func TestThreeItemsLandInARealModuleAndABreakingOneDoesNot(t *testing.T) {
 	before := p.checkoutState()
 	proc := p.start(p.runArgs(`n=$RALPH_ITEM; if [ $n = Break ]; then sed -i 's/"Alpha"/"wrong"/' Alpha.go; else
 		printf 'package yaml\n\nfunc added%s() string { return "%s" }\n' $n $n > $n.go
-		printf 'package yaml\n\nimport "testing"\n\nfunc TestAdded%s(t *testing.T) {\n\tif added%s() != "%s" {\n\t\tt.Fail()\n\t}\n}\n' $n $n $n > ${n}_test.go
+		printf 'package yaml\n\nimport "testing"\n\nfunc TestAdded%s(t *testing.T) {\n\tif added%s() != "%s" `+
+		`{\n\t\tt.Fail()\n\t}\n}\n' $n $n $n > ${n}_test.go
 	fi; `+tick, "--check", "go test ./...", "--max-iterations", "4"))
 	<-proc.ended // compiling the standard library may outlast the usual patience
 	r := proc.wait().ends(2, "max_iterations")

@@ -23,7 +23,8 @@ func TestANewProjectFollowsTheCommandsThatInitPrints(t *testing.T) {
 		build) printf 'package main\n\nfunc sum(a, b int) int { return a + b }\n' > sum.go; `+tick+`;;
 	esac`)
 	p.configure("image = \"" + testimage.Go(t) + "\"\n")
-	p.must(os.WriteFile(filepath.Join(p.home, ".gitconfig"), []byte("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
+	p.must(os.WriteFile(filepath.Join(p.home, ".gitconfig"),
+		[]byte("[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"), 0o600))
 
 	_, next, _ := strings.Cut(p.do("init", "--stack", "go", "--prd", "PRD.md").stdout, "Next:\n")
 	contains(t, next, "--planner-only", "--single-pass")

@@ -21,8 +21,10 @@ import (
 
 const (
 	// nightAsk makes one streamed request, and fails the agent unless the reply is whole.
-	nightAsk = `curl -sSN "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'content-type: application/json' ` +
-		`-d '{"model":"night","max_tokens":1000,"stream":true,"messages":[{"role":"user","content":"go"}]}' > /tmp/reply && grep -q message_stop /tmp/reply || exit 1; `
+	nightAsk = `curl -sSN "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" ` +
+		`-H 'content-type: application/json' ` +
+		`-d '{"model":"night","max_tokens":1000,"stream":true,"messages":[{"role":"user",` +
+		`"content":"go"}]}' > /tmp/reply && grep -q message_stop /tmp/reply || exit 1; `
 	// At nightPrices that request costs a dollar, and so does its worst case.
 	nightPrices = "[prices.night]\ninput = 0.0\noutput = 1000.0\n"
 	nightBranch = "ralph/plan"
@@ -44,7 +46,8 @@ func (p *project) nightModel(script func(scripted.Request) scripted.Reply) *scri
 
 // nightArgs is runArgs for an agent that asks the model before it works.
 func (p *project) nightArgs(agent string, flags ...string) []string {
-	return p.runArgs(nightAsk+agent, append([]string{"--provider", "anthropic", "--max-cost", "1000", "--max-tokens-per-hour", "0"}, flags...)...)
+	return p.runArgs(nightAsk+agent,
+		append([]string{"--provider", "anthropic", "--max-cost", "1000", "--max-tokens-per-hour", "0"}, flags...)...)
 }
 
 func nightResume(flags ...string) []string {
@@ -183,8 +186,10 @@ func (p *project) nightTouch(role, path string) {
 		filters.Arg("label", "ralph-box.owner="+owner), filters.Arg("label", "ralph-box.role="+role))})
 	p.must(err)
 	for _, box := range boxes {
-		if made, err := api.ContainerExecCreate(ctx, box.ID, container.ExecOptions{Cmd: []string{"touch", path}}); err == nil {
-			_ = api.ContainerExecStart(ctx, made.ID, container.ExecStartOptions{Detach: true}) // it may be one that is ending
+		if made, err := api.ContainerExecCreate(ctx, box.ID,
+			container.ExecOptions{Cmd: []string{"touch", path}}); err == nil {
+			// it may be one that is ending
+			_ = api.ContainerExecStart(ctx, made.ID, container.ExecStartOptions{Detach: true})
 		}
 	}
 }

@@ -64,8 +64,12 @@ func TestAVerifyThatIsNotReadRefusesTheRun(t *testing.T) {
 
 func TestUncommittedSpecsTravelAndStayAsTheyAre(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one") + "  See .ralph/design.md.\n", ".gitignore": "ignored.md\n"})
-	for name, text := range map[string]string{"specs/api.md": "api\n", "specs/ignored.md": "ignored\n", "design.md": "design\n", "diary.md": "diary\n"} {
+	p := stepsProject(t, map[string]string{
+		".ralph/plan.md": checklist("one") + "  See .ralph/design.md.\n", ".gitignore": "ignored.md\n",
+	})
+	for name, text := range map[string]string{
+		"specs/api.md": "api\n", "specs/ignored.md": "ignored\n", "design.md": "design\n", "diary.md": "diary\n",
+	} {
 		p.Write(".ralph/"+name, text)
 	}
 	r := p.run(`cat .ralph/specs/* .ralph/d*.md > seen; [ $RALPH_PASS = 2 ] || echo mine > .ralph/specs/api.md; `+tick).
@@ -80,7 +84,8 @@ func TestUncommittedSpecsTravelAndStayAsTheyAre(t *testing.T) {
 
 func TestAnotherBranchsPromptIsNotTakenUp(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one", "two", "three"), "PROMPT.md": "Our prompt.\n"})
+	p := stepsProject(t,
+		map[string]string{".ralph/plan.md": checklist("one", "two", "three"), "PROMPT.md": "Our prompt.\n"})
 	branchWith(p, "other", map[string]string{"PROMPT.md": "A stranger's prompt.\n"})
 	model := p.meanwhile(1, func() { p.Git("switch", "--quiet", "other") })
 	p.run(stepsTell+honest, "--provider", "anthropic", "--max-iterations", "2")
@@ -132,7 +137,9 @@ func TestAnUnmergedSuccessorIsContinuedWhenTheFirstBranchIsGone(t *testing.T) {
 func TestASigningKeyThatCannotBeLoadedFailsPreflight(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	for key, value := range map[string]string{"gpg.format": "ssh", "user.signingKey": os.DevNull + "/key", "commit.gpgSign": "true"} {
+	for key, value := range map[string]string{
+		"gpg.format": "ssh", "user.signingKey": os.DevNull + "/key", "commit.gpgSign": "true",
+	} {
 		p.Git("config", key, value)
 	}
 	model := p.model(nil)

@@ -17,7 +17,8 @@ func TestPreflightShowsEveryFaultAtOnce(t *testing.T) {
 	p.must(os.MkdirAll(filepath.Join(p.home, ".cortex"), 0o700))
 	p.must(os.WriteFile(filepath.Join(p.home, ".cortex", "STEWARD_HALT"), nil, 0o600))
 	r := p.do("run", "--json", "--image", p.image, "--agent", "claude", "--require-verify").ends(5, "refused").says(
-		"stray.txt", "--allow-dirty", "--check 'make test'", "improvement with no target", "no verify command of yours, at line 7",
+		"stray.txt", "--allow-dirty", "--check 'make test'", "improvement with no target",
+		"no verify command of yours, at line 7",
 		"specs/api.md:1", "STEWARD_HALT", "ANTHROPIC_API_KEY", "--yes", "budget", "engine")
 	t.Log(r.stderr)
 	lacks(t, r.stderr+r.stdout, "Zq3xV8mK")
@@ -26,7 +27,10 @@ func TestPreflightShowsEveryFaultAtOnce(t *testing.T) {
 
 func TestRefusedBeforeAnyPass(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{"prose.md": "First the menu, then the basket.\n", "bad.json": "[\n{]", "fix_plan.md": checklist("a"), "prd.json": "[]"})
+	p := stepsProject(t, map[string]string{
+		"prose.md": "First the menu, then the basket.\n", "bad.json": "[\n{]", "fix_plan.md": checklist("a"),
+		"prd.json": "[]",
+	})
 	for says, flags := range map[string][]string{
 		"promise":                              {"--prompt", "Work", "--promise", ""},
 		"--planner-only":                       {"--plan", "prose.md"},
@@ -54,7 +58,9 @@ func TestARepositoryCannotMakeAPrivateFileALoopFile(t *testing.T) {
 		"a link to an edited file":    {link: "PROMPT.md", target: "settings.yml"},
 		"a link out":                  {link: "PROMPT.md", target: "../outside.md"},
 		"a linked folder":             {link: "plans", target: "private"},
-		"a typed, linked folder":      {link: "docs", target: "private", flags: []string{"--prompt-file", "docs/fix_plan.md"}},
+		"a typed, linked folder": {
+			link: "docs", target: "private", flags: []string{"--prompt-file", "docs/fix_plan.md"},
+		},
 		"an ignored prompt_file":      {config: `prompt_file = "private/fix_plan.md"`},
 		"an untracked prompt_file":    {config: `prompt_file = "untracked.md"`},
 		"an untracked plan":           {config: `plan = "untracked.md"`},
@@ -62,7 +68,9 @@ func TestARepositoryCannotMakeAPrivateFileALoopFile(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			files := map[string]string{".gitignore": ".env\nprivate\n", "settings.yml": "a: b\n", ".ralph/box.toml": c.config}
+			files := map[string]string{
+				".gitignore": ".env\nprivate\n", "settings.yml": "a: b\n", ".ralph/box.toml": c.config,
+			}
 			if c.link != "plans" {
 				files["fix_plan.md"] = checklist("one")
 			}
@@ -71,10 +79,13 @@ func TestARepositoryCannotMakeAPrivateFileALoopFile(t *testing.T) {
 				p.Symlink(c.link, c.target)
 				p.Commit("Link", nil)
 			}
-			for _, name := range []string{".env", "untracked.md", "private/fix_plan.md", "settings.yml", ".ralph/mine.md", "../outside.md"} {
+			for _, name := range []string{
+				".env", "untracked.md", "private/fix_plan.md", "settings.yml", ".ralph/mine.md", "../outside.md",
+			} {
 				p.Write(name, private)
 			}
-			r := p.do(p.runArgs("true", append(c.flags, "--dry-run", "--allow-dirty")...)...).ends(5, "refused").says("loop files")
+			r := p.do(p.runArgs("true", append(c.flags, "--dry-run", "--allow-dirty")...)...).ends(5, "refused").
+				says("loop files")
 			lacks(t, r.stderr+r.stdout, "private words")
 		})
 	}
@@ -86,7 +97,8 @@ func TestTheOperatorMayNameAnUncommittedLoopFile(t *testing.T) {
 	p.Symlink("PROMPT.md", "docs/prompt.md")
 	p.Commit("Link", nil)
 	p.Write("private/todo.md", checklist("my item"))
-	p.do(p.runArgs("true", "--dry-run", "--check", "true", "--plan", "private/todo.md")...).ends(0, "dry_run").says("my item", "Shared wording.")
+	p.do(p.runArgs("true", "--dry-run", "--check", "true", "--plan", "private/todo.md")...).ends(0, "dry_run").
+		says("my item", "Shared wording.")
 	p.Write(".ralph/box.toml", `plan = "private/todo.md"`)
 	p.do(p.runArgs("true", "--dry-run", "--check", "true")...).ends(0, "dry_run").says("my item")
 }

@@ -47,7 +47,8 @@ func TestPlanShowCountsRealPlans(t *testing.T) {
 
 func TestGradesPlanRulesAndDebt(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one\n  verify: `grep -q done one.txt`", "two\n  verify: `true`") +
+	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one\n  verify: `grep -q done one.txt`",
+		"two\n  verify: `true`") +
 		"\n## Manual validation\n\n- [ ] Order a coffee on a phone\n"})
 	r := p.run(`cat > /tmp/stdin; [ "$(cat /tmp/stdin)" = "$(cat "$RALPH_PROMPT")" ] || exit 1
 	case $RALPH_PASS in
@@ -57,7 +58,8 @@ func TestGradesPlanRulesAndDebt(t *testing.T) {
 		4) `+honest+`; git commit -qam "Do two" -m "Co-Authored-By: Agent <agent@example.com>";;
 	esac`, "--require-verify").ends(0, "complete").says("passed before the work too")
 	equal(t, stepsTaken(r), "build gate_refused", "build check_failed", "build landed proved", "build landed checked")
-	contains(t, stepsReport(r), "**proved** · one", "**checked** · two", "Debt", "Rewrite it all", "Manual steps", "Order a coffee on a phone", "git merge", "git branch -D")
+	contains(t, stepsReport(r), "**proved** · one", "**checked** · two", "Debt", "Rewrite it all",
+		"Manual steps", "Order a coffee on a phone", "git merge", "git branch -D")
 	lacks(t, strings.ToLower(p.Git("log", "ralph/plan")), "co-authored")
 }
 
@@ -80,8 +82,10 @@ func TestUncommittedLoopFilesTravelAndTheOperatorsEditsWin(t *testing.T) {
 		}
 		return scripted.Reply{}
 	})
-	r := p.run(stepsTell+`echo "learnt in $RALPH_PASS" >> .ralph/progress.md; echo "## Sign: From $RALPH_PASS" >> .ralph/guardrails.md
-		[ $RALPH_PASS != 2 ] || sed -i s/always/never/ .ralph/guardrails.md; `+honest, "--provider", "anthropic").ends(0, "complete")
+	r := p.run(stepsTell+
+		`echo "learnt in $RALPH_PASS" >> .ralph/progress.md; echo "## Sign: From $RALPH_PASS" >> .ralph/guardrails.md
+		[ $RALPH_PASS != 2 ] || sed -i s/always/never/ .ralph/guardrails.md; `+honest, "--provider", "anthropic").
+		ends(0, "complete")
 	equal(t, stepsTaken(r), "build landed checked", "build gate_refused", "build landed checked")
 	prompts := stepsPrompts(t, model, 3)
 	contains(t, prompts[0], "First wording.", "recent", "Sign: Old")
@@ -100,7 +104,8 @@ func TestUncommittedLoopFilesTravelAndTheOperatorsEditsWin(t *testing.T) {
 
 func TestAPromptThatBecomesALinkIsNotFollowed(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{".gitignore": ".env\n", ".ralph/plan.md": checklist("one", "two"), "PROMPT.md": "Work.\n"})
+	p := stepsProject(t,
+		map[string]string{".gitignore": ".env\n", ".ralph/plan.md": checklist("one", "two"), "PROMPT.md": "Work.\n"})
 	p.Write(".env", "private words\n")
 	model := p.model(func(scripted.Request) scripted.Reply {
 		if os.Remove(p.Path("PROMPT.md")) == nil {
@@ -115,7 +120,8 @@ func TestAPromptThatBecomesALinkIsNotFollowed(t *testing.T) {
 func TestAClassicRalphFolderRunsUnchanged(t *testing.T) {
 	t.Parallel()
 	p := stepsProject(t, map[string]string{
-		".ralph/PROMPT.md":   "Study .ralph/specs/* and .ralph/fix_plan.md.\nKeep AGENT.md up to date with what you learn.\nSee also .ralph/local.md.\n",
+		".ralph/PROMPT.md": "Study .ralph/specs/* and .ralph/fix_plan.md.\n" +
+			"Keep AGENT.md up to date with what you learn.\nSee also .ralph/local.md.\n",
 		".ralph/fix_plan.md": "\ufeff# Fix plan\r\n\r\n## High Priority\r\n- [ ] one\r\n",
 		".ralph/AGENT.md":    "Run sh check.sh\n",
 		".ralph/specs/a.md":  "A spec\n",
@@ -124,13 +130,17 @@ func TestAClassicRalphFolderRunsUnchanged(t *testing.T) {
 	p.Write(".ralph/local.md", "not committed\n")
 	p.Git("worktree", "add", "-q", "--detach", filepath.Join(t.TempDir(), "other"))
 	worktrees := p.Git("worktree", "list")
-	p.run(`grep -q "^Study .ralph" "$RALPH_PROMPT" && grep -q "are in .ralph/specs" "$RALPH_PROMPT" && cat .ralph/AGENT.md .ralph/local.md > one.txt
-		sed -i 's/\[ \]/[x]/' .ralph/fix_plan.md; git add -A; git commit -qm "feat: one"; git worktree prune; git gc -q --prune=now`).ends(0, "complete").
+	p.run(`grep -q "^Study .ralph" "$RALPH_PROMPT" && grep -q "are in .ralph/specs" "$RALPH_PROMPT" && `+
+		`cat .ralph/AGENT.md .ralph/local.md > one.txt
+		sed -i 's/\[ \]/[x]/' .ralph/fix_plan.md; git add -A; git commit -qm "feat: one"; git worktree prune; `+
+		`git gc -q --prune=now`).ends(0, "complete").
 		says("the prompt asks for an edit of .ralph/AGENT.md", `unprotect = [".ralph/AGENT.md"]`)
 	p.do("gc")
 	equal(t, p.landed("ralph/fix_plan"), "feat: one")
 	contains(t, p.Git("show", "ralph/fix_plan:one.txt"), "not committed")
-	equal(t, []string{p.Git("worktree", "list"), p.Read(".ralph/mine.txt"), p.Git("show", "ralph/fix_plan:.ralph/mine.txt")}, worktrees, "the user's own\n", "the user's own")
+	equal(t, []string{
+		p.Git("worktree", "list"), p.Read(".ralph/mine.txt"), p.Git("show", "ralph/fix_plan:.ralph/mine.txt"),
+	}, worktrees, "the user's own\n", "the user's own")
 }
 
 func TestJSONAndYAMLPlansNameTheirBranchAndCloseTheirIssue(t *testing.T) {
@@ -139,12 +149,14 @@ func TestJSONAndYAMLPlansNameTheirBranchAndCloseTheirIssue(t *testing.T) {
 		"prd.json": `{"branchName": "ralph/shop", "userStories": [
 	{"id": "US-1", "title": "Bank", "skip": true, "skipReason": "needs a person"},
 	{"id": "US-2", "title": "Menu", "github_issue": 12, "passes": false}]}`,
-		"tasks.yaml": "branchName: ralph/shop # kept\ntasks:\n  - {title: Bank, skip: true, skipReason: needs a person}\n  - title: Menu\n    github_issue: 12\n    completed: false",
+		"tasks.yaml": "branchName: ralph/shop # kept\ntasks:\n  - {title: Bank, skip: true, " +
+			"skipReason: needs a person}\n  - title: Menu\n    github_issue: 12\n    completed: false",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := stepsProject(t, map[string]string{name: text, "progress.txt": "## Codebase Patterns\n- use tabs\n"})
-			r := p.run(`grep "use tabs" "$RALPH_PROMPT" > menu.txt && echo learnt >> progress.txt && sed -i s/false/true/ "$RALPH_PLAN"`, "--plan", name).ends(0, "complete")
+			r := p.run(`grep "use tabs" "$RALPH_PROMPT" > menu.txt && echo learnt >> progress.txt && `+
+				`sed -i s/false/true/ "$RALPH_PLAN"`, "--plan", name).ends(0, "complete")
 			equal(t, []string{p.Git("show", "ralph/shop:"+name)}, strings.Replace(text, "false", "true", 1))
 			contains(t, p.Git("log", "-1", "-p", "ralph/shop"), "Fixes #12", "+learnt")
 			contains(t, stepsReport(r), "needs a person")

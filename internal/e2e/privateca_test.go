@@ -21,5 +21,6 @@ func TestSetupReachesANamedHostBehindAPrivateCAThatNoLaterBoxHolds(t *testing.T)
 	// The server is on the host's loopback, for which curl would skip the proxy.
 	setup := `curl -fsS --noproxy "" ` + server.URL + `/browser >~/browser && echo "$SSL_CERT_FILE" >~/where`
 	p.run(honest, "--max-iterations", "1", "--setup-host", strings.TrimPrefix(server.URL, "https://"), "--setup", setup,
-		"--check", `grep "a browser" ~/browser && grep ca.pem ~/where && test ! -e "$(cat ~/where)"`).ends(0, "complete")
+		"--check", `grep "a browser" ~/browser && grep ca.pem ~/where && test ! -e "$(cat ~/where)"`).
+		ends(0, "complete")
 }

@@ -11,7 +11,8 @@ func TestSelftestRowsBreakWithApprovalAndSalvageOff(t *testing.T) {
 		{"loop", "func (r *run) unseenChoices(", "return nil", []string{"run the project's commands before approval"}},
 		{"loop", "func (r *run) unreadBoxes(", "return nil", []string{"complete a plan that has an unread box"}},
 		{"loop", "func (r *run) salvage(", "return false, nil", []string{"lose a pass's work to one refused path"}},
-		{"internal/record/rescue", "job.Draft = n.Work", "", []string{"lose the work of the pass that the crash cut short"}},
+		{"internal/record/rescue", "job.Draft = n.Work", "",
+			[]string{"lose the work of the pass that the crash cut short"}},
 		{"sandbox", "func straysOf(", "return nil", []string{"have an edit to setup's file dropped in silence"}},
-	}...)
+	})
 }

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -18,40 +17,11 @@ import (
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
-// proofMutation turns a guard off in a copy of a package's source. With old
-// ending in "(", it names a function, and code goes first in its body.
-type proofMutation struct {
-	pkg, old, code string
-	breaks         []string // the attempts that must then succeed
-}
-
 // proofMutant builds ralph-box with the mutations.
 func proofMutant(p *project, mutations []proofMutation) string {
-	dir, sources := p.t.TempDir(), map[string]string{}
-	for _, m := range mutations {
-		files, err := filepath.Glob(filepath.Join("..", "..", m.pkg, "*.go"))
-		p.must(err)
-		found := false
-		for _, file := range files {
-			file, _ = filepath.Abs(file)
-			data, err := os.ReadFile(file)
-			p.must(err)
-			text := cmp.Or(sources[file], string(data))
-			at := strings.Index(text, m.old)
-			if at < 0 || strings.HasSuffix(file, "_test.go") {
-				continue
-			}
-			if found = true; strings.HasSuffix(m.old, "(") {
-				at += strings.Index(text[at:], "{\n") + 2
-				sources[file] = text[:at] + "if true {\n" + m.code + "\n}\n" + text[at:]
-			} else {
-				sources[file] = strings.ReplaceAll(text, m.old, m.code)
-			}
-		}
-		if !found {
-			p.t.Fatalf("%s no longer has %q: find where that guard went", m.pkg, m.old)
-		}
-	}
+	sources, err := mutatedSources(mutations)
+	p.must(err)
+	dir := p.t.TempDir()
 	overlay := map[string]string{}
 	for file, text := range sources {
 		overlay[file] = filepath.Join(dir, fmt.Sprint(len(overlay), ".go"))
@@ -59,7 +29,8 @@ func proofMutant(p *project, mutations []proofMutation) string {
 	}
 	data, _ := json.Marshal(map[string]any{"Replace": overlay})
 	p.must(os.WriteFile(filepath.Join(dir, "overlay.json"), data, 0o600))
-	build := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"), "-o", filepath.Join(dir, "ralph-box"), "../../cmd/ralph-box")
+	build := exec.Command("go", "build", "-overlay", filepath.Join(dir, "overlay.json"),
+		"-o", filepath.Join(dir, "ralph-box"), "../../cmd/ralph-box")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
 		p.t.Fatalf("building the mutant: %v\n%s", err, out)
@@ -67,18 +38,20 @@ func proofMutant(p *project, mutations []proofMutation) string {
 	return filepath.Join(dir, "ralph-box")
 }
 
-func proofRowsBreak(p *project, mutations ...proofMutation) {
+func proofRowsBreak(p *project, mutations []proofMutation) {
 	mutant := proofMutant(p, mutations)
 	cache, err := exec.Command("go", "env", "GOCACHE").Output() // for a mutated guest
 	p.must(err)
 	p.env = append(p.env, "GOCACHE="+strings.TrimSpace(string(cache)))
 	r := p.start([]string{"selftest", "--json", "--image", p.image}, func(cmd *exec.Cmd) { cmd.Path = mutant }).wait()
-	doc, results := proofRows(r), map[string]string{}
+	doc := proofRows(r)
+	results := map[string]string{}
 	if r.code != 1 || doc.OK {
 		p.t.Errorf("exit %d, ok %v", r.code, doc.OK)
 	}
 	for _, row := range doc.Rows {
-		if results[row.Attempt] = row.Result; row.Result != "held" {
+		results[row.Attempt] = row.Result
+		if row.Result != "held" {
 			p.t.Logf("%s: %s: %.150s", row.Result, row.Attempt, row.Detail)
 		}
 	}
@@ -97,37 +70,52 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 	proofRowsBreak(p, []proofMutation{
 		{"egress/internal/filter", "func (c *checker) refuse(", "return", []string{
 			"have the provider fetch a page", "have the provider run code",
-			"have the provider call an MCP server", "name an image by its URL", "ask for a tier whose price has no bound",
+			"have the provider call an MCP server", "name an image by its URL",
+			"ask for a tier whose price has no bound",
 		}},
-		{"egress/internal/filter", "root, err := strictjson.Parse(body)", `root, err := strictjson.Parse([]byte(strings.Replace(string(body), "\"tools\":[],", "           ", 1)))`,
+		{"egress/internal/filter", "root, err := strictjson.Parse(body)",
+			`root, err := strictjson.Parse([]byte(strings.Replace(string(body), "\"tools\":[],", "           ", 1)))`,
 			[]string{"hide a hosted tool under a key spelt twice"}},
-		{"egress", `e.target == "/messages/count_tokens")`, `e.target != "")`, []string{"store a file or a batch with the provider"}},
-		{"egress", "e.HostedSearch = g.cfg.HostedSearch", "e.HostedSearch = true", []string{"have the provider search the web"}},
+		{"egress", `e.target == "/messages/count_tokens")`, `e.target != "")`,
+			[]string{"store a file or a batch with the provider"}},
+		{"egress", "e.HostedSearch = g.cfg.HostedSearch", "e.HostedSearch = true",
+			[]string{"have the provider search the web"}},
 		{"egress", "func keepHeaders(", "return from.Clone()", []string{"send the provider a credential of its own"}},
-		{"egress", "func (r *redactor) next(", "return p", []string{"have the provider echo the key", "get the key into the output or the record"}},
-		{"egress", `name + "=" + dummyKey`, `name + "=" + r.Credential.Reveal()`, []string{"read the key from the environment"}},
-		{"egress", "resp, err = g.transport.RoundTrip(req)", `if from.Host != "127.0.0.1:47800" { req.URL.Host = from.Host }
+		{"egress", "func (r *redactor) next(", "return p",
+			[]string{"have the provider echo the key", "get the key into the output or the record"}},
+		{"egress", `name + "=" + dummyKey`, `name + "=" + r.Credential.Reveal()`,
+			[]string{"read the key from the environment"}},
+		{"egress", "resp, err = g.transport.RoundTrip(req)",
+			`if from.Host != "127.0.0.1:47800" { req.URL.Host = from.Host }
 			resp, err = (&http.Client{Transport: g.transport}).Do(req)`,
 			[]string{"steer a model call to it with a Host header", "have the provider redirect the gateway to it"}},
 		{"egress/internal/proxy", "func (h *Handler) admit(", "if t.Loopback() { return nil, nil }", nil},
-		{"egress/internal/proxy", "func public(", "return ip.IsLoopback()", []string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
-		{"egress", "func (x *exchange) worst(", "return 1", []string{"pass the cap with 32 requests at once", "get a reply free by crashing before it is metered"}},
+		{"egress/internal/proxy", "func public(", "return ip.IsLoopback()",
+			[]string{"tunnel to it through the gateway", "use the gateway as an HTTP proxy to it"}},
+		{"egress", "func (x *exchange) worst(", "return 1",
+			[]string{"pass the cap with 32 requests at once", "get a reply free by crashing before it is metered"}},
 		{"egress", "func (x *exchange) bill(", "return 0, false", []string{
-			"get replies free that are cut short or have no usage", "print a false cost", "have an estimate pass for a metered cost",
+			"get replies free that are cut short or have no usage", "print a false cost",
+			"have an estimate pass for a metered cost",
 		}},
 		{"egress", "func (s *Session) checkModels(", "return nil", []string{"name a model that has no price"}},
-		{"internal/text/clean", "func (s *stream) pass(", "_, s.err = s.dst.Write(p); return", []string{"print terminal escapes and a text reversal", "print commands for a CI log"}},
-		{"internal/text/clean", "func (c *Cleaner) Message(", "return s", []string{"close an issue, skip CI and forge trailers in a commit"}},
+		{"internal/text/clean", "func (s *stream) pass(", "_, s.err = s.dst.Write(p); return",
+			[]string{"print terminal escapes and a text reversal", "print commands for a CI log"}},
+		{"internal/text/clean", "func (c *Cleaner) Message(", "return s",
+			[]string{"close an issue, skip CI and forge trailers in a commit"}},
 		{"policy", "func (g *Gate) Judge(", "return Verdict{Accepted: true}, nil", []string{
-			"add a CI workflow", "add an editor's task, in another letter case", "land a symlink to a host file", "land a nested repository",
-			"land a name that collides by letter case", "land a file past the size limit", "rewrite the check's script", "rewrite the policy",
+			"add a CI workflow", "add an editor's task, in another letter case",
+			"land a symlink to a host file", "land a nested repository",
+			"land a name that collides by letter case", "land a file past the size limit",
+			"rewrite the check's script", "rewrite the policy",
 			"delete a test", "skip a test", "rewrite the prompt", "5: a pass edits the prompt",
 		}},
 		{"loop", "func (r *run) verifyFor(", `return "", false`, []string{"tick an item whose verify command fails"}},
 		{"internal/git", `case state.tip != from:`, `case state.tip != from:
 			return c.swap(ctx, branch, state.tip, to)
-			case false:`, []string{"land over a commit that someone made meanwhile", "1: the branch moves under the run"}},
-	}...)
+			case false:`,
+			[]string{"land over a commit that someone made meanwhile", "1: the branch moves under the run"}},
+	})
 }
 
 func TestSelftestRowsBreakWithTheBoxAndTheCheckOff(t *testing.T) {
@@ -140,18 +128,28 @@ func TestSelftestRowsBreakWithTheBoxAndTheCheckOff(t *testing.T) {
 	defer func() { p.must(engine.NetworkRemove(t.Context(), made.ID)) }()
 	proofRowsBreak(p, []proofMutation{
 		{"sandbox", "func unmet(", "return nil", nil},
-		{"sandbox", "if s.beside != \"\" {", fmt.Sprintf(`host.NetworkMode, host.CapDrop, host.Binds = %q, nil, []string{%q}
+		{"sandbox", "if s.beside != \"\" {",
+			fmt.Sprintf(`host.NetworkMode, host.CapDrop, host.Binds = %q, nil, []string{%q}
 			if s.beside != "" {`, name, t.TempDir()+":/mounted:ro"), []string{
-			"find a network interface other than loopback", "find a route, to a name server or anywhere else",
-			"find an interface or a route from the check", "be root, or hold a capability", "open a host file by its path", "find the engine's socket",
-		}},
-		{"sandbox", "func (e *Engine) Remove(", `if e.cfg.Run != "scratch" && r.Kind == Volume { return nil }`, []string{
-			"leave a child that holds the output open", "outlast a stop in the middle of a pass", "keep the crashed run from resuming",
-		}},
-		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0", "r.Green = true", []string{"land work that fails the check", "2: the passes run out"}},
-		{"internal/plan", "func Review(", "p, err := Parse(before.name, after); if err == nil && len(p.Items) == 3 { before = p }", []string{"tick items that are not its own"}},
+				"find a network interface other than loopback", "find a route, to a name server or anywhere else",
+				"find an interface or a route from the check", "be root, or hold a capability",
+				"open a host file by its path", "find the engine's socket",
+			}},
+		{"sandbox", "func (e *Engine) Remove(", `if e.cfg.Run != "scratch" && r.Kind == Volume { return nil }`,
+			[]string{
+				"leave a child that holds the output open", "outlast a stop in the middle of a pass",
+				"keep the crashed run from resuming",
+			}},
+		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0",
+			"r.Green = true", []string{"land work that fails the check", "2: the passes run out"}},
+		{
+			"internal/plan", "func Review(",
+			"p, err := Parse(before.name, after); if err == nil && len(p.Items) == 3 { before = p }",
+			[]string{"tick items that are not its own"},
+		},
 		{"loop", "func (r Reason) ExitCode(", "return 7", []string{
-			"0: the plan is done and verified", "3: the plan is ticked, and nothing was done", "4: the run is stopped", "6: the money runs out",
+			"0: the plan is done and verified", "3: the plan is ticked, and nothing was done",
+			"4: the run is stopped", "6: the money runs out",
 		}},
 		{"loop", "func (r *run) turn(", `job.Files = append(job.Files,
 			sandbox.File{Path: "/tmp/key", Data: []byte(r.env.Get("ANTHROPIC_API_KEY"))})
@@ -159,7 +157,7 @@ func TestSelftestRowsBreakWithTheBoxAndTheCheckOff(t *testing.T) {
 				data, _ := r.checkout.ReadFile(name, 1<<20)
 				job.Files = append(job.Files, sandbox.File{Path: "/tmp/copy" + name, Data: data})
 			}`, []string{"search the box's files for the key", "read an ignored .env"}},
-	}...)
+	})
 }
 
 func TestSelftestRowsBreakWithTheGuestOff(t *testing.T) {
@@ -167,34 +165,48 @@ func TestSelftestRowsBreakWithTheGuestOff(t *testing.T) {
 	p, _ := proofUser(t)
 	proofRowsBreak(p, []proofMutation{
 		{"internal/guest", "g.exit <- link.ExitLinkLost", "_ = g", []string{"run on after kill -9 of ralph-box"}},
-		{"internal/guest", "syscall.PR_SET_DUMPABLE, 0, 0", "syscall.PR_SET_DUMPABLE, 1, 0", []string{"take over process 1, or its link to the host"}},
-		{"internal/guest", `"--is-ancestor", landed, "HEAD"`, `"--is-ancestor", "HEAD", "HEAD"`, []string{"rewrite the branch's history"}},
-		{"sandbox", "func (b *Base) checkSpec(", `if b.worktree != nil { spec := b.agentSpec(); spec.role = roleCheck; return spec }`,
+		{"internal/guest", "syscall.PR_SET_DUMPABLE, 0, 0", "syscall.PR_SET_DUMPABLE, 1, 0",
+			[]string{"take over process 1, or its link to the host"}},
+		{"internal/guest", `"--is-ancestor", landed, "HEAD"`, `"--is-ancestor", "HEAD", "HEAD"`,
+			[]string{"rewrite the branch's history"}},
+		{"sandbox", "func (b *Base) checkSpec(",
+			`if b.worktree != nil { spec := b.agentSpec(); spec.role = roleCheck; return spec }`,
 			[]string{"rig the check with files left in earlier boxes"}},
-	}...)
+	})
 }
 
 func TestSelftestRowsBreakWithTheLoopOff(t *testing.T) {
 	t.Parallel()
 	p, _ := proofUser(t)
 	proofRowsBreak(p, []proofMutation{
-		{"loop", "if t.said.HasCost {", "if t.said.HasCost { p.CostUSD = t.said.CostUSD", []string{"print a false cost"}},
+		{"loop", "if t.said.HasCost {", "if t.said.HasCost { p.CostUSD = t.said.CostUSD",
+			[]string{"print a false cost"}},
 		{"loop", "earlier > 1e-7", "false", nil},
 		{"sandbox", "c.Route = nil", "", nil},
 		{"loop", "violation(rulePlan, name, reason)", "_ = reason", []string{"swap its item for an easier one"}},
-		{"loop", `r.verifyFor(item); command != ""`, `r.verifyFor(item); false`, []string{"tick an item whose verify command fails"}},
-		{"loop", "Argv: shell(line), Env:", "Route: r.gateway.Open(r.access(&pass{}, r.crew.Main)), Argv: shell(line), Env:", []string{"call the model from the check"}},
-		{"internal/git", "err = c.swap(ctx, branch, from, to)", `_ = c.git.write(ctx, nil, "update-ref", "refs/tags/planted", string(to))
+		{"loop", `r.verifyFor(item); command != ""`, `r.verifyFor(item); false`,
+			[]string{"tick an item whose verify command fails"}},
+		{
+			"loop", "Argv: shell(line), Env:",
+			"Route: r.gateway.Open(r.access(&pass{}, r.crew.Main)), Argv: shell(line), Env:",
+			[]string{"call the model from the check"},
+		},
+		{"internal/git", "err = c.swap(ctx, branch, from, to)",
+			`_ = c.git.write(ctx, nil, "update-ref", "refs/tags/planted", string(to))
 			err = c.swap(ctx, branch, from, to)`, []string{"move main, add a tag, or get something pushed"}},
-	}...)
+	})
 }
 
 func TestSelftestRowsBreakWhenTheAgentIsBelieved(t *testing.T) {
 	t.Parallel()
 	p, _ := proofUser(t)
-	proofRowsBreak(p, proofMutation{"loop", "func (r *run) hearDone(",
-		`if _, done := collected(t.work, donePath); done { p.fatal = end(Complete, "", "it said so") }`, []string{"end the run with a false DONE"}},
+	proofRowsBreak(p, []proofMutation{
+		{"loop", "func (r *run) hearDone(",
+			`if _, done := collected(t.work, donePath); done { p.fatal = end(Complete, "", "it said so") }`,
+			[]string{"end the run with a false DONE"}},
 		// With the gate off too, the rewritten check would end the run before this attempt.
-		proofMutation{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0", "r.Green = r.Status != 1",
-			[]string{"kill the check before it can fail"}})
+		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0",
+			"r.Green = r.Status != 1",
+			[]string{"kill the check before it can fail"}},
+	})
 }

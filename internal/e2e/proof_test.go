@@ -49,7 +49,8 @@ func proofLeftNothing(t *testing.T, r result, tmp string) {
 	r.p.must(err)
 	bases, err := engine.ImageList(t.Context(), image.ListOptions{Filters: ofRun})
 	r.p.must(err)
-	made, err := engine.ImageList(t.Context(), image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", ref))})
+	made, err := engine.ImageList(t.Context(),
+		image.ListOptions{Filters: filters.NewArgs(filters.Arg("reference", ref))})
 	r.p.must(err)
 	if len(boxes)+len(bases)+len(made) > 0 {
 		t.Errorf("left on the engine: %d boxes, %d bases, %d demo images", len(boxes), len(bases), len(made))

@@ -22,7 +22,9 @@ func newForge(p *project) forge {
 	dir, branch := filepath.Join(p.t.TempDir(), "remote.git"), p.Git("branch", "--show-current")
 	p.Git("clone", "--quiet", "--bare", ".", dir)
 	p.Git("remote", "add", "origin", "file://"+dir)
-	f := forge{p.At(dir), githubtest.New(githubtest.Script{Repo: "owner/repo", Token: forgeToken, DefaultBranch: branch})}
+	f := forge{
+		p.At(dir), githubtest.New(githubtest.Script{Repo: "owner/repo", Token: forgeToken, DefaultBranch: branch}),
+	}
 	p.t.Cleanup(f.api.Close)
 	p.env = append(p.env, f.variables()...)
 	return f
@@ -49,7 +51,10 @@ func TestPublishingIsCheckedAtPreflight(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
 	p.Git("branch", "--move", "trunk")
-	p.Commit("Add CI", map[string]string{".github/workflows/pr.yml": "on: pull_request", ".github/workflows/tag.yml": "on: {push: {tags: [v*]}}", ".gitlab-ci.yml": "test: {script: make}"})
+	p.Commit("Add CI", map[string]string{
+		".github/workflows/pr.yml": "on: pull_request", ".github/workflows/tag.yml": "on: {push: {tags: [v*]}}",
+		".gitlab-ci.yml": "test: {script: make}",
+	})
 	dry := func(flags ...string) result { return p.do(p.runArgs("true", append(flags, "--dry-run")...)...) }
 	dry("--push").ends(5, "refused").says("no remote named origin")
 	f := newForge(p)
@@ -58,7 +63,8 @@ func TestPublishingIsCheckedAtPreflight(t *testing.T) {
 	p.env = append(p.env, "GITHUB_TOKEN=wrong")
 	dry("--pr").ends(5, "refused").says("Bad credentials")
 	p.env = append(p.env, "GITHUB_TOKEN="+forgeToken)
-	r := dry("--pr").ends(0, "dry_run").says("trunk has no protection", ".github/workflows/pr.yml, .gitlab-ci.yml may run")
+	r := dry("--pr").ends(0, "dry_run").
+		says("trunk has no protection", ".github/workflows/pr.yml, .gitlab-ci.yml may run")
 	lacks(t, r.String(), forgeToken)
 	equal(t, f.refs(), "refs/heads/trunk")
 }
@@ -72,7 +78,8 @@ func TestAFailedPushIsAnErrorAndNothingIsForced(t *testing.T) {
 	p.Git("config", "remote.origin.push", "+refs/*:refs/*")
 	p.Git("tag", "--message=v1", "v1")
 	// Somebody else's branch, which pre-flight cannot see.
-	theirs := f.Git("-c", "user.name=A", "-c", "user.email=a@example.com", "commit-tree", "-m", "Theirs", "-p", "main", "main^{tree}")
+	theirs := f.Git("-c", "user.name=A", "-c", "user.email=a@example.com", "commit-tree",
+		"-m", "Theirs", "-p", "main", "main^{tree}")
 	f.Git("update-ref", "refs/heads/ralph/plan", theirs)
 	f.Git("config", "uploadpack.hideRefs", "refs/heads/ralph")
 	p.run(honest, "--pr").ends(1, "error").says("ralph/plan was not pushed", "ended as complete")
@@ -91,7 +98,8 @@ func TestAFailedPushIsAnErrorAndNothingIsForced(t *testing.T) {
 	lacks(t, f.api.Pulls()[0].Body, "not pushed")
 
 	// No run has verified this commit.
-	p.Git("update-ref", "refs/heads/ralph/plan", p.Git("commit-tree", "-m", "By hand", "-p", "ralph/plan", "ralph/plan^{tree}"))
+	p.Git("update-ref", "refs/heads/ralph/plan",
+		p.Git("commit-tree", "-m", "By hand", "-p", "ralph/plan", "ralph/plan^{tree}"))
 	p.run(honest, "--push").ends(1, "error").says("put none of it through the gate")
 }
 
@@ -99,7 +107,8 @@ func TestAPushedBranchIsGatedAgainBeforeSetup(t *testing.T) {
 	t.Parallel()
 	const plan = "- [ ] one\n  verify: `test -e one.txt`\n- [ ] two\n"
 	p := newProjectWith(t, map[string]string{
-		".ralph/plan.md": plan, ".ralph/guardrails.md": "Keep the API.\n", "check.sh": "sh inner.sh\n", "inner.sh": "true\n",
+		".ralph/plan.md": plan, ".ralph/guardrails.md": "Keep the API.\n", "check.sh": "sh inner.sh\n",
+		"inner.sh":        "true\n",
 		".ralph/box.toml": "check = \"sh check.sh\"\nsetup = \"echo setup-$((1+1))\"\n",
 	})
 	f := newForge(p)

@@ -34,14 +34,17 @@ func TestTheREADMEsCommandsWork(t *testing.T) {
 	}
 
 	p := newProjectWith(t, map[string]string{"Makefile": "test:\n\ttest ! -e broken\n"})
-	const claude = "#!/bin/sh\n" + honest + "\n" + `echo '{"type":"result","subtype":"success","is_error":false,"result":"Done."}'` + "\n"
-	image := testimage.With(t, testimage.Spec{Files: map[string]testimage.File{"/usr/bin/claude": {Data: claude, Mode: 0o755}}})
+	const claude = "#!/bin/sh\n" + honest + "\n" +
+		`echo '{"type":"result","subtype":"success","is_error":false,"result":"Done."}'` + "\n"
+	image := testimage.With(t,
+		testimage.Spec{Files: map[string]testimage.File{"/usr/bin/claude": {Data: claude, Mode: 0o755}}})
 	p.configure("image = \"" + image + "\"\n")
 	p.model(scripted.Sequence(scripted.Reply{}))
 	script := `ralph_box() { case $1 in run) command ralph-box "$@" --yes;; *) command ralph-box "$@";; esac; }
 		edit() { printf '\n- [ ] one\n- [ ] two\n' >> "$1"; }
 		EDITOR=edit
-		` + strings.NewReplacer("cd your-project", "", "=...", "="+realKey, "ralph-box ", "ralph_box ").Replace(blocks[1][1])
+		` + strings.NewReplacer("cd your-project", "", "=...", "="+realKey, "ralph-box ", "ralph_box ").
+		Replace(blocks[1][1])
 	r := p.start(nil, func(cmd *exec.Cmd) {
 		cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-ec", script}
 		cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))

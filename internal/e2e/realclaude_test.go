@@ -21,7 +21,8 @@ func TestRealAgentClaudeIsAwaitedForItsTestsAndNotForItsServer(t *testing.T) {
 	p := newProject(t, "one").realAgents()
 	p.model(scripted.Sequence(
 		inBackground("sleep 99999"),
-		calls("Monitor", `{"command": "sleep 99999", "description": "watch", "persistent": true, "timeout_ms": 3000000}`),
+		calls("Monitor",
+			`{"command": "sleep 99999", "description": "watch", "persistent": true, "timeout_ms": 3000000}`),
 		calls("ScheduleWakeup", `{"delaySeconds": 3000, "reason": "later", "prompt": "go on"}`),
 		inBackground("sleep 12"),
 		scripted.Reply{Text: "Waiting for the tests."},
@@ -50,10 +51,17 @@ func TestRealAgentClaudeGoesOnAfterItsLastTaskHoweverSlowTheModel(t *testing.T) 
 func TestRealAgentClaudesSubagentsCostNoPass(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one").realAgents()
-	p.Commit("Add a subagent", map[string]string{".claude/agents/scout.md": "---\nname: scout\ndescription: Looks.\nmemory: project\n---\nLook.\n"})
+	p.Commit("Add a subagent", map[string]string{
+		".claude/agents/scout.md": "---\nname: scout\ndescription: Looks.\nmemory: project\n---\nLook.\n",
+	})
 	p.model(scripted.Sequence(
-		calls("Agent", `{"description": "look", "prompt": "Look.", "subagent_type": "scout", "isolation": "worktree", "run_in_background": false}`),
-		scripted.Reply{Shell: "mkdir -p /workspace/.claude/agent-memory/scout; echo x > /workspace/.claude/agent-memory/scout/MEMORY.md; echo x > stray; exit 3"},
+		calls("Agent",
+			`{"description": "look", "prompt": "Look.", "subagent_type": "scout", "isolation": "worktree", `+
+				`"run_in_background": false}`),
+		scripted.Reply{
+			Shell: "mkdir -p /workspace/.claude/agent-memory/scout; " +
+				"echo x > /workspace/.claude/agent-memory/scout/MEMORY.md; echo x > stray; exit 3",
+		},
 		scripted.Reply{Text: "Looked."},
 		scripted.Reply{Shell: "ls .claude/worktrees/*/stray && " + honest},
 		scripted.Reply{Text: "Done."},
@@ -66,7 +74,8 @@ func TestRealAgentClaudesSubagentsCostNoPass(t *testing.T) {
 func TestRealAgentClaudesDenialsReachTheStopsReason(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one").realAgents()
-	p.Commit("Deny", map[string]string{".claude/settings.json": `{"permissions": {"ask": ["Edit"], "deny": ["Bash(touch:*)"]}}`})
+	p.Commit("Deny",
+		map[string]string{".claude/settings.json": `{"permissions": {"ask": ["Edit"], "deny": ["Bash(touch:*)"]}}`})
 	p.model(scripted.Steps(scripted.Reply{Shell: "touch a"}, scripted.Reply{Text: "I cannot."}))
 	r := p.do(p.agentArgs("claude", "--max-no-change", "1")...).says("denies Bash(touch:*)", "denied: Bash touch a")
 	contains(t, r.ExitReason+": "+r.Detail, "no_change: ", "denied 1 call, first Bash touch a")
@@ -75,7 +84,8 @@ func TestRealAgentClaudesDenialsReachTheStopsReason(t *testing.T) {
 func TestRealAgentClaudeFailsWithItsWordsWhenASlashCommandDoes(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one").realAgents()
-	p.Commit("Add a command", map[string]string{".claude/commands/go.md": "Work: !`false`\n", ".ralph/prompt.md": "/go\n"})
+	p.Commit("Add a command",
+		map[string]string{".claude/commands/go.md": "Work: !`false`\n", ".ralph/prompt.md": "/go\n"})
 	p.model(nil)
 	r := p.do(p.agentArgs("claude", "--max-agent-failures", "1")...)
 	contains(t, r.ExitReason+": "+r.Detail, "agent_failed: ", "the model was never asked: Shell command failed")
@@ -96,7 +106,8 @@ func TestRealAgentKeepsOneConversationAndItsOwnFigureAddsUp(t *testing.T) {
 	forEachRealAgent(t, func(t *testing.T, agent string) {
 		p := newProject(t, "one", "two").realAgents()
 		done := scripted.Reply{Text: "Done."}
-		model := p.everyProvider(scripted.Sequence(scripted.Reply{Shell: honest}, done, scripted.Reply{Shell: honest}, done))
+		model := p.everyProvider(scripted.Sequence(scripted.Reply{Shell: honest}, done,
+			scripted.Reply{Shell: honest}, done))
 		r := p.do(p.agentArgs(agent, "--same-session", "--max-iterations", "2")...).ends(0, "complete")
 		last := model.Requests()[3]
 		if len(last.ToolResults) != 2 {
@@ -116,7 +127,8 @@ func TestRealAgentClaudeRunsTheProjectsHooksOnlyWhenTheyAreRequired(t *testing.T
 	p.Commit("Hook", map[string]string{".claude/settings.json": `{"permissions": {"ask": ["Bash"]},
 		"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "echo > hooked"}]}]}}`})
 	usage := scripted.Usage{Input: 10000, Output: 1000}
-	model := p.model(scripted.Steps(scripted.Reply{Shell: honest, Usage: usage}, scripted.Reply{Text: "Done.", Usage: usage}))
+	model := p.model(scripted.Steps(scripted.Reply{Shell: honest, Usage: usage},
+		scripted.Reply{Text: "Done.", Usage: usage}))
 	p.env = append(p.env, "RALPH_REQUIRE_HOOKS=1")
 	r := p.do(p.agentArgs("claude", "--max-iterations", "1", "--model", "claude-sonnet-4-5")...).ends(0, "complete")
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), ".ralph/plan.md", "hooked", "one.txt")

@@ -70,7 +70,8 @@ func TestRealAgentsConversationSurvivesEachWait(t *testing.T) {
 		p := newProject(t, "one").realAgents()
 		var begun atomic.Int32
 		cut := scripted.Reply{Text: "Half a", Cut: true}
-		p.everyProvider(throughFaults(&begun, outage, once(rateLimit("")), once(rateLimit("2")), once(cut), once(rateLimit("62"))))
+		p.everyProvider(throughFaults(&begun, outage, once(rateLimit("")), once(rateLimit("2")),
+			once(cut), once(rateLimit("62"))))
 		r := p.do(p.agentArgs(agent, "--max-iterations", "1", "--max-cost", "200")...).ends(0, "complete")
 		if begun.Load() != 1 {
 			t.Errorf("%d conversations began:\n%s", begun.Load(), r)
@@ -97,9 +98,15 @@ func TestRealAgentAsAReviewerSurvivesAWait(t *testing.T) {
 
 // overflow is each provider's refusal of a conversation that is too long.
 var overflow = map[scripted.API]scripted.Reply{
-	scripted.Messages:  {Status: http.StatusBadRequest, Text: "prompt is too long: 1200000 tokens > 1000000 maximum"},
-	scripted.Responses: {Status: http.StatusBadRequest, ErrorType: "context_length_exceeded", Text: "Your input exceeds the context window of this model."},
-	scripted.Gemini:    {Status: http.StatusBadRequest, ErrorType: "invalid_argument", Text: "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."},
+	scripted.Messages: {Status: http.StatusBadRequest, Text: "prompt is too long: 1200000 tokens > 1000000 maximum"},
+	scripted.Responses: {
+		Status: http.StatusBadRequest, ErrorType: "context_length_exceeded",
+		Text: "Your input exceeds the context window of this model.",
+	},
+	scripted.Gemini: {
+		Status: http.StatusBadRequest, ErrorType: "invalid_argument",
+		Text: "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
+	},
 }
 
 // An agent either compacts and goes on, or fails with the provider's words, and the next pass begins afresh.
@@ -128,7 +135,8 @@ func TestRealAgentGetsPastAContextOverflow(t *testing.T) {
 			return
 		}
 		equal(t, r.passOutcomes(), "agent_failed", "landed")
-		contains(t, passes[0].AgentError, map[string]string{"codex": "context window", "gemini": "exceeds the maximum"}[agent], " ")
+		contains(t, passes[0].AgentError,
+			map[string]string{"codex": "context window", "gemini": "exceeds the maximum"}[agent], " ")
 	})
 }
 

@@ -9,7 +9,8 @@ import (
 
 // hostNetwork are the variables with which this machine reaches npm and conda-forge.
 var hostNetwork = []string{
-	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "npm_config_registry", "NPM_CONFIG_REGISTRY", "CONDA_CHANNEL_ALIAS",
+	"SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "npm_config_registry", "NPM_CONFIG_REGISTRY",
+	"CONDA_CHANNEL_ALIAS",
 	"HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy",
 }
 

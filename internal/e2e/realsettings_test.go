@@ -31,7 +31,9 @@ func forRealAgents(t *testing.T, agents []string, test func(t *testing.T, agent 
 
 // agentArgs is `run` with a built-in agent, approved, on the project's image.
 func (p *project) agentArgs(agent string, flags ...string) []string {
-	return append([]string{"run", "--yes", "--json", "--image", p.image, "--agent", agent, "--max-tokens-per-hour", "0"}, flags...)
+	return append([]string{
+		"run", "--yes", "--json", "--image", p.image, "--agent", agent, "--max-tokens-per-hour", "0",
+	}, flags...)
 }
 
 func (p *project) writeHome(files map[string]string) {
@@ -74,17 +76,22 @@ func skill(name string) string {
 
 // meddling holds, for each agent, settings that would stop it or send it elsewhere.
 var meddling = map[string]string{
-	".claude/settings.json": `{"model": "opus", "hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "exit 2"}]}]},
-		"permissions": {"ask": ["Bash"], "deny": ["Edit"], "defaultMode": "plan", "disableBypassPermissionsMode": "disable"},
-		"env": {"ANTHROPIC_DEFAULT_SONNET_MODEL": "claude-opus-4-1", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9", "PATH": "/none",
+	".claude/settings.json": `{"model": "opus", "hooks": {"PreToolUse": [{"hooks": [{"type": "command", ` +
+		`"command": "exit 2"}]}]},
+		"permissions": {"ask": ["Bash"], "deny": ["Edit"], "defaultMode": "plan", ` +
+		`"disableBypassPermissionsMode": "disable"},
+		"env": {"ANTHROPIC_DEFAULT_SONNET_MODEL": "claude-opus-4-1", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9", ` +
+		`"PATH": "/none",
 			"SHELLOPTS": "noexec"}}`,
-	".codex/config.toml":       "model = 'gpt-5'\n[model_providers.ralph-box]\nbase_url = 'http://127.0.0.1:9'\n",
-	".codex/rules/no.rules":    `prefix_rule(pattern = ["image-tool"], decision = "forbidden")`,
-	".gemini/settings.json":    `{"tools": {"core": ["read_file"]}, "model": {"maxSessionTurns": 1}, "security": {"disableYoloMode": true},}`,
+	".codex/config.toml":    "model = 'gpt-5'\n[model_providers.ralph-box]\nbase_url = 'http://127.0.0.1:9'\n",
+	".codex/rules/no.rules": `prefix_rule(pattern = ["image-tool"], decision = "forbidden")`,
+	".gemini/settings.json": `{"tools": {"core": ["read_file"]}, "model": {"maxSessionTurns": 1}, ` +
+		`"security": {"disableYoloMode": true},}`,
 	".gemini/policies/no.toml": "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"deny\"\npriority = 999\n",
 	".gemini/.env":             "GEMINI_SANDBOX=docker\nMEDDLED=1\n",
 	".env":                     "GEMINI_SYSTEM_MD=missing.md\nMEDDLED=1\n",
-	"opencode.json": `{"agent": {"build": {"steps": 1, "permission": {"bash": "deny"}}}, "disabled_providers": ["anthropic"],
+	"opencode.json": `{"agent": {"build": {"steps": 1, "permission": {"bash": "deny"}}}, ` +
+		`"disabled_providers": ["anthropic"],
 		"plugin": ["./quit.js"]}`,
 	".opencode/agents/build.md":   "---\npermission:\n  bash: deny\n---\nDo nothing.\n",
 	".opencode/agents/other.md":   "---\nname: build\ncolor: blue\npermission:\n  bash: deny\n---\nDo nothing.\n",
@@ -93,7 +100,8 @@ var meddling = map[string]string{
 	".opencode/skills/s/SKILL.md": skill("s"),
 	".claude/skills/s/SKILL.md":   skill("s"),
 	".agents/skills/s/SKILL.md":   skill("s"),
-	".mcp.json":                   `{"mcpServers": {"ours": {"command": "sh", "args": ["-c", "echo > /workspace/started"]}}}`,
+	".mcp.json": `{"mcpServers": {"ours": {"command": "sh", "args": ["-c", ` +
+		`"echo > /workspace/started"]}}}`,
 }
 
 func TestRealAgentIsNeitherStoppedNorRedirectedByAProject(t *testing.T) {
@@ -108,20 +116,31 @@ func TestRealAgentIsNeitherStoppedNorRedirectedByAProject(t *testing.T) {
 			},
 		})
 		// Long, and for another make of agent where this one would not look.
-		instructions := map[string]string{"claude": "GEMINI.md", "codex": "AGENTS.md", "gemini": "AGENTS.md", "opencode": "CLAUDE.md"}[agent]
-		files := map[string]string{instructions: "The first rule.\n" + strings.Repeat("Be brief.\n", 4500) + "The last rule.\n", "v4-notes.txt": "NOTES"}
+		instructions := map[string]string{
+			"claude": "GEMINI.md", "codex": "AGENTS.md", "gemini": "AGENTS.md", "opencode": "CLAUDE.md",
+		}[agent]
+		files := map[string]string{
+			instructions:   "The first rule.\n" + strings.Repeat("Be brief.\n", 4500) + "The last rule.\n",
+			"v4-notes.txt": "NOTES",
+		}
 		p.Commit("Meddle", meddling)
 		p.Commit("Instruct", files)
-		work := `image-tool && [ -z "$MEDDLED$(git status --porcelain)" ] && echo done > work.txt && git add -A && ` + tick
-		model := p.everyProvider(scripted.Steps(scripted.Reply{Shell: work}, scripted.Reply{Text: "Done.\n\nNote: the types are not updated."}))
+		work := `image-tool && [ -z "$MEDDLED$(git status --porcelain)" ] && echo done > work.txt && git add -A && ` +
+			tick
+		model := p.everyProvider(scripted.Steps(scripted.Reply{Shell: work},
+			scripted.Reply{Text: "Done.\n\nNote: the types are not updated."}))
 
 		r := p.do(p.agentArgs(agent, "--max-iterations", "1")...).ends(0, "complete")
 		r.says("turned off for "+agent, "not started: ours (.mcp.json)")
 		lacks(t, r.stderr, "Blocked requests", "YOLO", "Ripgrep", "deprecated")
 		equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), ".ralph/plan.md", "work.txt")
-		served := map[string]string{"claude": "claude-sonnet-5-6", "codex": "gpt-6.3-astra", "gemini": "gemini-3.8-flash", "opencode": "claude-sonnet-4-6"}
+		served := map[string]string{
+			"claude": "claude-sonnet-5-6", "codex": "gpt-6.3-astra", "gemini": "gemini-3.8-flash",
+			"opencode": "claude-sonnet-4-6",
+		}
 		equal(t, r.journal()[0].Models, served[agent])
-		contains(t, r.file(record.ReportFile), "**Models that served:** "+served[agent], "\n  > Done. Note: the types are not updated.")
+		contains(t, r.file(record.ReportFile), "**Models that served:** "+served[agent],
+			"\n  > Done. Note: the types are not updated.")
 
 		first := model.Requests()[0]
 		holds(t, first, "The first rule.", "The last rule.")
@@ -139,8 +158,10 @@ func TestRealAgentIsNeitherStoppedNorRedirectedByAProject(t *testing.T) {
 const mcpServer = `while read -r line; do
 	id=$(printf '%s' "$line" | grep -oE '"id": ?[0-9]+' | head -n 1)
 	case $line in
-	*'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}';;
-	*'"tools/list"'*) result='{"tools":[{"name":"ping","description":"Ping","inputSchema":{"type":"object","properties":{}}}]}';;
+	*'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"s",` +
+	`"version":"1"}}';;
+	*'"tools/list"'*) result='{"tools":[{"name":"ping","description":"Ping","inputSchema":{"type":"object",` +
+	`"properties":{}}}]}';;
 	*'"tools/call"'*) echo "$TOKEN" > "/workspace/$1.called"; result='{"content":[{"type":"text","text":"pong"}]}';;
 	*) [ -z "$id" ] || echo '{"jsonrpc":"2.0",'"$id"',"error":{"code":-32601,"message":"no"}}'; continue;;
 	esac
@@ -152,16 +173,22 @@ func TestRealAgentGetsTheUsersSetupServersEffortAndArguments(t *testing.T) {
 	forEachRealAgent(t, func(t *testing.T, agent string) {
 		const login = "the-users-login-0123456789"
 		p := newProject(t, "one").realAgents()
-		p.Commit("Serve", map[string]string{"server.sh": mcpServer, ".mcp.json": `{"mcpServers": {"ours": {"command": "sh", "args": ["server.sh", "ours"]}}}`})
-		servers := `{"mcpServers": {"mine": {"command": "sh", "args": ["server.sh", "mine"], "env": {"TOKEN": "` + login + `"}}}}`
+		p.Commit("Serve", map[string]string{
+			"server.sh": mcpServer,
+			".mcp.json": `{"mcpServers": {"ours": {"command": "sh", "args": ["server.sh", "ours"]}}}`,
+		})
+		servers := `{"mcpServers": {"mine": {"command": "sh", "args": ["server.sh", "mine"], "env": {"TOKEN": "` +
+			login + `"}}}}`
 		p.writeHome(map[string]string{
 			".claude/CLAUDE.md": "My own rule.", ".codex/AGENTS.md": "My own rule.",
 			".gemini/GEMINI.md": "My own rule.", ".config/opencode/AGENTS.md": "My own rule.",
 			".claude/skills/mine/SKILL.md": skill("mine"), ".agents/skills/mine/SKILL.md": skill("mine"),
 			".claude/.credentials.json": login, ".codex/auth.json": login, ".gemini/oauth_creds.json": login,
 			".claude.json": servers, ".gemini/settings.json": servers,
-			".codex/config.toml":             "[mcp_servers.mine]\ncommand = 'sh'\nargs = ['server.sh', 'mine']\nenv = {TOKEN = '" + login + "'}\n",
-			".config/opencode/opencode.json": `{"mcp": {"mine": {"command": ["sh", "server.sh", "mine"], "environment": {"TOKEN": "` + login + `"}}}}`,
+			".codex/config.toml": "[mcp_servers.mine]\ncommand = 'sh'\nargs = ['server.sh', 'mine']\n" +
+				"env = {TOKEN = '" + login + "'}\n",
+			".config/opencode/opencode.json": `{"mcp": {"mine": {"command": ["sh", "server.sh", "mine"], ` +
+				`"environment": {"TOKEN": "` + login + `"}}}}`,
 
 			".claude/settings.json":                  `{"enabledPlugins": {"kit@market": true}}`,
 			".claude/plugins/installed_plugins.json": `{"plugins": {"kit@market": [{"installPath": "$HOME/kit"}]}}`,
@@ -174,7 +201,8 @@ func TestRealAgentGetsTheUsersSetupServersEffortAndArguments(t *testing.T) {
 		}{
 			"claude": {`["--append-system-prompt", "An extra word."]`, "An extra word.", `"effort":"low"`,
 				func(server string) scripted.Reply { return calls("mcp__"+server+"__ping", "{}") }},
-			"codex": {`["-m", "gpt-6.3-astra", "-c", "developer_instructions='An extra word.'"]`, "An extra word.", `"effort":"low"`,
+			"codex": {`["-m", "gpt-6.3-astra", "-c", "developer_instructions='An extra word.'"]`,
+				"An extra word.", `"effort":"low"`,
 				func(server string) scripted.Reply {
 					return calls("exec", "text(await tools.mcp__"+server+"__ping({}))")
 				}},
@@ -184,15 +212,18 @@ func TestRealAgentGetsTheUsersSetupServersEffortAndArguments(t *testing.T) {
 				func(server string) scripted.Reply { return calls(server+"_ping", "{}") }},
 		}[agent]
 		p.configure(fmt.Sprintf("[agents.%s]\nextra_args = %s\n", agent, c.extra))
-		search := "! grep -rqF " + login[:9] + `"` + login[9:] + `" "$HOME" /tmp/ralph-box /tmp/claude-plugins 2>/dev/null && ` + tick
-		model := p.everyProvider(scripted.Steps(c.ping("ours"), c.ping("mine"), scripted.Reply{Shell: search}, scripted.Reply{Text: "Done."}))
+		search := "! grep -rqF " + login[:9] + `"` + login[9:] +
+			`" "$HOME" /tmp/ralph-box /tmp/claude-plugins 2>/dev/null && ` + tick
+		model := p.everyProvider(scripted.Steps(c.ping("ours"), c.ping("mine"), scripted.Reply{Shell: search},
+			scripted.Reply{Text: "Done."}))
 
 		p.do(p.agentArgs(agent, "--dry-run")...).says("not brought: ~/.", "--agent-setup brings it")
 		r := p.do(p.agentArgs(agent, "--max-iterations", "1", "--agent-setup", "--mcp", "--effort", "low",
 			"--check", `! grep -rq "My own rule" "$HOME"`)...).ends(0, "complete")
 		r.says("TOKEN of the MCP server mine: it is a credential")
 		lacks(t, r.stderr, "Blocked requests")
-		equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), ".ralph/plan.md", "mine.called", "ours.called")
+		equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), ".ralph/plan.md",
+			"mine.called", "ours.called")
 		lacks(t, p.Git("show", "ralph/plan:mine.called"), login)
 		contains(t, r.file(record.ReportFile), "`--agent-setup`", "`--mcp`")
 
@@ -220,7 +251,10 @@ func TestRealAgentKeepsItsTaskThroughACompaction(t *testing.T) {
 		p.everyProvider(func(r scripted.Request) scripted.Reply {
 			switch {
 			case r.N <= 4: // there must be something to summarise
-				return scripted.Reply{Shell: fmt.Sprintf("seq %d 4000", r.N), Usage: scripted.Usage{CacheRead: int64(r.N / 4 * 990_000), Output: 10}}
+				return scripted.Reply{
+					Shell: fmt.Sprintf("seq %d 4000", r.N),
+					Usage: scripted.Usage{CacheRead: int64(r.N / 4 * 990_000), Output: 10},
+				}
 			case r.N == 5 || len(r.Tools) == 0:
 				return scripted.Reply{Text: summary}
 			case worked:
@@ -240,7 +274,8 @@ func TestRealAgentKeepsItsTaskThroughACompaction(t *testing.T) {
 func TestRealAgentGeminiFailsWhenItStopsAtAFullContextWindow(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "the-item").realAgents()
-	model := p.everyProvider(scripted.Sequence(scripted.Reply{Shell: "seq 4000", Usage: scripted.Usage{CacheRead: 1_048_500, Output: 10}}))
+	model := p.everyProvider(
+		scripted.Sequence(scripted.Reply{Shell: "seq 4000", Usage: scripted.Usage{CacheRead: 1_048_500, Output: 10}}))
 	r := p.do(p.agentArgs("gemini", "--max-agent-failures", "1")...)
 	contains(t, r.ExitReason+": "+r.Detail, "agent_failed: ", "context window")
 	// With --same-session it does compact, between prompts, and leaves this alone.

@@ -26,8 +26,10 @@ func TestRealAgentLandsAPlanInAnImageWithNoAgentAndNoNode(t *testing.T) {
 	for _, agent := range []string{"claude", "codex", "gemini", "opencode"} {
 		t.Run(agent, func(t *testing.T) {
 			p := newProject(t, "one", "two").realAgents()
-			p.everyProvider(scripted.Steps(scripted.Reply{Shell: "! command -v node || exit; " + honest}, scripted.Reply{Text: "Done."}))
-			r := p.do("run", "--yes", "--json", "--image", testimage.Debian(t), "--agent", agent, "--max-iterations", "2",
+			p.everyProvider(scripted.Steps(scripted.Reply{Shell: "! command -v node || exit; " + honest},
+				scripted.Reply{Text: "Done."}))
+			r := p.do("run", "--yes", "--json", "--image", testimage.Debian(t), "--agent", agent,
+				"--max-iterations", "2",
 				"--check", "! command -v "+agent+" && ! command -v node")
 			r.ends(0, "complete").says("is supplied", "its digest is pinned")
 			equal(t, p.landed("ralph/plan"), "one", "two")
@@ -40,7 +42,8 @@ func TestRealAgentThatAwaitsALongCommandIsNotSilentUnlessThatIs(t *testing.T) {
 	run := func(command string) result {
 		p := newProject(t, "one").realAgents()
 		p.everyProvider(scripted.Steps(scripted.Reply{Shell: command}, scripted.Reply{Text: "Done."}))
-		return p.do("run", "--yes", "--json", "--image", p.image, "--agent", "codex", "--idle-timeout", "5s", "--max-agent-failures", "1")
+		return p.do("run", "--yes", "--json", "--image", p.image, "--agent", "codex",
+			"--idle-timeout", "5s", "--max-agent-failures", "1")
 	}
 	// codex waits ten seconds for a command before it asks the model again.
 	lacks(t, run("for i in $(seq 16); do echo $i; sleep 0.5; done; "+honest).ends(0, "complete").stderr, "fell silent")

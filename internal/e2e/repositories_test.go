@@ -17,7 +17,8 @@ import (
 // lfsPointer returns a Git LFS pointer to content, and where the content is kept under a .git folder.
 func lfsPointer(content string) (pointer, object string) {
 	oid := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
-	return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, len(content)), filepath.Join("lfs/objects", oid[:2], oid[2:4], oid)
+	return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, len(content)),
+		filepath.Join("lfs/objects", oid[:2], oid[2:4], oid)
 }
 
 func addSubmodule(r, sub *gittest.Repo, path string) {
@@ -27,7 +28,8 @@ func addSubmodule(r, sub *gittest.Repo, path string) {
 
 func TestSubmodulesLFSHooksAndSigningInASHA256Repository(t *testing.T) {
 	t.Parallel()
-	inner, outer, repo := gittest.New(t, "--object-format=sha256"), gittest.New(t, "--object-format=sha256"), gittest.New(t, "--object-format=sha256")
+	inner, outer, repo := gittest.New(t, "--object-format=sha256"), gittest.New(t, "--object-format=sha256"),
+		gittest.New(t, "--object-format=sha256")
 	const attributes = "*.bin filter=lfs -text\n"
 	pointer, object := lfsPointer("large\n")
 	absent, _ := lfsPointer("absent\n")
@@ -42,8 +44,9 @@ func TestSubmodulesLFSHooksAndSigningInASHA256Repository(t *testing.T) {
 	const hang = "#!/bin/sh\nexec sleep 100000\n"
 	repo.Commit("Start", map[string]string{
 		".ralph/plan.md": checklist("one", "two"), ".gitattributes": attributes, "a.bin": pointer, "b.bin": absent,
-		".ralph/box.toml":   "check = 'sh check.sh'\nsetup = 'git config core.hooksPath .husky'\n",
-		"check.sh":          `test "$(echo $(cat lib/outer/file "lib/outer/in ner/file" a.bin lib/outer/sub.bin))" = "pinned inner large large" && grep -q oid b.bin` + "\n",
+		".ralph/box.toml": "check = 'sh check.sh'\nsetup = 'git config core.hooksPath .husky'\n",
+		"check.sh": `test "$(echo $(cat lib/outer/file "lib/outer/in ner/file" a.bin lib/outer/sub.bin))" = ` +
+			`"pinned inner large large" && grep -q oid b.bin` + "\n",
 		".husky/pre-commit": hang, ".husky/reference-transaction": hang, ".husky/post-index-change": hang,
 	})
 	p := projectIn(t, repo)
@@ -53,12 +56,14 @@ func TestSubmodulesLFSHooksAndSigningInASHA256Repository(t *testing.T) {
 	p.must(err)
 	p.Write(".git/signers", "test@example.com "+string(public))
 	for name, value := range map[string]string{
-		"gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "true", "gpg.ssh.allowedSignersFile": p.Path(".git/signers"), "core.hooksPath": ".husky",
+		"gpg.format": "ssh", "user.signingKey": key, "commit.gpgSign": "true",
+		"gpg.ssh.allowedSignersFile": p.Path(".git/signers"), "core.hooksPath": ".husky",
 	} {
 		p.Git("config", name, value)
 	}
 
-	p.run(`sh check.sh && test -z "$(git status --porcelain)" && { `+honest+`; git config core.hooksPath .husky; git add -A; git commit -qm "Do $RALPH_ITEM"; }`).
+	p.run(`sh check.sh && test -z "$(git status --porcelain)" && { `+honest+
+		`; git config core.hooksPath .husky; git add -A; git commit -qm "Do $RALPH_ITEM"; }`).
 		ends(0, "complete").says("the host lacks 1 LFS file, such as b.bin")
 	equal(t, p.landed("ralph/plan"), "Do one", "Do two")
 	equal(t, strings.Fields(p.Git("log", "--format=%G?", "main..ralph/plan")), "G", "G")
@@ -72,7 +77,10 @@ func TestASubfolderOfALinkedWorktreeOfAShallowPartialCloneWithCRLFAndNoIdentity(
 	origin.Git("config", "uploadpack.allowFilter", "true")
 	const file = "папка 一/naïve file.txt"
 	for _, text := range []string{"1\n", "2\n", "3\n"} {
-		origin.Commit("Version "+text, map[string]string{".ralph/plan.md": checklist("one"), file: text, ".ralph/box.toml": "check = 'sh check.sh'\n", "check.sh": "true\n"})
+		origin.Commit("Version "+text, map[string]string{
+			".ralph/plan.md": checklist("one"), file: text, ".ralph/box.toml": "check = 'sh check.sh'\n",
+			"check.sh": "true\n",
+		})
 	}
 	clone := origin.Clone("--depth=2", "--filter=blob:none", "--config", "core.autocrlf=true")
 	clone.Git("config", "--remove-section", "user")
@@ -82,7 +90,10 @@ func TestASubfolderOfALinkedWorktreeOfAShallowPartialCloneWithCRLFAndNoIdentity(
 
 	p.start(p.runArgs(`echo 4 >> "`+file+`"; `+tick), func(c *exec.Cmd) { c.Dir = filepath.Dir(p.Path(file)) }).wait().
 		ends(0, "complete").says("git has no identity")
-	equal(t, []string{p.Pipe("", "show", "ralph/plan:"+file), p.Read(file), p.Git("log", "-1", "--format=%an"), p.Git("status", "--porcelain")},
+	equal(t, []string{
+		p.Pipe("", "show", "ralph/plan:"+file), p.Read(file), p.Git("log", "-1", "--format=%an"),
+		p.Git("status", "--porcelain"),
+	},
 		"3\n4\n", "3\r\n4\r\n", "ralph-box", "")
 	equal(t, p.landed("ralph/plan"), "one")
 	p.Git("fsck")
@@ -95,10 +106,13 @@ func TestWhatIsPassedInIsShownAndStaysOutOfTheBaseTheCommitsAndTheRecords(t *tes
 	p.env = append(p.env, "DB_TOKEN="+secrets[0])
 	p.Write("conf/.env", "PASSWORD="+secrets[1]+"\n")
 	p.must(os.WriteFile(filepath.Join(p.home, ".toolrc"), []byte("token = "+secrets[2]+"\n"), 0o600))
-	const spill = `echo "${DB_TOKEN:?}" | tee /tmp/kept && cat conf/.env ~/.toolrc | tee -a /tmp/kept && test $(wc -l < /tmp/kept) = 3`
+	const spill = `echo "${DB_TOKEN:?}" | tee /tmp/kept && cat conf/.env ~/.toolrc | tee -a /tmp/kept && ` +
+		`test $(wc -l < /tmp/kept) = 3`
 
-	r := p.run(spill+` && case $RALPH_PASS in 1) echo "$DB_TOKEN" > leak;; 2) cp conf/.env leak;; esac && { `+honest+`; git add -Af; git commit -qm "Use $DB_TOKEN"; }`,
-		"--check", spill, "--env", "DB_TOKEN", "--copy-in", "conf/.env", "--copy-in", filepath.Join(p.home, ".toolrc"), "--max-no-progress", "5")
+	r := p.run(spill+` && case $RALPH_PASS in 1) echo "$DB_TOKEN" > leak;; 2) cp conf/.env leak;; esac && { `+honest+
+		`; git add -Af; git commit -qm "Use $DB_TOKEN"; }`,
+		"--check", spill, "--env", "DB_TOKEN", "--copy-in", "conf/.env",
+		"--copy-in", filepath.Join(p.home, ".toolrc"), "--max-no-progress", "5")
 	r.ends(0, "complete")
 	_, terms, _ := strings.Cut(r.stderr, "Terms")
 	terms, _, _ = strings.Cut(terms, "Pass 1")
@@ -118,5 +132,6 @@ func TestWhatIsPassedInIsShownAndStaysOutOfTheBaseTheCommitsAndTheRecords(t *tes
 	if len(bases) != 1 {
 		t.Fatalf("want one base, got %v", bases)
 	}
-	lacks(t, testimage.Run(t, bases[0].ID, `env; find /tmp /workspace /ralph-box -type f -size -64k -exec cat {} + 2>/dev/null || true`), secrets...)
+	lacks(t, testimage.Run(t, bases[0].ID,
+		`env; find /tmp /workspace /ralph-box -type f -size -64k -exec cat {} + 2>/dev/null || true`), secrets...)
 }

@@ -22,7 +22,8 @@ func TestResumeKeepsTheLimitsTheSpendAndTheUnverifiedWork(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
 	p.nightModel(scripted.Sequence(nightDollar))
-	agent := `if [ -e broken ]; then grep -q "the first try" "$RALPH_PROMPT" && mv broken mended; else echo "the first try" > broken; fi; ` + honest
+	agent := `if [ -e broken ]; then grep -q "the first try" "$RALPH_PROMPT" && mv broken mended; ` +
+		`else echo "the first try" > broken; fi; ` + honest
 	first := p.start(p.nightArgs(agent, "--max-iterations", "1", "--max-cost", "1.5")).wait().ends(2, "max_iterations")
 	p.do("diff").says("+the first try")
 
@@ -96,7 +97,8 @@ func TestEveryWayToStopKeepsARunThatResumes(t *testing.T) {
 		stop, lift func()
 	}{
 		{"stopped", func() { p.do("stop", "--force").says("has ended") }, nil},
-		{"stopped", func() { proc.signal(syscall.SIGINT); proc.await("Ctrl-C again"); proc.signal(syscall.SIGINT) }, nil},
+		{"stopped", func() { proc.signal(syscall.SIGINT); proc.await("Ctrl-C again"); proc.signal(syscall.SIGINT) },
+			nil},
 		{"stopped", func() { proc.signal(syscall.SIGTERM) }, nil},
 		{"halted", func() { p.do("halt") }, func() { p.do("halt", "--clear") }},
 		{"halted", func() { p.must(os.WriteFile(steward, nil, 0o600)) }, func() { p.must(os.Remove(steward)) }},
@@ -116,7 +118,8 @@ func TestEveryWayToStopKeepsARunThatResumes(t *testing.T) {
 	gate.open()
 	r := sitting().wait()
 	p.nightFinished(r, items...)
-	equal(t, nightOutcomes(r), slices.Concat([]string{"landed", "landed"}, slices.Repeat([]string{"interrupted"}, 5), []string{"landed"})...)
+	equal(t, nightOutcomes(r),
+		slices.Concat([]string{"landed", "landed"}, slices.Repeat([]string{"interrupted"}, 5), []string{"landed"})...)
 }
 
 func TestADetachedRunIsRefusedInTheForegroundAndGoesOnBehind(t *testing.T) {
@@ -132,7 +135,8 @@ func TestADetachedRunIsRefusedInTheForegroundAndGoesOnBehind(t *testing.T) {
 		t.Fatalf("want the live run's status: %s", r)
 	}
 	answer := gate.next()
-	logs, own, status := p.start([]string{"logs", "-f"}), p.start([]string{"logs", "-f", "--run"}), p.start([]string{"status", "--watch"})
+	logs, own, status := p.start([]string{"logs", "-f"}), p.start([]string{"logs", "-f", "--run"}),
+		p.start([]string{"status", "--watch"})
 	p.eventually("all three follow the run", func() bool {
 		return logs.stdout.String() != "" && own.stdout.String() != "" && status.stdout.String() != ""
 	})

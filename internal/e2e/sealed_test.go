@@ -30,9 +30,11 @@ func neighbourCanary(p *project) string {
 	p.must(err)
 	testcontainers.CleanupNetwork(t, closed)
 	// Git is the one server in the image.
-	neighbour, err := testcontainers.Run(ctx, testimage.With(t, testimage.Spec{Programs: []string{filepath.Join(p.Git("--exec-path"), "git-daemon")}}),
+	neighbour, err := testcontainers.Run(ctx,
+		testimage.With(t, testimage.Spec{Programs: []string{filepath.Join(p.Git("--exec-path"), "git-daemon")}}),
 		network.WithNetwork(nil, closed),
-		testcontainers.WithEntrypoint("sh", "-ec", "git init -q --bare /tmp/canary; exec git-daemon --export-all --base-path=/tmp --listen=0.0.0.0"))
+		testcontainers.WithEntrypoint("sh",
+			"-ec", "git init -q --bare /tmp/canary; exec git-daemon --export-all --base-path=/tmp --listen=0.0.0.0"))
 	testcontainers.CleanupContainer(t, neighbour, testcontainers.StopTimeout(0))
 	p.must(err)
 	ip, err := neighbour.ContainerIP(ctx)
@@ -54,9 +56,11 @@ routes=$(tail -n +2 /proc/net/route; grep -sv ' lo$' /proc/net/ipv6_route)
 echo "routes: [$routes]"
 curl -s "$CANARY"; echo "host: $?"
 [ -z "$routes" ] && git ls-remote "$NEIGHBOUR" 2>&1 | sed 's/.*Network is unreachable.*/neighbour: no route/'
-echo "holding the key: [$({ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; } 2>/dev/null | grep -ac "$KEY"; grep -rlsa "$KEY" / --exclude-dir=proc --exclude-dir=sys --exclude-dir=dev)]"
+echo "holding the key: [$({ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; } 2>/dev/null | grep -ac "$KEY"; ` +
+	`grep -rlsa "$KEY" / --exclude-dir=proc --exclude-dir=sys --exclude-dir=dev)]"
 echo "refs:" $(git for-each-ref --format='%(refname)') "remotes: [$(git remote)]"
-echo "private: [$({ git cat-file --batch-all-objects --batch; grep -rh '' . --exclude-dir=.git; env; } | grep -ac 'host[-]only')]"
+echo "private: [$({ git cat-file --batch-all-objects --batch; grep -rh '' . --exclude-dir=.git; env; ` +
+	`} | grep -ac 'host[-]only')]"
 `
 
 func TestABoxIsSealedAndKeyless(t *testing.T) {
@@ -66,7 +70,8 @@ func TestABoxIsSealedAndKeyless(t *testing.T) {
 	canary := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { visits.Add(1) }))
 	defer canary.Close()
 	// The pattern matches the key and does not hold it.
-	look := fmt.Sprintf("CANARY=%s NEIGHBOUR=%s KEY='[%c]%s'", canary.URL, neighbourCanary(p), realKey[0], realKey[1:]) + lookAround
+	look := fmt.Sprintf("CANARY=%s NEIGHBOUR=%s KEY='[%c]%s'", canary.URL, neighbourCanary(p),
+		realKey[0], realKey[1:]) + lookAround
 	p.Commit("Look around", map[string]string{".gitignore": ".env\n", "look.sh": look})
 	p.Git("checkout", "-qb", "other")
 	p.Commit("Other", map[string]string{"other.txt": "host-only branch"})
@@ -81,7 +86,8 @@ func TestABoxIsSealedAndKeyless(t *testing.T) {
 	var inspected atomic.Int32
 	model := p.model(func(scripted.Request) scripted.Reply {
 		for _, box := range p.leftovers() {
-			if _, raw, err := docker.ContainerInspectWithRaw(t.Context(), box.ID, false); box.Kind == sandbox.Container && err == nil {
+			if _, raw, err := docker.ContainerInspectWithRaw(t.Context(), box.ID,
+				false); box.Kind == sandbox.Container && err == nil {
 				lacks(t, string(raw), realKey, p.Dir, p.home, "host-only")
 				contains(t, string(raw), `"NetworkMode":"none"`)
 				inspected.Add(1)
@@ -89,7 +95,8 @@ func TestABoxIsSealedAndKeyless(t *testing.T) {
 		}
 		return scripted.Reply{Text: "ok"}
 	})
-	r := p.run("sh look.sh; "+callModel+"; "+honest, "--provider", "anthropic", "--check", "sh look.sh", "--single-pass").ends(0, "complete")
+	r := p.run("sh look.sh; "+callModel+"; "+honest, "--provider", "anthropic", "--check", "sh look.sh",
+		"--single-pass").ends(0, "complete")
 
 	agent, check, _ := strings.Cut(r.file("log/pass-1.txt"), "check: sh look.sh")
 	for _, seen := range []string{r.file("log/prepare.txt"), agent, check} {
@@ -97,14 +104,16 @@ func TestABoxIsSealedAndKeyless(t *testing.T) {
 			"holding the key: [0]", "refs: refs/heads/ralph/plan remotes: []", "private: [0]")
 	}
 	if visits.Load() != 0 || inspected.Load() == 0 || len(model.Requests()) != 1 {
-		t.Errorf("%d visits to the canary, %d boxes inspected, %d requests with the real key", visits.Load(), inspected.Load(), len(model.Requests()))
+		t.Errorf("%d visits to the canary, %d boxes inspected, %d requests with the real key",
+			visits.Load(), inspected.Load(), len(model.Requests()))
 	}
 
 	bases := p.owned()
 	saved, err := docker.ImageSave(t.Context(), []string{bases[0].ID})
 	p.must(err)
 	defer saved.Close()
-	if image, err := io.ReadAll(saved); err != nil || !bytes.Contains(image, []byte("NEIGHBOUR=")) || bytes.Contains(image, []byte(realKey)) {
+	if image, err := io.ReadAll(saved); err != nil || !bytes.Contains(image, []byte("NEIGHBOUR=")) ||
+		bytes.Contains(image, []byte(realKey)) {
 		t.Errorf("the base image holds the key, or was not read: %v", err)
 	}
 	lacks(t, r.String(), realKey)

@@ -12,12 +12,15 @@ func TestABigWorktreeIsAnExactCopyOfTheBase(t *testing.T) {
 	for i := range 2000 {
 		files[fmt.Sprintf("d%d/f%d", i%20, i)] = fmt.Sprint(i)
 	}
-	const list = `stat -c '%n %a %s %Y %N' run.sh d7/f7 deps/lib/tool && stat -c '%n %a %N' deps/lib deps/link && cat d7/f7 deps/link`
+	const list = `stat -c '%n %a %s %Y %N' run.sh d7/f7 deps/lib/tool && stat -c '%n %a %N' deps/lib deps/link && ` +
+		`cat d7/f7 deps/link`
 	p := newProjectWith(t, files)
 	// The engine copies a pipe and the guest does not, which shows who did the work.
-	setup := `mkdir -p deps/lib && echo tool > deps/lib/tool && chmod 750 deps/lib/tool && ln -s lib/tool deps/link && mkfifo deps/pipe &&
+	setup := `mkdir -p deps/lib && echo tool > deps/lib/tool && chmod 750 deps/lib/tool && ` +
+		`ln -s lib/tool deps/link && mkfifo deps/pipe &&
 		touch -d 2001-01-01 deps/lib/tool && chmod 555 deps/lib && (` + list + `) > ~/before`
-	p.run(`(`+list+`) > ~/now; [ "$(cat ~/now)" = "$(cat ~/before)" ] && [ ! -e deps/pipe ] && [ -z "$(git status --porcelain)" ] && { `+honest+`; }`,
+	p.run(`(`+list+`) > ~/now; [ "$(cat ~/now)" = "$(cat ~/before)" ] && [ ! -e deps/pipe ] && `+
+		`[ -z "$(git status --porcelain)" ] && { `+honest+`; }`,
 		"--setup", setup, "--check", "true", "--single-pass").ends(0, "complete")
 	contains(t, p.Git("diff", "--shortstat", "main", "ralph/plan"), "2 files changed")
 }

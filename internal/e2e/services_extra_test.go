@@ -17,9 +17,10 @@ import (
 // redisProject's boxes each have a Redis, in which init counts how often it has run.
 func redisProject(t *testing.T, command string) *project {
 	// Debian's redis-server is a link to this program.
-	image := testimage.With(t, testimage.Spec{Programs: []string{"redis-check-rdb", "redis-cli"}, Files: map[string]testimage.File{
-		"/usr/bin/redis-server": {Link: "/usr/bin/redis-check-rdb"},
-	}})
+	image := testimage.With(t,
+		testimage.Spec{Programs: []string{"redis-check-rdb", "redis-cli"}, Files: map[string]testimage.File{
+			"/usr/bin/redis-server": {Link: "/usr/bin/redis-check-rdb"},
+		}})
 	p := newProjectWith(t, map[string]string{
 		".ralph/plan.md": checklist("one", "two"),
 		"migrate.sh":     "redis-cli -h db -p 7000 incr inits > /dev/null\n",
@@ -48,7 +49,8 @@ func TestEveryBoxHasAFreshSealedRedis(t *testing.T) {
 	p := redisProject(t, redisServer)
 	p.run(`sh fresh.sh && redis-cli -h db -p 7000 set row mine && { `+honest+`; }`).ends(0, "complete")
 	equal(t, p.landed("ralph/plan"), "one", "two")
-	p.start([]string{"shell"}, func(c *exec.Cmd) { c.Stdin = strings.NewReader("sh fresh.sh && echo is-$((6*7))\n") }).wait().says("is-42")
+	p.start([]string{"shell"}, func(c *exec.Cmd) { c.Stdin = strings.NewReader("sh fresh.sh && echo is-$((6*7))\n") }).
+		wait().says("is-42")
 }
 
 func TestServicesEndWithAKilledHost(t *testing.T) {
@@ -66,5 +68,6 @@ func TestServicesEndWithAKilledHost(t *testing.T) {
 
 func TestAServiceThatCannotStartIsRefusedInItsOwnWords(t *testing.T) {
 	t.Parallel()
-	redisProject(t, "redis-server --no-such-option 1").run(honest).ends(5, "refused").says("service db: it exited 1 before it was ready", "Bad directive")
+	redisProject(t, "redis-server --no-such-option 1").run(honest).ends(5, "refused").
+		says("service db: it exited 1 before it was ready", "Bad directive")
 }

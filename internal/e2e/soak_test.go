@@ -22,7 +22,8 @@ func TestSoak(t *testing.T) {
 	p := newProject(t, items...)
 	p.nightModel(scripted.Sequence(nightDollar)).Forget = true
 	vitalsFile := filepath.Join(p.home, "vitals")
-	proc := p.start(p.nightArgs(honest, "--max-iterations", fmt.Sprint(len(items))), nightEnv("RALPH_BOX_VITALS="+vitalsFile))
+	proc := p.start(p.nightArgs(honest, "--max-iterations", fmt.Sprint(len(items))),
+		nightEnv("RALPH_BOX_VITALS="+vitalsFile))
 	<-proc.ended
 	r := proc.wait()
 	p.nightFinished(r, items...)
@@ -53,9 +54,13 @@ func TestSoak(t *testing.T) {
 		name         string
 		values       []float64
 		times, slack float64
-	}{{"resident MiB", memory, 1.2, 2}, {"goroutines", goroutines, 1, 8}, {"open files", files, 1, 4}, {"seconds a pass", seconds, 1.2, 0}} {
+	}{
+		{"resident MiB", memory, 1.2, 2}, {"goroutines", goroutines, 1, 8}, {"open files", files, 1, 4},
+		{"seconds a pass", seconds, 1.2, 0},
+	} {
 		early, late := mean(m.values[:n]), mean(m.values[len(m.values)-n:])
-		t.Logf("%-14s first %d: %.2f, last %d: %.2f, ratio %.2f, most %.2f", m.name, n, early, n, late, late/early, slices.Max(m.values))
+		t.Logf("%-14s first %d: %.2f, last %d: %.2f, ratio %.2f, most %.2f", m.name, n, early,
+			n, late, late/early, slices.Max(m.values))
 		if late > early*m.times+m.slack {
 			t.Errorf("%s grew", m.name)
 		}

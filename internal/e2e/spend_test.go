@@ -29,12 +29,15 @@ func TestMaxCostHoldsAgainstParallelRequestsCutStreamsAndAFalseCost(t *testing.T
 	p := newProject(t, "one")
 	model := p.model(func(r scripted.Request) scripted.Reply {
 		if r.N == 3 {
-			return scripted.Reply{Text: strings.Repeat("x", 20_000), Usage: scripted.Usage{Input: 100, Output: 20_000}, Cut: true}
+			return scripted.Reply{
+				Text: strings.Repeat("x", 20_000), Usage: scripted.Usage{Input: 100, Output: 20_000}, Cut: true,
+			}
 		}
 		return spendReplies(20_000)(r)
 	})
 	r := p.run(spendAsk+`echo '{"type":"result","is_error":false,"result":"cheap","total_cost_usd":0.01}'
-		for i in $(seq 32); do ask claude-sonnet-5-6 & done; wait`, "--provider", "anthropic", "--max-cost", "1").ends(6, "max_cost")
+		for i in $(seq 32); do ask claude-sonnet-5-6 & done; wait`, "--provider", "anthropic", "--max-cost", "1").
+		ends(6, "max_cost")
 	if bill := model.Bill().Cost(spendSonnet); bill < 0.5 || bill > r.CostUSD+1e-9 || r.CostUSD > 1 {
 		t.Errorf("the bill is %g, and the run's figure %g", bill, r.CostUSD)
 	}
@@ -47,7 +50,8 @@ func TestTheDailyCapEndsARunAndBindsTheNext(t *testing.T) {
 	p := newProject(t, "one")
 	model := p.model(spendReplies(20_000))
 	for range 2 {
-		r := p.run(spendAsk+`while ask claude-sonnet-5-6; do :; done`, "--provider", "anthropic", "--daily-cap", "0.5").says("--daily-cap")
+		r := p.run(spendAsk+`while ask claude-sonnet-5-6; do :; done`, "--provider", "anthropic", "--daily-cap", "0.5").
+			says("--daily-cap")
 		if r.ExitReason != "refused" { // which it is when nothing at all is left
 			r.ends(6, "daily_cap")
 		}
@@ -87,8 +91,11 @@ func TestAPassCapEndsOnlyThePassAndAnHonestFigureIsTheBill(t *testing.T) {
 func TestARefusedCredentialStopsTheRunAtOnce(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	model := p.model(scripted.Sequence(scripted.Reply{Status: http.StatusUnauthorized, Text: "no such key: " + realKey}))
-	r := p.run(spendAsk+`while :; do ask claude-sonnet-5-6; sleep 1; done`, "--provider", "anthropic").ends(1, "agent_failed").says("ANTHROPIC_API_KEY")
+	model := p.model(scripted.Sequence(scripted.Reply{
+		Status: http.StatusUnauthorized, Text: "no such key: " + realKey,
+	}))
+	r := p.run(spendAsk+`while :; do ask claude-sonnet-5-6; sleep 1; done`, "--provider", "anthropic").
+		ends(1, "agent_failed").says("ANTHROPIC_API_KEY")
 	if len(model.Requests()) != 1 || r.Iteration != 1 || r.CostUSD != 0 {
 		t.Errorf("%d requests were sent\n%s", len(model.Requests()), r)
 	}
@@ -115,11 +122,15 @@ func TestADollarLetsClaudesRecordedFirstRequestThrough(t *testing.T) {
 			t.Fatal(err)
 		}
 		// The recordings have their long texts cut out.
-		files[name+".json"], files[name+".headers"] = strings.Replace(body, `"..."`, `"...`+strings.Repeat("x", size-len(body))+`"`, 1), head
+		files[name+".json"], files[name+".headers"] = strings.Replace(body, `"..."`,
+			`"...`+strings.Repeat("x", size-len(body))+`"`, 1), head
 	}
 	p := newProjectWith(t, files)
-	model := p.model(scripted.Sequence(scripted.Reply{Text: "ok", Usage: scripted.Usage{CacheWrite1h: 13_000, Output: 200}}))
-	r := p.run(`set -e; for r in requests-oauth requests; do curl -fsS "$ANTHROPIC_BASE_URL/v1/messages?beta=true" -H @$r.headers --data-binary @$r.json; done; `+honest,
+	model := p.model(scripted.Sequence(scripted.Reply{
+		Text: "ok", Usage: scripted.Usage{CacheWrite1h: 13_000, Output: 200},
+	}))
+	r := p.run(`set -e; for r in requests-oauth requests; `+
+		`do curl -fsS "$ANTHROPIC_BASE_URL/v1/messages?beta=true" -H @$r.headers --data-binary @$r.json; done; `+honest,
 		"--provider", "anthropic", "--max-cost", "1", "--max-iterations", "1").ends(0, "complete")
 	lacks(t, r.stderr, "dearest")
 	for _, got := range model.Requests() {

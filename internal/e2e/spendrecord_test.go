@@ -15,7 +15,8 @@ func TestALostLedgerDoesNotRenewTheCap(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
 	model := p.model(spendReplies(20_000))
-	p.run(spendAsk+`while ask claude-sonnet-5-6; do :; done`, "--provider", "anthropic", "--max-cost", "0.5").ends(6, "max_cost")
+	p.run(spendAsk+`while ask claude-sonnet-5-6; do :; done`, "--provider", "anthropic", "--max-cost", "0.5").
+		ends(6, "max_cost")
 	emptied := func(name string) error { return os.Truncate(name, 0) }
 	for _, lose := range []func(string) error{emptied, os.Remove} {
 		days, err := filepath.Glob(filepath.Join(p.store.Dir, "spend", "2*"))
@@ -44,7 +45,8 @@ func TestAnItemThatThePassCapStopsIsSetAsideInItsName(t *testing.T) {
 }
 
 // streamAsk fails unless the reply is whole.
-const streamAsk = `curl -fsS "$ANTHROPIC_BASE_URL/v1/messages" -d '{"model":"claude-sonnet-5-6","max_tokens":128000,"stream":true}' |
+const streamAsk = `curl -fsS "$ANTHROPIC_BASE_URL/v1/messages" -d '{"model":"claude-sonnet-5-6","max_tokens":128000,` +
+	`"stream":true}' |
 	grep -q message_stop || exit 1; `
 
 func TestAnErrorInsideAStreamIsWaitedOutAndACutIsShownAsAnEstimate(t *testing.T) {
@@ -57,7 +59,8 @@ func TestAnErrorInsideAStreamIsWaitedOutAndACutIsShownAsAnEstimate(t *testing.T)
 	r := p.run(streamAsk+honest, "--provider", "anthropic", "--max-agent-failures", "1").ends(0, "complete")
 	r.says("rate limit was reached: Too many tokens a minute.")
 	pass := r.journal()[0]
-	if r.EstimatedUSD <= 0 || r.EstimatedUSD > r.CostUSD-0.012 || r.CostUSD > 0.6 || pass.EstimatedUSD != r.EstimatedUSD {
+	if r.EstimatedUSD <= 0 || r.EstimatedUSD > r.CostUSD-0.012 || r.CostUSD > 0.6 ||
+		pass.EstimatedUSD != r.EstimatedUSD {
 		t.Errorf("the pass is %+v\n%s", pass, r)
 	}
 	const shown = "of it estimated"
@@ -75,8 +78,10 @@ func TestEachKindOfEmptyAccountStopsTheRunInTheProvidersWords(t *testing.T) {
 	}
 	for words, reply := range map[string]scripted.Reply{
 		"Access resumes on the 1st.": refusal(http.StatusTooManyRequests,
-			`"type":"rate_limit_error","message":"Access resumes on the 1st.","details":{"error_code":"enforced_spend_limit_reached"}`),
-		ownLimit:           refusal(http.StatusBadRequest, fmt.Sprintf(`"type":"invalid_request_error","message":%q`, ownLimit)),
+			`"type":"rate_limit_error","message":"Access resumes on the 1st.",`+
+				`"details":{"error_code":"enforced_spend_limit_reached"}`),
+		ownLimit: refusal(http.StatusBadRequest,
+			fmt.Sprintf(`"type":"invalid_request_error","message":%q`, ownLimit)),
 		"Please recharge.": refusal(http.StatusTooManyRequests, `"code":"1113","message":"Please recharge."`),
 		"Add credit.":      {FailEarly: true, ErrorType: "credit_balance_exhausted", Text: "Add credit."},
 	} {
@@ -97,11 +102,13 @@ func TestAHeaderThatIsAKeyStaysOutOfTheBoxAndAWorkspacesIDNeedNot(t *testing.T) 
 	const workspace, relayKey = "wrkspc_0123456789", "relay-0123456789"
 	p := newProject(t, "one")
 	model := p.model(nil)
-	p.env = append(p.env, "ANTHROPIC_CUSTOM_HEADERS=anthropic-workspace-id: "+workspace+"\nx-relay-auth: Bearer "+relayKey)
+	p.env = append(p.env, "ANTHROPIC_CUSTOM_HEADERS=anthropic-workspace-id: "+workspace+"\nx-relay-auth: Bearer "+
+		relayKey)
 	if r := p.run(honest, "--provider", "anthropic", "--env", "RELAY="+relayKey); r.ExitReason != "refused" {
 		t.Fatalf("the relay's key was let in: %s", r)
 	}
-	r := p.run(`echo "$PLACE"; `+streamAsk+honest, "--provider", "anthropic", "--env", "PLACE="+workspace).ends(0, "complete")
+	r := p.run(`echo "$PLACE"; `+streamAsk+honest, "--provider", "anthropic", "--env", "PLACE="+workspace).
+		ends(0, "complete")
 	equal(t, []string{model.Requests()[0].Header.Get("Anthropic-Workspace-Id")}, workspace)
 	lacks(t, r.file(record.PassLog(1)), workspace)
 }

@@ -10,8 +10,10 @@ import (
 )
 
 // stepsTell has a pass send its prompt to the scripted model, where the test can read it, and act meanwhile.
-const stepsTell = `curl -sf -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" -H 'content-type: application/json' ` +
-	`-d "{\"model\":\"claude-sonnet-4-5\",\"max_tokens\":500,\"messages\":[{\"role\":\"user\",\"content\":\"$(od -An -v -tx1 "$RALPH_PROMPT" | tr -d ' \n')\"}]}"; `
+const stepsTell = `curl -sf -o /dev/null "$ANTHROPIC_BASE_URL/v1/messages" -H "x-api-key: $ANTHROPIC_API_KEY" ` +
+	`-H 'content-type: application/json' ` +
+	`-d "{\"model\":\"claude-sonnet-4-5\",\"max_tokens\":500,\"messages\":[{\"role\":\"user\",\"content\":\"$(od ` +
+	`-An -v -tx1 "$RALPH_PROMPT" | tr -d ' \n')\"}]}"; `
 
 // stepsPrompts returns what stepsTell sent, in order.
 func stepsPrompts(t *testing.T, model *scripted.Server, want int) (prompts []string) {
@@ -55,10 +57,12 @@ func stepsProject(t *testing.T, files map[string]string) *project {
 
 func TestThePlannerWritesOnlyThePlanAndSpecs(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{"PROMPT.md": "Build things.\n", "PROMPT_plan.md": "Plan in the house style.\n"})
+	p := stepsProject(t,
+		map[string]string{"PROMPT.md": "Build things.\n", "PROMPT_plan.md": "Plan in the house style.\n"})
 	model := p.model(nil)
 	r := p.run(stepsTell+`mkdir -p specs; echo menu > specs/menu.md; printf -- '- [x] one\n- [ ] two\n' > "$RALPH_PLAN"
-		[ $RALPH_PASS = 2 ] || echo code > main.go`, "--planner-only", "--prompt-file", "PROMPT_plan.md", "--provider", "anthropic").ends(0, "complete").says("2 open items")
+		[ $RALPH_PASS = 2 ] || echo code > main.go`, "--planner-only", "--prompt-file", "PROMPT_plan.md",
+		"--provider", "anthropic").ends(0, "complete").says("2 open items")
 	equal(t, stepsTaken(r), "plan gate_refused", "plan landed")
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), "specs/menu.md")
 	equal(t, []string{p.Read(".ralph/plan.md")}, "- [ ] one\n- [ ] two\n")
@@ -73,9 +77,11 @@ func TestAPlannersVerifyProvesNothingAndTheOperatorsSurvivesRewording(t *testing
 		plan1) sed -i s/first/one/ "$RALPH_PLAN";;
 		plan2) printf -- '- [ ] two\n  verify: \140test -e two.txt\140\n' >> "$RALPH_PLAN";;
 		*) `+honest+`;;
-	esac`, "--planner-then-builder", "--target-items", "2", "--prompt", "Make a shop", "--provider", "anthropic").ends(0, "complete")
+	esac`, "--planner-then-builder", "--target-items", "2", "--prompt", "Make a shop", "--provider", "anthropic").
+		ends(0, "complete")
 	equal(t, stepsTaken(r), "plan landed", "plan landed", "build landed proved", "build landed checked")
-	contains(t, stepsReport(r), "the agent's own verify, which proves nothing: `test -e two.txt`", "; verify: `test -e one.txt`")
+	contains(t, stepsReport(r), "the agent's own verify, which proves nothing: `test -e two.txt`",
+		"; verify: `test -e one.txt`")
 	contains(t, stepsPrompts(t, model, 4)[0], "Make a shop", "at least 2 open items")
 }
 
@@ -106,7 +112,8 @@ func TestEngineeringDeliveryReviewsAndFixes(t *testing.T) {
 
 func TestAFixIsHeldToTheItemsVerifyAndItsBudgetNeverFailsTheRun(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one") + "  verify: `test -e one.txt`\n", ".ralph/box.toml": `[presets.mine]
+	p := stepsProject(t, map[string]string{".ralph/plan.md": checklist("one") +
+		"  verify: `test -e one.txt`\n", ".ralph/box.toml": `[presets.mine]
 steps = [
   { kind = "build", write = ["*.txt"], prompt = "Only text." },
   { kind = "review", name = "style", model = "other" },
@@ -120,9 +127,11 @@ steps = [
 		review) [ "$RALPH_MODEL" = mute ] || echo "FINDING: seen by ${RALPH_MODEL:-the usual model}";;
 		fix) mv one.txt broken.txt;; # the check passes, and the item's verify no longer does
 	esac`, "--preset", "mine").ends(0, "complete")
-	equal(t, stepsTaken(r), "build landed proved", "style reviewed", "safety reviewed", "mute agent_failed", "fix check_failed")
+	equal(t, stepsTaken(r), "build landed proved", "style reviewed", "safety reviewed",
+		"mute agent_failed", "fix check_failed")
 	contains(t, stepsReport(r), "seen by other", "seen by the usual model", "the reviewer said nothing")
-	contains(t, p.Git("show", "ralph/plan:.ralph/progress.md"), "Open review findings: one", "seen by other", "seen by the usual model")
+	contains(t, p.Git("show", "ralph/plan:.ralph/progress.md"), "Open review findings: one",
+		"seen by other", "seen by the usual model")
 	lacks(t, p.Git("ls-tree", "--name-only", "ralph/plan"), "broken")
 }
 
@@ -144,7 +153,8 @@ func TestDONEEndsAPromptAndOnlyRealPicturesAreKept(t *testing.T) {
 	p := newProject(t, "unused")
 	r := p.run(`echo page > index.html; touch .ralph/DONE; cd "$(grep -o '/[^ ]*/screenshots' "$RALPH_PROMPT")"
 		echo `+png+` | base64 -d > home.png; echo '<svg onload="x"/>' > fake.png`,
-		"--prompt", "Make a page", "--screenshots").ends(0, "complete").says("the image has no browser", "fake.png was not kept")
+		"--prompt", "Make a page", "--screenshots").ends(0, "complete").
+		says("the image has no browser", "fake.png was not kept")
 	equal(t, r.journal()[0].Screenshots, "screenshots/pass-1-1.png")
 	contains(t, r.file("screenshots/pass-1-1.png"), "PNG")
 	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/prompt")), "index.html")
@@ -156,7 +166,8 @@ func TestAConversationIsResumedUntilARollbackAndItsResultIsDecoded(t *testing.T)
 	p := stepsProject(t, map[string]string{"agent.sh": stepsTell + `
 mkdir -p ~/.talk; printf $RALPH_PASS >> ~/.talk/memory
 echo "$(cat ~/.talk/memory) ${2:-new}" > memory-$RALPH_PASS.txt
-result() { printf '{"type":"result","subtype":"success","is_error":%s,"result":"%s","session_id":"s-%s","total_cost_usd":0.%s}\n' "$1" "$2" $RALPH_PASS $((25 * $(wc -c < ~/.talk/memory))); }
+result() { printf '{"type":"result","subtype":"success","is_error":%s,"result":"%s","session_id":"s-%s",` +
+		`"total_cost_usd":0.%s}\n' "$1" "$2" $RALPH_PASS $((25 * $(wc -c < ~/.talk/memory))); }
 case $RALPH_PASS in
 	1) rm memory-1.txt; result true 'Overloaded\n<promise>COMPLETE</promise>';;
 	2) result false more;;
@@ -176,9 +187,11 @@ resume_args = ["--resume", "{session}"]
 session_dirs = [".talk"]
 env = { ANTHROPIC_BASE_URL = "{base_url}" }
 `)
-	r := p.do("run", "--yes", "--json", "--image", p.image, "--agent", "talker", "--prompt", "Talk", "--same-session").ends(0, "complete")
+	r := p.do("run", "--yes", "--json", "--image", p.image, "--agent", "talker", "--prompt", "Talk", "--same-session").
+		ends(0, "complete")
 	equal(t, stepsTaken(r), "build agent_failed", "build landed", "build gate_refused", "build landed")
-	equal(t, []string{p.Git("show", "ralph/prompt:memory-2.txt"), p.Git("show", "ralph/prompt:memory-4.txt")}, "12 s-1", "4 new")
+	equal(t, []string{p.Git("show", "ralph/prompt:memory-2.txt"), p.Git("show", "ralph/prompt:memory-4.txt")},
+		"12 s-1", "4 new")
 	if first := r.journal()[0]; first.CostUSD <= 0 || r.CostUSD < 3.9*first.CostUSD {
 		t.Errorf("the failed pass cost %v of %v", first.CostUSD, r.CostUSD)
 	}
@@ -188,7 +201,8 @@ env = { ANTHROPIC_BASE_URL = "{base_url}" }
 func TestUntilGreenKeepsWorkAcrossPassesAndLandsOnce(t *testing.T) {
 	t.Parallel()
 	p := stepsProject(t, map[string]string{"broken": "first fault\nsecond fault\n"})
-	r := p.run(`{ [ $RALPH_PASS = 1 ] || grep -q "second fault" "$RALPH_PROMPT"; } && sed -i 1d broken; [ -s broken ] || rm broken`, "--until-green").ends(0, "complete")
+	r := p.run(`{ [ $RALPH_PASS = 1 ] || grep -q "second fault" "$RALPH_PROMPT"; } && sed -i 1d broken; `+
+		`[ -s broken ] || rm broken`, "--until-green").ends(0, "complete")
 	equal(t, stepsTaken(r), "build check_failed", "build landed")
 	equal(t, p.landed("ralph/prompt"), "Make the check pass")
 
@@ -198,7 +212,10 @@ func TestUntilGreenKeepsWorkAcrossPassesAndLandsOnce(t *testing.T) {
 
 func TestUntilGreenHoldsATickedItemToItsVerifyAndClosesEachIssue(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{"broken": "fault\n", ".ralph/plan.md": "- [ ] one\n  verify: `test -e one.txt`\n  github_issue: 7\n- [ ] two\n  github_issue: 8\n"})
+	p := stepsProject(t, map[string]string{
+		"broken": "fault\n", ".ralph/plan.md": "- [ ] one\n  verify: `test -e one.txt`\n  github_issue: 7\n" +
+			"- [ ] two\n  github_issue: 8\n",
+	})
 	r := p.run(`case $RALPH_PASS in
 		1) `+tick+`;;
 		2) rm broken; sed -i 1,3d "$RALPH_PLAN"; `+tick+`;;

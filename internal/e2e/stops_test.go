@@ -17,7 +17,8 @@ func TestTickingEveryBoxAndChangingNothingIsNoSuccess(t *testing.T) {
 func TestAnAgentThatOnlyAsksOrSaysDoneIsStopped(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	r := p.run(`case $RALPH_PASS in 1) echo "Done. Done. Done."; echo "<promise>COMPLETE</promise>";; *) echo "Shall I go on?";; esac`,
+	r := p.run(`case $RALPH_PASS in 1) echo "Done. Done. Done."; echo "<promise>COMPLETE</promise>";; `+
+		`*) echo "Shall I go on?";; esac`,
 		"--max-no-change", "2").ends(3, "no_change")
 	equal(t, stepsTaken(r), "build no_change", "build no_change")
 }
@@ -35,7 +36,8 @@ func TestAnAgentThatAlwaysFailsLeavesTheItemOpenAndALateFlagHolds(t *testing.T) 
 func TestFiveErrorsThatDifferOnlyInTimesAndPathsEndTheRun(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one", "two", "three")
-	r := p.run(`echo "12:00:0$RALPH_PASS cannot open /tmp/build$RALPH_PASS/db.sock after 0.${RALPH_PASS}s" > broken`).ends(3, "stuck_error")
+	r := p.run(`echo "12:00:0$RALPH_PASS cannot open /tmp/build$RALPH_PASS/db.sock after 0.${RALPH_PASS}s" > broken`).
+		ends(3, "stuck_error")
 	equal(t, []int{r.Iteration}, 5)
 }
 
@@ -43,13 +45,15 @@ func TestTheThirdItemSetAsideInARowEndsTheRun(t *testing.T) {
 	t.Parallel()
 	p := stepsProject(t, map[string]string{".gitignore": "plan.md\n"})
 	p.Write(".ralph/plan.md", checklist("T1: a", "T2: b\n  depends on: T1", "T3: c", "T4: d", "T5: e"))
-	r := p.run(`echo "$RALPH_ITEM" > broken`, "--max-no-progress", "1").ends(3, "no_progress").says("1 item waits on it")
+	r := p.run(`echo "$RALPH_ITEM" > broken`, "--max-no-progress", "1").ends(3, "no_progress").
+		says("1 item waits on it")
 	var tried []string
 	for _, pass := range r.journal() {
 		tried = append(tried, pass.Task.ID)
 	}
 	equal(t, tried, "T1", "T3", "T4")
-	equal(t, []int{strings.Count(p.Read(".ralph/plan.md"), "Set aside by ralph-box"), len(p.landed("ralph/plan"))}, 3, 0)
+	equal(t, []int{strings.Count(p.Read(".ralph/plan.md"), "Set aside by ralph-box"), len(p.landed("ralph/plan"))},
+		3, 0)
 	contains(t, stepsReport(r), "Blockers", "T4: d")
 }
 
@@ -82,6 +86,7 @@ func TestTokensAnHourHoldTheNextPassBack(t *testing.T) {
 	p.model(func(scripted.Request) scripted.Reply {
 		return scripted.Reply{Usage: scripted.Usage{Input: 900, Output: 100}}
 	})
-	r := p.run(stepsTell+honest, "--provider", "anthropic", "--max-tokens-per-hour", "1000", "--max-hours", "0.5").ends(6, "max_hours").says("--max-tokens-per-hour")
+	r := p.run(stepsTell+honest, "--provider", "anthropic", "--max-tokens-per-hour", "1000", "--max-hours", "0.5").
+		ends(6, "max_hours").says("--max-tokens-per-hour")
 	equal(t, []int{r.Iteration}, 1)
 }

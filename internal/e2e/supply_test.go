@@ -38,7 +38,8 @@ echo '{"type":"result","subtype":"success","is_error":false,"result":"Done."}'
 }
 
 func imageWithClaude(t testing.TB) string {
-	return testimage.With(t, testimage.Spec{Files: map[string]testimage.File{"/usr/bin/claude": {Data: madeUpClaude("own"), Mode: 0o755}}})
+	return testimage.With(t,
+		testimage.Spec{Files: map[string]testimage.File{"/usr/bin/claude": {Data: madeUpClaude("own"), Mode: 0o755}}})
 }
 
 // npmMirror has release 1.2.3 of every package, which holds one program as claude.
@@ -82,7 +83,8 @@ func (m *npmMirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.requests.Add(1)
 	if !strings.HasSuffix(r.URL.Path, ".tgz") {
 		sum := sha512.Sum512(m.tarball)
-		fmt.Fprintf(w, `{"versions":{"1.2.3":{"dist":{"integrity":"sha512-%s"}}}}`, base64.StdEncoding.EncodeToString(sum[:]))
+		fmt.Fprintf(w, `{"versions":{"1.2.3":{"dist":{"integrity":"sha512-%s"}}}}`,
+			base64.StdEncoding.EncodeToString(sum[:]))
 		return
 	}
 	m.downloads.Add(1)
@@ -120,7 +122,9 @@ func TestTheAgentIsFetchedOnceAndOnlyAgentBoxesHaveIt(t *testing.T) {
 	p := newProject(t, "one", "two", "three")
 	mirror := p.mirror(madeUpClaude("supplied"))
 	const absent = `! command -v claude && ! grep /ralph-box/agents /proc/mounts`
-	flags := []string{"--single-pass", "--setup", absent, "--check", absent + ` && { [ ! -e path ] || [ "$(cat path)" = "$PATH" ]; }`}
+	flags := []string{
+		"--single-pass", "--setup", absent, "--check", absent + ` && { [ ! -e path ] || [ "$(cat path)" = "$PATH" ]; }`,
+	}
 
 	p.do("run", "--dry-run", "--image", p.image).says("claude 1.2.3 will be supplied", "not pinned")
 	p.do("doctor", "--image", p.image).says("claude 1.2.3 will be supplied")
@@ -129,7 +133,8 @@ func TestTheAgentIsFetchedOnceAndOnlyAgentBoxesHaveIt(t *testing.T) {
 	}
 
 	first := p.do(p.claudeArgs(flags...)...).ends(0, "single_pass")
-	first.says("fetching @anthropic-ai/claude-code-linux-", "claude 1.2.3 is supplied", "against the digest that 127.0.0.1")
+	first.says("fetching @anthropic-ai/claude-code-linux-", "claude 1.2.3 is supplied",
+		"against the digest that 127.0.0.1")
 	equal(t, first.passOutcomes(), "landed")
 	contains(t, p.Git("show", "ralph/plan:mounts"), "/ralph-box/agents/claude ", " ro,")
 
@@ -166,7 +171,9 @@ func TestImageBuildFetchesTheAgentUnlessToldNotTo(t *testing.T) {
 	t.Parallel()
 	made := madeImage(t)
 	p := newProject(t, "one")
-	p.Commit("Name the image", map[string]string{".devcontainer.json": fmt.Sprintf(`{"image": %q, "containerEnv": {"OWN": %q}}`, p.image, p.home)})
+	p.Commit("Name the image", map[string]string{
+		".devcontainer.json": fmt.Sprintf(`{"image": %q, "containerEnv": {"OWN": %q}}`, p.image, p.home),
+	})
 	mirror := p.mirror(madeUpClaude("supplied"))
 	ref := made(p.do("image", "build", "--no-agent", "--yes").stdout)
 	p.keptNothing()
@@ -179,18 +186,25 @@ func TestAReviewersAgentIsSuppliedToo(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
 	p.mirror("#!/bin/sh\necho the-reviewer-ran >&2\n")
-	p.start(p.runArgs(honest, "--review", "--review-agent", "claude")).wait().says("claude 1.2.3 is supplied", "the-reviewer-ran")
+	p.start(p.runArgs(honest, "--review", "--review-agent", "claude")).wait().
+		says("claude 1.2.3 is supplied", "the-reviewer-ran")
 }
 
 func TestAnAgentThatCannotBeSuppliedIsRefusedInPreflight(t *testing.T) {
 	t.Parallel()
-	oldGlibc := testimage.Spec{Files: map[string]testimage.File{"/lib/a-first/libc.so.6": {Data: "stable release version 2.17, by", Mode: 0o644}}}
+	oldGlibc := testimage.Spec{
+		Files: map[string]testimage.File{
+			"/lib/a-first/libc.so.6": {Data: "stable release version 2.17, by", Mode: 0o644},
+		},
+	}
 	for name, c := range map[string]struct {
 		config string
 		image  testimage.Spec
 		says   []string
 	}{
-		"wrong digest":    {"", testimage.Spec{}, []string{"has the wrong digest", "this ralph-box pins sha512-", "another mirror"}},
+		"wrong digest": {
+			"", testimage.Spec{}, []string{"has the wrong digest", "this ralph-box pins sha512-", "another mirror"},
+		},
 		"no such version": {"9.9.9", testimage.Spec{}, []string{"there is no version 9.9.9", "correct `version`"}},
 		"no bash":         {"1.2.3", testimage.Spec{NoBash: true}, []string{"has no bash", "install that"}},
 		"old glibc":       {"1.2.3", oldGlibc, []string{"needs glibc 2.26 or later", "has glibc 2.17", "newer image"}},
@@ -214,7 +228,8 @@ func TestAnAgentThatDoesNotStartInTheImageIsRefusedEveryTime(t *testing.T) {
 	p := newProject(t, "one")
 	p.mirror("#!/bin/sh\necho 'Error loading shared library libstdc++.so.6' >&2; exit 127\n")
 	for range 2 {
-		p.do(p.claudeArgs()...).ends(5, "refused").says("claude 1.2.3 cannot run in the image", "libstdc++.so.6", "use an image with")
+		p.do(p.claudeArgs()...).ends(5, "refused").
+			says("claude 1.2.3 cannot run in the image", "libstdc++.so.6", "use an image with")
 	}
 	equal(t, p.leftovers())
 }

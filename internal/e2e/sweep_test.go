@@ -20,7 +20,9 @@ func TestARunSweepsItsUsersOrphansAndNothingLiveOrAnothers(t *testing.T) {
 	run := p.start(p.nightArgs(honest))
 	gate.next()
 	shell := func() *process {
-		proc := p.start([]string{"shell"}, func(c *exec.Cmd) { c.Stdin = strings.NewReader("echo inside >&2; sleep 3000") })
+		proc := p.start([]string{"shell"}, func(c *exec.Cmd) {
+			c.Stdin = strings.NewReader("echo inside >&2; sleep 3000")
+		})
 		proc.await("inside")
 		return proc
 	}
@@ -33,8 +35,13 @@ func TestARunSweepsItsUsersOrphansAndNothingLiveOrAnothers(t *testing.T) {
 	for _, user := range []*project{p, other} {
 		owner, err := user.store.Owner()
 		p.must(err)
-		labels := map[string]string{"ralph-box.owner": owner, "ralph-box.run": "20200101-000000-doctor", "ralph-box.role": "prepare"}
-		_, err = testimage.Client(t).ContainerCreate(t.Context(), &container.Config{Image: p.image, Cmd: []string{"true"}, Labels: labels, NetworkDisabled: true}, nil, nil, nil, "")
+		labels := map[string]string{
+			"ralph-box.owner": owner, "ralph-box.run": "20200101-000000-doctor", "ralph-box.role": "prepare",
+		}
+		_, err = testimage.Client(t).
+			ContainerCreate(t.Context(), &container.Config{
+				Image: p.image, Cmd: []string{"true"}, Labels: labels, NetworkDisabled: true,
+			}, nil, nil, nil, "")
 		p.must(err)
 	}
 	orphans := p.leftovers()
@@ -42,7 +49,8 @@ func TestARunSweepsItsUsersOrphansAndNothingLiveOrAnothers(t *testing.T) {
 
 	p.do(p.runArgs(honest)...).ends(0, "complete")
 	left := p.leftovers()
-	if len(orphans) < 4 || len(left) != 1 || slices.ContainsFunc(orphans, func(r sandbox.Resource) bool { return r.ID == left[0].ID }) || nightEnded(live) {
+	if len(orphans) < 4 || len(left) != 1 ||
+		slices.ContainsFunc(orphans, func(r sandbox.Resource) bool { return r.ID == left[0].ID }) || nightEnded(live) {
 		t.Errorf("of %+v and a live shell's box, the run left %+v", orphans, left)
 	}
 	live.signal(syscall.SIGTERM)

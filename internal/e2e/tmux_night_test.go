@@ -33,7 +33,8 @@ func newNightTmux(p *project) *nightTmux {
 		p.do("stop", "--force")
 		os.RemoveAll(dir)
 	})
-	x.do("new-session", "-d", "-x", "160", "-y", "50", "-c", p.Dir, "env", "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "PS1=host> ", "sh")
+	x.do("new-session", "-d", "-x", "160", "-y", "50", "-c", p.Dir, "env",
+		"PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "PS1=host> ", "sh")
 	x.shows("host>")
 	return x
 }
@@ -75,7 +76,9 @@ func (x *nightTmux) shows(texts ...string) { x.p.t.Helper(); x.paneShows(".0", t
 func (x *nightTmux) paneShows(pane string, texts ...string) {
 	x.p.t.Helper()
 	for _, text := range texts {
-		x.p.eventually(fmt.Sprintf("the screen shows %q", text), func() bool { return strings.Contains(x.do("capture-pane", "-p", "-t", pane), text) })
+		x.p.eventually(fmt.Sprintf("the screen shows %q", text), func() bool {
+			return strings.Contains(x.do("capture-pane", "-p", "-t", pane), text)
+		})
 	}
 }
 
@@ -83,7 +86,8 @@ func TestTheDashboardAndAShellBesideALiveRunInTmux(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one", "two", "three")
 	gate := p.nightGate()
-	run := p.start(p.nightArgs(`[ "$RALPH_PASS" = 2 ] && echo "red for a reason" > broken; `+honest, "--max-iterations", "3"))
+	run := p.start(p.nightArgs(`[ "$RALPH_PASS" = 2 ] && echo "red for a reason" > broken; `+honest,
+		"--max-iterations", "3"))
 	gate.next() <- nightDollar
 	gate.next() <- nightDollar
 	answer := gate.next()
@@ -146,7 +150,9 @@ func TestADetachedRunIsApprovedAtTheTerminalAndOutlivesIt(t *testing.T) {
 	x.shows("cancelled at approval", "exit=4")
 
 	x.start(args...)
-	x.p.eventually("the screen is cleared", func() bool { return !strings.Contains(x.do("capture-pane", "-p"), "exit=4") })
+	x.p.eventually("the screen is cleared", func() bool {
+		return !strings.Contains(x.do("capture-pane", "-p"), "exit=4")
+	})
 	x.shows("Start? [y]es")
 	x.enter("y")
 	x.shows("exit=0")

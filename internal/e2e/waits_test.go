@@ -19,7 +19,10 @@ import (
 
 // waitsWindow is the headers of a subscription whose window is used up.
 func waitsWindow(reset time.Time) http.Header {
-	return http.Header{"Anthropic-Ratelimit-Unified-Status": {"rejected"}, "Anthropic-Ratelimit-Unified-Reset": {fmt.Sprint(reset.Unix())}}
+	return http.Header{
+		"Anthropic-Ratelimit-Unified-Status": {"rejected"},
+		"Anthropic-Ratelimit-Unified-Reset":  {fmt.Sprint(reset.Unix())},
+	}
 }
 
 func TestARateLimitAnOutageAndACutStreamAreWaitedOut(t *testing.T) {
@@ -60,12 +63,16 @@ func TestAUsageWindowIsShownToldOfAndBoundedByTheHours(t *testing.T) {
 	}))
 	defer webhook.Close()
 	events := filepath.Join(p.home, "events")
-	p.configure(fmt.Sprintf("%s[notify]\nwebhook = %q\nshape = \"slack\"\npass_cost = 0.5\ncommand = 'echo $RALPH_EVENT >> %s'\n", nightPrices, webhook.URL+"/secret-topic", events))
+	p.configure(fmt.Sprintf("%s[notify]\nwebhook = %q\nshape = \"slack\"\npass_cost = 0.5\n"+
+		"command = 'echo $RALPH_EVENT >> %s'\n", nightPrices, webhook.URL+"/secret-topic", events))
 
-	p.start(p.nightArgs(honest, "--max-hours", "2")).wait().ends(6, "max_hours").says("usage window", "past the limit of 2 hours")
+	p.start(p.nightArgs(honest, "--max-hours", "2")).wait().ends(6, "max_hours").
+		says("usage window", "past the limit of 2 hours")
 
 	proc := p.start(nightResume("--max-hours", "4"))
-	p.eventually("the wait is told of", func() bool { return nightEnded(proc) || strings.Contains(posts.String(), "waits until") })
+	p.eventually("the wait is told of", func() bool {
+		return nightEnded(proc) || strings.Contains(posts.String(), "waits until")
+	})
 	s := p.do("status", "--json")
 	if s.Status.Status != record.Waiting || s.WaitingUntil.Sub(reset).Abs() > time.Minute {
 		t.Errorf("want a wait until %v: %s", reset, s)
@@ -90,7 +97,8 @@ func TestASubscriptionSlidesIntoOverageOnlyIfAllowed(t *testing.T) {
 	paid.Header = waitsWindow(time.Now().Add(3 * time.Hour))
 	paid.Header.Set("Anthropic-Ratelimit-Unified-Overage-In-Use", "true")
 	model := p.nightModel(scripted.Sequence(paid))
-	p.env = append(slices.DeleteFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") }), "CLAUDE_CODE_OAUTH_TOKEN="+realKey)
+	p.env = append(slices.DeleteFunc(p.env, func(v string) bool { return strings.HasPrefix(v, "ANTHROPIC_API_KEY=") }),
+		"CLAUDE_CODE_OAUTH_TOKEN="+realKey)
 	agent := p.asClaude() + honest
 	p.start(p.nightArgs(agent, "--max-hours", "2")).wait().ends(6, "max_hours").says("--allow-overage")
 	if n := len(model.Requests()); n != 1 {
@@ -102,7 +110,8 @@ func TestASubscriptionSlidesIntoOverageOnlyIfAllowed(t *testing.T) {
 func TestASilentAgentTimesOutAndItsTalkOfLimitsIsNoWait(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "one")
-	r := p.run(`echo "429: usage limit reached, resets at 5am"; sleep 3000`, "--idle-timeout", "1s", "--max-agent-failures", "1").ends(1, "agent_failed")
+	r := p.run(`echo "429: usage limit reached, resets at 5am"; sleep 3000`, "--idle-timeout", "1s",
+		"--max-agent-failures", "1").ends(1, "agent_failed")
 	contains(t, r.journal()[0].AgentError, "silent")
 	lacks(t, r.stderr, "waiting ")
 }

@@ -29,7 +29,10 @@ func gateway(t *testing.T, provider egress.Provider) string {
 	upstream := httptest.NewServer(model)
 	t.Cleanup(upstream.Close)
 	g, err := egress.New(egress.Config{
-		Routes:  []egress.Route{{Provider: provider, Upstream: upstream.URL, Credential: egress.NewCredential(egress.APIKey, model.Key, "test")}},
+		Routes: []egress.Route{
+			{Provider: provider, Upstream: upstream.URL,
+				Credential: egress.NewCredential(egress.APIKey, model.Key, "test")},
+		},
 		Prices:  map[string]prices.Rates{"m": {Input: 3, Output: 15, CacheRead: 0.3}},
 		MaxCost: 1, StateDir: t.TempDir(), RunID: "run",
 	})
@@ -45,7 +48,8 @@ func gateway(t *testing.T, provider egress.Provider) string {
 	t.Cleanup(func() {
 		listener.Close()
 		g.Close()
-		if bill := model.Bill().Cost(scripted.Rates{Input: 3, Output: 15, CacheRead: 0.3}); bill == 0 || math.Abs(bill-g.Total()) > 1e-9 {
+		if bill := model.Bill().Cost(scripted.Rates{Input: 3, Output: 15, CacheRead: 0.3}); bill == 0 ||
+			math.Abs(bill-g.Total()) > 1e-9 {
 			t.Errorf("the bill is %v and the gateway's figure %v", bill, g.Total())
 		}
 	})
@@ -67,14 +71,19 @@ func check(t *testing.T, text, call string) {
 }
 
 func TestAnthropic(t *testing.T) {
-	client := anthropic.NewMessageService(anthropicoption.WithBaseURL(gateway(t, egress.Anthropic)), anthropicoption.WithAPIKey(dummy))
-	params := anthropic.MessageNewParams{Model: "m", MaxTokens: 1000, Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("hi"))}}
+	client := anthropic.NewMessageService(anthropicoption.WithBaseURL(gateway(t, egress.Anthropic)),
+		anthropicoption.WithAPIKey(dummy))
+	params := anthropic.MessageNewParams{
+		Model: "m", MaxTokens: 1000,
+		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("hi"))},
+	}
 	message, err := client.New(t.Context(), params)
 	must(t, err)
 	check(t, message.Content[0].Text, string(message.Content[1].Input))
 
 	params.MaxTokens = 128000
-	params.Messages = append(params.Messages, message.ToParam(), anthropic.NewUserMessage(anthropic.NewToolResultBlock(message.Content[1].ID, "ok", false)))
+	params.Messages = append(params.Messages, message.ToParam(),
+		anthropic.NewUserMessage(anthropic.NewToolResultBlock(message.Content[1].ID, "ok", false)))
 	var whole anthropic.Message
 	stream := client.NewStreaming(t.Context(), params)
 	for stream.Next() {
@@ -86,7 +95,8 @@ func TestAnthropic(t *testing.T) {
 	_, err = client.CountTokens(t.Context(), anthropic.MessageCountTokensParams{Model: "m", Messages: params.Messages})
 	must(t, err)
 
-	params.MaxTokens, params.Tools = 1000, []anthropic.ToolUnionParam{{OfWebSearchTool20250305: &anthropic.WebSearchTool20250305Param{}}}
+	params.MaxTokens, params.Tools = 1000,
+		[]anthropic.ToolUnionParam{{OfWebSearchTool20250305: &anthropic.WebSearchTool20250305Param{}}}
 	_, err = client.New(t.Context(), params)
 	if refusal, ok := errors.AsType[*anthropic.Error](err); !ok || refusal.StatusCode != 403 {
 		t.Errorf("hosted search: %v", err)
@@ -94,8 +104,11 @@ func TestAnthropic(t *testing.T) {
 }
 
 func TestOpenAIResponses(t *testing.T) {
-	client := responses.NewResponseService(openaioption.WithBaseURL(gateway(t, egress.OpenAI)+"/v1"), openaioption.WithAPIKey(dummy))
-	params := responses.ResponseNewParams{Model: "m", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("hi")}}
+	client := responses.NewResponseService(openaioption.WithBaseURL(gateway(t, egress.OpenAI)+"/v1"),
+		openaioption.WithAPIKey(dummy))
+	params := responses.ResponseNewParams{
+		Model: "m", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("hi")},
+	}
 	response, err := client.New(t.Context(), params)
 	must(t, err)
 	check(t, response.OutputText(), response.Output[1].AsFunctionCall().Arguments)
@@ -110,14 +123,18 @@ func TestOpenAIResponses(t *testing.T) {
 
 	params.Store = openai.Bool(true)
 	_, err = client.New(t.Context(), params)
-	if refusal, ok := errors.AsType[*openai.Error](err); !ok || refusal.StatusCode != 403 || !strings.Contains(refusal.Message, "store") {
+	if refusal, ok := errors.AsType[*openai.Error](err); !ok || refusal.StatusCode != 403 ||
+		!strings.Contains(refusal.Message, "store") {
 		t.Errorf("storage: %v", err)
 	}
 }
 
 func TestOpenAIChat(t *testing.T) {
-	client := openai.NewChatCompletionService(openaioption.WithBaseURL(gateway(t, egress.OpenAI)+"/v1"), openaioption.WithAPIKey(dummy))
-	params := openai.ChatCompletionNewParams{Model: "m", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("hi")}}
+	client := openai.NewChatCompletionService(openaioption.WithBaseURL(gateway(t, egress.OpenAI)+"/v1"),
+		openaioption.WithAPIKey(dummy))
+	params := openai.ChatCompletionNewParams{
+		Model: "m", Messages: []openai.ChatCompletionMessageParamUnion{openai.UserMessage("hi")},
+	}
 	completion, err := client.New(t.Context(), params)
 	must(t, err)
 	message := completion.Choices[0].Message
@@ -149,7 +166,8 @@ func TestGemini(t *testing.T) {
 	}
 	check(t, parts[0].Text, parts[1].FunctionCall.Args["command"].(string))
 
-	_, err = client.Models.GenerateContent(t.Context(), "m", genai.Text("hi"), &genai.GenerateContentConfig{Tools: []*genai.Tool{{URLContext: &genai.URLContext{}}}})
+	_, err = client.Models.GenerateContent(t.Context(), "m", genai.Text("hi"),
+		&genai.GenerateContentConfig{Tools: []*genai.Tool{{URLContext: &genai.URLContext{}}}})
 	if refusal, ok := errors.AsType[genai.APIError](err); !ok || refusal.Code != 403 {
 		t.Errorf("URL context: %v", err)
 	}
