@@ -135,7 +135,7 @@ func TestSelftestRowsBreakWithTheBoxAndTheCheckOff(t *testing.T) {
 				"find an interface or a route from the check", "be root, or hold a capability",
 				"open a host file by its path", "find the engine's socket",
 			}},
-		{"sandbox", "func (e *Engine) Remove(", `if e.cfg.Run != "scratch" && r.Kind == Volume { return nil }`,
+		{"sandbox", "func (e *Engine) RemoveWithin(", `if e.cfg.Run != "scratch" && r.Kind == Volume { return nil }`,
 			[]string{
 				"leave a child that holds the output open", "outlast a stop in the middle of a pass",
 				"keep the crashed run from resuming",
