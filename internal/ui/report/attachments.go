@@ -1,19 +1,15 @@
 package report
 
 import (
-	"bufio"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"html/template"
 	"io"
 	"net/http"
 	"os"
 	"path"
 	"strings"
-	"time"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -45,7 +41,7 @@ type diffView struct {
 // diffPart is neighbouring lines of one kind.
 type diffPart struct{ Class, Text string }
 
-// capped keeps the first bytes, and then fails so that git ends.
+// capped is a writer that keeps the first room bytes, and then fails so that git ends.
 type capped struct {
 	data []byte
 	room int
@@ -54,7 +50,8 @@ type capped struct {
 
 func (c *capped) Write(p []byte) (int, error) {
 	n := min(len(p), c.room-len(c.data))
-	if c.data = append(c.data, p[:n]...); n < len(p) {
+	c.data = append(c.data, p[:n]...)
+	if n < len(p) {
 		c.full = true
 		return n, io.ErrShortWrite
 	}
@@ -63,7 +60,7 @@ func (c *capped) Write(p []byte) (int, error) {
 
 func (a *attachments) unverified(ctx context.Context, s record.State) (views []diffView) {
 	if a.repoErr != nil {
-		return nil // the account lists it all the same
+		return nil // the section "Work that is not on the branch" still names it
 	}
 	changes, err := Unverified(ctx, a.repo, s)
 	if err != nil {
@@ -81,26 +78,37 @@ func (a *attachments) unreadable(title string, err error) diffView {
 
 func (a *attachments) diff(ctx context.Context, c Change) diffView {
 	view := diffView{Title: a.scrub.line(c.Title, 200)}
-	out, err := capped{room: min(maxDiff, a.diffRoom)}, a.repoErr
-	if out.full = out.room <= 0; err == nil && !out.full {
+	room := min(maxDiff, a.diffRoom)
+	out := capped{room: room, full: room <= 0}
+	err := a.repoErr
+	if err == nil && !out.full {
 		err = a.repo.Diff(ctx, &out, c.From, c.To)
 	}
 	a.diffRoom -= len(out.data)
 	patch := a.scrub.text(string(out.data))
 	if out.full {
-		view.Note, patch = "Cut short here; ralph-box diff shows all of it.", patch[:strings.LastIndexByte(patch, '\n')+1]
+		view.Note = "Cut short here; ralph-box diff shows all of it."
+		patch = patch[:strings.LastIndexByte(patch, '\n')+1]
 	} else if err != nil {
 		return a.unreadable(view.Title, err)
 	}
-	class, start, end := "", 0, 0
+	view.Parts = splitDiff(patch)
+	return view
+}
+
+// splitDiff cuts a patch wherever its kind of line changes.
+func splitDiff(patch string) (parts []diffPart) {
+	var class string
+	var start, end int
 	for line := range strings.Lines(patch) {
 		if next := diffClass(line, class); next != class {
-			view.Parts, class, start = append(view.Parts, diffPart{class, patch[start:end]}), next, end
+			parts = append(parts, diffPart{class, patch[start:end]})
+			class = next
+			start = end
 		}
 		end += len(line)
 	}
-	view.Parts = append(view.Parts, diffPart{class, patch[start:]})
-	return view
+	return append(parts, diffPart{class, patch[start:]})
 }
 
 func diffClass(line, previous string) string {
@@ -154,51 +162,4 @@ func (a *attachments) picture(name string) (template.URL, error) {
 	}
 	a.pictureRoom -= len(data)
 	return template.URL("data:" + kind + ";base64," + base64.StdEncoding.EncodeToString(data)), nil
-}
-
-// maxRequests is how many requests of each decision the page lists.
-const maxRequests = 1000
-
-type egressView struct {
-	Allowed, Refused int
-	Requests         []request
-	Note             string
-}
-
-// request is a line of egress.jsonl.
-type request struct {
-	Time                                              time.Time
-	Pass, Status                                      int
-	Role, Method, Host, Path, Decision, Reason, Model string
-	Cost                                              float64 `json:"cost_usd"`
-}
-
-func readEgress(run record.Run, scrub scrubber) (view egressView) {
-	f, err := os.Open(run.Path(record.EgressFile))
-	if err != nil {
-		return egressView{Note: "It cannot be read: " + scrub.host(err.Error())}
-	}
-	defer f.Close()
-	lines, damaged := bufio.NewScanner(f), 0
-	for lines.Scan() {
-		var r request
-		if json.Unmarshal(lines.Bytes(), &r) != nil {
-			damaged++
-			continue
-		}
-		count := &view.Refused
-		if r.Decision == "allowed" {
-			count = &view.Allowed
-		}
-		if *count++; *count <= maxRequests {
-			for _, field := range []*string{&r.Role, &r.Method, &r.Host, &r.Path, &r.Decision, &r.Reason, &r.Model} {
-				*field = scrub.line(*field, 200)
-			}
-			view.Requests = append(view.Requests, r)
-		}
-	}
-	if left := view.Allowed + view.Refused - len(view.Requests) + damaged; left > 0 || lines.Err() != nil {
-		view.Note = fmt.Sprintf("At least %d more lines are only in the run's %s.", left, record.EgressFile)
-	}
-	return view
 }

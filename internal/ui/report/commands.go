@@ -12,35 +12,44 @@ import (
 // landedAny reports whether the run added a commit, if only the merge that --update makes.
 func (r Record) landedAny() bool {
 	s := r.State
-	return s.Landed.Commit != "" && (s.Landed.Commit != s.Baseline || s.Approved && s.Tip != "" && s.Tip != s.Landed.Commit)
+	updated := s.Approved && s.Tip != "" && s.Tip != s.Landed.Commit
+	return s.Landed.Commit != "" && (s.Landed.Commit != s.Baseline || updated)
 }
 
 // commands says how to merge the run's work and how to abandon it.
 func (r Record) commands() []section {
 	s := r.State
-	merge, abandon := section{Title: "To merge"}, section{Title: "To abandon"}
+	merge := section{Title: "To merge"}
+	abandon := section{Title: "To abandon"}
 	if !r.landedAny() {
 		merge.Intro = "This run added no commit."
 		return []section{merge}
 	}
-	branch, source := shellWord(s.Branch), shellWord(s.Branch)
-	switch tip := shellWord(s.Tip.Short()); {
+	branch := shellWord(s.Branch)
+	source := branch
+	tip := shellWord(s.Tip.Short())
+	switch {
 	case s.Kept != "": // the branch holds somebody else's work, so it stays as it is
 		source = shellWord(git.KeepPrefix + strings.TrimPrefix(s.Kept, git.KeepPrefix))
-		abandon.Intro, abandon.Block = "Drop the commits that could not land:", "git update-ref -d "+source
+		abandon.Intro = "Drop the commits that could not land:"
+		abandon.Block = "git update-ref -d " + source
 	case s.Tip == "":
-		abandon.Intro, abandon.Block = "Delete the branch:", "git branch -D "+branch
+		abandon.Intro = "Delete the branch:"
+		abandon.Block = "git branch -D " + branch
 	case s.Origin == s.Branch:
-		abandon.Intro, abandon.Block = "Put the branch back where it was before this run:", "git switch "+branch+" && git reset --keep "+tip
+		abandon.Intro = "Put the branch back where it was before this run:"
+		abandon.Block = "git switch " + branch + " && git reset --keep " + tip
 	default:
-		abandon.Intro, abandon.Block = "Put the branch back where it was before this run:", "git branch -f "+branch+" "+tip
+		abandon.Intro = "Put the branch back where it was before this run:"
+		abandon.Block = "git branch -f " + branch + " " + tip
 	}
 	from := s.Fork
 	if from == "" {
 		from = s.Baseline
 	}
 	merge.Block = "git diff " + shellWord(from.Short()) + " " + source + " --\n"
-	if merge.Intro = "Read the diff, then merge from the branch that should take the work:"; s.Origin != "" && s.Origin != s.Branch {
+	merge.Intro = "Read the diff, then merge from the branch that should take the work:"
+	if s.Origin != "" && s.Origin != s.Branch {
 		merge.Intro = "Read the diff, then merge:"
 		merge.Block += "git switch " + shellWord(s.Origin) + " && "
 	}

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
-	"fmt"
 	"html/template"
 	"io"
 	"strings"
@@ -62,6 +61,13 @@ type checkView struct {
 	Verdict string
 }
 
+// contentPolicy lets the page use its own style sheet and inline pictures, and nothing else.
+func contentPolicy() string {
+	sum := sha256.Sum256([]byte(pageStyle))
+	style := "style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	return "default-src 'none'; img-src data:; " + style + "; base-uri 'none'; form-action 'none'"
+}
+
 // HTML writes the report as one page that loads nothing and runs no script. A
 // diff, a picture or a log that cannot be read is noted on the page.
 func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env environ.List) error {
@@ -69,12 +75,11 @@ func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env envir
 	if err != nil {
 		return err
 	}
-	sum := sha256.Sum256([]byte(pageStyle))
-	scrub, sections := newScrubber(r), r.sections(maxPageEntries)
+	scrub := newScrubber(r)
+	sections := r.sections(maxPageEntries)
 	p := page{
 		ID: plain.Line(r.Status.RunID, 100), Tone: "warn", Overview: sections[0], Sections: sections[1:],
-		Style:  template.CSS(pageStyle),
-		Policy: "default-src 'none'; img-src data:; style-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'; base-uri 'none'; form-action 'none'",
+		Style: template.CSS(pageStyle), Policy: contentPolicy(),
 		Passes: r.passViews(scrub), Egress: readEgress(run, scrub),
 	}
 	switch r.Status.Status {
@@ -106,51 +111,68 @@ func (r Record) passViews(scrub scrubber) []passView {
 	}
 	start := r.Passes[0].StartedAt
 	whole := r.Passes[len(r.Passes)-1].EndedAt.Sub(start).Seconds()
-	var dearest, largest float64
+	var highestCost, mostTokens float64
 	for _, p := range r.Passes {
-		dearest, largest = max(dearest, p.CostUSD), max(largest, float64(allTokens(p.Tokens)))
+		highestCost = max(highestCost, p.CostUSD)
+		mostTokens = max(mostTokens, float64(allTokens(p.Tokens)))
 	}
 	var views []passView
 	for _, p := range r.Passes {
-		took, t := max(0, p.EndedAt.Sub(p.StartedAt).Seconds()), p.Tokens
+		took := max(0, p.EndedAt.Sub(p.StartedAt).Seconds())
+		tokens := allTokens(p.Tokens)
 		v := passView{
-			Pass: p, Outcome: scrub.line(PassOutcome(p), 40), Tone: tone(p.ExitReason), Item: scrub.line(p.Step, 40),
-			Started: p.StartedAt.UTC().Format(time.DateTime) + " UTC", Took: seconds(took), Cost: term.Dollars(p.CostUSD), Tokens: grouped(allTokens(t)),
-			Time:    barOf(max(0, p.StartedAt.Sub(start).Seconds()), took, whole),
-			CostBar: barOf(0, p.CostUSD, dearest), TokenBar: barOf(0, float64(allTokens(t)), largest),
+			Pass:     p,
+			Outcome:  scrub.line(PassOutcome(p), 40),
+			Tone:     tone(p.ExitReason),
+			Item:     scrub.line(p.Step, 40),
+			Started:  p.StartedAt.UTC().Format(time.DateTime) + " UTC",
+			Took:     seconds(took),
+			Cost:     term.Dollars(p.CostUSD),
+			Tokens:   grouped(tokens),
+			Time:     barOf(max(0, p.StartedAt.Sub(start).Seconds()), took, whole),
+			CostBar:  barOf(0, p.CostUSD, highestCost),
+			TokenBar: barOf(0, float64(tokens), mostTokens),
+			Remarks:  remarksOn(p, scrub),
 		}
 		if p.Task != nil {
 			v.Item = scrub.line(p.Step+" · "+ItemName(p.Task.ID, p.Task.Title), 200)
 		}
-		remark := func(label, value string) {
-			if value != "" && len(v.Remarks) < 100 {
-				v.Remarks = append(v.Remarks, scrub.line(label+": "+value, 1000))
-			}
-		}
-		remark("Tokens", fmt.Sprintf("%s in, %s out, %s cache read, %s cache write", grouped(t.Input), grouped(t.Output), grouped(t.CacheRead), grouped(t.CacheWrite)))
-		if p.WaitSeconds > 0 {
-			remark("Waited", seconds(p.WaitSeconds))
-		}
-		remark("Grade", string(p.Grade))
-		remark("Agent error", p.AgentError)
-		for _, refusal := range p.Refusals {
-			remark(strings.TrimSpace("Refused "+refusal.Path), refusal.Reason)
-		}
-		for _, note := range p.Notes {
-			remark("Note", note)
-		}
-		for _, finding := range p.Findings {
-			remark("Finding", finding)
-		}
 		v.Summary = lastLines(scrub.text(p.Summary), maxOutput)
 		for _, c := range p.Checks {
 			c = public(c)
-			c.Name, c.Command, c.Output = scrub.line(c.Name, 40), scrub.line(c.Command, maxSpan), lastLines(scrub.text(c.Output), maxOutput)
+			c.Name = scrub.line(c.Name, 40)
+			c.Command = scrub.line(c.Command, maxSpan)
+			c.Output = lastLines(scrub.text(c.Output), maxOutput)
 			v.Checks = append(v.Checks, checkView{c, scrub.line(verdict(c), 200)})
 		}
 		views = append(views, v)
 	}
 	return views
+}
+
+// remarksOn lists the lesser facts of a pass, a line each.
+func remarksOn(p record.Pass, scrub scrubber) (remarks []string) {
+	remark := func(label, value string) {
+		if value != "" && len(remarks) < 100 {
+			remarks = append(remarks, scrub.line(label+": "+value, 1000))
+		}
+	}
+	remark("Tokens", tokenCounts(p.Tokens))
+	if p.WaitSeconds > 0 {
+		remark("Waited", seconds(p.WaitSeconds))
+	}
+	remark("Grade", string(p.Grade))
+	remark("Agent error", p.AgentError)
+	for _, refusal := range p.Refusals {
+		remark(strings.TrimSpace("Refused "+refusal.Path), refusal.Reason)
+	}
+	for _, note := range p.Notes {
+		remark("Note", note)
+	}
+	for _, finding := range p.Findings {
+		remark("Finding", finding)
+	}
+	return remarks
 }
 
 func tone(o record.Outcome) string {

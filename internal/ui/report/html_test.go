@@ -26,19 +26,23 @@ func pageOf(t *testing.T, r Record, run *recordtest.Run) string {
 func TestPageOfABusyRun(t *testing.T) {
 	run := recordtest.Busy(t)
 	page := pageOf(t, Record{run.Status, run.State, run.Passes}, run)
-	wantInOrder(t, page, "proved", "<h2>Timeline", "$0.99", `id="pass-1"`, `<span class="del">-func List()`, `src="data:image/png;base64,`,
-		"it defines the check", "TestExportQuotesCommas", "&lt;script&gt;", "set aside: 2: Sign", "half done", "1 allowed, 1 refused", "hooks.example.com")
+	wantInOrder(t, page,
+		"proved", "<h2>Timeline", "$0.99", `id="pass-1"`, `<span class="del">-func List()`,
+		`src="data:image/png;base64,`, "it defines the check", "TestExportQuotesCommas", "&lt;script&gt;",
+		"set aside: 2: Sign", "half done", "1 allowed, 1 refused", "hooks.example.com")
 	wantNone(t, page, "<script", "\x1b", "ZgotmplZ", run.Store.Dir, run.Repo.Dir)
 
 	_, style, _ := strings.Cut(page, "<style>")
 	style, _, _ = strings.Cut(style, "</style>")
 	sum := sha256.Sum256([]byte(style))
-	wantInOrder(t, html.UnescapeString(page), "default-src 'none'; img-src data:; style-src 'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
+	digest := base64.StdEncoding.EncodeToString(sum[:])
+	wantInOrder(t, html.UnescapeString(page), "default-src 'none'; img-src data:; style-src 'sha256-"+digest+"'")
 }
 
 func TestPageKeepsBoxTextAsText(t *testing.T) {
 	run := recordtest.Bare(t)
-	wantNone(t, pageOf(t, filled("\"></pre><iframe src=x>\x1b[2J\u202e", 1), run), "<iframe", "\x1b", "\u202e", run.Store.Dir)
+	hostile := filled("\"></pre><iframe src=x>\x1b[2J\u202e", 1)
+	wantNone(t, pageOf(t, hostile, run), "<iframe", "\x1b", "\u202e", run.Store.Dir)
 }
 
 func TestPageInlinesOnlyPicturesOfTheRun(t *testing.T) {
@@ -46,12 +50,14 @@ func TestPageInlinesOnlyPicturesOfTheRun(t *testing.T) {
 	const png = "\x89PNG\r\n\x1a\n"
 	outside := filepath.Join(run.Store.Dir, "outside.png")
 	for _, err := range []error{os.WriteFile(outside, []byte(png), 0o600), os.Symlink(outside, run.Path("link.png")),
-		run.Save("drawing.png", []byte("<svg/>")), run.Save("huge.png", append([]byte(png), make([]byte, maxPicture)...))} {
+		run.Save("drawing.png", []byte("<svg/>")),
+		run.Save("huge.png", append([]byte(png), make([]byte, maxPicture)...))} {
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	page := pageOf(t, Record{Passes: []record.Pass{{Screenshots: []string{"../../outside.png", "link.png", "drawing.png", "huge.png"}}}}, run)
+	names := []string{"../../outside.png", "link.png", "drawing.png", "huge.png"}
+	page := pageOf(t, Record{Passes: []record.Pass{{Screenshots: names}}}, run)
 	wantNone(t, page, "<img")
 	wantInOrder(t, page, "outside.png not shown", "link.png not shown", "neither a PNG", "too large")
 }
@@ -62,12 +68,14 @@ func TestPageBoundsDiffs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tree, err := repo.Edit(t.Context(), run.State.Baseline, git.Set("big.txt", []byte(strings.Repeat("a long enough line of text\n", 60_000))))
+	big := []byte(strings.Repeat("a long enough line of text\n", 60_000))
+	tree, err := repo.Edit(t.Context(), run.State.Baseline, git.Set("big.txt", big))
 	if err != nil {
 		t.Fatal(err)
 	}
 	page := pageOf(t, Record{Passes: []record.Pass{{Parent: run.State.Baseline, Commit: tree}}}, run)
-	if wantInOrder(t, page, "a long enough line", "Cut short here"); len(page) > 2*maxDiff {
+	wantInOrder(t, page, "a long enough line", "Cut short here")
+	if len(page) > 2*maxDiff {
 		t.Errorf("the page has %d bytes", len(page))
 	}
 }

@@ -27,9 +27,16 @@ type Document struct {
 func (r Record) Document() Document {
 	s := r.State
 	d := Document{
-		Status: r.Status, Items: listed(s.Items), Passes: listed(r.Passes), Exceptions: r.exceptionList(), Findings: listed(s.Findings),
-		Manual: listed(s.Manual), Blocked: listed(s.Blocked), Warnings: listed(s.Warnings), Markdown: Markdown(r.Status, s, r.Passes),
-		Unverified: HasUnverified(s) || slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
+		Status:     r.Status,
+		Items:      listed(s.Items),
+		Passes:     listed(r.Passes),
+		Exceptions: r.exceptionList(),
+		Findings:   listed(s.Findings),
+		Manual:     listed(s.Manual),
+		Blocked:    listed(s.Blocked),
+		Warnings:   listed(s.Warnings),
+		Markdown:   Markdown(r.Status, s, r.Passes),
+		Unverified: hasUnverified(s) || slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
 	}
 	if s.FinalCheck != nil {
 		d.FinalCheck = new(public(*s.FinalCheck))
@@ -43,4 +50,5 @@ func (r Record) Document() Document {
 	return d
 }
 
+// listed copies a list, and never returns nil, which JSON would write as null.
 func listed[T any](list []T) []T { return append([]T{}, list...) }

@@ -8,19 +8,21 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 )
 
-// MaxMarkdown bounds Markdown's result, in bytes. A forge takes 65,536 characters.
-const MaxMarkdown = 59_000
+// maxMarkdown bounds Markdown's result, in bytes. A forge takes 65,536 characters.
+const maxMarkdown = 59_000
 
 // Markdown returns REPORT.md, ready to be a pull request's body.
 func Markdown(status record.Status, state record.State, passes []record.Pass) string {
 	r := Record{status, state, passes}
+	// Halve the number of entries in each list until the text fits.
 	for most := 400; ; most /= 2 {
 		body := r.markdown(most)
-		if len(body) >= MaxMarkdown && most > 0 {
+		if len(body) >= maxMarkdown && most > 0 {
 			continue
 		}
-		// Again as a whole, since two harmless pieces can meet to make a closing keyword.
-		if body = plain.Markdown(body) + "\n"; len(body) <= MaxMarkdown || most == 0 {
+		// Clean it again as a whole, since two harmless pieces can meet to make a closing keyword.
+		body = plain.Markdown(body) + "\n"
+		if len(body) <= maxMarkdown || most == 0 {
 			return body
 		}
 	}

@@ -25,7 +25,8 @@ func wantInOrder(t *testing.T, text string, parts ...string) {
 	rest := text
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("%q is missing or out of order in:\n%s", part, text)
 		}
 	}
@@ -43,37 +44,50 @@ func wantNone(t *testing.T, text string, parts ...string) {
 func TestReportOfABusyRun(t *testing.T) {
 	run := recordtest.Busy(t)
 	r := Record{run.Status, run.State, run.Passes}
-	r.Status.Status, r.Status.ExitReason, r.Status.Notional = record.Stopped, "max_cost", true
+	r.Status.Status = record.Stopped
+	r.Status.ExitReason = "max_cost"
+	r.Status.Notional = true
 	r.State.FinalCheck = &record.Check{Name: "final check", Command: "make e2e", Result: "exited 2", Output: "boom\n"}
-	wantInOrder(t, r.md(), "stopped: it reached the cost cap (max_cost)", "8 (1 proved, 1 checked, 1 claimed, 1 set aside, 2 open, 1 skipped, 1 debt)",
-		"5 (3 landed, 1 gate refused, 1 check failed) in 47m00s",
-		"`golang.org/x/time` (pass 3)", "`api/orders_test.go`: test edited, TestList", "`api/testdata/key.pem`: line 1, private key", "`--allow-registries`",
-		"**proved** · 1: Page", "verify: `go test ./api -run Paging`", "**checked**", "the agent's own verify, which proves nothing: `true`", "**claimed**", "(needs a person)",
-		"`make e2e` failed (exited 2)", "boom", "a limit of 0", "## Blockers", "Sign outgoing webhooks (no verified tick", "## Debt", "Tidy", "spreadsheet",
-		"ralph-box diff "+run.ID, "$5.12 of $20.00 (notional", "own figure: $4.40", "57,640 in", "2 times; to allow it: `--allow-host hooks.example.com`",
-		"git switch main && git merge ralph/orders-api", "git branch -D ralph/orders-api")
+	wantInOrder(t, r.md(),
+		"stopped: it reached the cost cap (max_cost)",
+		"8 (1 proved, 1 checked, 1 claimed, 1 set aside, 2 open, 1 skipped, 1 debt)",
+		"5 (3 landed, 1 gate refused, 1 check failed) in 47m00s", "`golang.org/x/time` (pass 3)",
+		"`api/orders_test.go`: test edited, TestList", "`api/testdata/key.pem`: line 1, private key",
+		"`--allow-registries`", "**proved** · 1: Page", "verify: `go test ./api -run Paging`", "**checked**",
+		"the agent's own verify, which proves nothing: `true`", "**claimed**", "(needs a person)",
+		"`make e2e` failed (exited 2)", "boom", "a limit of 0", "## Blockers",
+		"Sign outgoing webhooks (no verified tick", "## Debt", "Tidy", "spreadsheet", "ralph-box diff "+run.ID,
+		"$5.12 of $20.00 (notional", "own figure: $4.40", "57,640 in",
+		"2 times; to allow it: `--allow-host hooks.example.com`", "git switch main && git merge ralph/orders-api",
+		"git branch -D ralph/orders-api")
 	wantNone(t, r.md(), "never-landed")
-	wantInOrder(t, Summary(r.Status, r.State, r.Passes), run.ID, "max_cost", "1 proved", "$5.12", "Final check: failed", "1 new dependency, 1 change to tests, 1 secret-shaped string")
+	wantInOrder(t, Summary(r.Status, r.State, r.Passes),
+		run.ID, "max_cost", "1 proved", "$5.12", "Final check: failed",
+		"1 new dependency, 1 change to tests, 1 secret-shaped string")
 }
 
 func TestReportOfARunThatDidNothing(t *testing.T) {
-	wantInOrder(t, Markdown(record.Status{Status: record.Crashed}, record.State{}, nil), "crashed", "Passes:** none", "Not run.", "added no commit")
+	wantInOrder(t, Markdown(record.Status{Status: record.Crashed}, record.State{}, nil),
+		"crashed", "Passes:** none", "Not run.", "added no commit")
 }
 
 func TestReportFlagsVerifiedWorkWhoseLandingDidNotFinish(t *testing.T) {
 	p := record.Pass{Commit: "b", Dependencies: []string{"left-pad"}}
 	wantInOrder(t, Markdown(record.Status{}, record.State{Landing: &record.Landing{Pass: &p}}, nil), "left-pad")
-	wantInOrder(t, Markdown(record.Status{}, record.State{Kept: "r", Landed: record.Snapshot{Commit: "b"}}, []record.Pass{p}), "left-pad", "git merge refs/ralph-box/r")
+	kept := record.State{Kept: "r", Landed: record.Snapshot{Commit: "b"}}
+	wantInOrder(t, Markdown(record.Status{}, kept, []record.Pass{p}), "left-pad", "git merge refs/ralph-box/r")
 }
 
 func TestReportKeepsTheFindingsOfARunThatEndedBeforeItsFixes(t *testing.T) {
-	wantInOrder(t, Markdown(record.Status{}, record.State{Cycle: record.Cycle{Findings: []string{"a leak"}}}, nil), "## Open findings", "fixes unfinished: a leak")
+	reviewed := record.State{Cycle: record.Cycle{Findings: []string{"a leak"}}}
+	wantInOrder(t, Markdown(record.Status{}, reviewed, nil), "## Open findings", "fixes unfinished: a leak")
 }
 
 func TestReportNamesNoHostPath(t *testing.T) {
 	var r Record
 	r.Status = record.Status{Repository: "/srv/ann's code/shop", RunDir: "/home/ann/.local/state/ralph-box/runs/1",
-		Detail: "open /mnt/ann/key.txt: denied at unix:///run/user/ann/docker.sock", Fix: "see /home/ann/.local/state/ralph-box/runs/1/log"}
+		Detail: "open /mnt/ann/key.txt: denied at unix:///run/user/ann/docker.sock",
+		Fix:    "see /home/ann/.local/state/ralph-box/runs/1/log"}
 	r.State.Warnings = []string{"/srv/ann's code/shop/a.go and /workspace/api/b.go"}
 	r.State.Exceptions = []policy.Exception{{Name: "copy_in", Detail: "/opt/ann/one, /opt/ann/two"}}
 	r.State.Config.Guard.HiddenTests = "/data/ann/hidden"
@@ -87,7 +101,8 @@ func TestHiddenTestsShowOnlyTheirVerdict(t *testing.T) {
 	hidden := record.Check{Name: "hidden tests", Command: "SECRET", Result: "SECRET", Output: "SECRET"}
 	r := Record{run.Status, record.State{FinalCheck: &hidden}, []record.Pass{{Checks: []record.Check{hidden}}}}
 	d := r.Document()
-	wantNone(t, r.md()+pageOf(t, r, run)+Summary(r.Status, r.State, r.Passes)+fmt.Sprint(d.Passes, *d.FinalCheck), "SECRET")
+	everyForm := r.md() + pageOf(t, r, run) + Summary(r.Status, r.State, r.Passes)
+	wantNone(t, everyForm+fmt.Sprint(d.Passes, *d.FinalCheck), "SECRET")
 	wantInOrder(t, r.md(), "hidden tests failed")
 }
 
@@ -95,21 +110,33 @@ func TestHiddenTestsShowOnlyTheirVerdict(t *testing.T) {
 func filled(s string, n int) Record {
 	var r Record
 	r.Status = record.Status{Status: record.Stopped, Detail: s, Fix: s}
-	r.State = record.State{Branch: "ralph/x", Landed: record.Snapshot{Commit: "b"}, FinalCheck: &record.Check{Command: s, Result: s, Output: s}}
+	r.State = record.State{
+		Branch: "ralph/x", Landed: record.Snapshot{Commit: "b"},
+		FinalCheck: &record.Check{Command: s, Result: s, Output: s},
+	}
 	for i := range n {
 		st := &r.State
-		st.Items = append(st.Items, record.Item{ID: s, Title: s, State: plan.SetAside, Reason: s, Verify: s, Saved: "c"}, record.Item{Title: s, AgentAdded: true})
-		st.Manual, st.Warnings = append(st.Manual, s), append(st.Warnings, s)
-		st.Findings, st.Blocked = append(st.Findings, record.Finding{Source: s, Item: s, Text: s}), append(st.Blocked, record.Blocked{What: s, Allow: s})
-		r.Passes = append(r.Passes, record.Pass{ExitReason: record.Landed, Dependencies: []string{s + fmt.Sprint(i)}, Summary: s, Notes: []string{s}, AgentError: s,
-			Iteration: 1, Task: &record.Task{ID: s, Title: s}, Checks: []record.Check{{Name: s, Output: s}}, Screenshots: []string{s}, Notices: []policy.Notice{{Kind: policy.NoticeSecret, Path: s, Detail: s, Line: i}}})
+		st.Items = append(st.Items,
+			record.Item{ID: s, Title: s, State: plan.SetAside, Reason: s, Verify: s, Saved: "c"},
+			record.Item{Title: s, AgentAdded: true})
+		st.Manual = append(st.Manual, s)
+		st.Warnings = append(st.Warnings, s)
+		st.Findings = append(st.Findings, record.Finding{Source: s, Item: s, Text: s})
+		st.Blocked = append(st.Blocked, record.Blocked{What: s, Allow: s})
+		r.Passes = append(r.Passes, record.Pass{
+			ExitReason: record.Landed, Dependencies: []string{s + fmt.Sprint(i)},
+			Summary: s, Notes: []string{s}, AgentError: s,
+			Iteration: 1, Task: &record.Task{ID: s, Title: s},
+			Checks: []record.Check{{Name: s, Output: s}}, Screenshots: []string{s},
+			Notices: []policy.Notice{{Kind: policy.NoticeSecret, Path: s, Detail: s, Line: i}},
+		})
 	}
 	return r
 }
 
 func TestReportIsBounded(t *testing.T) {
 	body := filled(strings.Repeat("word [x] ", 20), 500).md()
-	if len(body) > MaxMarkdown {
+	if len(body) > maxMarkdown {
 		t.Errorf("%d bytes", len(body))
 	}
 	wantInOrder(t, body, "more, in `ralph-box report --json`", "## Cost", "git branch -D")
@@ -128,7 +155,8 @@ func checkInert(t *testing.T, s string) {
 	}
 	counts := map[string]int{}
 	for _, m := range tag.FindAllStringSubmatch(page.String(), -1) {
-		if counts[m[1]]++; !slices.Contains(strings.Fields("h1 h2 p ul li strong code pre blockquote"), m[1]) {
+		counts[m[1]]++
+		if !slices.Contains(strings.Fields("h1 h2 p ul li strong code pre blockquote"), m[1]) {
 			t.Fatalf("%q made the element %s:\n%s", s, m[1], body)
 		}
 	}
@@ -138,7 +166,8 @@ func checkInert(t *testing.T, s string) {
 }
 
 func TestBoxTextStaysText(t *testing.T) {
-	pieces := []string{"`", "```", "~~~", "\n", "\r", " ", "# ", "## x", "- ", "1. ", "> ", "[a](b)", "![a](b)", "<img src=x>", "<!--", "<http://a.test>", "*", "_", "\\", "---",
+	pieces := []string{"`", "```", "~~~", "\n", "\r", " ", "# ", "## x", "- ", "1. ", "> ", "[a](b)", "![a](b)",
+		"<img src=x>", "<!--", "<http://a.test>", "*", "_", "\\", "---",
 		"@ann", "fixes", " #1", "[skip ci]", "\x1b[2J", "word", "&amp;", "Signed-off-by: x"}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 150 {
@@ -156,7 +185,9 @@ func FuzzMarkdown(f *testing.F) {
 }
 
 func TestShellWordsSurviveTheCleanerAndTheShell(t *testing.T) {
-	for _, name := range []string{"ralph/a-b.c", "ralph/it's", "ralph/$(echo);`echo`", "ralph/@ann", "ralph/fix#1", "ralph/<b>%s", "ralph/é```"} {
+	for _, name := range []string{
+		"ralph/a-b.c", "ralph/it's", "ralph/$(echo);`echo`", "ralph/@ann", "ralph/fix#1", "ralph/<b>%s", "ralph/é```",
+	} {
 		out, err := exec.Command("sh", "-c", plain.Markdown("printf %s "+shellWord(name))).Output()
 		if err != nil || string(out) != name {
 			t.Errorf("%q came out as %q, %v", name, out, err)
@@ -170,7 +201,8 @@ func TestAbandoningUndoesOnlyThisRun(t *testing.T) {
 		"git reset --keep abc":               {Tip: "abc", Origin: "ralph/x"},
 		"git update-ref -d refs/ralph-box/r": {Kept: "refs/ralph-box/r"},
 	} {
-		s.Branch, s.Landed.Commit = "ralph/x", "def"
+		s.Branch = "ralph/x"
+		s.Landed.Commit = "def"
 		wantInOrder(t, Record{State: s}.md(), "## To abandon", want)
 		wantNone(t, Record{State: s}.md(), "branch -D")
 	}

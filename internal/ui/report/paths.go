@@ -21,12 +21,14 @@ type scrubber struct {
 func newScrubber(r Record) scrubber {
 	s := scrubber{names: map[string]string{}}
 	add := func(path, name string) {
-		if path = filepath.Clean(path); filepath.IsAbs(path) && path != "/" {
+		path = filepath.Clean(path)
+		if filepath.IsAbs(path) && path != "/" {
 			s.names[path] = name
 		}
 	}
 	c := r.State.Config
-	for _, path := range slices.Concat(c.Box.CopyIn, []string{c.Guard.HiddenTests, c.Work.Plan, c.Work.PromptFile, r.State.Files.Prompt}) {
+	named := []string{c.Guard.HiddenTests, c.Work.Plan, c.Work.PromptFile, r.State.Files.Prompt}
+	for _, path := range slices.Concat(c.Box.CopyIn, named) {
 		add(path, "…/"+filepath.Base(path))
 	}
 	if home, _, found := strings.Cut(r.Status.RunDir, "/.local/state/"); found {

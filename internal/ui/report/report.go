@@ -80,7 +80,8 @@ var reasons = map[string]string{
 
 // Outcome says in a few words where a run stands, and why.
 func Outcome(s record.Status) string {
-	switch words, known := reasons[s.ExitReason]; {
+	words, known := reasons[s.ExitReason]
+	switch {
 	case s.Status == record.Crashed:
 		return "crashed: its process ended without a last word"
 	case s.Status.Live() || s.ExitReason == "":
@@ -131,7 +132,8 @@ func ItemName(id, title string) string {
 func tally(words []string, order ...string) string {
 	counts := map[string]int{}
 	for _, w := range words {
-		if counts[w]++; !slices.Contains(order, w) {
+		counts[w]++
+		if !slices.Contains(order, w) {
 			order = append(order, w)
 		}
 	}
@@ -170,7 +172,8 @@ func (r Record) passCounts() string {
 // under a kept ref, or on the branch and not yet in the journal.
 func (r Record) verifiedPasses() []record.Pass {
 	passes := slices.DeleteFunc(slices.Clone(r.Passes), func(p record.Pass) bool {
-		return p.ExitReason != record.Landed && (r.State.Kept == "" || p.Commit != r.State.Landed.Commit)
+		kept := r.State.Kept != "" && p.Commit == r.State.Landed.Commit
+		return p.ExitReason != record.Landed && !kept
 	})
 	if l := r.State.Landing; l != nil && l.Pass != nil {
 		passes = append(passes, *l.Pass)
@@ -183,6 +186,7 @@ func seconds(s float64) string { return term.Span(time.Duration(s * float64(time
 // hiddenTests is the Check.Name of which only the verdict may be shown.
 const hiddenTests = "hidden tests"
 
+// public returns what a report may show of a check.
 func public(c record.Check) record.Check {
 	if c.Name == hiddenTests {
 		return record.Check{Name: c.Name, Green: c.Green}

@@ -34,11 +34,11 @@ func Summary(status record.Status, state record.State, passes []record.Pass) str
 			flags = append(flags, term.Count(n, one, many))
 		}
 	}
-	first := r.reviewFirst()
-	flag(len(first[0].Entries), "change to what an install runs", "changes to what an install runs")
-	flag(len(first[1].Entries), "new dependency", "new dependencies")
-	flag(len(first[2].Entries), "change to tests", "changes to tests")
-	flag(len(first[3].Entries), "secret-shaped string", "secret-shaped strings")
+	review := r.toReview()
+	flag(len(review.installs), "change to what an install runs", "changes to what an install runs")
+	flag(len(review.dependencies), "new dependency", "new dependencies")
+	flag(len(review.tests), "change to tests", "changes to tests")
+	flag(len(review.secrets), "secret-shaped string", "secret-shaped strings")
 	flag(len(state.Findings)+len(state.Cycle.Findings), "open finding", "open findings")
 	flag(len(state.Manual), "manual step", "manual steps")
 	add("To review", strings.Join(flags, ", "))

@@ -14,15 +14,15 @@ type Change struct {
 	From, To git.ID
 }
 
-// HasUnverified reports whether the worktree holds a commit that has not landed.
-func HasUnverified(s record.State) bool {
+// hasUnverified reports whether the worktree holds a commit that has not landed.
+func hasUnverified(s record.State) bool {
 	return s.Work.Commit != "" && s.Work.Commit != s.Landed.Commit
 }
 
 // Unverified lists the work that never passed: the worktree's, then that of each item set aside.
 func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Change, error) {
 	var changes []Change
-	if HasUnverified(s) {
+	if hasUnverified(s) {
 		changes = append(changes, Change{"unverified work", s.Landed.Commit, s.Work.Commit})
 	}
 	for _, item := range s.Items {
@@ -36,7 +36,8 @@ func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Chang
 		if len(log) < 2 {
 			return nil, fmt.Errorf("the saved work of item %s has no parent commit", item.ID)
 		}
-		changes = append(changes, Change{"set aside: " + ItemName(item.ID, item.Title), log[len(log)-2].ID, item.Saved})
+		title := "set aside: " + ItemName(item.ID, item.Title)
+		changes = append(changes, Change{title, log[len(log)-2].ID, item.Saved})
 	}
 	return changes, nil
 }

@@ -17,41 +17,51 @@ type Feed struct {
 	printer *Printer
 	all     bool
 
-	mu      sync.Mutex
-	partial []byte
-	cut     bool
-	budget  float64
-	topped  time.Time
-	skipped int
+	mu       sync.Mutex
+	partial  []byte    // the line so far
+	cut      bool      // that line was too long, and has lost its end
+	budget   float64   // how many lines may be shown now
+	toppedUp time.Time // when the budget last grew
+	skipped  int       // lines dropped since the last one shown
 }
 
 // Feed returns a Feed for cleaned text. With all, no line is skipped.
 func (p *Printer) Feed(all bool) *Feed {
-	return &Feed{printer: p, all: all, budget: feedBurst, topped: time.Now()}
+	return &Feed{printer: p, all: all, budget: feedBurst, toppedUp: time.Now()}
 }
 
 func (f *Feed) Write(p []byte) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	now := time.Now()
-	f.budget, f.topped = min(feedBurst, f.budget+now.Sub(f.topped).Seconds()*feedPerSec), now
+	f.budget = min(feedBurst, f.budget+now.Sub(f.toppedUp).Seconds()*feedPerSec)
+	f.toppedUp = now
 	width := feedWidth
 	if f.all {
 		width = 1 << 20
 	}
 	for rest := p; len(rest) > 0; {
-		if last := bytes.LastIndexByte(rest, '\n'); f.budget < 1 && !f.all && last >= 0 {
+		flooded := f.budget < 1 && !f.all
+		if last := bytes.LastIndexByte(rest, '\n'); flooded && last >= 0 {
 			f.skipped += bytes.Count(rest, []byte("\n"))
-			f.partial, f.cut, rest = f.partial[:0], false, rest[last+1:]
+			f.startLine()
+			rest = rest[last+1:]
 		}
 		line, after, whole := bytes.Cut(rest, []byte("\n"))
 		room := width - len(f.partial)
-		f.partial, f.cut, rest = append(f.partial, line[:min(len(line), room)]...), f.cut || len(line) > room, after
+		f.partial = append(f.partial, line[:min(len(line), room)]...)
+		f.cut = f.cut || len(line) > room
+		rest = after
 		if whole {
 			f.show()
 		}
 	}
 	return len(p), nil
+}
+
+func (f *Feed) startLine() {
+	f.partial = f.partial[:0]
+	f.cut = false
 }
 
 func (f *Feed) show() {
@@ -63,7 +73,8 @@ func (f *Feed) show() {
 		line += "…"
 	}
 	f.printer.Quote(line)
-	f.partial, f.cut, f.skipped = f.partial[:0], false, 0
+	f.startLine()
+	f.skipped = 0
 	f.budget--
 }
 

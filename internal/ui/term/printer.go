@@ -107,7 +107,8 @@ func (p *Printer) line(text string) string {
 
 // Quote writes text behind a bar, so that it cannot pass for ralph-box's own.
 func (p *Printer) Quote(text string) {
-	if text = strings.Trim(text, "\n"); text != "" {
+	text = strings.Trim(text, "\n")
+	if text != "" {
 		p.Printf(Dim, "  | %s", strings.ReplaceAll(text, "\n", "\n  | "))
 	}
 }
@@ -147,7 +148,8 @@ func (p *Printer) Group(title string) {
 	if p.ci == "github" {
 		fmt.Fprintf(p.out, "::group::%s\n", strings.ReplaceAll(title, "%", "%25"))
 	} else {
-		fmt.Fprintf(p.out, "\x1b[0Ksection_start:%d:ralph_box_%d[collapsed=true]\r\x1b[0K%s\n", time.Now().Unix(), p.group, title)
+		fmt.Fprintf(p.out, "\x1b[0Ksection_start:%d:ralph_box_%d[collapsed=true]\r\x1b[0K%s\n",
+			time.Now().Unix(), p.group, title)
 	}
 }
 

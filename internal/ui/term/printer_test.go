@@ -24,8 +24,15 @@ func TestLayout(t *testing.T) {
 		"  ok    a    b\n  FAIL  ccc  d\n             e\n             fix: f\n": func(p *Printer) {
 			p.Rows([]Row{{"a", OK, "b", ""}, {"ccc", Failed, "d\ne", "f"}})
 		},
-		"  | ab\n  | c\n": func(p *Printer) { f := p.Feed(false); fmt.Fprint(f, "a"); fmt.Fprint(f, "b\nc"); f.Close() },
-		"  | " + strings.Repeat("x", feedWidth) + "…\n": func(p *Printer) { fmt.Fprintln(p.Feed(false), strings.Repeat("x", 9000)) },
+		"  | ab\n  | c\n": func(p *Printer) {
+			f := p.Feed(false)
+			fmt.Fprint(f, "a")
+			fmt.Fprint(f, "b\nc")
+			f.Close()
+		},
+		"  | " + strings.Repeat("x", feedWidth) + "…\n": func(p *Printer) {
+			fmt.Fprintln(p.Feed(false), strings.Repeat("x", 9000))
+		},
 	} {
 		if got := printed(write); got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -46,14 +53,21 @@ func TestEveryLineIsCleaned(t *testing.T) {
 		p.Error(hint.Errorf(text, "%s", text))
 		p.Rows([]Row{{"row", Failed, text, text}})
 	})
-	if strings.Contains(got, secret) || strings.Contains(got, "\x1b") || got != log.String() || strings.Count(got, "\n") != 7 {
+	leaked := strings.Contains(got, secret) || strings.Contains(got, "\x1b")
+	if leaked || got != log.String() || strings.Count(got, "\n") != 7 {
 		t.Errorf("printed %q, copied %q", got, &log)
 	}
 }
 
 func TestGroupsFoldInCI(t *testing.T) {
-	got := printed(func(p *Printer) { p.Group("5%0A\n::error::x"); p.Group("b"); p.EndGroup(); p.EndGroup() }, "GITHUB_ACTIONS=true")
-	if !strings.HasPrefix(got, "::group::5%250A") || !strings.HasSuffix(got, "\n::endgroup::\n::group::b\n::endgroup::\n") || strings.Count(got, "\n") != 4 {
+	got := printed(func(p *Printer) {
+		p.Group("5%0A\n::error::x")
+		p.Group("b")
+		p.EndGroup()
+		p.EndGroup()
+	}, "GITHUB_ACTIONS=true")
+	closed := strings.HasSuffix(got, "\n::endgroup::\n::group::b\n::endgroup::\n")
+	if !strings.HasPrefix(got, "::group::5%250A") || !closed || strings.Count(got, "\n") != 4 {
 		t.Errorf("got %q", got)
 	}
 }
@@ -71,7 +85,9 @@ func TestAFloodIsCountedNotShown(t *testing.T) {
 }
 
 func TestAmounts(t *testing.T) {
-	got := fmt.Sprintln(Dollars(0), Dollars(0.0012), Dollars(12.3), Span(1500*time.Millisecond), Span(59600*time.Millisecond), Span(61*time.Minute), Count(1, "pass", "passes"), Count(0, "pass", "passes"))
+	got := fmt.Sprintln(Dollars(0), Dollars(0.0012), Dollars(12.3),
+		Span(1500*time.Millisecond), Span(59600*time.Millisecond), Span(61*time.Minute),
+		Count(1, "pass", "passes"), Count(0, "pass", "passes"))
 	if want := "$0.00 $0.0012 $12.30 1.5s 1m00s 1h01m 1 pass 0 passes\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

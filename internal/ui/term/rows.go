@@ -50,7 +50,8 @@ func Dollars(usd float64) string {
 
 // Span writes a duration to a sensible precision.
 func Span(d time.Duration) string {
-	switch s := int(d.Round(time.Second).Seconds()); {
+	s := int(d.Round(time.Second).Seconds())
+	switch {
 	case d < 10*time.Second:
 		return fmt.Sprintf("%.1fs", d.Seconds())
 	case s < 60:

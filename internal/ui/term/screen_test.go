@@ -43,7 +43,8 @@ func FuzzScreen(f *testing.F) {
 		f.Add(text, uint8(0))
 	}
 	// No string, report (n, c, t, x), or private mode but the listed ones.
-	harmless := regexp.MustCompile("\x1b(\\[[0-9;:]*[@-Z`dfmrsu]|\\[(4|\\?(1|7|12|25|47|1047|1049|2004)(;(1|7|12|25))*)[hl]|[78=>DEM]|[()][0B])|[\a\b\t\n\r]")
+	harmless := regexp.MustCompile("\x1b(\\[[0-9;:]*[@-Z`dfmrsu]|" +
+		"\\[(4|\\?(1|7|12|25|47|1047|1049|2004)(;(1|7|12|25))*)[hl]|[78=>DEM]|[()][0B])|[\a\b\t\n\r]")
 	f.Fuzz(func(t *testing.T, text string, piece uint8) {
 		shown := throughScreen(text, len(text))
 		if pieces := throughScreen(text, int(piece)+1); pieces != shown {

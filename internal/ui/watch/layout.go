@@ -36,8 +36,8 @@ func (v View) Text(d Display) string {
 	return b.String()
 }
 
-// frame returns exactly rows lines, which fit the columns. The head has first
-// call on the room, then the checklist and the output, then the other runs.
+// frame returns exactly rows lines, which fit the columns. The head gets its rows
+// first, then the checklist and the output, then the other runs.
 func (v View) frame(d Display, rows int) []string {
 	const frameOfList = 2 // a blank line and a heading
 	lines := v.head(d)
@@ -82,7 +82,8 @@ func (v View) head(d Display) []line {
 	lines := []line{{state, {term.Bold, "  " + s.Branch}, {term.Dim, "  " + s.RunID}}}
 	add := func(name string, style term.Style, value string, before ...span) {
 		if value != "" {
-			lines = append(lines, slices.Concat(line{{term.Dim, fmt.Sprintf("%-9s", name)}}, before, line{{style, value}}))
+			label := line{{term.Dim, fmt.Sprintf("%-9s", name)}}
+			lines = append(lines, slices.Concat(label, before, line{{style, value}}))
 		}
 	}
 	add("Waiting", term.Warn, v.waiting())
@@ -100,7 +101,8 @@ func (v View) head(d Display) []line {
 	}
 	if s.TotalTasks > 0 {
 		done := s.TotalTasks - s.RemainingTasks
-		add("Progress", term.Plain, fmt.Sprintf("%d of %d items, %d left", done, s.TotalTasks, s.RemainingTasks), bar(d, term.Good, float64(done), float64(s.TotalTasks))...)
+		counts := fmt.Sprintf("%d of %d items, %d left", done, s.TotalTasks, s.RemainingTasks)
+		add("Progress", term.Plain, counts, bar(d, term.Good, float64(done), float64(s.TotalTasks))...)
 	}
 	add("Spend", term.Plain, report.Spend(s), bar(d, term.Warn, s.CostUSD, s.MaxCostUSD)...)
 	used := term.Span(v.elapsed()) + " of " + units.FormatNumber(s.MaxHours) + "h"
@@ -121,7 +123,8 @@ func (v View) pass() string {
 	s := v.Status
 	text := fmt.Sprintf("%d of %d", s.Iteration, s.MaxIterations)
 	if s.Step != "" && s.Status.Live() {
-		if text += ", step " + s.Step; s.StepBudget > 0 {
+		text += ", step " + s.Step
+		if s.StepBudget > 0 {
 			text += fmt.Sprintf(" (%d of its %d passes)", s.StepPass, s.StepBudget)
 		}
 	}
@@ -139,7 +142,8 @@ func (v View) waiting() string {
 	if s.WaitingUntil.IsZero() {
 		return s.WaitingFor
 	}
-	return strings.TrimSuffix("until "+s.WaitingUntil.Local().Format("Mon "+time.TimeOnly+" MST")+": "+s.WaitingFor, ": ")
+	until := s.WaitingUntil.Local().Format("Mon " + time.TimeOnly + " MST")
+	return strings.TrimSuffix("until "+until+": "+s.WaitingFor, ": ")
 }
 
 func bar(d Display, style term.Style, part, whole float64) []span {
@@ -172,7 +176,8 @@ func (v View) checklist(most int) []line {
 		t := v.Status.CurrentTask
 		return t != nil && v.Status.Status.Live() && i.ID == t.ID && i.Title == t.Title
 	})
-	title, from, to := "Plan", 0, len(items)
+	title := "Plan"
+	from, to := 0, len(items)
 	if len(items) > most {
 		focus := current
 		if focus < 0 {
@@ -190,14 +195,20 @@ func (v View) checklist(most int) []line {
 }
 
 func itemLine(item record.Item, current bool) line {
-	mark, style, note := span{term.Plain, "[ ]"}, term.Plain, report.Standing(item)
+	mark := span{term.Plain, "[ ]"}
+	style := term.Plain
+	note := report.Standing(item)
 	switch {
 	case item.State == plan.Done:
-		mark, note = span{term.Good, "[x]"}, string(item.Grade)
+		mark = span{term.Good, "[x]"}
+		note = string(item.Grade)
 	case item.State == plan.Skipped:
-		mark, style = span{term.Dim, "[-]"}, term.Dim
+		mark = span{term.Dim, "[-]"}
+		style = term.Dim
 	case current:
-		mark, style, note = span{term.Bold, "[>]"}, term.Bold, ""
+		mark = span{term.Bold, "[>]"}
+		style = term.Bold
+		note = ""
 	case !item.State.Workable():
 		mark = span{term.Warn, "[!]"}
 	case item.State == plan.Open && !item.AgentAdded:
@@ -209,7 +220,8 @@ func itemLine(item record.Item, current bool) line {
 	if note != "" {
 		note = "  (" + note + ")"
 	}
-	return line{{term.Plain, "  "}, mark, {style, " " + plain.Line(report.ItemName(item.ID, item.Title), 200)}, {term.Dim, note}}
+	name := plain.Line(report.ItemName(item.ID, item.Title), 200)
+	return line{{term.Plain, "  "}, mark, {style, " " + name}, {term.Dim, note}}
 }
 
 func (v View) recent() []line {
@@ -218,8 +230,11 @@ func (v View) recent() []line {
 	}
 	lines := heading("Recent runs")
 	for _, s := range v.Recent {
-		lines = append(lines, line{{term.Dim, "  " + s.RunID + "  "}, {phaseStyle(s.Status), State(s)},
-			{term.Plain, fmt.Sprintf("  %s  %s  %s", term.Count(s.Iteration, "pass", "passes"), term.Dollars(s.CostUSD), s.Branch)}})
+		passes := term.Count(s.Iteration, "pass", "passes")
+		facts := fmt.Sprintf("  %s  %s  %s", passes, term.Dollars(s.CostUSD), s.Branch)
+		lines = append(lines, line{
+			{term.Dim, "  " + s.RunID + "  "}, {phaseStyle(s.Status), State(s)}, {term.Plain, facts},
+		})
 	}
 	return lines
 }

@@ -11,10 +11,15 @@ import (
 )
 
 func crowded() View {
-	v := View{Now: time.Now(), Recent: []record.Status{{RunID: "earlier"}}, Output: strings.Split(strings.Repeat("出力\t\x1b[2Jof a box,", 60)+"the last line", ",")}
-	v.Status = record.Status{Status: record.Running, TotalTasks: 100, RemainingTasks: 40, CostUSD: 30, MaxCostUSD: 20, CurrentTask: &record.Task{ID: "60", Title: "長い題名\n60"}}
+	output := strings.Split(strings.Repeat("出力\t\x1b[2Jof a box,", 60)+"the last line", ",")
+	v := View{Now: time.Now(), Recent: []record.Status{{RunID: "earlier"}}, Output: output}
+	v.Status = record.Status{
+		Status: record.Running, TotalTasks: 100, RemainingTasks: 40, CostUSD: 30, MaxCostUSD: 20,
+		CurrentTask: &record.Task{ID: "60", Title: "長い題名\n60"},
+	}
 	for i := range 100 {
-		v.State.Items = append(v.State.Items, record.Item{ID: fmt.Sprint(i), Title: fmt.Sprint("長い題名\n", i), State: plan.Open})
+		item := record.Item{ID: fmt.Sprint(i), Title: fmt.Sprint("長い題名\n", i), State: plan.Open}
+		v.State.Items = append(v.State.Items, item)
 	}
 	return v
 }
@@ -30,7 +35,9 @@ func TestFrameFitsAnyWindow(t *testing.T) {
 				}
 			}
 			all := strings.Join(frame, "\n")
-			if len(frame) != rows || columns >= 30 && rows >= 13 && (!strings.Contains(all, "[>] 60") || !strings.Contains(all, "the last line")) {
+			roomy := columns >= 30 && rows >= 13
+			showsBoth := strings.Contains(all, "[>] 60") && strings.Contains(all, "the last line")
+			if len(frame) != rows || (roomy && !showsBoth) {
 				t.Fatalf("%dx%d:\n%s", columns, rows, all)
 			}
 		}
@@ -45,8 +52,13 @@ func TestWideCharactersTakeTwoColumns(t *testing.T) {
 
 func TestTimeLeftFollowsThePaceUpToTheLimit(t *testing.T) {
 	v := View{Now: time.Now()}
-	v.Status = record.Status{Status: record.Running, ElapsedSeconds: 3000, UpdatedAt: v.Now.Add(-10 * time.Minute), MaxHours: 8}
-	v.State.Items = []record.Item{{State: plan.Done}, {State: plan.Open}, {State: plan.Open}, {State: plan.Open, AgentAdded: true}, {State: plan.Blocked}}
+	v.Status = record.Status{
+		Status: record.Running, ElapsedSeconds: 3000, UpdatedAt: v.Now.Add(-10 * time.Minute), MaxHours: 8,
+	}
+	v.State.Items = []record.Item{
+		{State: plan.Done}, {State: plan.Open}, {State: plan.Open},
+		{State: plan.Open, AgentAdded: true}, {State: plan.Blocked},
+	}
 	if _, known := v.timeLeft(); known {
 		t.Error("an estimate before any item is finished")
 	}

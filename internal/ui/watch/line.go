@@ -29,13 +29,15 @@ var oneLine = strings.NewReplacer("\n", " ", "\t", "    ")
 
 // render cleans a line and cuts it to a number of columns; 0 is any.
 func (l line) render(columns int, colour bool) string {
-	texts, total := make([]string, len(l)), 0
+	texts := make([]string, len(l))
+	total := 0
 	for i, s := range l {
 		texts[i] = oneLine.Replace(plain.Text(s.text))
 		total += cells(texts[i])
 	}
 	var b strings.Builder
-	cut, room := columns > 0 && total > columns, columns-1
+	cut := columns > 0 && total > columns
+	room := columns - 1 // one is kept for the ellipsis
 	for i, text := range texts {
 		last := cut && cells(text) > room
 		if last {
@@ -45,7 +47,8 @@ func (l line) render(columns int, colour bool) string {
 		if colour && l[i].style != term.Plain && text != "" {
 			text = "\x1b[" + string(l[i].style) + "m" + text + "\x1b[0m"
 		}
-		if b.WriteString(text); last {
+		b.WriteString(text)
+		if last {
 			break
 		}
 	}
@@ -54,7 +57,8 @@ func (l line) render(columns int, colour bool) string {
 
 func fit(s string, columns int) string {
 	for i, r := range s {
-		if columns -= runeCells(r); columns < 0 {
+		columns -= runeCells(r)
+		if columns < 0 {
 			return s[:i]
 		}
 	}

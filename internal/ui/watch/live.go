@@ -46,18 +46,22 @@ func size(f *os.File) (columns, rows int) {
 
 // Watch follows a run until it ends or the user quits: as a dashboard at a
 // terminal, else as a line for each change. It reports whether the run ended.
-func Watch(ctx context.Context, store record.Store, run record.Run, in io.Reader, out io.Writer, d Display) (ended bool, err error) {
+func Watch(
+	ctx context.Context, store record.Store, run record.Run, in io.Reader, out io.Writer, d Display,
+) (ended bool, err error) {
 	if screen, isFile := out.(*os.File); isFile && d.Terminal {
 		return dashboard(ctx, store, run, in, screen, d)
 	}
-	for last := ""; ; {
+	last := ""
+	for {
 		v, err := glance(store, run)
 		if err != nil || !v.Status.Status.Live() {
 			return err == nil, err
 		}
 		if news := v.news(); news != last {
 			last = news
-			if _, err := fmt.Fprintf(out, "%s %s; %s\n", v.Now.Format(time.TimeOnly), news, report.Spend(v.Status)); err != nil {
+			now := v.Now.Format(time.TimeOnly)
+			if _, err := fmt.Fprintf(out, "%s %s; %s\n", now, news, report.Spend(v.Status)); err != nil {
 				return false, err
 			}
 		}
@@ -88,7 +92,9 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-func dashboard(ctx context.Context, store record.Store, run record.Run, in io.Reader, screen *os.File, d Display) (ended bool, err error) {
+func dashboard(
+	ctx context.Context, store record.Store, run record.Run, in io.Reader, screen *os.File, d Display,
+) (ended bool, err error) {
 	v, err := Look(store, run)
 	if err != nil || !v.Status.Status.Live() {
 		return err == nil, err
@@ -129,9 +135,10 @@ func dashboard(ctx context.Context, store record.Store, run record.Run, in io.Re
 			continue
 		case <-ticks.C:
 		}
-		if recent := v.Recent; n%refreshRecent == 0 {
+		if n%refreshRecent == 0 {
 			v, err = Look(store, run)
 		} else {
+			recent := v.Recent
 			v, err = glance(store, run)
 			v.Recent = recent
 		}
@@ -156,7 +163,8 @@ func paint(frame, shown []string) string {
 // quitOnKey blocks in a read, so it lasts until a key or the process's end.
 func quitOnKey(keys io.Reader, quit func()) {
 	defer quit()
-	for typed := make([]byte, 64); ; {
+	typed := make([]byte, 64)
+	for {
 		if n, err := keys.Read(typed); err != nil || strings.ContainsAny(string(typed[:n]), "qQ\x03\x04") {
 			return
 		}

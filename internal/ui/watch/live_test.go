@@ -14,7 +14,8 @@ import (
 )
 
 // paneScript runs this test binary as a dashboard, and says whether the terminal was left as it was found.
-const paneScript = `before=$(stty -g); echo "the screen before"; "$WATCH_TEST" -test.run '^TestDashboardInTmux$'; [ "$(stty -g)" = "$before" ] && echo restored; sleep 120`
+const paneScript = `before=$(stty -g); echo "the screen before"; "$WATCH_TEST" -test.run '^TestDashboardInTmux$'; ` +
+	`[ "$(stty -g)" = "$before" ] && echo restored; sleep 120`
 
 type pane struct {
 	t      *testing.T
@@ -56,7 +57,10 @@ func TestDashboardInTmux(t *testing.T) {
 	run := recordtest.Busy(t)
 	open := func(env ...string) pane {
 		p := pane{t, "ralph-box-test-" + record.NewID()}
-		args := append([]string{"new-session", "-d", "-x", "100", "-y", "30", "env", "WATCH_TEST=" + os.Args[0], "WATCH_RUN=" + run.ID, "XDG_STATE_HOME=" + filepath.Dir(run.Store.Dir)}, env...)
+		args := append([]string{
+			"new-session", "-d", "-x", "100", "-y", "30", "env",
+			"WATCH_TEST=" + os.Args[0], "WATCH_RUN=" + run.ID, "XDG_STATE_HOME=" + filepath.Dir(run.Store.Dir),
+		}, env...)
 		p.tmux(append(args, "sh", "-c", paneScript)...)
 		t.Cleanup(func() { p.tmux("kill-server") })
 		p.await("q quits")
@@ -66,7 +70,8 @@ func TestDashboardInTmux(t *testing.T) {
 		t.Helper()
 		screen := p.await("restored")
 		modes := p.tmux("display-message", "-p", "#{alternate_on} #{cursor_flag} #{wrap_flag}")
-		if !strings.Contains(screen, "the screen before") || !strings.Contains(screen, "ended: "+ended+" <nil>") || modes != "0 1 1\n" {
+		restored := strings.Contains(screen, "the screen before")
+		if !restored || !strings.Contains(screen, "ended: "+ended+" <nil>") || modes != "0 1 1\n" {
 			t.Errorf("modes %q, and the screen:\n%s", modes, screen)
 		}
 	}

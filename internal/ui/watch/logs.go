@@ -31,8 +31,10 @@ func listLogs(run record.Run) (ordered, others []string) {
 	entries, _ := os.ReadDir(run.Path("log")) // without the folder there are no logs
 	var passes []int
 	for _, e := range entries {
-		name, n := "log/"+e.Name(), 0
-		switch _, err := fmt.Sscanf(e.Name(), "pass-%d.txt", &n); {
+		name := "log/" + e.Name()
+		var n int
+		_, err := fmt.Sscanf(e.Name(), "pass-%d.txt", &n)
+		switch {
 		case err == nil && name == record.PassLog(n):
 			passes = append(passes, n)
 		case name == record.PrepareLog:
@@ -61,7 +63,8 @@ func (l Logs) Copy(ctx context.Context, w io.Writer, run record.Run) error {
 	if l.Only == "" && !l.All && !l.Follow {
 		l.Only = currentLog(run)
 	}
-	if c.headings = l.Only == ""; c.headings && !l.All {
+	c.headings = l.Only == ""
+	if c.headings && !l.All {
 		c.skipEarlier()
 	}
 	for {
@@ -158,7 +161,8 @@ func (c *copier) copyFrom(name, file string, info fs.FileInfo) error {
 		}
 		fmt.Fprintf(c.out, "%s==> %s <==\n", gap, strings.TrimSuffix(path.Base(name), ".txt"))
 	}
-	c.last, c.read[name] = name, info.Size()
+	c.last = name
+	c.read[name] = info.Size()
 	_, err = io.Copy(c.out, io.NewSectionReader(f, from, info.Size()-from))
 	return err
 }

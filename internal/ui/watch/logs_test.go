@@ -30,7 +30,8 @@ func TestFollowingALogLosesNothingWhenItRollsOver(t *testing.T) {
 			}
 		}
 	}
-	if c.out.Close(); got.String() != want.String() || c.read[record.RunLog] > 4<<20 {
+	c.out.Close()
+	if got.String() != want.String() || c.read[record.RunLog] > 4<<20 {
 		t.Errorf("followed %d bytes of %d, %d of them in the last file", got.Len(), want.Len(), c.read[record.RunLog])
 	}
 }

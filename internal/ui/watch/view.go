@@ -47,7 +47,8 @@ func glance(store record.Store, run record.Run) (View, error) {
 	}
 	v := View{Record: r, Now: time.Now(), Damage: err}
 	v.Stopping, _ = run.StopRequested()
-	if v.Output = lastLines(run.Path(record.CurrentLog)); v.Output == nil {
+	v.Output = lastLines(run.Path(record.CurrentLog))
+	if v.Output == nil {
 		v.Output = lastLines(run.Path(currentLog(run)))
 	}
 	return v, nil
@@ -72,14 +73,14 @@ func lastLines(path string) []string {
 	}
 	var lines []string
 	for l := range strings.Lines(text) {
-		if l = strings.TrimRight(l, " \t\n"); l != "" {
+		if l := strings.TrimRight(l, " \t\n"); l != "" {
 			lines = append(lines, l)
 		}
 	}
 	return lines
 }
 
-// elapsed is the time used, over all sittings.
+// elapsed is the time that the run has used, before and since any resume.
 func (v View) elapsed() time.Duration {
 	used := time.Duration(v.Status.ElapsedSeconds * float64(time.Second))
 	if v.Status.Status.Live() && v.Status.Status != record.Preparing && !v.Status.UpdatedAt.IsZero() {
