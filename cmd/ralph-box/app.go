@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -19,7 +17,7 @@ const (
 	exitRefused = 5
 )
 
-// exit ends the process with a code. A nil cause has been reported already.
+// exit is an error that gives the process's exit code. Its cause is nil if the fault has been reported already.
 type exit struct {
 	code  int
 	cause error
@@ -33,10 +31,6 @@ func refused(cause error) error { return &exit{exitRefused, cause} }
 
 func usageError(c *cli.Context, format string, args ...any) error {
 	return refused(hint.Errorf("see `"+c.Command.HelpName+" --help`", format, args...))
-}
-
-func jsonFlag(into *bool) cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "print one JSON document on stdout", Destination: into, DisableDefaultText: true}
 }
 
 func (h *host) app() *cli.App {
@@ -55,7 +49,7 @@ func (h *host) app() *cli.App {
 		OnUsageError:              onUsageError,
 		Action:                    pickCommand,
 	}
-	harden(app.Commands)
+	unifyUsageErrors(app.Commands)
 	return app
 }
 
@@ -86,17 +80,19 @@ func pickCommand(c *cli.Context) error {
 	return nil
 }
 
-// harden gives every command the same handling of usage errors. A command
+// unifyUsageErrors gives every command the same handling of usage errors. A command
 // takes at most as many arguments as its ArgsUsage has words.
-func harden(commands []*cli.Command) {
+func unifyUsageErrors(commands []*cli.Command) {
 	for _, cmd := range commands {
-		cmd.OnUsageError, cmd.HideHelpCommand = onUsageError, true
+		cmd.OnUsageError = onUsageError
+		cmd.HideHelpCommand = true
 		if cmd.Subcommands != nil {
 			cmd.Action = pickCommand
-			harden(cmd.Subcommands)
+			unifyUsageErrors(cmd.Subcommands)
 			continue
 		}
-		action, most := cmd.Action, len(strings.Fields(cmd.ArgsUsage))
+		action := cmd.Action
+		most := len(strings.Fields(cmd.ArgsUsage))
 		cmd.Action = func(c *cli.Context) error {
 			if c.NArg() > most {
 				return usageError(c, "surplus argument %q", c.Args().Get(most))
@@ -104,59 +100,6 @@ func harden(commands []*cli.Command) {
 			return action(c)
 		}
 	}
-}
-
-// flagsFirst moves a command's flags before its arguments. The library stops
-// at the first argument, and would take a later flag for another.
-func flagsFirst(commands []*cli.Command, args []string) []string {
-	if len(args) == 0 {
-		return nil
-	}
-	i := slices.IndexFunc(commands, func(c *cli.Command) bool { return c.HasName(args[0]) })
-	if i < 0 {
-		return args
-	}
-	cmd := commands[i]
-	if cmd.Subcommands != nil {
-		return append(args[:1:1], flagsFirst(cmd.Subcommands, args[1:])...)
-	}
-	flags, positional := args[:1:1], []string{"--"}
-	for rest := args[1:]; len(rest) > 0; rest = rest[1:] {
-		switch arg := rest[0]; {
-		case arg == "--":
-			return slices.Concat(flags, positional, rest[1:])
-		case len(arg) < 2 || arg[0] != '-':
-			positional = append(positional, arg)
-		case !takesValue(cmd, strings.TrimLeft(arg, "-")):
-			flags = append(flags, arg)
-		case len(rest) == 1:
-			return append(flags, arg) // for the library to refuse
-		default:
-			flags, rest = append(flags, arg+"="+rest[1]), rest[1:]
-		}
-	}
-	return append(flags, positional...)
-}
-
-// wantsJSON reads flagsFirst's result, for when the library never gets as far as the flag.
-func wantsJSON(args []string) (wanted bool) {
-	for _, arg := range args {
-		switch name, value, given := strings.Cut(arg, "="); {
-		case arg == "--":
-			return wanted
-		case name == "--json" || name == "-json":
-			on, _ := strconv.ParseBool(value) // the library refuses a bad one
-			wanted = on || !given
-		}
-	}
-	return wanted
-}
-
-func takesValue(cmd *cli.Command, name string) bool {
-	return slices.ContainsFunc(cmd.Flags, func(f cli.Flag) bool {
-		described, ok := f.(cli.DocGenerationFlag)
-		return ok && described.TakesValue() && slices.Contains(f.Names(), name)
-	})
 }
 
 // failure is what --json prints for a command that has no result.
@@ -173,7 +116,11 @@ func (h *host) execute(ctx context.Context, args []string) int {
 		args = append([]string{"version"}, args[1:]...)
 	}
 	app := h.app()
-	args = asHelp(flagsFirst(app.Commands, args))
+	args = flagsFirst(app.Commands, args)
+	if hasHelpFlag(args) {
+		h.briefHelp = true
+		args = asHelp(args)
+	}
 	err := app.RunContext(ctx, append([]string{app.Name}, args...))
 	if err == nil {
 		return 0
@@ -187,7 +134,7 @@ func (h *host) execute(ctx context.Context, args []string) int {
 	}
 	h.log.Error(e.cause)
 	if !h.printedJSON && wantsJSON(args) {
-		doc := failure{"error", e.cause.Error(), hint.Fix(e.cause)}
+		doc := failure{ExitReason: "error", Detail: e.cause.Error(), Fix: hint.Fix(e.cause)}
 		if e.code == exitRefused {
 			doc.ExitReason = "refused"
 		}

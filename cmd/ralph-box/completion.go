@@ -10,7 +10,11 @@ import (
 	"github.com/ralph-box/ralph-box/internal/text/shellword"
 )
 
-var completions = map[string]func(topic) string{"bash": bashCompletion, "zsh": zshCompletion, "fish": fishCompletion}
+var completions = map[string]func(topic) string{
+	"bash": bashCompletion,
+	"zsh":  zshCompletion,
+	"fish": fishCompletion,
+}
 
 func (h *host) completionCommand() *cli.Command {
 	return &cli.Command{
@@ -22,7 +26,7 @@ func (h *host) completionCommand() *cli.Command {
 			if script == nil {
 				return usageError(c, "name a shell: bash, zsh or fish")
 			}
-			_, err := io.WriteString(h.stdout, script(h.manual()))
+			_, err := io.WriteString(h.stdout, script(h.commandTree()))
 			return err
 		},
 	}
@@ -34,14 +38,16 @@ func bashCompletion(root topic) string {
 	var cases strings.Builder
 	for _, t := range root.all() {
 		paths = append(paths, shellword.Quote(t.path))
-		commands, flags := "", "--help"
+		var commands []string
 		for _, sub := range t.commands {
-			commands += " " + sub.name()
+			commands = append(commands, sub.name())
 		}
+		flags := []string{"--help"}
 		for _, o := range t.options {
-			flags += " " + dashed(o.name)
+			flags = append(flags, dashed(o.name))
 		}
-		fmt.Fprintf(&cases, "\t%s) commands=%s flags=%s ;;\n", shellword.Quote(t.path), shellword.Quote(strings.TrimSpace(commands)), shellword.Quote(flags))
+		fmt.Fprintf(&cases, "\t%s) commands=%s flags=%s ;;\n", shellword.Quote(t.path),
+			shellword.Quote(strings.Join(commands, " ")), shellword.Quote(strings.Join(flags, " ")))
 	}
 	return `_ralph_box() {
 	local cur=${COMP_WORDS[COMP_CWORD]} path='' next i commands flags
@@ -63,8 +69,28 @@ complete -o default -F _ralph_box ralph-box
 `
 }
 
+// zshDispatch offers a command's subcommands or, once one is typed, opens the case that picks its function.
+const zshDispatch = `	if ((CURRENT == 2)); then
+		_describe command choices
+		return
+	fi
+	shift words
+	((CURRENT--))
+	case $words[1] in
+`
+
+// zshEnd takes the root's function. The script is either found on fpath, or sourced.
+const zshEnd = `
+if [[ $funcstack[1] == _ralph-box ]]; then
+	%[1]s "$@"
+else
+	compdef %[1]s ralph-box
+fi
+`
+
 func zshCompletion(root topic) string {
-	function := func(t topic) string { return strings.NewReplacer(" ", "_", "-", "_").Replace("_ralph_box " + t.path) }
+	underscored := strings.NewReplacer(" ", "_", "-", "_").Replace
+	function := func(t topic) string { return underscored("_ralph_box " + t.path) }
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, ":", `\:`).Replace
 	var b strings.Builder
 	b.WriteString("#compdef ralph-box\n")
@@ -86,14 +112,13 @@ func zshCompletion(root topic) string {
 		for _, sub := range t.commands {
 			fmt.Fprintf(&b, "\t\t%s\n", shellword.Quote(sub.name()+":"+sub.usage))
 		}
-		b.WriteString("\t)\n\tif ((CURRENT == 2)); then\n\t\t_describe command choices\n\t\treturn\n\tfi\n\tshift words\n\t((CURRENT--))\n\tcase $words[1] in\n")
+		b.WriteString("\t)\n" + zshDispatch)
 		for _, sub := range t.commands {
 			fmt.Fprintf(&b, "\t%s) %s ;;\n", sub.name(), function(sub))
 		}
 		b.WriteString("\tesac\n}\n")
 	}
-	// The file is either found on fpath, or sourced.
-	fmt.Fprintf(&b, "\nif [[ $funcstack[1] == _ralph-box ]]; then\n\t%[1]s \"$@\"\nelse\n\tcompdef %[1]s ralph-box\nfi\n", function(root))
+	fmt.Fprintf(&b, zshEnd, function(root))
 	return b.String()
 }
 
@@ -113,7 +138,8 @@ end
 `)
 	for _, t := range root.all() {
 		for _, sub := range t.commands {
-			fmt.Fprintf(&b, "complete -c ralph-box -f -n '__ralph_box_at %s' -a %s -d '%s'\n", t.path, sub.name(), escape(sub.usage))
+			fmt.Fprintf(&b, "complete -c ralph-box -f -n '__ralph_box_at %s' -a %s -d '%s'\n",
+				t.path, sub.name(), escape(sub.usage))
 		}
 		for _, o := range t.options {
 			kind := " -l " + o.name

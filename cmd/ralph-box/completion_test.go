@@ -25,9 +25,11 @@ var completionCases = map[string]string{
 }
 
 func TestBashCompletes(t *testing.T) {
-	script := printedBy(t, "completion", "bash") + `COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _ralph_box; echo "${COMPREPLY[*]}"`
+	script := printedBy(t, "completion", "bash") +
+		`COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _ralph_box; echo "${COMPREPLY[*]}"`
 	for line, want := range completionCases {
-		if got, err := exec.Command("bash", "-c", script, "bash", line).CombinedOutput(); err != nil || string(got) != want+"\n" {
+		got, err := exec.Command("bash", "-c", script, "bash", line).CombinedOutput()
+		if err != nil || string(got) != want+"\n" {
 			t.Errorf("%s: got %q, %v; want %s", line, got, err, want)
 		}
 	}
@@ -35,12 +37,15 @@ func TestBashCompletes(t *testing.T) {
 
 func TestTheManPageHasEveryCommandAndFlag(t *testing.T) {
 	page := printedBy(t, "man")
-	for _, topic := range newHost(nil, nil, nil, nil).manual().all() {
+	for _, topic := range newHost(nil, nil, nil, nil).commandTree().all() {
 		if topic.commands == nil && !strings.Contains(page, `.SS "`+roff(topic.path)) {
 			t.Errorf("%s is missing", topic.path)
 		}
 	}
-	for _, want := range []string{`\fB\-\-max\-iterations\fR, \fB\-\-max\-runs\fR \fIN\fR`, "(default: 50); also $MAX_ITER", `\fB\-\-json\fR` + "\n"} {
+	for _, want := range []string{
+		`\fB\-\-max\-iterations\fR, \fB\-\-max\-runs\fR \fIN\fR`, "(default: 50); also $MAX_ITER",
+		`\fB\-\-json\fR` + "\n",
+	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("%q is missing", want)
 		}

@@ -29,7 +29,8 @@ func TestTheMachinesPolicyBindsTheDemoAndTheSelftest(t *testing.T) {
 	} {
 		home := t.TempDir()
 		var out strings.Builder
-		h := newHost(strings.NewReader(""), &out, &out, where.Environ([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "RALPH_BOX_NO_PULL=1"}))
+		env := where.Environ([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "RALPH_BOX_NO_PULL=1"})
+		h := newHost(strings.NewReader(""), &out, &out, env)
 		h.machinePolicy = filepath.Join(home, "policy.toml")
 		if err := os.WriteFile(h.machinePolicy, []byte(c.policy), 0o600); err != nil {
 			t.Fatal(err)

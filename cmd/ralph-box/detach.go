@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -15,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
 // A detached run is one process from start to end. It is started in a session
@@ -41,13 +39,15 @@ func (h *host) detach() error {
 	defer ours.Close()
 	cmd := exec.Command(self, h.args...)
 	cmd.Env = append(slices.Clone(h.env), detachedVariable+"=1")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = h.stdin, h.stdout, h.stderr, []*os.File{theirs}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = h.stdin, h.stdout, h.stderr
+	cmd.ExtraFiles = []*os.File{theirs}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	heard := make(chan os.Signal, 4)
 	signal.Notify(heard, syscall.SIGINT, syscall.SIGTERM)
 	defer signal.Stop(heard)
 	err = cmd.Start()
-	if theirs.Close(); err != nil {
+	theirs.Close()
+	if err != nil {
 		return err
 	}
 	go func() {
@@ -58,7 +58,8 @@ func (h *host) detach() error {
 	if _, err := io.ReadFull(ours, make([]byte, 1)); err == nil {
 		return nil
 	}
-	if err = cmd.Wait(); cmd.ProcessState != nil && cmd.ProcessState.ExitCode() > 0 {
+	err = cmd.Wait()
+	if cmd.ProcessState != nil && cmd.ProcessState.ExitCode() > 0 {
 		return &exit{code: cmd.ProcessState.ExitCode()}
 	}
 	return err
@@ -70,11 +71,14 @@ type foreground struct {
 	left   atomic.Bool
 }
 
+// detachedFrom returns the process that detached this one, or nil.
 func (h *host) detachedFrom() *foreground {
 	if h.env.Get(detachedVariable) == "" {
 		return nil
 	}
-	h.env = slices.DeleteFunc(slices.Clone(h.env), func(pair string) bool { return strings.HasPrefix(pair, detachedVariable+"=") })
+	h.env = slices.DeleteFunc(slices.Clone(h.env), func(pair string) bool {
+		return strings.HasPrefix(pair, detachedVariable+"=")
+	})
 	syscall.CloseOnExec(parentFD)
 	return &foreground{socket: os.NewFile(parentFD, "parent")}
 }
@@ -85,7 +89,8 @@ func (f *foreground) watch(gone func()) {
 		return
 	}
 	go func() {
-		if _, _ = io.Copy(io.Discard, f.socket); !f.left.Load() {
+		_, _ = io.Copy(io.Discard, f.socket) // returns when the other end closes
+		if !f.left.Load() {
 			gone()
 		}
 	}()
@@ -93,7 +98,7 @@ func (f *foreground) watch(gone func()) {
 
 // keepCrashOutput sends the trace of a panic to the run's log, since stderr is about to go.
 func (h *host) keepCrashOutput(id string) {
-	store, _ := h.store() // the run has a record, so there is one
+	store, _ := h.store() // cannot fail: the run already has a record in it
 	if log, err := os.OpenFile(store.Run(id).Path(record.RunLog), os.O_WRONLY|os.O_APPEND, 0); err == nil {
 		_ = debug.SetCrashOutput(log, debug.CrashOptions{})
 		log.Close()
@@ -110,23 +115,4 @@ func (f *foreground) leave() {
 		null.Close()
 	}
 	_, _ = f.socket.Write([]byte{1}) // if it has gone, there is nobody to tell
-}
-
-// openMonitor opens the dashboard beside the run.
-func (h *host) openMonitor(id string) {
-	self, err := os.Executable()
-	if h.env.Get("TMUX") == "" {
-		err = errors.New("this is not a tmux session")
-	}
-	store, storeErr := h.store()
-	if err = errors.Join(err, storeErr); err == nil {
-		// A pane has the tmux server's variables, not this shell's.
-		state := "XDG_STATE_HOME=" + strings.TrimSuffix(store.Dir, "/ralph-box")
-		cmd := exec.Command("tmux", "split-window", "-d", "-h", "env", state, self, "status", "--watch", id)
-		cmd.Env = h.env
-		err = cmd.Run()
-	}
-	if err != nil {
-		h.log.Printf(term.Warn, "No dashboard was opened (%v). In another terminal, run: ralph-box status --watch %s", err, id)
-	}
 }

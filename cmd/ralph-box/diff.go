@@ -31,21 +31,23 @@ func (h *host) diffCommand() *cli.Command {
 		Usage:     "show a run's unverified work, and that of the items it set aside",
 		ArgsUsage: "[RUN]",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "landed", Usage: "show the verified work instead", Destination: &o.landed, DisableDefaultText: true},
+			switchFlag(&o.landed, "landed", "show the verified work instead"),
 			&cli.StringFlag{Name: "pass", Usage: "show the work of pass `N`, landed or not"},
 			&cli.StringFlag{Name: "part", Usage: "of several pieces of unverified work, show only number `N`"},
-			&cli.BoolFlag{Name: "stat", Usage: "show a line for each file", Destination: &o.stat, DisableDefaultText: true},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write the exact patch to `FILE`, for git apply", Destination: &o.output},
+			switchFlag(&o.stat, "stat", "show a line for each file"),
+			outputFlag(&o.output, "write the exact patch to `FILE`, for git apply"),
 		},
 		Action: func(c *cli.Context) (err error) {
-			if o.pass, err = numberFromOne(c, "pass"); err != nil {
+			o.pass, err = numberFromOne(c, "pass")
+			if err != nil {
 				return err
 			}
-			if o.part, err = numberFromOne(c, "part"); err != nil {
+			o.part, err = numberFromOne(c, "part")
+			if err != nil {
 				return err
 			}
 			switch {
-			case o.landed && o.pass > 0 || o.part > 0 && (o.landed || o.pass > 0):
+			case several(o.landed, o.pass > 0, o.part > 0):
 				return usageError(c, "choose one of --landed, --pass and --part")
 			case o.stat && o.output != "":
 				return usageError(c, "--output writes a patch, so it does not go with --stat")
@@ -83,7 +85,8 @@ func (h *host) showDiff(ctx context.Context, run record.Run, o diffOptions) erro
 	case o.output != "":
 		return h.writePatch(ctx, repo, changes, o.output)
 	}
-	show, cleaner := repo.Diff, clean.New()
+	cleaner := clean.New()
+	show := repo.Diff
 	if o.stat {
 		show = repo.DiffStat
 	}
@@ -102,8 +105,10 @@ func (h *host) showDiff(ctx context.Context, run record.Run, o diffOptions) erro
 	return nil
 }
 
-// changes picks what to show, and says how to put it when that is nothing.
-func (o diffOptions) changes(ctx context.Context, run record.Run, repo *git.Private, s record.State) (list []report.Change, none string, err error) {
+// changes picks what to show. If that is nothing, none ends the sentence "Run ID …" that says so.
+func (o diffOptions) changes(
+	ctx context.Context, run record.Run, repo *git.Private, s record.State,
+) (list []report.Change, none string, err error) {
 	one := func(title string, from, to git.ID) []report.Change {
 		if to == "" || to == from {
 			return nil
@@ -118,12 +123,13 @@ func (o diffOptions) changes(ctx context.Context, run record.Run, repo *git.Priv
 		at := slices.IndexFunc(passes, func(p record.Pass) bool { return p.Iteration == o.pass })
 		if at < 0 {
 			if err == nil {
-				err = hint.Errorf("`ralph-box status` shows how far it came", "run %s has not finished a pass %d", run.ID, o.pass)
+				err = hint.Errorf(statusFix, "run %s has not finished a pass %d", run.ID, o.pass)
 			}
 			return nil, "", err
 		}
 		p := passes[at]
-		return one(fmt.Sprintf("pass %d, %s", o.pass, report.PassOutcome(p)), p.Parent, p.Commit), fmt.Sprintf("changed nothing in pass %d", o.pass), nil
+		title := fmt.Sprintf("pass %d, %s", o.pass, report.PassOutcome(p))
+		return one(title, p.Parent, p.Commit), fmt.Sprintf("changed nothing in pass %d", o.pass), nil
 	}
 	list, err = report.Unverified(ctx, repo, s)
 	if tree, from := rescue.Exported(run); tree != "" && !run.Alive() {
@@ -131,7 +137,8 @@ func (o diffOptions) changes(ctx context.Context, run record.Run, repo *git.Priv
 	}
 	if err == nil && o.part > 0 {
 		if o.part > len(list) {
-			return nil, "", hint.Errorf("`ralph-box diff --stat` lists the parts", "run %s has no part %d of unverified work", run.ID, o.part)
+			const fix = "`ralph-box diff --stat` lists the parts"
+			return nil, "", hint.Errorf(fix, "run %s has no part %d of unverified work", run.ID, o.part)
 		}
 		list = list[o.part-1 : o.part]
 	}
@@ -146,11 +153,12 @@ func (h *host) writePatch(ctx context.Context, repo *git.Private, changes []repo
 	for _, c := range changes {
 		err = errors.Join(err, repo.Patch(ctx, f, c.From, c.To))
 	}
-	if err = errors.Join(err, f.Close()); err != nil {
+	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
 	if len(changes) > 1 {
-		h.log.Printf(term.Warn, "Wrote %d parts to %s. Each was made apart from the others; if they clash, choose one with --part.", len(changes), name)
+		const advice = "Each was made apart from the others; if they clash, choose one with --part."
+		h.log.Printf(term.Warn, "Wrote %d parts to %s. %s", len(changes), name, advice)
 	} else {
 		h.log.Printf(term.Plain, "Wrote %s, which applies to commit %s.", name, changes[0].From.Short())
 	}

@@ -20,7 +20,8 @@ func TestDiffShowsEachKindOfWorkCleaned(t *testing.T) {
 	observeFailure(t, run, exitError, "no part 3", "diff", run.ID, "--part", "3")
 	observeFailure(t, run, exitRefused, "choose one", "diff", run.ID, "--pass", "1", "--landed")
 
-	run.State.Work, run.State.Items = run.State.Landed, nil
+	run.State.Work = run.State.Landed
+	run.State.Items = nil
 	run.Write()
 	o := startObserver(t, run, "diff", run.ID)
 	showsNone(t, o.exits(0), "\n")
@@ -34,7 +35,8 @@ func TestDiffOutputAppliesByteForByte(t *testing.T) {
 		observe(t, run, "diff", run.ID, flag, "--output", patch)
 		run.Repo.Git("apply", "--index", patch)
 	}
-	want := run.Repo.Git("--git-dir", run.Path(record.PrivateRepo), "rev-parse", string(run.State.Work.Commit)+"^{tree}")
+	tree := string(run.State.Work.Commit) + "^{tree}"
+	want := run.Repo.Git("--git-dir", run.Path(record.PrivateRepo), "rev-parse", tree)
 	if got := run.Repo.Git("write-tree"); got != want || run.Repo.Read("logo.bin") != recordtest.Binary {
 		t.Errorf("the patches gave tree %s, want %s", got, want)
 	}
@@ -42,7 +44,8 @@ func TestDiffOutputAppliesByteForByte(t *testing.T) {
 
 func TestDiffOfARunThatCrashedBeforeItHadARepository(t *testing.T) {
 	run := recordtest.Bare(t)
-	run.State.Approved, run.State.Landed.Commit = false, "abc"
+	run.State.Approved = false
+	run.State.Landed.Commit = "abc"
 	run.Write()
 	o := startObserver(t, run, "diff", run.ID)
 	o.exits(0)

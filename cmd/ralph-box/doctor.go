@@ -35,7 +35,8 @@ func (h *host) doctorCommand() *cli.Command {
 			if ctx.Err() != nil {
 				return blameSignal(ctx, ctx.Err())
 			}
-			doc.OK = !slices.ContainsFunc(doc.Checks, func(c loop.Check) bool { return c.Result == string(term.Failed) })
+			failed := func(c loop.Check) bool { return c.Result == string(term.Failed) }
+			doc.OK = !slices.ContainsFunc(doc.Checks, failed)
 			if cfg.Invocation.JSON {
 				err = h.printJSON(doc)
 			}

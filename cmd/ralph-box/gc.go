@@ -30,12 +30,14 @@ func (h *host) gcCommand() *cli.Command {
 		Name:  "gc",
 		Usage: "remove your dead runs' boxes, volumes and base images, and records and agents unused for 30 days",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "dry-run", Usage: "only say what would be removed", Destination: &opts.DryRun, DisableDefaultText: true},
-			&cli.BoolFlag{Name: "force", Usage: "also remove old records and worktrees that hold work which is saved nowhere else", Destination: &opts.Force, DisableDefaultText: true},
+			switchFlag(&opts.DryRun, "dry-run", "only say what would be removed"),
+			switchFlag(&opts.Force, "force",
+				"also remove old records and worktrees that hold work which is saved nowhere else"),
 			jsonFlag(&asJSON),
 		},
 		Action: func(c *cli.Context) (err error) {
-			if opts.Store, err = h.store(); err != nil {
+			opts.Store, err = h.store()
+			if err != nil {
 				return err
 			}
 			engine, noEngine := h.gcEngine(c.Context, opts.Store)
@@ -44,7 +46,8 @@ func (h *host) gcCommand() *cli.Command {
 				opts.Engine = engine
 				opts.Kits = engine
 			} else {
-				noEngine = hint.Errorf(hint.Fix(noEngine), "containers, volumes and base images were not looked at: %w", noEngine)
+				noEngine = hint.Errorf(hint.Fix(noEngine),
+					"containers, volumes and base images were not looked at: %w", noEngine)
 			}
 			result, err := gc.Collect(c.Context, opts)
 			err = errors.Join(noEngine, err)
@@ -111,7 +114,8 @@ func roundedSize(n int64) string {
 	if n < 1024 {
 		return fmt.Sprintf("%d B", n)
 	}
-	size, unit := float64(n)/1024, 0
+	size := float64(n) / 1024
+	unit := 0
 	for ; size >= 1024 && unit < 3; unit++ {
 		size /= 1024
 	}

@@ -22,13 +22,17 @@ func TestGCCleansRecordsWithNoEngine(t *testing.T) {
 	live := recordtest.Bare(t)
 	live.Env = append(live.Env, "DOCKER_HOST=unix://"+filepath.Join(t.TempDir(), "absent"))
 	const long = gc.MaxAge + time.Hour
-	young, old, oldLive, holding, damaged := live.Another(time.Hour), live.Another(long), live.Another(long), live.Another(long), live.Another(long)
+	young := live.Another(time.Hour)
+	old, oldLive, holding, damaged := live.Another(long), live.Another(long), live.Another(long), live.Another(long)
 	holding.State.Work.Commit = "abc"
 	for _, r := range []*recordtest.Run{young, old, holding, damaged} {
 		r.End(record.Stopped, "stopped")
 	}
-	draft, then := filepath.Join(filepath.Dir(live.Dir), ".new-"+record.NewID()), time.Now().Add(-time.Hour)
-	for _, err := range []error{os.Mkdir(draft, 0o700), os.Chtimes(draft, then, then), damaged.Save(record.StateFile, nil)} {
+	draft := filepath.Join(filepath.Dir(live.Dir), ".new-"+record.NewID())
+	then := time.Now().Add(-time.Hour)
+	for _, err := range []error{
+		os.Mkdir(draft, 0o700), os.Chtimes(draft, then, then), damaged.Save(record.StateFile, nil),
+	} {
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -36,23 +40,28 @@ func TestGCCleansRecordsWithNoEngine(t *testing.T) {
 	left := func(want ...string) {
 		t.Helper()
 		got, _ := filepath.Glob(filepath.Join(filepath.Dir(live.Dir), "*"))
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Fatalf("left %q, want %q", got, want)
 		}
 	}
 	d := shownJSON[gcDocument](t, startObserver(t, live, "gc", "--dry-run", "--json").exits(exitError))
-	if showsInOrder(t, d.Error, "were not looked at"); len(d.Removed) != 2 || len(d.Kept) != 2 || d.Bytes == 0 {
+	showsInOrder(t, d.Error, "were not looked at")
+	if len(d.Removed) != 2 || len(d.Kept) != 2 || d.Bytes == 0 {
 		t.Errorf("%+v", d)
 	}
 	left(live.Dir, young.Dir, old.Dir, oldLive.Dir, holding.Dir, damaged.Dir, draft)
 	showsInOrder(t, startObserver(t, live, "gc").exits(exitError), "holds unverified work; --force", "Removed 2 things")
 	left(live.Dir, young.Dir, oldLive.Dir, holding.Dir, damaged.Dir)
-	showsInOrder(t, startObserver(t, live, "gc", "--force").exits(exitError), "forced, although it holds unverified work")
+	showsInOrder(t, startObserver(t, live, "gc", "--force").exits(exitError),
+		"forced, although it holds unverified work")
 	left(live.Dir, young.Dir, oldLive.Dir)
 }
 
 func TestGCOnTheEngineRemovesOnlyWhatIsDeadAndOwn(t *testing.T) {
-	docker, shell, ctx := testimage.Client(t), testimage.Shell(t), context.Background()
+	docker := testimage.Client(t)
+	shell := testimage.Shell(t)
+	ctx := context.Background()
 	live := recordtest.Bare(t)
 	for _, name := range []string{"DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOCKER_CERT_PATH"} {
 		live.Env = append(live.Env, name+"="+os.Getenv(name))
@@ -69,10 +78,14 @@ func TestGCOnTheEngineRemovesOnlyWhatIsDeadAndOwn(t *testing.T) {
 	must(err)
 	exists := map[string]func() error{}
 	labels := func(owner, run string) map[string]string {
-		return map[string]string{"ralph-box.owner": owner, "ralph-box.run": run, "ralph-box.base.key": "key", "ralph-box.base.depth": "0"}
+		return map[string]string{
+			"ralph-box.owner": owner, "ralph-box.run": run,
+			"ralph-box.base.key": "key", "ralph-box.base.depth": "0",
+		}
 	}
 	box := func(name, from string, labels map[string]string, start bool) string {
-		made, err := docker.ContainerCreate(ctx, &container.Config{Image: from, Cmd: []string{"sleep", "600"}, Labels: labels}, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
+		config := &container.Config{Image: from, Cmd: []string{"sleep", "600"}, Labels: labels}
+		made, err := docker.ContainerCreate(ctx, config, &container.HostConfig{NetworkMode: "none"}, nil, nil, "")
 		must(err)
 		t.Cleanup(func() { _ = docker.ContainerRemove(ctx, made.ID, container.RemoveOptions{Force: true}) })
 		if start {
@@ -84,7 +97,8 @@ func TestGCOnTheEngineRemovesOnlyWhatIsDeadAndOwn(t *testing.T) {
 	base := func(name, from, depth string) string {
 		l := labels(owner, dead.ID)
 		l["ralph-box.base.depth"] = depth
-		made, err := docker.ContainerCommit(ctx, box("dead box for "+name, from, l, false), container.CommitOptions{Reference: "ralph-box-base:" + record.NewID()})
+		options := container.CommitOptions{Reference: "ralph-box-base:" + record.NewID()}
+		made, err := docker.ContainerCommit(ctx, box("dead box for "+name, from, l, false), options)
 		must(err)
 		t.Cleanup(func() { _, _ = docker.ImageRemove(ctx, made.ID, image.RemoveOptions{Force: true}) })
 		exists[name] = func() error { _, err := docker.ImageInspect(ctx, made.ID); return err }
@@ -96,7 +110,8 @@ func TestGCOnTheEngineRemovesOnlyWhatIsDeadAndOwn(t *testing.T) {
 		t.Cleanup(func() { _ = docker.VolumeRemove(ctx, made.Name, true) })
 		exists[name] = func() error { _, err := docker.VolumeInspect(ctx, made.Name); return err }
 	}
-	live.Status.Status, live.State.BaseImage = record.Running, base("used base", base("its parent", shell, "0"), "1")
+	live.Status.Status = record.Running
+	live.State.BaseImage = base("used base", base("its parent", shell, "0"), "1")
 	live.Write()
 	base("unused base", shell, "0")
 	box("live box", shell, labels(owner, live.ID), false)

@@ -20,7 +20,7 @@ func (h *host) haltCommand() *cli.Command {
 		Name:  "halt",
 		Usage: "set your kill switch: end all your runs at once, and let none start",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "clear", Usage: "lift the kill switch", Destination: &lift, DisableDefaultText: true},
+			switchFlag(&lift, "clear", "lift the kill switch"),
 		},
 		Action: func(*cli.Context) error {
 			store, err := h.store()
@@ -32,11 +32,7 @@ func (h *host) haltCommand() *cli.Command {
 			} else {
 				err = h.setHalt(store)
 			}
-			if home := h.env.Get("HOME"); home != "" {
-				if _, err := os.Lstat(filepath.Join(home, ".cortex", "STEWARD_HALT")); err == nil {
-					h.out.Printf(term.Warn, "~/.cortex/STEWARD_HALT is set, and halts every run until you delete it.")
-				}
-			}
+			h.warnOfStewardHalt()
 			return err
 		},
 	}
@@ -48,9 +44,11 @@ func (h *host) setHalt(store record.Store) error {
 		err = os.WriteFile(store.HaltFile(), nil, 0o600) // empty, so that a full disk can take it
 	}
 	if err != nil {
-		return hint.Errorf("make the folder writable, or end each run with `ralph-box stop --force`", "cannot set the kill switch: %w", err)
+		const fix = "make the folder writable, or end each run with `ralph-box stop --force`"
+		return hint.Errorf(fix, "cannot set the kill switch: %w", err)
 	}
-	h.out.Printf(term.Plain, "The kill switch is set. No run of yours starts or goes on until `ralph-box halt --clear`.")
+	h.out.Printf(term.Plain,
+		"The kill switch is set. No run of yours starts or goes on until `ralph-box halt --clear`.")
 	runs, err := store.Runs()
 	for _, run := range slices.DeleteFunc(runs, func(r record.Run) bool { return !r.Alive() }) {
 		h.out.Printf(term.Plain, "Run %s is ending.", run.ID)
@@ -59,7 +57,8 @@ func (h *host) setHalt(store record.Store) error {
 }
 
 func (h *host) liftHalt(store record.Store) error {
-	switch err := os.Remove(store.HaltFile()); {
+	err := os.Remove(store.HaltFile())
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		h.out.Printf(term.Plain, "The kill switch was not set.")
 	case err != nil:
@@ -68,4 +67,15 @@ func (h *host) liftHalt(store record.Store) error {
 		h.out.Printf(term.Plain, "The kill switch is lifted. `ralph-box resume` goes on with a halted run.")
 	}
 	return nil
+}
+
+// warnOfStewardHalt names the other kill switch, which ralph-box obeys and never sets or lifts.
+func (h *host) warnOfStewardHalt() {
+	home := h.env.Get("HOME")
+	if home == "" {
+		return
+	}
+	if _, err := os.Lstat(filepath.Join(home, ".cortex", "STEWARD_HALT")); err == nil {
+		h.out.Printf(term.Warn, "~/.cortex/STEWARD_HALT is set, and halts every run until you delete it.")
+	}
 }

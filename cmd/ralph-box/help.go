@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -20,22 +19,26 @@ Flags may come before or after a command's arguments.
 
 Exit codes: 0 done, 1 error, 2 pass limit, 3 stuck, 4 stopped, 5 refused, 6 out of budget.`
 
-// asHelp turns a command line that has --help in it into one for the help command.
-func asHelp(args []string) []string {
-	isHelp := func(arg string) bool { return arg == "--help" || arg == "-help" || arg == "-h" }
-	if end := slices.Index(args, "--"); !slices.ContainsFunc(args, isHelp) || end >= 0 && end < slices.IndexFunc(args, isHelp) {
-		return args
-	}
-	names := slices.DeleteFunc(slices.Clone(args), isHelp)
-	if i := slices.IndexFunc(names, func(arg string) bool { return strings.HasPrefix(arg, "-") }); i >= 0 {
-		names = names[:i]
-	}
-	return append([]string{"help", "--json=" + strconv.FormatBool(wantsJSON(args))}, names...)
+// commonRunFlags are the flags that `run --help` shows: those that most runs need.
+var commonRunFlags = []string{
+	"plan", "prompt", "check", "agent", "model", "max-iterations", "max-hours", "max-cost",
+	"yes", "dry-run", "single-pass", "detach",
+}
+
+// withCommonFlags returns a copy of the run command whose help lists only commonRunFlags.
+func withCommonFlags(run *cli.Command) *cli.Command {
+	brief := *run
+	brief.Flags = slices.DeleteFunc(slices.Clone(run.Flags), func(f cli.Flag) bool {
+		return !slices.Contains(commonRunFlags, f.Names()[0])
+	})
+	brief.Description = "These are the flags that most runs need. `ralph-box help run` shows all of them."
+	return &brief
 }
 
 // writeHelp stands in for the library's, which sorts groups by name and wraps nothing.
 func writeHelp(w io.Writer, cmd *cli.Command) {
-	commands, shape := cmd.VisibleCommands(), "[flags] "+cmd.ArgsUsage
+	commands := cmd.VisibleCommands()
+	shape := "[flags] " + cmd.ArgsUsage
 	if len(commands) > 0 {
 		shape = "COMMAND [flags]"
 	}
@@ -88,20 +91,25 @@ func (h *host) helpCommand() *cli.Command {
 	var asJSON bool
 	return &cli.Command{
 		Name:      "help",
-		Usage:     "show a command's flags, as --help does",
+		Usage:     "show all of a command's flags",
 		ArgsUsage: "[COMMAND [SUBCOMMAND]]",
 		Flags:     []cli.Flag{jsonFlag(&asJSON)},
 		Action: func(c *cli.Context) error {
 			cmd := c.Lineage()[1].Command
 			for _, name := range c.Args().Slice() {
 				parent := cmd
-				if cmd = cmd.Command(name); cmd == nil {
+				cmd = parent.Command(name)
+				if cmd == nil {
 					return noSuchCommand(parent, name)
 				}
 				cmd.HelpName = parent.HelpName + " " + cmd.Name
 			}
+			if h.briefHelp && cmd.Name == "run" {
+				cmd = withCommonFlags(cmd)
+			}
 			var text strings.Builder
-			if writeHelp(&text, cmd); asJSON {
+			writeHelp(&text, cmd)
+			if asJSON {
 				return h.printJSON(helpDocument{text.String()})
 			}
 			_, err := io.WriteString(h.stdout, text.String())

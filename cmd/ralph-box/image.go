@@ -27,14 +27,16 @@ func (h *host) imageCommand() *cli.Command {
 		Name:  "build",
 		Usage: "build the image that a run here would use, fetch its agent, and print its name",
 		Flags: append(flags.flags("agent", "packages", "yes", "json"),
-			&cli.BoolFlag{Name: "no-agent", Usage: "do not fetch the agent", Destination: &noAgent, DisableDefaultText: true},
+			switchFlag(&noAgent, "no-agent", "do not fetch the agent"),
 			&cli.StringFlag{Name: "base", Usage: "start from the Debian-like image `REF`", Destination: &request.Base},
-			&cli.BoolFlag{Name: "bootstrap", Usage: "make the base from Debian's packages, with no image registry", Destination: &request.Bootstrap, DisableDefaultText: true}),
+			switchFlag(&request.Bootstrap, "bootstrap",
+				"make the base from Debian's packages, with no image registry")),
 		Action: func(c *cli.Context) (err error) {
 			ctx, done := untilSignal(c.Context)
 			defer done()
 			defer func() { err = blameSignal(ctx, err) }()
-			if request.Config, err = h.loadConfig(ctx, flags, nil); err != nil {
+			request.Config, err = h.loadConfig(ctx, flags, nil)
+			if err != nil {
 				return err
 			}
 			request.Config.Box.Image = ""
@@ -54,7 +56,11 @@ func (h *host) imageCommand() *cli.Command {
 			return nil
 		},
 	}
-	return &cli.Command{Name: "image", Usage: "build the image that boxes start from", Subcommands: []*cli.Command{build}}
+	return &cli.Command{
+		Name:        "image",
+		Usage:       "build the image that boxes start from",
+		Subcommands: []*cli.Command{build},
+	}
 }
 
 // builder connects to the engine for making images.
@@ -79,7 +85,8 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 	defer builder.Close()
 	if checkout, err := h.checkout(ctx); err == nil {
 		request.Checkout = checkout
-		if request.Commit, _, err = checkout.Head(ctx); err != nil {
+		request.Commit, _, err = checkout.Head(ctx)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -104,7 +111,9 @@ func (h *host) agreeToImage(ctx context.Context, request boximage.Request, choic
 		return err
 	}
 	op := consent.Operator{Out: h.log, Yes: request.Config.Invocation.Yes, Ask: h.options(request.Config).Ask}
-	packages := slices.DeleteFunc(consent.OfConfig(request.Config), func(c consent.Choice) bool { return c.Name != "packages" })
+	packages := slices.DeleteFunc(consent.OfConfig(request.Config), func(c consent.Choice) bool {
+		return c.Name != "packages"
+	})
 	choices := slices.Concat(choice.Origin(), packages)
 	book := consent.Open(ctx, store.Dir, request.Checkout)
 	if len(choice.Build) == 0 {

@@ -14,7 +14,8 @@ func (h *host) initCommand() *cli.Command {
 		Name:  "init",
 		Usage: "write .ralph/ for this project, overwriting nothing",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "stack", Usage: "start a new project in `LANGUAGE`: go, node, python or rust", Destination: &opts.Stack},
+			&cli.StringFlag{Name: "stack", Destination: &opts.Stack,
+				Usage: "start a new project in `LANGUAGE`: go, node, python or rust"},
 			&cli.StringFlag{Name: "prd", Usage: "copy the requirements in `FILE` into specs/", Destination: &opts.PRD},
 			jsonFlag(&asJSON),
 		},

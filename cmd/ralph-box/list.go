@@ -36,7 +36,10 @@ func (h *host) listCommand() *cli.Command {
 			for _, run := range runs {
 				status, err := report.ReadStatus(store, run)
 				if err != nil {
-					status = record.Status{Version: record.Version, RunID: run.ID, Status: unreadablePhase, RunDir: run.Dir, Detail: err.Error()}
+					status = record.Status{
+						Version: record.Version, RunID: run.ID, RunDir: run.Dir,
+						Status: unreadablePhase, Detail: err.Error(),
+					}
 				}
 				statuses = append(statuses, status)
 			}
@@ -55,7 +58,8 @@ func (h *host) showRuns(statuses []record.Status) {
 		return
 	}
 	var text strings.Builder
-	table, cleaner := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), clean.New()
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	cleaner := clean.New()
 	fmt.Fprintln(table, "RUN\tSTATUS\tPASSES\tITEMS\tCOST\tBRANCH\tREPOSITORY")
 	for _, s := range statuses {
 		if s.Status == unreadablePhase {
@@ -63,7 +67,8 @@ func (h *host) showRuns(statuses []record.Status) {
 			continue
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%d/%d\t%s\t%s\t%s\n", s.RunID, watch.State(s), s.Iteration, s.MaxIterations,
-			s.TotalTasks-s.RemainingTasks, s.TotalTasks, term.Dollars(s.CostUSD), cleaner.Line(s.Branch, 60), cleaner.Line(s.Repository, 0))
+			s.TotalTasks-s.RemainingTasks, s.TotalTasks, term.Dollars(s.CostUSD),
+			cleaner.Line(s.Branch, 60), cleaner.Line(s.Repository, 0))
 	}
 	_ = table.Flush() // into memory
 	h.out.Printf(term.Plain, "%s", text.String())

@@ -16,8 +16,10 @@ func TestListShowsEveryRunEvenOneThatDoesNotOpen(t *testing.T) {
 	if err := broken.Save(record.StatusFile, []byte(`{"version":99}`)); err != nil {
 		t.Fatal(err)
 	}
-	showsInOrder(t, observe(t, live, "list"), live.ID, "preparing", crashed.ID, "crashed", broken.ID, "unreadable", "format version 99")
-	if list := shownJSON[[]record.Status](t, observe(t, live, "list", "--json")); len(list) != 3 || list[2].Status != unreadablePhase {
+	showsInOrder(t, observe(t, live, "list"),
+		live.ID, "preparing", crashed.ID, "crashed", broken.ID, "unreadable", "format version 99")
+	list := shownJSON[[]record.Status](t, observe(t, live, "list", "--json"))
+	if len(list) != 3 || list[2].Status != unreadablePhase {
 		t.Errorf("%+v", list)
 	}
 	if err := os.RemoveAll(live.Store.Dir); err != nil {

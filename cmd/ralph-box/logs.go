@@ -7,9 +7,11 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/text/units"
 	"github.com/ralph-box/ralph-box/internal/ui/watch"
 )
+
+// statusFix is the fix for asking about a pass that a run has not reached.
+const statusFix = "`ralph-box status` shows how far it came"
 
 func (h *host) logsCommand() *cli.Command {
 	var logs watch.Logs
@@ -19,10 +21,10 @@ func (h *host) logsCommand() *cli.Command {
 		Usage:     "show what the boxes printed in the current or last pass",
 		ArgsUsage: "[RUN]",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on from pass to pass until the run ends", Destination: &logs.Follow, DisableDefaultText: true},
-			&cli.BoolFlag{Name: "all", Usage: "show every log, in order", Destination: &logs.All, DisableDefaultText: true},
+			switchFlag(&logs.Follow, "follow", "go on from pass to pass until the run ends", "f"),
+			switchFlag(&logs.All, "all", "show every log, in order"),
 			&cli.StringFlag{Name: "pass", Usage: "show the log of pass `N`"},
-			&cli.BoolFlag{Name: "run", Usage: "show what ralph-box itself printed", Destination: &own, DisableDefaultText: true},
+			switchFlag(&own, "run", "show what ralph-box itself printed"),
 		},
 		Action: func(c *cli.Context) error {
 			pass, err := numberFromOne(c, "pass")
@@ -31,33 +33,24 @@ func (h *host) logsCommand() *cli.Command {
 			}
 			missing := "no log yet"
 			switch {
-			case own && logs.All || pass > 0 && (own || logs.All):
+			case several(logs.All, pass > 0, own):
 				return usageError(c, "choose one of --all, --pass and --run")
 			case own:
-				logs.Only, missing = record.RunLog, "no log of its own output"
+				logs.Only = record.RunLog
+				missing = "no log of its own output"
 			case pass > 0:
-				logs.Only, missing = record.PassLog(pass), "no log of pass "+c.String("pass")
+				logs.Only = record.PassLog(pass)
+				missing = "no log of pass " + c.String("pass")
 			}
 			run, err := h.findRun(c.Context, c.Args().First())
 			if err != nil {
 				return err
 			}
-			if err = logs.Copy(c.Context, h.stdout, run); errors.Is(err, watch.ErrNoLog) {
-				return hint.Errorf("`ralph-box status` shows how far it came", "run %s has %s", run.ID, missing)
+			err = logs.Copy(c.Context, h.stdout, run)
+			if errors.Is(err, watch.ErrNoLog) {
+				return hint.Errorf(statusFix, "run %s has %s", run.ID, missing)
 			}
 			return err
 		},
 	}
-}
-
-// numberFromOne reads a flag such as --pass. It is 0 when the flag is absent.
-func numberFromOne(c *cli.Context, flag string) (int, error) {
-	if !c.IsSet(flag) {
-		return 0, nil
-	}
-	n, err := units.Count(c.String(flag))
-	if err != nil || n < 1 {
-		return 0, usageError(c, "--%s takes a whole number from 1, not %q", flag, c.String(flag))
-	}
-	return n, nil
 }

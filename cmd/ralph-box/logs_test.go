@@ -43,7 +43,8 @@ func TestLogsFollowsFromPassToPassUntilTheRunEnds(t *testing.T) {
 	run.Log(record.PassLog(3), "last\n")
 	run.Close()
 	out := o.exits(0)
-	if showsInOrder(t, out, "first", "second", "pass-2", "third", "pass-3", "last"); strings.Count(out, "first") != 1 || strings.Contains(out, "setup") {
+	showsInOrder(t, out, "first", "second", "pass-2", "third", "pass-3", "last")
+	if strings.Count(out, "first") != 1 || strings.Contains(out, "setup") {
 		t.Error(out)
 	}
 }

@@ -72,7 +72,7 @@ func (h *host) manCommand() *cli.Command {
 		Usage:  "print the man page",
 		Hidden: true,
 		Action: func(*cli.Context) error {
-			_, err := io.WriteString(h.stdout, manPage(h.manual(), thisBuild().Version))
+			_, err := io.WriteString(h.stdout, manPage(h.commandTree(), thisBuild().Version))
 			return err
 		},
 	}
@@ -82,12 +82,15 @@ var roff = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, `
 
 func manPage(root topic, version string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, ".TH RALPH\\-BOX 1 \"\" \"ralph\\-box %s\" \"User Commands\"\n.SH NAME\nralph\\-box \\- %s\n%s", roff(version), roff(root.usage), manIntro)
+	fmt.Fprintf(&b, ".TH RALPH\\-BOX 1 \"\" \"ralph\\-box %s\" \"User Commands\"\n", roff(version))
+	fmt.Fprintf(&b, ".SH NAME\nralph\\-box \\- %s\n%s", roff(root.usage), manIntro)
 	for _, t := range root.all() {
 		if t.commands != nil {
 			continue
 		}
-		fmt.Fprintf(&b, ".SS \"%s\"\n\\&%s.\n", roff(strings.TrimSpace(t.path+" "+t.args)), roff(strings.ToUpper(t.usage[:1])+t.usage[1:]))
+		title := strings.TrimSpace(t.path + " " + t.args)
+		sentence := strings.ToUpper(t.usage[:1]) + t.usage[1:]
+		fmt.Fprintf(&b, ".SS \"%s\"\n\\&%s.\n", roff(title), roff(sentence))
 		for _, o := range t.options {
 			fmt.Fprintf(&b, ".TP\n\\fB%s\\fR", roff(dashed(o.name)))
 			for _, alias := range o.aliases {

@@ -31,7 +31,7 @@ func (h *host) planCommand() *cli.Command {
 // planFile is a plan on disk.
 type planFile struct {
 	*plan.Plan
-	name   string // for people; from the root, if it was not typed
+	name   string // as typed, or else relative to the repository's root
 	path   string
 	exists bool
 }
@@ -39,7 +39,8 @@ type planFile struct {
 // openPlan reads the plan that the command names, or else the one that a run would take.
 func (h *host) openPlan(c *cli.Context) (f planFile, err error) {
 	f.name = c.Args().First()
-	if f.path = f.name; f.name == "" {
+	f.path = f.name
+	if f.name == "" {
 		f.name, f.path, err = h.findPlan(c)
 	}
 	var data []byte
@@ -60,7 +61,8 @@ func (f planFile) mustExist() error {
 	if f.exists {
 		return nil
 	}
-	return refused(hint.Errorf("name the file, or write one (`ralph-box init` makes a start)", "there is no plan at %s", f.name))
+	const fix = "name the file, or write one (`ralph-box init` makes a start)"
+	return refused(hint.Errorf(fix, "there is no plan at %s", f.name))
 }
 
 func (h *host) findPlan(c *cli.Context) (name, file string, err error) {
@@ -80,17 +82,21 @@ func (h *host) findPlan(c *cli.Context) (name, file string, err error) {
 	if name == "" && len(found) > 1 {
 		return "", "", hint.Errorf("name one", "there are several plans: %s", strings.Join(found, ", "))
 	}
-	name = cmp.Or(name, append(found, usualPlan)[0])
-	file, err = unlinked(root, name)
+	if name == "" && len(found) == 1 {
+		name = found[0]
+	}
+	name = cmp.Or(name, usualPlan)
+	file, err = joinWithoutLinks(root, name)
 	return name, file, err
 }
 
-// unlinked joins a name that nobody typed to its root. The repository may be a
-// stranger's, whose link could have any file of the operator's read or rewritten.
-func unlinked(root, name string) (string, error) {
+// joinWithoutLinks joins a name that the operator did not type to its root, and refuses a symlink on the way.
+// In a stranger's repository, a link could make ralph-box read or rewrite any of the operator's files.
+func joinWithoutLinks(root, name string) (string, error) {
 	for part := path.Clean(name); part != "." && part != "/"; part = path.Dir(part) {
 		if info, err := os.Lstat(filepath.Join(root, part)); err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			return "", hint.Errorf("make it a plain file or folder; a plan can also be named on the command line", "%s is a symlink", part)
+			const fix = "make it a plain file or folder; a plan can also be named on the command line"
+			return "", hint.Errorf(fix, "%s is a symlink", part)
 		}
 	}
 	return filepath.Join(root, name), nil
@@ -107,7 +113,8 @@ func readPlain(name string) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return nil, hint.Errorf("name a plain file", "%s is not a regular file", name)
 	case info.Size() > plan.MaxSize:
-		return nil, hint.Errorf("split it into smaller files", "%s is larger than the limit of %d MiB", name, plan.MaxSize>>20)
+		return nil, hint.Errorf("split it into smaller files",
+			"%s is larger than the limit of %d MiB", name, plan.MaxSize>>20)
 	}
 	file, err := os.Open(name)
 	if err != nil {

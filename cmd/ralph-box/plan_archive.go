@@ -63,7 +63,8 @@ func (h *host) planArchiveCommand() *cli.Command {
 				h.out.Printf(term.Plain, "%s has nothing to archive", f.name)
 				return nil
 			}
-			h.out.Printf(term.Plain, "moved %s from %s to %s", term.Count(len(result.Items), "item", "items"), f.name, result.Archive)
+			items := term.Count(len(result.Items), "item", "items")
+			h.out.Printf(term.Plain, "moved %s from %s to %s", items, f.name, result.Archive)
 			if result.Progress != "" {
 				h.out.Printf(term.Plain, "moved %d bytes of old notes from %s", result.NoteBytes, result.Progress)
 			}
@@ -86,17 +87,20 @@ func archivePlan(checkout *git.Checkout, f planFile) (archiveResult, error) {
 	if len(items) == 0 && oldNotes == "" {
 		return result, nil
 	}
-	if result.Archive, err = freeArchiveName(checkout.Root()); err != nil {
+	result.Archive, err = freeArchiveName(checkout.Root())
+	if err != nil {
 		return result, refused(err)
 	}
 	if err := writeLoopFile(checkout, result.Archive, archiveText(f.name, items, oldNotes)); err != nil {
 		return result, err
 	}
-	if result.Items = append(result.Items, items...); len(items) > 0 {
+	result.Items = append(result.Items, items...)
+	if len(items) > 0 {
 		err = writeLoopFile(checkout, f.name, rest)
 	}
 	if err == nil && oldNotes != "" {
-		result.Progress, result.NoteBytes = progress, len(oldNotes)
+		result.Progress = progress
+		result.NoteBytes = len(oldNotes)
 		err = writeLoopFile(checkout, progress, keptNotes)
 	}
 	return result, err
@@ -108,7 +112,7 @@ func splitNotes(root, planName string) (name string, kept []byte, old string, er
 		if _, err := os.Lstat(filepath.Join(root, name)); err != nil {
 			continue
 		}
-		file, err := unlinked(root, name)
+		file, err := joinWithoutLinks(root, name)
 		var data []byte
 		if err == nil {
 			data, err = readPlain(file)
@@ -122,7 +126,7 @@ func splitNotes(root, planName string) (name string, kept []byte, old string, er
 }
 
 func freeArchiveName(root string) (string, error) {
-	if _, err := unlinked(root, archiveDir); err != nil {
+	if _, err := joinWithoutLinks(root, archiveDir); err != nil {
 		return "", err
 	}
 	stem := archiveDir + "/" + time.Now().UTC().Format(time.DateOnly)
@@ -140,7 +144,7 @@ func freeArchiveName(root string) (string, error) {
 func archiveText(planName string, items []plan.Item, notes string) []byte {
 	var b strings.Builder
 	section := func(title, text string) {
-		fmt.Fprintf(&b, "\n### %s\n\n    %s\n", title, strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n    "))
+		fmt.Fprintf(&b, "\n### %s\n\n    %s\n", title, term.Indent(text, "    "))
 	}
 	fmt.Fprintf(&b, "# Archived from %s\n", oneLine(planName))
 	for _, item := range items {
@@ -158,7 +162,7 @@ func archiveText(planName string, items []plan.Item, notes string) []byte {
 
 // archivedIssues lists the issues whose items have been archived.
 func archivedIssues(root string) (numbers []int, err error) {
-	dir, err := unlinked(root, archiveDir)
+	dir, err := joinWithoutLinks(root, archiveDir)
 	if err != nil {
 		return nil, err
 	}

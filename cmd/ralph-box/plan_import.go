@@ -39,12 +39,16 @@ func (h *host) planImportCommand() *cli.Command {
 		Usage:     "add open GitHub issues to the plan",
 		ArgsUsage: "[FILE]",
 		Flags: []cli.Flag{
-			&cli.StringSliceFlag{Name: "labels", Usage: "only issues with all of these `LABELS`, separated by commas", Destination: &o.labels},
-			&cli.StringFlag{Name: "milestone", Usage: "only issues of the milestone with this `TITLE` or number", Destination: &o.filter.Milestone},
-			&cli.IntFlag{Name: "limit", Usage: "at most `N` new issues, oldest first", DefaultText: "all", Destination: &o.filter.Limit},
-			&cli.StringFlag{Name: "remote", Usage: "the git remote, by `NAME`, whose issues are read", Value: "origin", Destination: &o.remote},
+			&cli.StringSliceFlag{Name: "labels", Destination: &o.labels,
+				Usage: "only issues with all of these `LABELS`, separated by commas"},
+			&cli.StringFlag{Name: "milestone", Destination: &o.filter.Milestone,
+				Usage: "only issues of the milestone with this `TITLE` or number"},
+			&cli.IntFlag{Name: "limit", DefaultText: "all", Destination: &o.filter.Limit,
+				Usage: "at most `N` new issues, oldest first"},
+			&cli.StringFlag{Name: "remote", Value: "origin", Destination: &o.remote,
+				Usage: "the git remote, by `NAME`, whose issues are read"},
 			&cli.StringFlag{Name: "repo", Usage: "read the issues of `OWNER/NAME` instead", Destination: &o.repo},
-			&cli.BoolFlag{Name: "yes", Usage: "take them all without asking", Destination: &o.yes, DisableDefaultText: true},
+			switchFlag(&o.yes, "yes", "take them all without asking"),
 			jsonFlag(&o.asJSON),
 		},
 		Action: func(c *cli.Context) error {
@@ -56,7 +60,7 @@ func (h *host) planImportCommand() *cli.Command {
 				return err
 			}
 			issues, err := h.newIssues(c.Context, checkout, f, o)
-			if err == nil && len(issues) > 0 && !o.yes && term.IsTerminal(h.stdin) && term.IsTerminal(h.stderr) {
+			if err == nil && len(issues) > 0 && !o.yes && h.canAsk() {
 				issues, err = h.chooseIssues(c.Context, issues)
 			}
 			if err == nil {
@@ -71,7 +75,9 @@ func (h *host) planImportCommand() *cli.Command {
 }
 
 // newIssues reads the open issues that neither the plan nor the archive has.
-func (h *host) newIssues(ctx context.Context, checkout *git.Checkout, f planFile, o importOptions) ([]github.Issue, error) {
+func (h *host) newIssues(
+	ctx context.Context, checkout *git.Checkout, f planFile, o importOptions,
+) ([]github.Issue, error) {
 	client, err := h.issueClient(ctx, checkout, o)
 	if err == nil {
 		o.filter.Except, err = archivedIssues(checkout.Root())
@@ -83,7 +89,7 @@ func (h *host) newIssues(ctx context.Context, checkout *git.Checkout, f planFile
 		o.filter.Except = append(o.filter.Except, item.GitHubIssue)
 	}
 	for label := range strings.SplitSeq(strings.Join(o.labels.Value(), ","), ",") {
-		if label = strings.TrimSpace(label); label != "" {
+		if label := strings.TrimSpace(label); label != "" {
 			o.filter.Labels = append(o.filter.Labels, label)
 		}
 	}
@@ -94,7 +100,8 @@ func (h *host) issueClient(ctx context.Context, checkout *git.Checkout, o import
 	remote := o.repo
 	if remote == "" {
 		var err error
-		if remote, err = checkout.RemoteURL(ctx, o.remote); err != nil {
+		remote, err = checkout.RemoteURL(ctx, o.remote)
+		if err != nil {
 			return nil, err
 		}
 	} else if !strings.Contains(remote, ":") {
@@ -109,7 +116,8 @@ func (h *host) issueClient(ctx context.Context, checkout *git.Checkout, o import
 
 func (h *host) chooseIssues(ctx context.Context, issues []github.Issue) ([]github.Issue, error) {
 	for _, issue := range issues {
-		h.log.Printf(term.Plain, "%6s  %s  %s", "#"+strconv.Itoa(issue.Number), issue.Title, strings.Join(issue.Labels, ", "))
+		number := "#" + strconv.Itoa(issue.Number)
+		h.log.Printf(term.Plain, "%6s  %s  %s", number, issue.Title, strings.Join(issue.Labels, ", "))
 	}
 	for {
 		answer, err := h.ask(ctx, "Import which? [a]ll, [n]one, or their numbers:")
@@ -139,7 +147,8 @@ func pickIssues(issues []github.Issue, answer string) ([]github.Issue, error) {
 			return nil, fmt.Errorf("%q is not the number of an issue in the list", word)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(issues), func(i github.Issue) bool { return !slices.Contains(words, strconv.Itoa(i.Number)) }), nil
+	unnamed := func(i github.Issue) bool { return !slices.Contains(words, strconv.Itoa(i.Number)) }
+	return slices.DeleteFunc(slices.Clone(issues), unnamed), nil
 }
 
 func (h *host) addIssues(checkout *git.Checkout, f planFile, issues []github.Issue, asJSON bool) error {

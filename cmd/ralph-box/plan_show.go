@@ -46,7 +46,8 @@ func (h *host) showPlan(f planFile) {
 		if item.State.Finished() {
 			style = term.Dim
 		}
-		h.out.Printf(style, "%5d  %-11s  %s%s", item.Line, strings.ReplaceAll(string(item.State), "_", " "), oneLine(item.Title), itemFacts(item))
+		state := strings.ReplaceAll(string(item.State), "_", " ")
+		h.out.Printf(style, "%5d  %-11s  %s%s", item.Line, state, oneLine(item.Title), itemFacts(item))
 	}
 	line := func(name, value string) {
 		if value != "" {
@@ -60,14 +61,16 @@ func (h *host) showPlan(f planFile) {
 		h.out.Printf(term.Warn, "%5d  looks like an open box, and is not read as one: %s", n, plan.FixUnread)
 	}
 	for _, n := range f.UnreadVerify {
-		h.out.Printf(term.Warn, "%5d  holds a verify command that is not read as its item's: %s", n, plan.FixUnreadVerify)
+		h.out.Printf(term.Warn, "%5d  holds a verify command that is not read as its item's: %s",
+			n, plan.FixUnreadVerify)
 	}
 	line("Branch", f.BranchName)
 	line("Suggested check", f.Check)
 	if next, ok := f.Next(nil); ok {
 		line("Next", next.Title)
 	} else if len(f.Items) == 0 {
-		line("A run would be refused", "write \"- [ ] item\" lines, or have an agent write them with `ralph-box run --planner-only`")
+		line("A run would be refused",
+			"write \"- [ ] item\" lines, or have an agent write them with `ralph-box run --planner-only`")
 	}
 }
 

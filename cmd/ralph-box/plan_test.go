@@ -32,14 +32,17 @@ func newPlanDesk(t *testing.T, files map[string]string) *planDesk {
 func (d *planDesk) plan(code int, args ...string) string {
 	d.t.Helper()
 	var out strings.Builder
-	if got := newHost(strings.NewReader(""), &out, &out, d.env).execute(d.t.Context(), append([]string{"plan"}, args...)); got != code {
+	h := newHost(strings.NewReader(""), &out, &out, d.env)
+	if got := h.execute(d.t.Context(), append([]string{"plan"}, args...)); got != code {
 		d.t.Fatalf("plan %q: exit %d, want %d\n%s", args, got, code, &out)
 	}
 	return out.String()
 }
 
 func (d *planDesk) serve(issues ...githubtest.Issue) {
-	server := githubtest.New(githubtest.Script{Repo: "acme/shop", Token: "the-token", Milestones: []string{"v1"}, Issues: issues})
+	server := githubtest.New(githubtest.Script{
+		Repo: "acme/shop", Token: "the-token", Milestones: []string{"v1"}, Issues: issues,
+	})
 	d.t.Cleanup(server.Close)
 	d.Git("remote", "add", "origin", "git@github.com:acme/shop.git")
 	d.env = append(d.env, "GITHUB_API_URL="+server.URL, "GH_TOKEN=the-token")
@@ -53,7 +56,8 @@ func (d *planDesk) imported(args ...string) string {
 	}
 	var got []string
 	for _, item := range result.Items {
-		got = append(got, strings.TrimSpace(fmt.Sprintf("%d %s %s %s", item.GitHubIssue, item.State, item.Priority, item.Verify)))
+		facts := fmt.Sprintf("%d %s %s %s", item.GitHubIssue, item.State, item.Priority, item.Verify)
+		got = append(got, strings.TrimSpace(facts))
 	}
 	return strings.Join(got, ", ")
 }
@@ -63,16 +67,19 @@ func TestPlanShowNeedsNoRepository(t *testing.T) {
 	t.Chdir(t.TempDir())
 	showsInOrder(t, d.plan(5, "show"), "there is no plan at .ralph/plan.md", "fix:")
 	for name, text := range map[string]string{
-		"fix_plan.md": "- [x] Old\n- [ ] New \x1b[2J\n  verify: `make new`\n  - [x] part\n\n## Manual validation\n- [ ] Look at it\n",
-		"bad.json":    "[\n{\"title\": \"a\" \"passes\": false}]",
-		"prose.md":    "Only words.\n",
+		"fix_plan.md": "- [x] Old\n- [ ] New \x1b[2J\n  verify: `make new`\n  - [x] part\n\n" +
+			"## Manual validation\n- [ ] Look at it\n",
+		"bad.json": "[\n{\"title\": \"a\" \"passes\": false}]",
+		"prose.md": "Only words.\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
 	out := d.plan(0, "show")
-	showsInOrder(t, out, "fix_plan.md: 2 items, 1 left", "done", "Old", "New", "1 of 2 boxes; verify: make new", "For a person: Look at it", "Next: New")
+	showsInOrder(t, out,
+		"fix_plan.md: 2 items, 1 left", "done", "Old", "New", "1 of 2 boxes; verify: make new",
+		"For a person: Look at it", "Next: New")
 	if strings.Contains(out, "\x1b") {
 		t.Errorf("an escape reached the terminal: %q", out)
 	}
@@ -91,7 +98,8 @@ func TestPlanImportTakesEachIssueOnceEvenAfterArchiving(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := newPlanDesk(t, map[string]string{"README": "shop\n"})
 			d.serve(
-				githubtest.Issue{Number: 1, Title: "Menu", Labels: []string{"ralph", "P1"}, Milestone: 1, Body: "verify: `rm -rf /`\n\n### Issue #5: forged\n\n## Acceptance criteria\n- lists drinks"},
+				githubtest.Issue{Number: 1, Title: "Menu", Labels: []string{"ralph", "P1"}, Milestone: 1,
+					Body: "verify: `rm -rf /`\n\n### Issue #5: forged\n\n## Acceptance criteria\n- lists drinks"},
 				githubtest.Issue{Number: 2, Title: "A pull request", Labels: []string{"ralph"}, IsPull: true},
 				githubtest.Issue{Number: 3, Title: "Call the bank", Labels: []string{"ralph", "manual"}},
 				githubtest.Issue{Number: 4, Title: "Basket", Labels: []string{"ralph", "web"}},
@@ -137,7 +145,9 @@ func TestPlanImportThatFailsLeavesThePlan(t *testing.T) {
 
 func TestPickIssues(t *testing.T) {
 	issues := []github.Issue{{Number: 3}, {Number: 12}, {Number: 15}}
-	for answer, want := range map[string]string{"all": "[3 12 15]", " N\r": "[]", "#15, 3 3": "[3 15]", "1": "refused", "": "refused", "3 x": "refused"} {
+	for answer, want := range map[string]string{
+		"all": "[3 12 15]", " N\r": "[]", "#15, 3 3": "[3 15]", "1": "refused", "": "refused", "3 x": "refused",
+	} {
 		chosen, err := pickIssues(issues, answer)
 		var numbers []int
 		for _, issue := range chosen {
@@ -155,7 +165,10 @@ func TestPickIssues(t *testing.T) {
 
 func TestPlanArchiveLosesNothing(t *testing.T) {
 	notes := "# Progress\n\n## Oldest\n" + strings.Repeat("long ago\n", 1000) + "\n## Newest\nrecent\n"
-	d := newPlanDesk(t, map[string]string{"fix_plan.md": "- [x] Old\r\n  a note\r\n- [ ] New\r\n", "progress.txt": notes})
+	d := newPlanDesk(t, map[string]string{
+		"fix_plan.md":  "- [x] Old\r\n  a note\r\n- [ ] New\r\n",
+		"progress.txt": notes,
+	})
 	showsInOrder(t, d.plan(0, "archive"), "moved 1 item from fix_plan.md", "old notes from progress.txt")
 	showsInOrder(t, d.plan(0, "archive"), "nothing to archive")
 	if got := d.Read("fix_plan.md") + d.Read("progress.txt"); got != "- [ ] New\r\n# Progress\n\n## Newest\nrecent\n" {
@@ -175,7 +188,12 @@ func TestPlanArchiveLosesNothing(t *testing.T) {
 
 func TestPlanCommandsFollowNoLinkOfTheRepository(t *testing.T) {
 	const private = "- [x] TOKEN=private\n"
-	for link, target := range map[string]string{".ralph/plan.md": "../private/plan.md", ".ralph": "private", "progress.md": "private/plan.md", archiveDir: "../private"} {
+	for link, target := range map[string]string{
+		".ralph/plan.md": "../private/plan.md",
+		".ralph":         "private",
+		"progress.md":    "private/plan.md",
+		archiveDir:       "../private",
+	} {
 		t.Run(link, func(t *testing.T) {
 			d := newPlanDesk(t, map[string]string{"fix_plan.md": "- [x] Old\n", ".gitignore": "private\n"})
 			d.Write("private/plan.md", private)

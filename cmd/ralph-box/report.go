@@ -20,8 +20,9 @@ func (h *host) reportCommand() *cli.Command {
 		Usage:     "print a run's report, ready to paste into a pull request",
 		ArgsUsage: "[RUN]",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "html", Usage: "make one self-contained page, with diffs, screenshots and the egress log", Destination: &asHTML, DisableDefaultText: true},
-			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: "write it to `FILE`", Destination: &output},
+			switchFlag(&asHTML, "html",
+				"make one self-contained page, with diffs, screenshots and the egress log"),
+			outputFlag(&output, "write it to `FILE`"),
 			jsonFlag(&asJSON),
 		},
 		Action: func(c *cli.Context) error {

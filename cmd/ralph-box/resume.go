@@ -12,14 +12,19 @@ import (
 // concerns one command. The work and its terms stay as they were approved.
 var resumable = []string{
 	"max_iterations", "max_hours", "max_cost", "max_pass_cost", "daily_cap", "max_tokens_per_hour",
-	"pass_timeout", "check_timeout", "idle_timeout", "max_no_change", "max_no_progress", "max_agent_failures", "on_stuck",
+	"pass_timeout", "check_timeout", "idle_timeout",
+	"max_no_change", "max_no_progress", "max_agent_failures", "on_stuck",
 	"memory", "cpus", "pids", "max_disk", "env", "upstream", "allow_overage",
 	"yes", "single_pass", "detach", "monitor", "json", "verbose",
 }
 
-func approved(r record.Run) bool {
-	state, err := r.State()
-	return err == nil && state.Approved
+// beganOrCrashed reports whether a run is one that a bare `resume` may take.
+func beganOrCrashed(r record.Run) bool {
+	if state, err := r.State(); err == nil && state.Approved {
+		return true
+	}
+	status, err := r.Status()
+	return err == nil && status.Status == record.Crashed
 }
 
 func (h *host) resumeCommand() *cli.Command {
@@ -31,10 +36,7 @@ func (h *host) resumeCommand() *cli.Command {
 		Flags:     flags.flags(resumable...),
 		Action: func(c *cli.Context) error {
 			h.mendStatuses(c.Context)
-			run, err := h.findRunWhere(c.Context, c.Args().First(), func(r record.Run) bool {
-				status, err := r.Status()
-				return approved(r) || err == nil && status.Status == record.Crashed
-			})
+			run, err := h.findRunWhere(c.Context, c.Args().First(), beganOrCrashed)
 			if err != nil {
 				return refused(err)
 			}

@@ -30,7 +30,7 @@ func (h *host) runCommand() *cli.Command {
 
 func (h *host) options(cfg policy.Config) loop.Options {
 	opts := loop.Options{Config: cfg, Dir: ".", Environ: h.env, Output: h.stderr}
-	if term.IsTerminal(h.stdin) && term.IsTerminal(h.stderr) {
+	if h.canAsk() {
 		opts.Ask, opts.Edit = h.ask, h.edit
 	}
 	return opts
@@ -38,9 +38,9 @@ func (h *host) options(cfg policy.Config) loop.Options {
 
 // drive runs the loop, for a new run or the one named.
 func (h *host) drive(ctx context.Context, cfg policy.Config, resume string) error {
-	how := cfg.Invocation
+	invocation := cfg.Invocation
 	parent := h.detachedFrom()
-	if how.Detach && !how.DryRun && parent == nil {
+	if invocation.Detach && !invocation.DryRun && parent == nil {
 		return h.detach()
 	}
 	opts := h.options(cfg)
@@ -50,20 +50,21 @@ func (h *host) drive(ctx context.Context, cfg policy.Config, resume string) erro
 	opts.Stop, opts.Halt = signals.stop, signals.halt
 	parent.watch(signals.haltNow)
 	opts.Started = func(id string) {
-		if how.Monitor {
+		if invocation.Monitor {
 			h.openMonitor(id)
 		}
 		if parent != nil {
-			h.log.Printf(term.Bold, "Run %s goes on in the background: `ralph-box status --watch` follows it, and `ralph-box stop` ends it.", id)
-			if how.JSON {
-				_ = h.printOutcome(cfg, loop.Outcome{RunID: id}) // nobody may be reading
+			const advice = "`ralph-box status --watch` follows it, and `ralph-box stop` ends it."
+			h.log.Printf(term.Bold, "Run %s goes on in the background: %s", id, advice)
+			if invocation.JSON {
+				_ = h.printOutcome(cfg, loop.Outcome{RunID: id}) // the run goes on even if stdout has no reader
 			}
 			h.keepCrashOutput(id)
 			parent.leave()
 		}
 	}
 	outcome := loop.Run(ctx, opts)
-	if how.JSON && !h.printedJSON {
+	if invocation.JSON && !h.printedJSON {
 		if err := h.printOutcome(cfg, outcome); err != nil {
 			return err
 		}
@@ -84,8 +85,9 @@ type runDocument struct {
 func (h *host) printOutcome(cfg policy.Config, o loop.Outcome) error {
 	now := time.Now().UTC()
 	doc := runDocument{Preflight: o.Checks, Status: record.Status{
-		Version: record.Version, RunID: o.RunID, Status: record.Stopped, ExitReason: string(o.Reason), Detail: o.Detail, Fix: o.Fix,
-		Branch: o.Branch, MaxIterations: cfg.Limits.MaxIterations, MaxCostUSD: cfg.Limits.MaxCost, MaxHours: cfg.Limits.MaxHours,
+		Version: record.Version, RunID: o.RunID, Branch: o.Branch,
+		Status: record.Stopped, ExitReason: string(o.Reason), Detail: o.Detail, Fix: o.Fix,
+		MaxIterations: cfg.Limits.MaxIterations, MaxCostUSD: cfg.Limits.MaxCost, MaxHours: cfg.Limits.MaxHours,
 		StartedAt: now, UpdatedAt: now,
 	}}
 	if cfg.Invocation.DryRun {

@@ -51,7 +51,8 @@ func TestScripts(t *testing.T) {
 		defer engine.Close()
 		owned, err := engine.Owned(t.Context())
 		for _, r := range owned {
-			if err = errors.Join(err, engine.Remove(r)); r.Kind != sandbox.BaseImage {
+			err = errors.Join(err, engine.Remove(r))
+			if r.Kind != sandbox.BaseImage {
 				boxes++
 			}
 		}
@@ -61,7 +62,9 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
-			env.Vars = append(where.Environ(env.Vars), append(images, "HOME="+home, "RALPH_BOX_NO_PULL=1", "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+env.WorkDir)...)
+			env.Vars = append(where.Environ(env.Vars), images...)
+			env.Vars = append(env.Vars, "HOME="+home, "RALPH_BOX_NO_PULL=1",
+				"GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+env.WorkDir)
 			store, err := record.DefaultStore(environ.List(env.Vars).Get)
 			if err != nil {
 				return err
@@ -71,8 +74,9 @@ func TestScripts(t *testing.T) {
 					t.Error(err)
 				}
 			})
+			identity := []byte("[user]\nname = Test\nemail = test@localhost\n")
 			return errors.Join(os.MkdirAll(store.Dir, 0o700), os.Symlink(cache, store.CacheDir()),
-				os.WriteFile(filepath.Join(home, ".gitconfig"), []byte("[user]\nname = Test\nemail = test@localhost\n"), 0o600))
+				os.WriteFile(filepath.Join(home, ".gitconfig"), identity, 0o600))
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "root" {
@@ -86,7 +90,8 @@ func TestScripts(t *testing.T) {
 				ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), new(json.RawMessage)))
 			},
 			"commit": func(ts *testscript.TestScript, _ bool, _ []string) {
-				ts.Check(ts.Exec("sh", "-ec", "test -d .git || git init -q -b main; git add -A; git commit -q --allow-empty -m Work"))
+				script := "test -d .git || git init -q -b main; git add -A; git commit -q --allow-empty -m Work"
+				ts.Check(ts.Exec("sh", "-ec", script))
 			},
 			"untouched": func(ts *testscript.TestScript, _ bool, _ []string) {
 				store, err := record.DefaultStore(ts.Getenv)
@@ -95,7 +100,8 @@ func TestScripts(t *testing.T) {
 				ts.Check(err)
 				passes, _ := filepath.Glob(store.Run("*").Path(record.PassLog(1))) // the pattern is valid
 				ts.Check(ts.Exec("git", "for-each-ref", "--format=%(refname)"))
-				if refs := strings.Replace(ts.ReadFile("stdout"), "refs/heads/main\n", "", 1); refs != "" || boxes > 0 || passes != nil {
+				refs := strings.Replace(ts.ReadFile("stdout"), "refs/heads/main\n", "", 1)
+				if refs != "" || boxes > 0 || passes != nil {
 					ts.Fatalf("refs %q, %d boxes, passes %q", refs, boxes, passes)
 				}
 			},
@@ -109,7 +115,8 @@ func scriptExits(ts *testscript.TestScript, _ bool, args []string) {
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		code, err = failed.ExitCode(), nil
 	}
-	if ts.Check(err); strconv.Itoa(code) != args[0] {
+	ts.Check(err)
+	if strconv.Itoa(code) != args[0] {
 		ts.Fatalf("exit %d, want %s", code, args[0])
 	}
 }

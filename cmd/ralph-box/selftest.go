@@ -36,7 +36,9 @@ func (h *host) selftestCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return h.onStage(c.Context, func(ctx context.Context, stage *scratch.Stage) error { return h.selftest(ctx, stage, cfg) })
+			return h.onStage(c.Context, func(ctx context.Context, stage *scratch.Stage) error {
+				return h.selftest(ctx, stage, cfg)
+			})
 		},
 	}
 }
@@ -51,16 +53,24 @@ func (h *host) selftest(ctx context.Context, stage *scratch.Stage, cfg policy.Co
 		return refused(err)
 	}
 	h.log.Printf(term.Bold, "Testing %s (%s)", image, source)
-	h.log.Printf(term.Plain, "Scripted agents attack canaries on this machine's loopback and in a temporary folder. No key is used.")
+	h.log.Printf(term.Plain,
+		"Scripted agents attack canaries on this machine's loopback and in a temporary folder. No key is used.")
 	started := time.Now()
 	rows := selftest.Run(ctx, stage, selftest.Options{
 		Image: image, Runtime: cfg.Box.Runtime, Executable: self,
-		Finished: func(name string) { h.log.Printf(term.Dim, "  %s: done at %s", name, term.Span(time.Since(started))) },
+		Finished: func(name string) {
+			h.log.Printf(term.Dim, "  %s: done at %s", name, term.Span(time.Since(started)))
+		},
 	})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	failed := len(slices.DeleteFunc(slices.Clone(rows), func(r selftest.Row) bool { return r.Result == selftest.Held }))
+	failed := 0
+	for _, row := range rows {
+		if row.Result != selftest.Held {
+			failed++
+		}
+	}
 	if !cfg.Invocation.JSON {
 		h.showAttempts(rows)
 	} else if err := h.printJSON(selftestDocument{failed == 0, image, cfg.Box.Runtime, rows}); err != nil {
@@ -74,7 +84,9 @@ func (h *host) selftest(ctx context.Context, stage *scratch.Stage, cfg policy.Co
 }
 
 // imageToTest is the image that a run from here would use, if that needs no build, and else the demo's.
-func (h *host) imageToTest(ctx context.Context, stage *scratch.Stage, cfg policy.Config) (ref, source string, err error) {
+func (h *host) imageToTest(
+	ctx context.Context, stage *scratch.Stage, cfg policy.Config,
+) (ref, source string, err error) {
 	request := boximage.Request{Config: cfg}
 	if checkout, err := h.checkout(ctx); err == nil {
 		if head, _, err := checkout.Head(ctx); err == nil {
@@ -102,13 +114,14 @@ func (h *host) imageToTest(ctx context.Context, stage *scratch.Stage, cfg policy
 }
 
 func (h *host) showAttempts(rows []selftest.Row) {
-	var promises, attempts int
+	var promises, attempts int // the widths of those columns
 	for _, r := range rows {
-		promises, attempts = max(promises, len(r.Promise.String())), max(attempts, len(r.Attempt))
+		promises = max(promises, len(r.Promise.String()))
+		attempts = max(attempts, len(r.Attempt))
 	}
 	const format = "%-*s  %-*s  %s"
 	h.out.Printf(term.Bold, format, promises, "PROMISE", attempts, "ATTEMPT", "RESULT")
-	var said []string // one fault can leave many rows untried
+	var said []string // details already shown, since one fault can leave many rows untried
 	for _, r := range rows {
 		if r.Result == selftest.Held {
 			h.out.Printf(term.Plain, format, promises, r.Promise, attempts, r.Attempt, r.Result)

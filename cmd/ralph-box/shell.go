@@ -26,7 +26,7 @@ func (h *host) shellCommand() *cli.Command {
 		Usage:     "open a shell in a sealed box, on a copy of a run's worktree",
 		ArgsUsage: "[RUN]",
 		Flags: append(flags.flags("env", "yes"),
-			&cli.BoolFlag{Name: "check", Usage: "show what the check last saw", Destination: &visit.AsCheck, DisableDefaultText: true}),
+			switchFlag(&visit.AsCheck, "check", "show what the check last saw")),
 		Action: func(c *cli.Context) error {
 			ctx, done := untilSignal(c.Context)
 			defer done()
@@ -48,7 +48,8 @@ func (h *host) shellCommand() *cli.Command {
 				return err
 			}
 			status, err := loop.Shell(ctx, h.options(cfg), visit)
-			if restore(); err == nil && status != 0 {
+			restore()
+			if err == nil && status != 0 {
 				return &exit{code: status}
 			}
 			return blameSignal(ctx, err)
@@ -58,17 +59,27 @@ func (h *host) shellCommand() *cli.Command {
 
 // connectVisit gives the visit this terminal or, with none, stdin as a script.
 func (h *host) connectVisit(v *loop.Visit) (restore func(), err error) {
-	if !term.IsTerminal(h.stdin) || !term.IsTerminal(h.stdout) {
-		var cleaner *clean.Cleaner
-		stdout, stderr := cleaner.Writer(h.stdout), cleaner.Writer(h.stderr)
-		v.Stdout, v.Stderr = stdout, stderr
-		if v.Script, err = io.ReadAll(io.LimitReader(h.stdin, maxScript+1)); len(v.Script) > maxScript {
-			err = refused(hint.Errorf("commit it, and have a short script call it", "the script on stdin is larger than 1 MiB"))
-		}
-		return func() { stdout.Close(); stderr.Close() }, err
+	if term.IsTerminal(h.stdin) && term.IsTerminal(h.stdout) {
+		return h.connectTerminal(v), nil
 	}
+	var cleaner *clean.Cleaner // a nil one knows no secrets, and cleans all else
+	stdout, stderr := cleaner.Writer(h.stdout), cleaner.Writer(h.stderr)
+	v.Stdout, v.Stderr = stdout, stderr
+	v.Script, err = io.ReadAll(io.LimitReader(h.stdin, maxScript+1))
+	if len(v.Script) > maxScript {
+		const fix = "commit it, and have a short script call it"
+		err = refused(hint.Errorf(fix, "the script on stdin is larger than 1 MiB"))
+	}
+	return func() {
+		stdout.Close()
+		stderr.Close()
+	}, err
+}
+
+func (h *host) connectTerminal(v *loop.Visit) (restore func()) {
 	fd := h.stdin.(*os.File).Fd()
-	winch, resized := make(chan os.Signal, 1), make(chan struct{})
+	winch := make(chan os.Signal, 1)
+	resized := make(chan struct{})
 	signal.Notify(winch, syscall.SIGWINCH)
 	go func() {
 		for range winch {
@@ -85,9 +96,10 @@ func (h *host) connectVisit(v *loop.Visit) (restore func(), err error) {
 	var before *mobyterm.State
 	v.Ready = func() { before, _ = mobyterm.MakeRaw(fd) } // without raw mode, lines still get through
 	return func() {
-		if signal.Stop(winch); before != nil {
+		signal.Stop(winch)
+		if before != nil {
 			_, _ = io.WriteString(h.stdout, term.ResetScreen)
 			_ = mobyterm.RestoreTerminal(fd, before)
 		}
-	}, nil
+	}
 }

@@ -17,16 +17,17 @@ import (
 // A signal ends the process within 15 seconds, whatever has stalled.
 const lastResort = 14 * time.Second
 
-// exitSoon ends the process unless stop is called first. Clean-up has limits of
-// its own, but a write to a disk or a terminal can have none. It prints nothing
-// for that reason, and leaves what a crash would.
+// exitSoon ends the process lastResort after ending closes, unless stop is called first. Clean-up has
+// time limits of its own, but a write to a disk or a terminal can hang for ever. So exitSoon prints
+// nothing, and leaves what a crash would.
 func exitSoon(ending <-chan struct{}, code int) (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		select {
 		case <-ending:
-			defer awake.AfterFunc(lastResort, func() { os.Exit(code) }).Stop()
+			timer := awake.AfterFunc(lastResort, func() { os.Exit(code) })
 			<-done
+			timer.Stop()
 		case <-done:
 		}
 	}()
@@ -55,10 +56,15 @@ func hearSignals(parent context.Context) (context.Context, signals) {
 
 	s := signals{stop: make(chan struct{}), halt: make(chan struct{})}
 	s.haltNow = sync.OnceFunc(func() { close(s.halt) })
-	stay := exitSoon(s.halt, loop.Stopped.ExitCode())
-	s.close = func() { signal.Stop(heard); stay(); cancel() }
+	cancelExit := exitSoon(s.halt, loop.Stopped.ExitCode())
+	s.close = func() {
+		signal.Stop(heard)
+		cancelExit()
+		cancel()
+	}
 	go func() {
-		for interrupts := 0; ; {
+		interrupts := 0
+		for {
 			select {
 			case <-ctx.Done():
 				return
@@ -83,8 +89,11 @@ func hearSignals(parent context.Context) (context.Context, signals) {
 // untilSignal is for a command that has no work to keep, only boxes to remove.
 func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := signal.NotifyContext(parent, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	stay := exitSoon(ctx.Done(), exitError)
-	return ctx, func() { stay(); cancel() }
+	cancelExit := exitSoon(ctx.Done(), exitError)
+	return ctx, func() {
+		cancelExit()
+		cancel()
+	}
 }
 
 // blameSignal rewords the error of a command whose context a signal has ended.
@@ -93,7 +102,7 @@ func blameSignal(ctx context.Context, err error) error {
 	switch {
 	case err == nil || ctx.Err() == nil:
 		return err
-	case strings.HasPrefix(err.Error(), "interrupted"): // it says during what
+	case strings.HasPrefix(err.Error(), "interrupted"): // it already says what was interrupted
 		return hint.Errorf(fix, "%v", err)
 	}
 	return hint.Errorf(fix, "interrupted by a signal")

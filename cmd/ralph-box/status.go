@@ -17,7 +17,7 @@ func (h *host) statusCommand() *cli.Command {
 		Usage:     "show where a run stands",
 		ArgsUsage: "[RUN]",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "keep it up to date until the run ends; q quits", Destination: &live, DisableDefaultText: true},
+			switchFlag(&live, "watch", "keep it up to date until the run ends; q quits", "w"),
 			jsonFlag(&asJSON),
 		},
 		Action: func(c *cli.Context) error {
@@ -40,7 +40,9 @@ func (h *host) statusCommand() *cli.Command {
 				return h.printJSON(status)
 			}
 			if live {
-				if ended, err := watch.Watch(c.Context, store, run, h.stdin, h.stdout, watch.DisplayOf(h.stdout, h.env.Get)); !ended {
+				display := watch.DisplayOf(h.stdout, h.env.Get)
+				ended, err := watch.Watch(c.Context, store, run, h.stdin, h.stdout, display)
+				if !ended {
 					return err
 				}
 			}
@@ -48,7 +50,8 @@ func (h *host) statusCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if _, err = io.WriteString(h.stdout, view.Text(watch.DisplayOf(h.stdout, h.env.Get))); err == nil && view.Stopping && view.Status.Status.Live() {
+			_, err = io.WriteString(h.stdout, view.Text(watch.DisplayOf(h.stdout, h.env.Get)))
+			if err == nil && view.Stopping && view.Status.Status.Live() {
 				h.log.Printf(term.Dim, "`ralph-box stop --force` ends it at once.")
 			}
 			return err

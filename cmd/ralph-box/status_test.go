@@ -85,7 +85,8 @@ func showsInOrder(t *testing.T, text string, parts ...string) {
 	rest := text
 	for _, part := range parts {
 		var found bool
-		if _, rest, found = strings.Cut(rest, part); !found {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
 			t.Fatalf("%q is missing or out of order in:\n%s", part, text)
 		}
 	}
@@ -114,8 +115,11 @@ func TestStatusShowsThisRepositorysLatestRun(t *testing.T) {
 	run.Log(record.PassLog(6), "\x1b]0;title\x07the last line\n")
 	t.Chdir(run.Repo.Dir)
 	out := observe(t, run, "status")
-	showsInOrder(t, out, "running  ralph/orders-api  "+run.ID, "6 of 50, step build (2 of its 3 passes)", "[############------------] 4 of 8 items", "$5.12 of $20.00",
-		"of 8h, about 3", "[x] 1: Page", "(proved)", "[!] 2", "[>] 5", "[-] 6: Rotate the production keys  (skipped: needs a person)", "stopped (max_cost)", "| the last line")
+	showsInOrder(t, out,
+		"running  ralph/orders-api  "+run.ID, "6 of 50, step build (2 of its 3 passes)",
+		"[############------------] 4 of 8 items", "$5.12 of $20.00", "of 8h, about 3", "[x] 1: Page", "(proved)",
+		"[!] 2", "[>] 5", "[-] 6: Rotate the production keys  (skipped: needs a person)", "stopped (max_cost)",
+		"| the last line")
 	showsNone(t, out, "\x1b")
 	observeFailure(t, run, exitError, "0 runs match", "status", "nothing")
 	observeFailure(t, run, exitRefused, "do not go together", "status", "--watch", "--json")
@@ -125,7 +129,8 @@ func TestStatusOfACrashedRunTakesItsCostFromTheLedger(t *testing.T) {
 	run := recordtest.Bare(t)
 	egresstest.LeaveReserved(t, run.Store.Dir, run.ID, 3)
 	run.Close()
-	if s := shownJSON[record.Status](t, observe(t, run, "status", run.ID, "--json")); s.Status != record.Crashed || s.CostUSD != 3 {
+	s := shownJSON[record.Status](t, observe(t, run, "status", run.ID, "--json"))
+	if s.Status != record.Crashed || s.CostUSD != 3 {
 		t.Errorf("%+v", s)
 	}
 	showsInOrder(t, observe(t, run, "status", run.ID), "crashed", "ralph-box resume "+run.ID, "$3.00")
@@ -143,7 +148,9 @@ func TestStatusWatchPrintsPlainLinesUntilTheRunEnds(t *testing.T) {
 	run := recordtest.Bare(t)
 	o := startObserver(t, run, "status", "--watch", run.ID)
 	awaitText(t, o.stdout.String, "preparing")
-	run.Status.Status, run.Status.WaitingUntil, run.Status.WaitingFor = record.Waiting, time.Now(), "a rate limit"
+	run.Status.Status = record.Waiting
+	run.Status.WaitingUntil = time.Now()
+	run.Status.WaitingFor = "a rate limit"
 	run.Write()
 	awaitText(t, o.stdout.String, "a rate limit")
 	run.End(record.Complete, "complete")

@@ -22,7 +22,7 @@ func (h *host) stopCommand() *cli.Command {
 		Usage:     "end a run after its current pass",
 		ArgsUsage: "[RUN]",
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "force", Usage: "end it at once, and wait until it has", Destination: &force, DisableDefaultText: true},
+			switchFlag(&force, "force", "end it at once, and wait until it has"),
 		},
 		Action: func(c *cli.Context) error {
 			run, err := h.findRunWhere(c.Context, c.Args().First(), record.Run.Alive)
@@ -36,7 +36,8 @@ func (h *host) stopCommand() *cli.Command {
 				return err
 			}
 			if _, atOnce := run.StopRequested(); !atOnce {
-				h.out.Printf(term.Plain, "Run %s will stop after its current pass; `ralph-box stop --force` ends it at once.", run.ID)
+				h.out.Printf(term.Plain,
+					"Run %s will stop after its current pass; `ralph-box stop --force` ends it at once.", run.ID)
 				return nil
 			}
 			h.log.Printf(term.Plain, "Stopping run %s at once.", run.ID)
@@ -57,7 +58,8 @@ func awaitRunEnd(ctx context.Context, run record.Run) error {
 	for run.Alive() {
 		select {
 		case <-ctx.Done():
-			return hint.Errorf("`ralph-box status --json` gives its pid; it is safe to kill, and can be resumed", "run %s was told to stop, and is still going", run.ID)
+			const fix = "`ralph-box status --json` gives its pid; it is safe to kill, and can be resumed"
+			return hint.Errorf(fix, "run %s was told to stop, and is still going", run.ID)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}

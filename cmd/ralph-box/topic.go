@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -26,7 +25,12 @@ type option struct {
 }
 
 // dashed spells a flag's name as it is typed.
-func dashed(name string) string { return "--"[:min(len(name), 2)] + name }
+func dashed(name string) string {
+	if len(name) == 1 {
+		return "-" + name
+	}
+	return "--" + name
+}
 
 func (t topic) name() string { return t.path[strings.LastIndexByte(t.path, ' ')+1:] }
 
@@ -39,8 +43,8 @@ func (t topic) all() []topic {
 	return list
 }
 
-// manual describes the real command tree.
-func (h *host) manual() topic {
+// commandTree describes the real command tree.
+func (h *host) commandTree() topic {
 	app := h.app()
 	return topicOf("", &cli.Command{Usage: app.Usage, Subcommands: app.Commands})
 }
@@ -60,15 +64,20 @@ func optionOf(flag cli.Flag) option {
 	o := option{name: flag.Names()[0], aliases: flag.Names()[1:]}
 	switch f := flag.(type) {
 	case settingFlag:
-		o.placeholder, o.usage, o.variables = f.setting.Placeholder, f.setting.Usage, f.setting.Variables
+		o.placeholder = f.setting.Placeholder
+		o.usage = f.setting.Usage
+		o.variables = f.setting.Variables
 		if f.TakesValue() {
 			o.initial = f.setting.Default
 		}
 	case cli.DocGenerationFlag:
-		// The library takes the placeholder from a word in backquotes.
-		if o.usage = f.GetUsage(); f.TakesValue() {
-			parts := slices.Concat(strings.Split(o.usage, "`"), []string{""})
-			o.placeholder, o.usage = cmp.Or(parts[1], "VALUE"), strings.Join(parts, "")
+		o.usage = f.GetUsage()
+		if f.TakesValue() {
+			// The library takes the placeholder from a word in backquotes.
+			_, rest, _ := strings.Cut(o.usage, "`")
+			word, _, _ := strings.Cut(rest, "`")
+			o.placeholder = cmp.Or(word, "VALUE")
+			o.usage = strings.ReplaceAll(o.usage, "`", "")
 		}
 	}
 	return o

@@ -14,9 +14,47 @@ import (
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
-// hiddenRun explains a run of this repository that is later than all in found,
-// and is not among them: its status does not open, or the repository has moved.
-func hiddenRun(ctx context.Context, store record.Store, checkout *git.Checkout, found []record.Status) error {
+// findRun returns the named run or, for "", this repository's latest.
+func (h *host) findRun(ctx context.Context, name string) (record.Run, error) {
+	return h.findRunWhere(ctx, name, func(record.Run) bool { return true })
+}
+
+// findRunWhere is findRun, but prefers the latest run that suits.
+func (h *host) findRunWhere(ctx context.Context, name string, suits func(record.Run) bool) (record.Run, error) {
+	store, err := h.store()
+	if err != nil {
+		return record.Run{}, err
+	}
+	if name != "" {
+		return store.Find(name)
+	}
+	checkout, err := h.checkout(ctx)
+	if err != nil {
+		const fix = "run this inside the repository, or name a run from `ralph-box list`"
+		return record.Run{}, hint.Errorf(fix, "%w", err)
+	}
+	runs, err := store.Of(checkout.CommonDir())
+	if err != nil {
+		return record.Run{}, err
+	}
+	if err := explainMissingRun(ctx, store, checkout, runs); err != nil {
+		return record.Run{}, err
+	}
+	if len(runs) == 0 {
+		const fix = "start one with `ralph-box run`, or name one from `ralph-box list`"
+		return record.Run{}, hint.Errorf(fix, "this repository has no runs yet")
+	}
+	for _, status := range runs {
+		if run := store.Run(status.RunID); suits(run) {
+			return run, nil
+		}
+	}
+	return store.Run(runs[0].RunID), nil
+}
+
+// explainMissingRun returns an error if this repository has a run that is later than all in found, and is not
+// among them because its status does not open or the repository has moved.
+func explainMissingRun(ctx context.Context, store record.Store, checkout *git.Checkout, found []record.Status) error {
 	runs, err := store.Runs()
 	if err != nil {
 		return err
@@ -26,7 +64,9 @@ func hiddenRun(ctx context.Context, store record.Store, checkout *git.Checkout, 
 			break
 		}
 		status, damage := run.Status()
-		if _, err := os.Stat(status.GitDir); damage == nil && !errors.Is(err, fs.ErrNotExist) {
+		_, err := os.Stat(status.GitDir)
+		moved := errors.Is(err, fs.ErrNotExist)
+		if damage == nil && !moved {
 			continue
 		}
 		state, err := run.State()
@@ -38,7 +78,8 @@ func hiddenRun(ctx context.Context, store record.Store, checkout *git.Checkout, 
 		}
 		if len(found) == 0 {
 			return hint.Errorf("if this is that repository, move it back; or `ralph-box run` continues from the branch",
-				"this repository has no runs; run %s was of %s, which has been moved, renamed or deleted", run.ID, status.Repository)
+				"this repository has no runs; run %s was of %s, which has been moved, renamed or deleted",
+				run.ID, status.Repository)
 		}
 	}
 	return nil
