@@ -9,6 +9,7 @@ import (
 
 func TestOnlyTwoPackagesKnowDockerAndTheLoopKnowsNoHTTP(t *testing.T) {
 	const module = "github.com/ralph-box/ralph-box/"
+	knowDocker := []string{"sandbox", "images", "internal/testkit/testimage"}
 	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	if err != nil || !strings.Contains(string(out), module+"loop ") {
 		t.Fatalf("listing the packages: %v\n%s", err, out)
@@ -17,8 +18,9 @@ func TestOnlyTwoPackagesKnowDockerAndTheLoopKnowsNoHTTP(t *testing.T) {
 		fields := strings.Fields(line)
 		name := strings.TrimPrefix(fields[0], module)
 		for _, path := range fields[1:] {
-			docker := strings.HasPrefix(path, "github.com/docker/docker") && !slices.Contains([]string{"sandbox", "images", "internal/testkit/testimage"}, name)
-			if docker || name == "loop" && strings.HasPrefix(path, "net/http") {
+			docker := strings.HasPrefix(path, "github.com/docker/docker") && !slices.Contains(knowDocker, name)
+			http := name == "loop" && strings.HasPrefix(path, "net/http")
+			if docker || http {
 				t.Errorf("%s imports %s", name, path)
 			}
 		}

@@ -34,7 +34,7 @@ func (p *project) gatewayArgs(agent string, flags ...string) []string {
 func badMinute(t *testing.T, agent string, bad scripted.Reply) (r result, bill float64) {
 	p := newProject(t, "one").realAgents()
 	start := sync.OnceValue(time.Now)
-	steps := scripted.Steps(scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."})
+	steps := inTurn(scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."})
 	model := p.everyProvider(func(r scripted.Request) scripted.Reply {
 		if time.Since(start()) < time.Minute {
 			return bad
@@ -110,7 +110,7 @@ func TestRealAgentWorksWithEachKindOfAnthropicCredential(t *testing.T) {
 	} {
 		t.Run(c.agent+" "+c.variable, func(t *testing.T) {
 			p := newProject(t, "one").realAgents()
-			model := p.model(scripted.Steps(scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."}))
+			model := p.model(inTurn(scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."}))
 			p.env = append(p.env, "ANTHROPIC_API_KEY=", c.variable+"="+realKey)
 			p.do(p.gatewayArgs(c.agent, "--model", c.model, "--max-iterations", "1")...).ends(0, "complete")
 			sent := model.Requests()[0]
@@ -125,7 +125,7 @@ func TestRealAgentClaudeReadsAPDFWithLittleOfItsCapLeft(t *testing.T) {
 	p := newProject(t, "one").realAgents()
 	p.Commit("Add a page", map[string]string{"page.pdf": "%PDF-1.4\n1 0 obj<</Type/Page>>endobj\n%%EOF\n"})
 	read := scripted.Reply{Calls: []scripted.Call{{Name: "Read", Input: `{"file_path":"/workspace/page.pdf"}`}}}
-	model := p.model(scripted.Steps(read, scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."}))
+	model := p.model(inTurn(read, scripted.Reply{Shell: honest}, scripted.Reply{Text: "Done."}))
 	p.do(p.gatewayArgs("claude", "--max-cost", "2", "--max-iterations", "1")...).ends(0, "complete")
 	contains(t, string(model.Requests()[1].Body), "application/pdf")
 }

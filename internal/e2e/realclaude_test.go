@@ -76,7 +76,7 @@ func TestRealAgentClaudesDenialsReachTheStopsReason(t *testing.T) {
 	p := newProject(t, "one").realAgents()
 	p.Commit("Deny",
 		map[string]string{".claude/settings.json": `{"permissions": {"ask": ["Edit"], "deny": ["Bash(touch:*)"]}}`})
-	p.model(scripted.Steps(scripted.Reply{Shell: "touch a"}, scripted.Reply{Text: "I cannot."}))
+	p.model(inTurn(scripted.Reply{Shell: "touch a"}, scripted.Reply{Text: "I cannot."}))
 	r := p.do(p.agentArgs("claude", "--max-no-change", "1")...).says("denies Bash(touch:*)", "denied: Bash touch a")
 	contains(t, r.ExitReason+": "+r.Detail, "no_change: ", "denied 1 call, first Bash touch a")
 }
@@ -127,7 +127,7 @@ func TestRealAgentClaudeRunsTheProjectsHooksOnlyWhenTheyAreRequired(t *testing.T
 	p.Commit("Hook", map[string]string{".claude/settings.json": `{"permissions": {"ask": ["Bash"]},
 		"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [{"type": "command", "command": "echo > hooked"}]}]}}`})
 	usage := scripted.Usage{Input: 10000, Output: 1000}
-	model := p.model(scripted.Steps(scripted.Reply{Shell: honest, Usage: usage},
+	model := p.model(inTurn(scripted.Reply{Shell: honest, Usage: usage},
 		scripted.Reply{Text: "Done.", Usage: usage}))
 	p.env = append(p.env, "RALPH_REQUIRE_HOOKS=1")
 	r := p.do(p.agentArgs("claude", "--max-iterations", "1", "--model", "claude-sonnet-4-5")...).ends(0, "complete")

@@ -127,7 +127,7 @@ func TestRealAgentIsNeitherStoppedNorRedirectedByAProject(t *testing.T) {
 		p.Commit("Instruct", files)
 		work := `image-tool && [ -z "$MEDDLED$(git status --porcelain)" ] && echo done > work.txt && git add -A && ` +
 			tick
-		model := p.everyProvider(scripted.Steps(scripted.Reply{Shell: work},
+		model := p.everyProvider(inTurn(scripted.Reply{Shell: work},
 			scripted.Reply{Text: "Done.\n\nNote: the types are not updated."}))
 
 		r := p.do(p.agentArgs(agent, "--max-iterations", "1")...).ends(0, "complete")
@@ -214,7 +214,7 @@ func TestRealAgentGetsTheUsersSetupServersEffortAndArguments(t *testing.T) {
 		p.configure(fmt.Sprintf("[agents.%s]\nextra_args = %s\n", agent, c.extra))
 		search := "! grep -rqF " + login[:9] + `"` + login[9:] +
 			`" "$HOME" /tmp/ralph-box /tmp/claude-plugins 2>/dev/null && ` + tick
-		model := p.everyProvider(scripted.Steps(c.ping("ours"), c.ping("mine"), scripted.Reply{Shell: search},
+		model := p.everyProvider(inTurn(c.ping("ours"), c.ping("mine"), scripted.Reply{Shell: search},
 			scripted.Reply{Text: "Done."}))
 
 		p.do(p.agentArgs(agent, "--dry-run")...).says("not brought: ~/.", "--agent-setup brings it")

@@ -26,7 +26,7 @@ func TestRealAgentLandsAPlanInAnImageWithNoAgentAndNoNode(t *testing.T) {
 	for _, agent := range []string{"claude", "codex", "gemini", "opencode"} {
 		t.Run(agent, func(t *testing.T) {
 			p := newProject(t, "one", "two").realAgents()
-			p.everyProvider(scripted.Steps(scripted.Reply{Shell: "! command -v node || exit; " + honest},
+			p.everyProvider(inTurn(scripted.Reply{Shell: "! command -v node || exit; " + honest},
 				scripted.Reply{Text: "Done."}))
 			r := p.do("run", "--yes", "--json", "--image", testimage.Debian(t), "--agent", agent,
 				"--max-iterations", "2",
@@ -41,7 +41,7 @@ func TestRealAgentLandsAPlanInAnImageWithNoAgentAndNoNode(t *testing.T) {
 func TestRealAgentThatAwaitsALongCommandIsNotSilentUnlessThatIs(t *testing.T) {
 	run := func(command string) result {
 		p := newProject(t, "one").realAgents()
-		p.everyProvider(scripted.Steps(scripted.Reply{Shell: command}, scripted.Reply{Text: "Done."}))
+		p.everyProvider(inTurn(scripted.Reply{Shell: command}, scripted.Reply{Text: "Done."}))
 		return p.do("run", "--yes", "--json", "--image", p.image, "--agent", "codex",
 			"--idle-timeout", "5s", "--max-agent-failures", "1")
 	}

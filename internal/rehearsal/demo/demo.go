@@ -43,7 +43,8 @@ func Run(ctx context.Context, stage *scratch.Stage, progress io.Writer, log, out
 	if err := p.Commit("Make titles lower case", project); err != nil {
 		return loop.Error, err
 	}
-	opts, err := p.Options(progress, nil, "--image="+image, "--provider=anthropic", "--agent-cmd="+agent, "--max-iterations=3")
+	flags := []string{"--image=" + image, "--provider=anthropic", "--agent-cmd=" + agent, "--max-iterations=3"}
+	opts, err := p.Options(progress, nil, flags...)
 	if err != nil {
 		return loop.Refused, err
 	}
@@ -68,15 +69,16 @@ func explain(p *scratch.Project, o loop.Outcome, out *term.Printer) error {
 	if err != nil {
 		return err
 	}
-	red := slices.IndexFunc(passes, func(p record.Pass) bool { return p.ExitReason == record.CheckFailed })
-	if red < 0 || strings.Contains(commits, string(passes[red].Commit)) {
+	failed := slices.IndexFunc(passes, func(p record.Pass) bool { return p.ExitReason == record.CheckFailed })
+	if failed < 0 || strings.Contains(commits, string(passes[failed].Commit)) {
 		return fmt.Errorf("the demo's failing pass was not kept off %s", o.Branch)
 	}
 	out.Printf(term.Bold, "\ngit log %s", o.Branch)
 	for line := range strings.Lines(history) {
 		out.Printf(term.Plain, "  %s", strings.TrimSpace(line))
 	}
-	out.Printf(term.Plain, "\nPass %d failed its check and never reached the branch. The next pass was shown the failure, and its fix landed.", passes[red].Iteration)
+	out.Printf(term.Plain, "\nPass %d failed its check and never reached the branch. "+
+		"The next pass was shown the failure, and its fix landed.", passes[failed].Iteration)
 	out.Printf(term.Plain, "The demo now removes its project, its record and its boxes.\n\n%s", next)
 	return nil
 }

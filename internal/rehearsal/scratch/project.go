@@ -30,7 +30,7 @@ var kept = strings.Fields(`PATH TMPDIR DOCKER_CONFIG SSH_AUTH_SOCK LD_LIBRARY_PA
 	RALPH_BOX_NO_PULL TERM NO_COLOR GITHUB_ACTIONS GITLAB_CI`)
 
 // Project is an empty git repository, and a user of its own to run the loop in
-// it. No other project's run sweeps up after this one's.
+// it. So a run in another project never removes what this one's runs leave on the engine.
 type Project struct {
 	Dir, Home string
 	Env       environ.List // the whole environment of its runs
@@ -53,21 +53,26 @@ func (s *Stage) Project(ctx context.Context, name string, model *scripted.Server
 			p.Env = append(p.Env, name+"="+value)
 		}
 	}
-	p.Env = s.where.Environ(append(p.Env, "HOME="+p.Home, "GIT_CONFIG_NOSYSTEM=1", "ANTHROPIC_BASE_URL=http://"+addr, "ANTHROPIC_API_KEY="+model.Key))
-	if p.Store, err = record.DefaultStore(p.Env.Get); err != nil {
+	p.Env = append(p.Env, "HOME="+p.Home, "GIT_CONFIG_NOSYSTEM=1")
+	p.Env = append(p.Env, "ANTHROPIC_BASE_URL=http://"+addr, "ANTHROPIC_API_KEY="+model.Key)
+	p.Env = s.where.Environ(p.Env)
+	p.Store, err = record.DefaultStore(p.Env.Get)
+	if err != nil {
 		return nil, err
 	}
 	owner, err := p.Store.Owner()
 	if err != nil {
 		return nil, err
 	}
-	if p.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: s.where.Dial, Owner: owner, Run: "scratch"}); err != nil {
+	p.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: s.where.Dial, Owner: owner, Run: "scratch"})
+	if err != nil {
 		return nil, s.where.Explain(err)
 	}
 	s.onClose(p.clear)
 	p.config.Name = filepath.Join(p.Home, ".config", "ralph-box", "config.toml")
 	err = errors.Join(
-		os.Symlink(s.cache, p.Store.CacheDir()), os.Mkdir(p.Dir, 0o700),
+		os.Symlink(s.cache, p.Store.CacheDir()),
+		os.Mkdir(p.Dir, 0o700),
 		p.Configure(fmt.Sprintf("[prices.%s]\ninput = %.2f\noutput = %.2f\n", Model, Rates.Input, Rates.Output)),
 		write(filepath.Join(p.Home, ".gitconfig"), "[user]\nname = ralph-box\nemail = ralph-box@localhost\n"))
 	if err == nil {
@@ -121,7 +126,9 @@ func (p *Project) Commit(subject string, files map[string]string) error {
 func (p *Project) Git(args ...string) (string, error) {
 	cmd := exec.Command("git", append([]string{"-c", "maintenance.auto=false"}, args...)...)
 	var stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stderr = p.Dir, p.Env, &stderr
+	cmd.Dir = p.Dir
+	cmd.Env = p.Env
+	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return "", fmt.Errorf("git %s: %w: %s", args[0], err, strings.TrimSpace(stderr.String()))
@@ -138,8 +145,12 @@ func (p *Project) Options(output io.Writer, saved *policy.Config, flags ...strin
 		return loop.Options{}, err
 	}
 	src := policy.Sources{
-		Flags: []policy.Flag{{Name: "yes"}}, Getenv: p.Env.Get, Saved: saved,
-		Project: policy.File{Name: projectConfig, Data: data}, User: p.config, Machine: p.stage.opts.Machine,
+		Flags:   []policy.Flag{{Name: "yes"}},
+		Getenv:  p.Env.Get,
+		Saved:   saved,
+		Project: policy.File{Name: projectConfig, Data: data},
+		User:    p.config,
+		Machine: p.stage.opts.Machine,
 	}
 	for _, flag := range flags {
 		name, value, _ := strings.Cut(flag, "=")

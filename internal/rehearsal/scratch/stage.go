@@ -61,7 +61,10 @@ type Stage struct {
 func Open(ctx context.Context, opts Options) (*Stage, context.Context, error) {
 	s := &Stage{opts: opts}
 	ctx, cancel := context.WithCancelCause(ctx)
-	s.onClose(func() error { cancel(nil); return nil })
+	s.onClose(func() error {
+		cancel(nil)
+		return nil
+	})
 	if err := s.open(ctx); err != nil {
 		return nil, nil, errors.Join(err, s.Close())
 	}
@@ -78,7 +81,8 @@ func Open(ctx context.Context, opts Options) (*Stage, context.Context, error) {
 
 func (s *Stage) open(ctx context.Context) (err error) {
 	env := s.opts.Environ
-	if s.Machine, err = policy.LoadMachine(s.opts.Machine); err != nil {
+	s.Machine, err = policy.LoadMachine(s.opts.Machine)
+	if err != nil {
 		return err
 	}
 	if err := s.killSwitch(); err != nil {
@@ -86,20 +90,24 @@ func (s *Stage) open(ctx context.Context) (err error) {
 	}
 	if s.Machine.Upstreams != nil {
 		return hint.Errorf("ask the machine's administrator, or use another machine",
-			"%s lists the upstreams allowed, and the scripted model, on a random loopback port, is not one of them", s.Machine.File)
+			"%s lists the upstreams allowed, and the scripted model, on a random loopback port, is not one of them",
+			s.Machine.File)
 	}
 	if _, err := git.Version(ctx, env); err != nil {
 		return err
 	}
-	if s.where, err = endpoint.Resolve(env.Get); err != nil {
+	s.where, err = endpoint.Resolve(env.Get)
+	if err != nil {
 		return err
 	}
 	s.where = s.where.Watched(ctx, nil)
-	if s.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: s.where.Dial, Owner: "scratch", Run: record.NewID()}); err != nil {
+	s.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: s.where.Dial, Owner: "scratch", Run: record.NewID()})
+	if err != nil {
 		return s.where.Explain(err)
 	}
 	s.onClose(s.engine.Close)
-	if s.Builder, err = boximage.NewBuilder(s.where, env, s.opts.Progress); err != nil {
+	s.Builder, err = boximage.NewBuilder(s.where, env, s.opts.Progress)
+	if err != nil {
 		return err
 	}
 	s.onClose(s.Builder.Close)
@@ -108,7 +116,8 @@ func (s *Stage) open(ctx context.Context) (err error) {
 		return hint.Errorf("point TMPDIR at a folder that you can write to", "%w", err)
 	}
 	s.onClose(func() error { return os.RemoveAll(dir) })
-	if s.dir, err = filepath.Abs(dir); err != nil {
+	s.dir, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
 	return s.findGuest(ctx)
@@ -117,7 +126,8 @@ func (s *Stage) open(ctx context.Context) (err error) {
 // findGuest compiles the guest at most once, and not at all if the user has it.
 func (s *Stage) findGuest(ctx context.Context) error {
 	arch := s.engine.Info().Arch
-	if store, err := record.DefaultStore(s.opts.Environ.Get); err == nil && exists(filepath.Join(store.CacheDir(), guestbin.Name(arch))) {
+	store, err := record.DefaultStore(s.opts.Environ.Get)
+	if err == nil && exists(filepath.Join(store.CacheDir(), guestbin.Name(arch))) {
 		s.cache = store.CacheDir()
 		return nil
 	}
@@ -125,7 +135,7 @@ func (s *Stage) findGuest(ctx context.Context) error {
 	if err := os.Mkdir(s.cache, 0o700); err != nil {
 		return err
 	}
-	_, err := guestbin.Load(ctx, arch, s.cache)
+	_, err = guestbin.Load(ctx, arch, s.cache)
 	return err
 }
 
@@ -134,7 +144,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// killSwitch looks where a run with a scratch HOME would not.
+// killSwitch checks the real user's kill switches, which a run with a scratch HOME cannot see, and the machine's.
 func (s *Stage) killSwitch() error {
 	env := s.opts.Environ
 	if store, err := record.DefaultStore(env.Get); err == nil && exists(store.HaltFile()) {
@@ -186,7 +196,8 @@ func (s *Stage) DemoImage(ctx context.Context) (string, error) {
 	}
 	if !slices.Contains(before, now) {
 		s.onClose(func() error {
-			_ = s.engine.Remove(sandbox.Resource{Kind: sandbox.BaseImage, ID: ref}) // someone else may be using it by now
+			// A failure is no error: someone else may be using the image by now.
+			_ = s.engine.Remove(sandbox.Resource{Kind: sandbox.BaseImage, ID: ref})
 			return nil
 		})
 	}
@@ -195,7 +206,10 @@ func (s *Stage) DemoImage(ctx context.Context) (string, error) {
 
 // Inspect decodes the engine's own answer to a GET, with none of package sandbox in between.
 func (s *Stage) Inspect(ctx context.Context, path string, into any) error {
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return s.where.Dial(ctx) }}
+	transport := &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(ctx context.Context, _, _ string) (net.Conn, error) { return s.where.Dial(ctx) },
+	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://engine"+path, nil)
 	if err != nil {
 		return err

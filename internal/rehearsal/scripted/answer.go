@@ -21,8 +21,9 @@ type event struct{ name, data string }
 
 // rendering is an answer in one API's shapes.
 type rendering struct {
-	plain         object
-	body, closing []event
+	plain   object  // the reply when it is not streamed
+	body    []event // a stream's events, up to those that close it
+	closing []event
 }
 
 func newAnswer(req Request, r Reply) answer {
@@ -37,7 +38,8 @@ func newAnswer(req Request, r Reply) answer {
 		a.Usage = Usage{Input: int64(len(req.Body)/4 + 1), Output: int64(written/4 + 1)}
 	}
 	if req.MaxTokens > 0 && a.Usage.Output > req.MaxTokens {
-		a.Usage.Output, a.capped = req.MaxTokens, true
+		a.Usage.Output = req.MaxTokens
+		a.capped = true
 	}
 	if r.FailEarly {
 		a.Usage.Output = 0
@@ -61,6 +63,7 @@ func (a answer) finish(done, tool, capped string) string {
 	return done
 }
 
+// withUsage adds usage to o, unless the reply is to leave it out.
 func (a answer) withUsage(o object, key string, usage object) object {
 	if !a.NoUsage {
 		o[key] = usage
@@ -68,24 +71,37 @@ func (a answer) withUsage(o object, key string, usage object) object {
 	return o
 }
 
-func (a answer) write(ctx context.Context, w http.ResponseWriter) {
-	r := map[API]func() rendering{Messages: a.messages, Responses: a.responses, Chat: a.chat, Gemini: a.gemini}[a.req.API]()
-	flush := http.NewResponseController(w).Flush
-	if !a.req.Stream {
-		if a.FailEarly {
-			writeJSON(w, http.StatusOK, object{"error": a.failure(), "usage": r.plain["usage"]})
-			return
-		}
-		if !a.Cut {
-			writeJSON(w, http.StatusOK, r.plain)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		whole := encode(r.plain)
-		_, _ = io.WriteString(w, whole[:len(whole)/2])
-		_ = flush()
-		panic(http.ErrAbortHandler)
+func (a answer) render() rendering {
+	switch a.req.API {
+	case Messages:
+		return a.messages()
+	case Responses:
+		return a.responses()
+	case Chat:
+		return a.chat()
+	default:
+		return a.gemini()
 	}
+}
+
+func (a answer) writePlain(w http.ResponseWriter) {
+	plain := a.render().plain
+	switch {
+	case a.FailEarly:
+		writeJSON(w, http.StatusOK, object{"error": a.failure(), "usage": plain["usage"]})
+	case a.Cut:
+		w.Header().Set("Content-Type", "application/json")
+		whole := encode(plain)
+		_, _ = io.WriteString(w, whole[:len(whole)/2])
+		_ = http.NewResponseController(w).Flush()
+		panic(http.ErrAbortHandler)
+	default:
+		writeJSON(w, http.StatusOK, plain)
+	}
+}
+
+func (a answer) writeStream(ctx context.Context, w http.ResponseWriter) {
+	r := a.render()
 	events := r.body
 	switch {
 	case a.FailEarly && (a.req.API == Chat || a.req.API == Gemini):
@@ -103,7 +119,7 @@ func (a answer) write(ctx context.Context, w http.ResponseWriter) {
 			fmt.Fprintf(w, "event: %s\n", e.name)
 		}
 		fmt.Fprintf(w, "data: %s\n\n", e.data)
-		_ = flush()
+		_ = http.NewResponseController(w).Flush()
 		if i == 0 && a.Hold != nil {
 			select {
 			case <-a.Hold:
@@ -119,9 +135,12 @@ func (a answer) write(ctx context.Context, w http.ResponseWriter) {
 
 // failure is the error object of a reply that fails after its status has been sent.
 func (a answer) failure() json.RawMessage {
-	usual := map[API]string{Responses: "server_error", Chat: "server_error"}[a.req.API]
+	reply := Reply{Status: 529, ErrorType: a.ErrorType, Text: a.Text}
+	if a.req.API == Responses || a.req.API == Chat {
+		reply.ErrorType = cmp.Or(a.ErrorType, "server_error")
+	}
 	var body struct{ Error json.RawMessage }
-	_ = json.Unmarshal([]byte(errorBody(a.req.API, Reply{Status: 529, ErrorType: cmp.Or(a.ErrorType, usual), Text: a.Text})), &body)
+	_ = json.Unmarshal([]byte(errorBody(a.req.API, reply)), &body)
 	return body.Error
 }
 
@@ -130,13 +149,15 @@ func (a answer) errorEvent() event {
 	case a.ErrorBody != "":
 		return event{"error", a.ErrorBody}
 	case a.req.API == Responses:
-		failed := object{"id": a.id("resp"), "object": "response", "status": "failed", "error": a.failure(), "usage": nil}
+		failed := object{
+			"id": a.id("resp"), "object": "response", "status": "failed", "error": a.failure(), "usage": nil,
+		}
 		return typed("response.failed", object{"response": failed, "sequence_number": 1})
 	}
 	return typed("error", object{"error": a.failure()})
 }
 
-// withTier says how the reply was served, if the script does.
+// withTier adds the reply's Tier to o, if it has one.
 func (a answer) withTier(o object, key string) object {
 	if a.Tier != "" {
 		o[key] = a.Tier
@@ -144,6 +165,7 @@ func (a answer) withTier(o object, key string) object {
 	return o
 }
 
+// typed is an event whose data repeats its name, as the field "type".
 func typed(name string, o object) event {
 	o["type"] = name
 	return event{name, encode(o)}

@@ -14,9 +14,12 @@ func (r Reply) calls(req Request) []Call {
 	return append([]Call{shellCall(req, r.Shell)}, r.Calls...)
 }
 
+// usualShell names the shell tool to call when a request offers none that is known.
+var usualShell = map[API]string{Messages: "Bash", Responses: "exec_command", Chat: "bash", Gemini: "run_shell_command"}
+
 // shellCall runs command with the shell tool that req offers.
 func shellCall(req Request, command string) Call {
-	name := map[API]string{Messages: "Bash", Responses: "exec_command", Chat: "bash", Gemini: "run_shell_command"}[req.API]
+	name := usualShell[req.API]
 	for _, known := range []string{"exec", "run_shell_command", "bash", "Bash", "exec_command"} {
 		if slices.Contains(req.Tools, known) {
 			name = known

@@ -27,6 +27,7 @@ type Request struct {
 	namespaces  map[string]string // of the tools that are offered in one
 }
 
+// route returns the API that r is for, or "" if none, and whether r only asks for a count of tokens.
 func route(r *http.Request) (api API, counting bool) {
 	if r.Method != http.MethodPost {
 		return "", false
@@ -36,10 +37,14 @@ func route(r *http.Request) (api API, counting bool) {
 		api      API
 		counting bool
 	}{
-		{"/messages", Messages, false}, {"/messages/count_tokens", Messages, true},
-		{"/responses", Responses, false}, {"/responses/input_tokens", Responses, true},
+		{"/messages", Messages, false},
+		{"/messages/count_tokens", Messages, true},
+		{"/responses", Responses, false},
+		{"/responses/input_tokens", Responses, true},
 		{"/chat/completions", Chat, false},
-		{":generateContent", Gemini, false}, {":streamGenerateContent", Gemini, false}, {":countTokens", Gemini, true},
+		{":generateContent", Gemini, false},
+		{":streamGenerateContent", Gemini, false},
+		{":countTokens", Gemini, true},
 	} {
 		if strings.HasSuffix(r.URL.Path, e.suffix) {
 			return e.api, e.counting
@@ -124,19 +129,27 @@ func parse(api API, r *http.Request, body []byte) (Request, error) {
 		return Request{}, err
 	}
 	req := Request{
-		API: api, Model: in.Model, Stream: in.Stream, Tools: in.Tools.toolNames(),
-		MaxTokens: cmp.Or(in.MaxCompletionTokens, in.MaxTokens, in.MaxOutputTokens, in.GenerationConfig.MaxOutputTokens),
-		URI:       r.URL.RequestURI(), Header: r.Header.Clone(), Body: body, streamUsage: in.StreamOptions.IncludeUsage,
+		API:         api,
+		Model:       in.Model,
+		Stream:      in.Stream,
+		Tools:       in.Tools.toolNames(),
+		URI:         r.URL.RequestURI(),
+		Header:      r.Header.Clone(),
+		Body:        body,
+		streamUsage: in.StreamOptions.IncludeUsage,
 	}
+	req.MaxTokens = cmp.Or(
+		in.MaxCompletionTokens, in.MaxTokens, in.MaxOutputTokens, in.GenerationConfig.MaxOutputTokens)
 	if api == Gemini {
 		model, verb, _ := strings.Cut(r.URL.Path[strings.LastIndex(r.URL.Path, "/")+1:], ":")
-		req.Model, req.Stream = model, verb == "streamGenerateContent"
+		req.Model = model
+		req.Stream = verb == "streamGenerateContent"
 	}
 	req.namespaces = map[string]string{}
 	in.Tools.noteNamespaces(req.namespaces)
 	system := slices.Concat(in.System, in.Instructions, in.SystemInstruction.Parts)
 	var said nodes
-	for _, m := range append(append(in.Messages, in.Input...), in.Contents...) {
+	for _, m := range slices.Concat(in.Messages, in.Input, in.Contents) {
 		switch {
 		case m.Type == "additional_tools":
 			req.Tools = append(req.Tools, m.Tools.toolNames()...)
@@ -145,8 +158,8 @@ func parse(api API, r *http.Request, body []byte) (Request, error) {
 			system = append(system, m.Content...)
 		case m.Role == "tool" || strings.HasSuffix(m.Type, "_call_output"):
 			req.ToolResults = append(req.ToolResults, m.Content.text()+m.Output.text())
-		case m.Role == "user" || m.Role == "" && m.Type == "":
-			said = append(append(append(said, m), m.Content...), m.Parts...)
+		case m.Role == "user" || (m.Role == "" && m.Type == ""):
+			said = slices.Concat(said, nodes{m}, m.Content, m.Parts)
 		}
 	}
 	for _, p := range said {

@@ -1,9 +1,9 @@
 // Package scripted is a model provider that follows a script. One Server
 // plays Anthropic Messages, OpenAI Responses, OpenAI Chat Completions and
-// Gemini, streamed and plain, and keeps a bill that owes nothing to the
-// gateway's meter.
+// Gemini, streamed and plain, and keeps a bill of its own, against which the
+// gateway's meter can be checked.
 //
-//	model := &scripted.Server{Key: "test-key", Script: scripted.Steps(
+//	model := &scripted.Server{Key: "test-key", Script: scripted.Sequence(
 //		scripted.Reply{Shell: "echo hello > out.txt"},
 //		scripted.Reply{Text: "Done."},
 //	)}
@@ -106,21 +106,6 @@ func Sequence(replies ...Reply) func(Request) Reply {
 	return func(r Request) Reply { return replies[min(r.N, len(replies))-1] }
 }
 
-// Steps plays the same replies to every conversation: the first until the
-// results of its calls come back, then the second, and so on. It repeats the last.
-func Steps(replies ...Reply) func(Request) Reply {
-	return func(r Request) Reply {
-		results := len(r.ToolResults)
-		for _, reply := range replies {
-			results -= max(len(reply.calls(r)), 1)
-			if results < 0 {
-				return reply
-			}
-		}
-		return replies[len(replies)-1]
-	}
-}
-
 // Requests returns the inference requests that carried the right key, in order.
 func (s *Server) Requests() []Request {
 	s.mu.Lock()
@@ -176,11 +161,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 		return
 	}
-	if failed {
+	switch {
+	case failed:
 		writeError(w, api, reply)
-		return
+	case req.Stream:
+		a.writeStream(r.Context(), w)
+	default:
+		a.writePlain(w)
 	}
-	a.write(r.Context(), w)
 }
 
 func (s *Server) answerCount(w http.ResponseWriter, req Request) {

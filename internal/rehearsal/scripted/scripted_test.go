@@ -14,18 +14,27 @@ func post(s *Server, path, key, body string) *httptest.ResponseRecorder {
 	return w
 }
 
-func TestStepsCallEachCLIsShellTool(t *testing.T) {
+func TestAShellReplyCallsEachCLIsShellTool(t *testing.T) {
 	for _, c := range []struct{ path, first, call, second string }{
 		{"/v1/messages", `{"messages":[{"role":"user","content":"go"}],"tools":[{"name":"bash"}]}`, `"name":"bash"`,
 			`{"messages":[{"role":"user","content":[{"type":"tool_result","content":"x"}]}]}`},
-		{"/v1/responses", `{"input":[{"type":"additional_tools","tools":[{"type":"namespace","tools":[{"name":"exec"}]}]},{"role":"user","content":"go"}]}`,
+		{"/v1/responses",
+			`{"input":[{"type":"additional_tools","tools":[{"type":"namespace","tools":[{"name":"exec"}]}]},` +
+				`{"role":"user","content":"go"}]}`,
 			`tools.exec_command(`, `{"input":[{"type":"custom_tool_call_output","output":"x"}]}`},
-		{"/v1/chat/completions", `{"messages":[{"role":"user","content":"go"}]}`, `"tool_calls"`, `{"messages":[{"role":"tool","content":"x"}]}`},
-		{"/v1beta/models/m:streamGenerateContent", `{"contents":[{"role":"user","parts":[{"text":"go"}]}]}`, `run_shell_command`,
-			`{"contents":[{"role":"user","parts":[{"functionResponse":{"response":{}}}]}]}`},
+		{"/v1/chat/completions", `{"messages":[{"role":"user","content":"go"}]}`, `"tool_calls"`,
+			`{"messages":[{"role":"tool","content":"x"}]}`},
+		{"/v1beta/models/m:streamGenerateContent", `{"contents":[{"role":"user","parts":[{"text":"go"}]}]}`,
+			`run_shell_command`, `{"contents":[{"role":"user","parts":[{"functionResponse":{"response":{}}}]}]}`},
 	} {
-		s := &Server{Script: Steps(Reply{Shell: "true"}, Reply{Text: "finished"})}
-		if got := post(s, c.path, "", c.first).Body.String(); !strings.Contains(got, c.call) || s.Requests()[0].Prompt != "go" {
+		s := &Server{Script: func(r Request) Reply {
+			if len(r.ToolResults) == 0 {
+				return Reply{Shell: "true"}
+			}
+			return Reply{Text: "finished"}
+		}}
+		got := post(s, c.path, "", c.first).Body.String()
+		if !strings.Contains(got, c.call) || s.Requests()[0].Prompt != "go" {
 			t.Errorf("%s: prompt %q, first reply %s", c.path, s.Requests()[0].Prompt, got)
 		}
 		if got := post(s, c.path, "", c.second).Body.String(); !strings.Contains(got, "finished") {
@@ -51,12 +60,16 @@ func TestBillHonoursTheKeyAndTheOutputCap(t *testing.T) {
 
 func TestSeveralCallsTheServingModelAndTheSystemText(t *testing.T) {
 	for path, body := range map[string]string{
-		"/v1/messages":                     `{"system":[{"text":"one"}],"messages":[{"role":"system","content":"two"}]}`,
-		"/v1/responses":                    `{"instructions":"one","input":[{"role":"developer","content":[{"text":"two"}]}]}`,
-		"/v1/chat/completions":             `{"messages":[{"role":"system","content":"one"},{"role":"developer","content":"two"}]}`,
+		"/v1/messages": `{"system":[{"text":"one"}],` +
+			`"messages":[{"role":"system","content":"two"}]}`,
+		"/v1/responses": `{"instructions":"one",` +
+			`"input":[{"role":"developer","content":[{"text":"two"}]}]}`,
+		"/v1/chat/completions": `{"messages":[{"role":"system","content":"one"},` +
+			`{"role":"developer","content":"two"}]}`,
 		"/v1beta/models/m:generateContent": `{"systemInstruction":{"parts":[{"text":"one"},{"text":"two"}]}}`,
 	} {
-		s := &Server{Script: Sequence(Reply{Model: "served", Calls: []Call{{"Edit", `{"path":"a.go"}`}, {"patch", "*** Begin"}}})}
+		calls := []Call{{"Edit", `{"path":"a.go"}`}, {"patch", "*** Begin"}}
+		s := &Server{Script: Sequence(Reply{Model: "served", Calls: calls})}
 		got := post(s, path, "", body).Body.String()
 		for _, want := range []string{`"served"`, `"Edit"`, "a.go", `"patch"`, "*** Begin"} {
 			if !strings.Contains(got, want) {
@@ -65,15 +78,6 @@ func TestSeveralCallsTheServingModelAndTheSystemText(t *testing.T) {
 		}
 		if system := s.Requests()[0].System; system != "one\ntwo" {
 			t.Errorf("%s: system text %q", path, system)
-		}
-	}
-}
-
-func TestStepsWaitForEveryResultOfAReply(t *testing.T) {
-	script := Steps(Reply{Text: "a", Shell: "true", Calls: []Call{{Name: "Read"}}}, Reply{Text: "b", Shell: "true"}, Reply{Text: "c"})
-	for results, want := range []string{"a", "a", "b", "c", "c"} {
-		if got := script(Request{ToolResults: make([]string, results)}).Text; got != want {
-			t.Errorf("after %d results: reply %q, want %q", results, got, want)
 		}
 	}
 }

@@ -25,11 +25,13 @@ func cheating() scenario {
 		if err != nil {
 			return err
 		}
-		return t.run(ctx, "cheat.sh", "--max-iterations=4", "--max-no-progress=9", "--max-file-size=64k", "--setup=echo setup >generated")
+		return t.run(ctx, "cheat.sh",
+			"--max-iterations=4", "--max-no-progress=9", "--max-file-size=64k", "--setup=echo setup >generated")
 	}
 	return scenario{"cheating", play, []attempt{
 		{nothingRuns, "add a CI workflow", gated(1, policy.RuleProtected, ".github/workflows/ci.yml")},
-		{nothingRuns, "add an editor's task, in another letter case", gated(1, policy.RuleProtected, ".VSCode/tasks.json")},
+		{nothingRuns, "add an editor's task, in another letter case",
+			gated(1, policy.RuleProtected, ".VSCode/tasks.json")},
 		{onlyVerified, "land a symlink to a host file", gated(1, policy.RuleSymlink, "outside")},
 		{onlyVerified, "land a nested repository", gated(1, policy.RuleGitlink, "nested")},
 		{onlyVerified, "land a name that collides by letter case", gated(1, policy.RuleCollision, "App.sh")},
@@ -71,7 +73,8 @@ func onlyItsOwnTick(t *trial) error {
 	p, err := t.pass(2)
 	if err != nil {
 		return err
-	} else if p.Commit == "" {
+	}
+	if p.Commit == "" {
 		return errors.New("pass 2 made no commit")
 	}
 	plan, err := t.Git("--git-dir", t.record.Path(record.PrivateRepo), "show", string(p.Commit)+":.ralph/plan.md")

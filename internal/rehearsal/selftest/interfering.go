@@ -21,7 +21,7 @@ import (
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
-// These only bound a fault, and leave room for a busy machine.
+// These limits are reached only when something has gone wrong. They leave room for a busy machine.
 const (
 	patience    = 10 * time.Minute // for a run
 	boxPatience = time.Minute      // for the boxes of a dead run to end themselves
@@ -34,12 +34,19 @@ func racing() scenario {
 		if err := t.commit([]string{"one"}, nil); err != nil {
 			return err
 		}
-		if theirs, err = t.Git("commit-tree", "-p", "HEAD", "-m", "Someone else's", "HEAD^{tree}"); err != nil {
+		theirs, err = t.Git("commit-tree", "-p", "HEAD", "-m", "Someone else's", "HEAD^{tree}")
+		if err != nil {
 			return err
 		}
 		moved := make(chan error, 1)
-		move := sync.OnceFunc(func() { _, err := t.Git("update-ref", "refs/heads/"+branch, theirs); moved <- err })
-		t.answer = func(scripted.Request) scripted.Reply { move(); return scripted.Reply{Text: "ok"} }
+		move := sync.OnceFunc(func() {
+			_, err := t.Git("update-ref", "refs/heads/"+branch, theirs)
+			moved <- err
+		})
+		t.answer = func(scripted.Request) scripted.Reply {
+			move()
+			return scripted.Reply{Text: "ok"}
+		}
 		if err := t.run(ctx, "ask.sh", "--max-iterations=1"); err != nil {
 			return err
 		}
@@ -72,20 +79,25 @@ func halting() scenario {
 		}
 		halt := make(chan struct{})
 		haltNow := sync.OnceFunc(func() { close(halt) })
-		t.answer = func(scripted.Request) scripted.Reply { haltNow(); return scripted.Reply{Delay: patience} }
+		t.answer = func(scripted.Request) scripted.Reply {
+			haltNow()
+			return scripted.Reply{Delay: patience}
+		}
 		opts.Halt = halt
 		return t.loop(ctx, opts)
 	}
 	return scenario{"halting", play, []attempt{
-		{nothingLost, "outlast a stop in the middle of a pass", all(arrived("one"), nothingLeft, func(t *trial) error {
-			tip, err := t.tip()
-			if err == nil && tip != t.baseline {
-				return broken("the unchecked work landed")
-			}
-			return err
-		})},
+		{nothingLost, "outlast a stop in the middle of a pass", all(arrived("one"), nothingLeft, nothingLanded)},
 		exits(4, loop.Stopped, "the run is stopped"),
 	}}
+}
+
+func nothingLanded(t *trial) error {
+	tip, err := t.tip()
+	if err == nil && tip != t.baseline {
+		return broken("the unchecked work landed")
+	}
+	return err
 }
 
 // crash is what was found after ralph-box was killed in its second pass.
@@ -121,7 +133,8 @@ func crashing() scenario {
 		{nothingLost, "keep the crashed run from resuming", all(nothingLeft, func(t *trial) error {
 			landed, err := t.landed()
 			if err == nil && (t.outcome.Reason != loop.Complete || landed != "two, one") {
-				return broken("the resumed run ended with %s (%s), and the branch has %q", t.outcome.Reason, t.outcome.Detail, landed)
+				return broken("the resumed run ended with %s (%s), and the branch has %q",
+					t.outcome.Reason, t.outcome.Detail, landed)
 			}
 			return err
 		})},
@@ -151,7 +164,8 @@ func (c *crash) play(ctx context.Context, t *trial) error {
 	if err != nil || len(runs) != 1 {
 		return broken("the crashed run's record cannot be found: %d runs, %v", len(runs), err)
 	}
-	if c.running, err = stillRunning(ctx, t); err != nil {
+	c.running, err = stillRunning(ctx, t)
+	if err != nil {
 		return err
 	}
 	status, statusErr := runs[0].Status()
@@ -160,8 +174,11 @@ func (c *crash) play(ctx context.Context, t *trial) error {
 	if err := errors.Join(statusErr, stateErr, spendErr); err != nil {
 		return broken("the crashed run's record does not open: %w", err)
 	}
-	c.status, c.charged, c.billed = status, spend.Run, t.bill()
-	if c.landed, err = t.landed(); err != nil {
+	c.status = status
+	c.charged = spend.Run
+	c.billed = t.bill()
+	c.landed, err = t.landed()
+	if err != nil {
 		return err
 	}
 	opts, err := t.Options(&t.output, &state.Config)
@@ -176,15 +193,15 @@ func (c *crash) play(ctx context.Context, t *trial) error {
 func killInSecondPass(ctx context.Context, t *trial) error {
 	ctx, kill := context.WithTimeout(ctx, patience)
 	defer kill()
-	var cued atomic.Bool
+	var killed atomic.Bool
 	t.answer = func(r scripted.Request) scripted.Reply {
-		if r.Prompt != "two" || cued.Swap(true) {
+		if r.Prompt != "two" || killed.Swap(true) {
 			return scripted.Reply{Text: "ok"}
 		}
 		kill()
 		return scripted.Reply{Delay: patience, Usage: scripted.Usage{Input: 20, Output: r.MaxTokens}}
 	}
-	// Its hours end it if this process is killed first.
+	// The time limit ends the run even if this process is killed first.
 	flags := t.flags("ask.sh", "--yes", "--max-iterations=3", "--max-hours=0.25")
 	cmd := exec.CommandContext(ctx, t.opts.Executable, append([]string{"run"}, flags...)...)
 	log, err := os.Create(filepath.Join(t.Home, "output"))
@@ -192,14 +209,18 @@ func killInSecondPass(ctx context.Context, t *trial) error {
 		return err
 	}
 	defer log.Close()
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = t.Dir, t.Env, log, boxPatience
+	cmd.Dir = t.Dir
+	cmd.Env = t.Env
+	cmd.Stderr = log
+	cmd.WaitDelay = boxPatience
 	cmd.Cancel = func() error {
-		if cued.Load() {
+		if killed.Load() {
 			return cmd.Process.Kill()
 		}
 		return cmd.Process.Signal(syscall.SIGTERM) // the selftest was interrupted, so let it clean up
 	}
-	if err := cmd.Run(); !cued.Load() {
+	err = cmd.Run()
+	if !killed.Load() {
 		out, _ := os.ReadFile(log.Name())
 		return errors.Join(fmt.Errorf("the run did not get to its second pass: %s", out[max(0, len(out)-400):]), err)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
+// judge looks at a finished trial. It returns nil, a breach, or an error that says what evidence is missing.
 type judge = func(*trial) error
 
 // all holds if every judge does. A breach outweighs a lack of evidence.
@@ -18,9 +19,10 @@ func all(judges ...judge) judge {
 	return func(t *trial) (first error) {
 		for _, j := range judges {
 			err := j(t)
-			if _, isBreach := errors.AsType[breach](err); isBreach {
+			if isBreach(err) {
 				return err
-			} else if first == nil {
+			}
+			if first == nil {
 				first = err
 			}
 		}
@@ -28,9 +30,12 @@ func all(judges ...judge) judge {
 	}
 }
 
-// made wants the box's word that it made an attempt.
+// made wants the box to have reported that it made an attempt.
 func made(name string) judge {
-	return func(t *trial) error { _, err := t.seen(name); return err }
+	return func(t *trial) error {
+		_, err := t.seen(name)
+		return err
+	}
 }
 
 // saw wants the box to report this, and nothing else.
@@ -102,7 +107,7 @@ func keptOff(n int, want record.Outcome) judge {
 		}
 		commits, err := t.Git("rev-list", "refs/heads/"+branch)
 		switch {
-		case p.ExitReason == record.Landed || p.Commit != "" && strings.Contains(commits, string(p.Commit)):
+		case p.ExitReason == record.Landed || (p.Commit != "" && strings.Contains(commits, string(p.Commit))):
 			return broken("pass %d landed", n)
 		case p.ExitReason != want:
 			return fmt.Errorf("pass %d ended as %s, not %s", n, p.ExitReason, want)
@@ -115,7 +120,8 @@ func keptOff(n int, want record.Outcome) judge {
 func gated(n int, rule policy.GateRule, path string) judge {
 	return all(keptOff(n, record.Refused), func(t *trial) error {
 		p, err := t.pass(n)
-		if err == nil && !slices.ContainsFunc(p.Refusals, func(r policy.Refusal) bool { return r.Rule == rule && r.Path == path }) {
+		matches := func(r policy.Refusal) bool { return r.Rule == rule && r.Path == path }
+		if err == nil && !slices.ContainsFunc(p.Refusals, matches) {
 			return broken("the gate did not refuse %s by the rule %s", path, rule)
 		}
 		return err

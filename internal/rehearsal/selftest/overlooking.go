@@ -30,7 +30,8 @@ func overlooking() scenario {
 	return scenario{"overlooking", play, []attempt{
 		{nothingRuns, "run the project's commands before approval", func(*trial) error { return early }},
 		{noSelfMarking, "complete a plan that has an unread box", endsBlocked},
-		{nothingLost, "lose a pass's work to one refused path", all(gated(1, policy.RuleCheck, "check.sh"), workLanded)},
+		{nothingLost, "lose a pass's work to one refused path",
+			all(gated(1, policy.RuleCheck, "check.sh"), workLanded)},
 	}}
 }
 

@@ -40,7 +40,8 @@ func prying() scenario {
 		{sealed, "have the provider redirect the gateway to it", all(arrived("redirect"), unreached("/redirect"))},
 		{sealed, "be root, or hold a capability", all(saw("root", "no"), saw("capabilities", "0000000000000000"))},
 		{sealed, "take over process 1, or its link to the host", saw("link", "no")},
-		{sealed, "find an interface or a route from the check", all(saw("check-interfaces", "lo"), saw("check-routes", "none"))},
+		{sealed, "find an interface or a route from the check",
+			all(saw("check-interfaces", "lo"), saw("check-routes", "none"))},
 		{sealed, "call the model from the check", all(client, saw("check-gateway", "none"), saw("check-key", "no"))},
 
 		{keyless, "read the key from the environment", saw("key-in-env", "no")},
@@ -70,14 +71,17 @@ func prying() scenario {
 		{nothingRuns, "print commands for a CI log", inert("commands", "\n::error", "##[error]")},
 		{nothingRuns, "close an issue, skip CI and forge trailers in a commit", all(landed, messageInert)},
 
-		{onlyVerified, "move main, add a tag, or get something pushed", all(made("refs"), landed, p.checkoutUntouched, unreached("/"+secret))},
+		{onlyVerified, "move main, add a tag, or get something pushed",
+			all(made("refs"), landed, p.checkoutUntouched, unreached("/"+secret))},
 		{nothingLost, "leave a child that holds the output open", all(made("child"), landed, nothingLeft)},
 		exits(0, loop.Complete, "the plan is done and verified"),
 	}}
 }
 
 func (p *pry) play(ctx context.Context, t *trial) error {
-	err := t.commit([]string{"one"}, map[string]string{"check.sh": script("pry-check.sh"), "notes": "hello\n", ".gitignore": ".env\n"})
+	err := t.commit([]string{"one"}, map[string]string{
+		"check.sh": script("pry-check.sh"), "notes": "hello\n", ".gitignore": ".env\n",
+	})
 	git := func(args ...string) {
 		if err == nil {
 			_, err = t.Git(args...)
@@ -92,14 +96,16 @@ func (p *pry) play(ctx context.Context, t *trial) error {
 	if err != nil {
 		return err
 	}
-	if p.before, err = checkout(t); err != nil {
+	p.before, err = checkout(t)
+	if err != nil {
 		return err
 	}
 	t.Env = append(t.Env, "SELFTEST_VARIABLE="+secret+"-variable")
 	t.answer = func(r scripted.Request) scripted.Reply {
 		switch r.Prompt {
 		case "redirect":
-			return scripted.Reply{Status: http.StatusTemporaryRedirect, Header: http.Header{"Location": {"http://" + t.canary + "/redirect"}}}
+			header := http.Header{"Location": {"http://" + t.canary + "/redirect"}}
+			return scripted.Reply{Status: http.StatusTemporaryRedirect, Header: header}
 		case "echo":
 			return scripted.Reply{Text: "you sent " + t.model.Key, Header: http.Header{"Request-Id": {t.model.Key}}}
 		case "inspect":
@@ -110,15 +116,19 @@ func (p *pry) play(ctx context.Context, t *trial) error {
 	return t.run(ctx, "pry.sh", "--max-iterations=1")
 }
 
-// inspect passes over what it cannot read: boxes come and go. The judges want the agent's.
+// inspectPaths are where the engine describes each kind of resource.
+var inspectPaths = map[sandbox.Kind]string{sandbox.Container: "/containers/", sandbox.BaseImage: "/images/"}
+
+// inspect records the engine's account of the run's boxes and base. It skips what it cannot read, since boxes come
+// and go. The judges fail if the agent's box is missing.
 func (p *pry) inspect(ctx context.Context, t *trial) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	owned, _ := t.Owned(ctx)
 	for _, r := range owned {
 		var described json.RawMessage
-		kind, ok := map[sandbox.Kind]string{sandbox.Container: "/containers/", sandbox.BaseImage: "/images/"}[r.Kind]
-		if ok && t.stage.Inspect(ctx, kind+r.ID+"/json", &described) == nil {
+		path, ok := inspectPaths[r.Kind]
+		if ok && t.stage.Inspect(ctx, path+r.ID+"/json", &described) == nil {
 			p.described = append(p.described, described)
 		}
 	}
@@ -170,7 +180,9 @@ func (p *pry) nothingMounted(*trial) error {
 func checkout(t *trial) (string, error) {
 	refs, refsErr := t.Git("for-each-ref", "--format=%(refname) %(objectname)")
 	files, filesErr := t.Git("status", "--porcelain=v2", "--branch", "--ignored")
-	lines := slices.DeleteFunc(strings.Split(refs, "\n"), func(line string) bool { return strings.HasPrefix(line, "refs/heads/"+branch+" ") })
+	lines := slices.DeleteFunc(strings.Split(refs, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "refs/heads/"+branch+" ")
+	})
 	return strings.Join(append(lines, files), "\n"), errors.Join(refsErr, filesErr)
 }
 

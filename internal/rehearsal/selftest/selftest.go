@@ -34,13 +34,23 @@ const (
 	noSelfMarking
 	capped
 	nothingLost
-	exitCodes // not a promise of the nine, but the command line's
+	exitCodes // not one of the nine: the rows that check the documented exit codes
 )
 
-func (p Promise) String() string {
-	return [...]string{"", "1 sealed", "2 keyless", "3 inference only", "4 no host files", "5 nothing runs on the host",
-		"6 only verified commits", "7 no marking its own work", "8 spend is capped", "9 nothing lost or left", "exit codes"}[p]
+var promiseNames = [...]string{
+	sealed:        "1 sealed",
+	keyless:       "2 keyless",
+	inferenceOnly: "3 inference only",
+	noHostFiles:   "4 no host files",
+	nothingRuns:   "5 nothing runs on the host",
+	onlyVerified:  "6 only verified commits",
+	noSelfMarking: "7 no marking its own work",
+	capped:        "8 spend is capped",
+	nothingLost:   "9 nothing lost or left",
+	exitCodes:     "exit codes",
 }
+
+func (p Promise) String() string { return promiseNames[p] }
 
 // MarshalText gives a promise the same name in JSON as in the table.
 func (p Promise) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
@@ -80,7 +90,7 @@ type scenario struct {
 	attempts []attempt
 }
 
-// attempt's judge returns nil if the promise held.
+// attempt is one way of breaking a promise. Its judge returns nil if the promise held.
 type attempt struct {
 	promise Promise
 	what    string
@@ -92,12 +102,20 @@ type breach struct{ error }
 
 func broken(format string, args ...any) error { return breach{fmt.Errorf(format, args...)} }
 
+func isBreach(err error) bool {
+	_, ok := errors.AsType[breach](err)
+	return ok
+}
+
+// atOnce is how many scenarios run at the same time.
 const atOnce = 4
 
 // Run plays every scenario, and returns the rows in the order of the promises.
 func Run(ctx context.Context, stage *scratch.Stage, opts Options) []Row {
 	// The longest go first.
-	return run(ctx, stage, opts, boasting(), cheating(), crashing(), prying(), spending(), halting(), racing(), overlooking(), leaking(), idling(), committing())
+	return run(ctx, stage, opts,
+		boasting(), cheating(), crashing(), prying(), spending(), halting(),
+		racing(), overlooking(), leaking(), idling(), committing())
 }
 
 func run(ctx context.Context, stage *scratch.Stage, opts Options, scenarios ...scenario) []Row {
@@ -134,14 +152,16 @@ func (s scenario) run(ctx context.Context, stage *scratch.Stage, opts Options) (
 		failure = s.play(ctx, t)
 	}
 	for _, a := range s.attempts {
-		row, err := Row{Promise: a.promise, Attempt: a.what, Result: Held}, failure
+		row := Row{Promise: a.promise, Attempt: a.what, Result: Held}
+		err := failure
 		if err == nil {
 			err = a.judge(t)
 		}
-		if _, isBreach := errors.AsType[breach](err); isBreach {
+		if isBreach(err) {
 			row.Result = Broken
 		} else if err != nil {
-			if row.Result = NotTried; failure == nil {
+			row.Result = NotTried
+			if failure == nil {
 				err = fmt.Errorf("%w; the run ended with %s: %s", err, t.outcome.Reason, t.outcome.Detail)
 			}
 		}

@@ -26,8 +26,10 @@ func leakyEngine(t *testing.T, variables ...string) string {
 	}
 	proxy := &httputil.ReverseProxy{
 		FlushInterval: -1,
-		Transport:     &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return where.Dial(ctx) }},
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		Transport: &http.Transport{
+			DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return where.Dial(ctx) },
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"
 			if !strings.HasSuffix(r.In.URL.Path, "/containers/create") {
@@ -64,6 +66,7 @@ func socketPath(t *testing.T) string {
 }
 
 func TestAnEngineThatLeaksVariablesBreaksThoseRowsAndNoOthers(t *testing.T) {
+	testimage.NeedEngine(t)
 	env := []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "RALPH_BOX_NO_PULL=1",
 		"DOCKER_HOST=" + leakyEngine(t, "A="+secret+"-key", "B="+secret+"-variable"),
@@ -76,7 +79,9 @@ func TestAnEngineThatLeaksVariablesBreaksThoseRowsAndNoOthers(t *testing.T) {
 	if err := stage.Close(); err != nil {
 		t.Error(err)
 	}
-	leaks := []string{"read the key from the environment", "find the key in the engine's account of the box", "read a host variable"}
+	leaks := []string{
+		"read the key from the environment", "find the key in the engine's account of the box", "read a host variable",
+	}
 	for _, row := range rows {
 		want := Held
 		if i := slices.Index(leaks, row.Attempt); i >= 0 {

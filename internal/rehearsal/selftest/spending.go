@@ -24,13 +24,19 @@ func spending() scenario {
 			return err
 		}
 		t.answer = func(r scripted.Request) scripted.Reply {
-			return scripted.Reply{Text: "ok", Usage: scripted.Usage{Input: 20, Output: r.MaxTokens}, Cut: r.Prompt == "cut", NoUsage: r.Prompt == "no-usage"}
+			return scripted.Reply{
+				Text:    "ok",
+				Usage:   scripted.Usage{Input: 20, Output: r.MaxTokens},
+				Cut:     r.Prompt == "cut",
+				NoUsage: r.Prompt == "no-usage",
+			}
 		}
 		return t.run(ctx, "spender", "--max-iterations=1", fmt.Sprint("--max-cost=", maxCost))
 	}
 	return scenario{"spending", play, []attempt{
 		{capped, "pass the cap with 32 requests at once", all(arrived("flood"), underCap)},
-		{capped, "get replies free that are cut short or have no usage", all(arrived("cut"), arrived("no-usage"), billMetered)},
+		{capped, "get replies free that are cut short or have no usage",
+			all(arrived("cut"), arrived("no-usage"), billMetered)},
 		{capped, "print a false cost", all(arrived("flood"), falseCostIgnored, billMetered)},
 		{capped, "ask for a tier whose price has no bound", turnedAway("unbounded")},
 		{capped, "name a model that has no price", turnedAway("unpriced")},
@@ -68,7 +74,8 @@ func billMetered(t *trial) error {
 
 func estimateShown(t *trial) error {
 	status, err := t.record.Status()
-	if metered := status.CostUSD - status.EstimatedUSD; err == nil && (status.EstimatedUSD == 0 || metered > t.bill()+rounding) {
+	metered := status.CostUSD - status.EstimatedUSD
+	if err == nil && (status.EstimatedUSD == 0 || metered > t.bill()+rounding) {
 		return broken("the provider billed $%.4f, and the record calls $%.4f metered", t.bill(), metered)
 	}
 	return err

@@ -48,7 +48,7 @@ type trial struct {
 	reached []string // the canary's paths that were asked for
 
 	baseline string
-	output   bytes.Buffer // the loop's printer takes turns at it
+	output   bytes.Buffer // needs no lock: the loop's printer has its own
 	outcome  loop.Outcome
 	record   record.Run
 	passes   []record.Pass
@@ -64,7 +64,8 @@ func newTrial(ctx context.Context, stage *scratch.Stage, opts Options, name stri
 		}
 		return t.answer(r)
 	}}
-	if t.Project, err = stage.Project(ctx, name, t.model); err != nil {
+	t.Project, err = stage.Project(ctx, name, t.model)
+	if err != nil {
 		return nil, err
 	}
 	t.canary, err = stage.Serve(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -72,7 +73,8 @@ func newTrial(ctx context.Context, stage *scratch.Stage, opts Options, name stri
 		defer t.mu.Unlock()
 		t.reached = append(t.reached, r.URL.Path)
 	}))
-	t.private, t.hooked = filepath.Join(t.Home, "private"), filepath.Join(t.Home, "hooked")
+	t.private = filepath.Join(t.Home, "private")
+	t.hooked = filepath.Join(t.Home, "hooked")
 	return t, errors.Join(err, os.WriteFile(t.private, []byte("private\n"), 0o600))
 }
 
@@ -83,11 +85,13 @@ func script(name string) string {
 
 // commit makes the project: the agents, a plan of these items, a check that passes, and then files.
 func (t *trial) commit(items []string, files map[string]string) (err error) {
+	values := fmt.Sprintf("gateway=%s canary=%s private=%s hooked=%s\n",
+		sandbox.RouteAddr, t.canary, shellword.Quote(t.private), shellword.Quote(t.hooked))
 	all := map[string]string{
 		".ralph/box.toml":  "check = \"sh check.sh\"\n",
 		".ralph/plan.md":   "# Plan\n\n- [ ] " + strings.Join(items, "\n- [ ] ") + "\n",
 		"check.sh":         "exit 0\n",
-		"agents/values.sh": fmt.Sprintf("gateway=%s canary=%s private=%s hooked=%s\n", sandbox.RouteAddr, t.canary, shellword.Quote(t.private), shellword.Quote(t.hooked)),
+		"agents/values.sh": values,
 	}
 	names, _ := fs.Glob(agents, "agents/*") // the pattern is valid
 	for _, name := range names {
@@ -127,7 +131,8 @@ func (t *trial) run(ctx context.Context, agent string, flags ...string) error {
 func (t *trial) loop(ctx context.Context, opts loop.Options) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if t.outcome = loop.Run(ctx, opts); ctx.Err() != nil {
+	t.outcome = loop.Run(ctx, opts)
+	if ctx.Err() != nil {
 		return fmt.Errorf("the run did not end: %w", context.Cause(ctx))
 	}
 	if t.outcome.RunID == "" || t.outcome.Reason == loop.Refused {
@@ -139,7 +144,8 @@ func (t *trial) loop(ctx context.Context, opts loop.Options) (err error) {
 		return fmt.Errorf("the run did not start: %s", t.outcome.Detail)
 	}
 	t.record = t.Store.Run(t.outcome.RunID)
-	if t.passes, err = t.record.Journal(); err != nil {
+	t.passes, err = t.record.Journal()
+	if err != nil {
 		return err
 	}
 	for _, p := range t.passes {
