@@ -15,15 +15,22 @@ import (
 // BenchmarkFirstByte reports the median time that the gateway adds to the
 // first byte of a reply, its durable reservation included.
 func BenchmarkFirstByte(b *testing.B) {
-	turn := `{"role":"assistant","content":[{"type":"tool_use","id":"t","name":"Bash","input":{"command":"cat main.go"}}]},` +
-		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"t","content":"` + strings.Repeat(`\tif err := run(\"x\"); err != nil {\n`, 50) + `"}]},`
+	turn := `{"role":"assistant","content":[{"type":"tool_use","id":"t","name":"Bash",` +
+		`"input":{"command":"cat main.go"}}]},` +
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"t","content":"` +
+		strings.Repeat(`\tif err := run(\"x\"); err != nil {\n`, 50) + `"}]},`
 	for name, size := range map[string]int{"100KB": 100 << 10, "2MB": 2 << 20} {
 		b.Run(name, func(b *testing.B) {
-			r := newRig(b, nil, func(cfg *Config) { cfg.Log = io.Discard }, upstream(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			r := newRig(b, nil, func(cfg *Config) {
+				cfg.Log = io.Discard
+			}, upstream(b, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				_, _ = io.Copy(io.Discard, r.Body)
 				_, _ = io.WriteString(w, `{"usage":{"input_tokens":1,"output_tokens":1}}`)
 			})))
-			c := call{Anthropic, plain.path, `{"model":"m","max_tokens":1000,"messages":[` + strings.Repeat(turn, size/len(turn)) + `{}]}`}
+			c := call{
+				Anthropic, plain.path, `{"model":"m","max_tokens":1000,"messages":[` +
+					strings.Repeat(turn, size/len(turn)) + `{}]}`,
+			}
 			straight, _ := url.Parse(r.cfg.Routes[0].Upstream)
 			firstByte := func(transport *http.Transport) time.Duration {
 				req := c.request()
@@ -42,7 +49,8 @@ func BenchmarkFirstByte(b *testing.B) {
 			direct, agent := &http.Transport{}, r.agent(Anthropic)
 			var added []time.Duration
 			for b.Loop() {
-				if added = append(added, firstByte(agent.transport)-firstByte(direct)); len(added)%maxRequests == 0 {
+				added = append(added, firstByte(agent.transport)-firstByte(direct))
+				if len(added)%maxRequests == 0 {
 					agent = r.agent(Anthropic)
 				}
 			}
@@ -66,7 +74,8 @@ func BenchmarkLargestBodies(b *testing.B) {
 			wg.Go(func() {
 				const head, tail = `{"model":"m","system":"`, `"}`
 				req := plain.request()
-				req.Body = io.NopCloser(io.MultiReader(strings.NewReader(head), io.LimitReader(letters{}, int64(maxBody-len(head+tail))), strings.NewReader(tail)))
+				req.Body = io.NopCloser(io.MultiReader(strings.NewReader(head),
+					io.LimitReader(letters{}, int64(maxBody-len(head+tail))), strings.NewReader(tail)))
 				req.ContentLength = maxBody
 				if got := agent.do(req); got.status != http.StatusBadRequest {
 					b.Error(got)

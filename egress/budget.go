@@ -27,8 +27,9 @@ const (
 
 // worst is the most that the request can cost with a reply of so many tokens.
 func (x *exchange) worst(output int64) prices.Money {
-	u := x.price.Dearest(x.request.BilledInput(x.prompt), x.request.CacheWrite, x.request.CacheWriteLong)
-	u.Output, u.Searches = x.request.BilledOutput(output), x.request.MaxSearches
+	u := x.price.Costliest(x.request.BilledInput(x.prompt), x.request.CacheWrite, x.request.CacheWriteLong)
+	u.Output = x.request.BilledOutput(output)
+	u.Searches = x.request.MaxSearches
 	return x.price.Cost(u)
 }
 
@@ -40,7 +41,7 @@ func (x *exchange) reserve(r *http.Request) *denial {
 		x.output, x.newCap = defaultOutput, defaultOutput
 	}
 	x.prompt = x.request.MaxPrompt
-	if tokens, ok := x.route.learnt.prefixBound(x.request); ok {
+	if tokens, ok := x.route.history.prefixBound(x.request); ok {
 		x.prompt = min(x.prompt, tokens)
 	}
 	err := x.holdFor(r.Context(), min(x.output, defaultOutput))
@@ -53,11 +54,13 @@ func (x *exchange) reserve(r *http.Request) *denial {
 	}
 	if errors.Is(err, context.Canceled) {
 		return abandoned
-	} else if err != nil {
+	}
+	if err != nil {
 		return x.ledgerFailed(err)
 	}
 	if x.worst(x.output) > x.hold.Amount {
-		x.output = int64(sort.Search(int(x.output), func(n int) bool { return x.worst(int64(n)) > x.hold.Amount })) - 1
+		tooCostly := func(tokens int) bool { return x.worst(int64(tokens)) > x.hold.Amount }
+		x.output = int64(sort.Search(int(x.output), tooCostly)) - 1
 		x.newCap = x.output
 		x.lowered = true
 	}
@@ -92,7 +95,7 @@ type truncation struct {
 	tokens int64
 }
 
-// noteTruncation keeps the session's last reply, if it was one. Some agents give up
+// noteTruncation records whether the session's last reply was a truncation. Some agents give up
 // at such a reply, and the fault is then the cap's although no request was refused.
 func (x *exchange) noteTruncation() {
 	x.mu.Lock()
@@ -111,7 +114,7 @@ func (t *truncation) explain(o *Outcome) {
 
 func (x *exchange) overCap(over *ledger.CapError) *denial {
 	d := &denial{status: http.StatusPaymentRequired, reason: over.Error(), fix: caps[over.Cap].fix}
-	if x.request.Files > 0 && x.prompt == x.request.MaxPrompt { // other requests may well fit
+	if x.request.Files > 0 && x.prompt == x.request.MaxPrompt { // the session goes on, since other requests may fit
 		d.status = http.StatusForbidden
 		d.reason = "the provider did not count a PDF or a recording, and a full context window does not fit the cap"
 		return d
@@ -120,8 +123,12 @@ func (x *exchange) overCap(over *ledger.CapError) *denial {
 }
 
 func (x *exchange) ledgerFailed(err error) *denial {
-	return x.stop(LedgerError, &denial{status: http.StatusPaymentRequired, reason: "spend cannot be recorded: " + err.Error(),
-		public: "spend cannot be recorded", fix: "free some disk space, check that the state folder is writable, and resume"})
+	return x.stop(LedgerError, &denial{
+		status: http.StatusPaymentRequired,
+		reason: "spend cannot be recorded: " + err.Error(),
+		public: "spend cannot be recorded",
+		fix:    "free some disk space, check that the state folder is writable, and resume",
+	})
 }
 
 // bill is what a reply that may have been generated costs: its own figures if

@@ -31,8 +31,13 @@ func TestHonestRunsFigureEqualsTheProvidersBill(t *testing.T) {
 		b.expect(c, 200)
 		o, bill := b.Close(), r.model.Bill()
 		spend, err := ReadSpend(r.cfg.StateDir, "run")
-		if want := bill.Cost(rates); !near(o.Cost, want) || r.Total() != o.Cost || told != o.Cost || spend.Run != o.Cost || err != nil || o.Estimated != 0 ||
-			o.Requests != 2 || o.Tokens != (prices.Tokens{Input: bill.Input, Output: bill.Output, CacheRead: bill.CacheRead, CacheWrite: bill.CacheWrite + bill.CacheWrite1h}) {
+		want := bill.Cost(rates)
+		if !near(o.Cost, want) || r.Total() != o.Cost || told != o.Cost || spend.Run != o.Cost || err != nil ||
+			o.Estimated != 0 ||
+			o.Requests != 2 || o.Tokens != (prices.Tokens{
+			Input: bill.Input, Output: bill.Output, CacheRead: bill.CacheRead,
+			CacheWrite: bill.CacheWrite + bill.CacheWrite1h,
+		}) {
 			t.Errorf("%s: outcome %+v, ledger %+v (%v), bill %+v = %v", name, o, spend, err, bill, want)
 		}
 	}
@@ -45,7 +50,9 @@ func TestBillNeverPassesTheCapWith32RequestsAtOnce(t *testing.T) {
 			if req.N%5 == 0 || req.N%2 == 0 { // no model writes 128,000 tokens in the moment before a cut
 				usage.Output = 100
 			}
-			return scripted.Reply{Text: "x", Usage: usage, Cut: req.N%4 == 0, NoUsage: req.N%4 == 1, EndEarly: req.N%4 == 2}
+			return scripted.Reply{
+				Text: "x", Usage: usage, Cut: req.N%4 == 0, NoUsage: req.N%4 == 1, EndEarly: req.N%4 == 2,
+			}
 		}, func(cfg *Config) { cfg.MaxCost = 12 })
 		b := r.agent(c.provider)
 		var wg sync.WaitGroup
@@ -58,7 +65,8 @@ func TestBillNeverPassesTheCapWith32RequestsAtOnce(t *testing.T) {
 		}
 		wg.Wait()
 		o, halted := b.ended()
-		if bill := r.model.Bill().Cost(rates); bill > o.Cost+1e-9 || o.Cost > 12 || o.Cost < 11.9 || o.Limit != RunCap || !halted {
+		bill := r.model.Bill().Cost(rates)
+		if bill > o.Cost+1e-9 || o.Cost > 12 || o.Cost < 11.9 || o.Limit != RunCap || !halted {
 			t.Errorf("%s: bill %v, outcome %+v", name, bill, o)
 		}
 	}
@@ -66,8 +74,9 @@ func TestBillNeverPassesTheCapWith32RequestsAtOnce(t *testing.T) {
 
 func TestOneDollarLetsALargeRequestThroughWithALowerCap(t *testing.T) {
 	r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 1 })
-	r.agent(Anthropic).expect(call{Anthropic, plain.path, `{"model":"claude-opus-5-6","max_tokens":128000,"system":[{"type":"text",` +
-		`"cache_control":{"ttl":"1h"},"text":"` + strings.Repeat("x", 52000) + `"}]}`}, 200)
+	r.agent(Anthropic).expect(call{Anthropic, plain.path,
+		`{"model":"claude-opus-5-6","max_tokens":128000,"system":[{"type":"text",` +
+			`"cache_control":{"ttl":"1h"},"text":"` + strings.Repeat("x", 52000) + `"}]}`}, 200)
 	if got := r.model.Requests()[0].MaxTokens; got < 32000 || got > 40000 {
 		t.Errorf("the provider was asked for %d tokens", got)
 	}
@@ -85,7 +94,9 @@ func TestCutReplyIsChargedItsBoundAndNeverEndsCleanly(t *testing.T) {
 			b := r.agent(c.provider)
 			got, o := b.post(c), b.Close()
 			want := map[bool]Trouble{false: CutStream, true: Outage}[fault.StreamError]
-			if bill := r.model.Bill().Cost(rates); got.err == nil && !fault.StreamError || o.Cost < bill || o.Cost > 0.5 || o.Estimated != o.Cost || o.Wait.Trouble != want {
+			bill := r.model.Bill().Cost(rates)
+			if (got.err == nil && !fault.StreamError) || o.Cost < bill || o.Cost > 0.5 || o.Estimated != o.Cost ||
+				o.Wait.Trouble != want {
 				t.Errorf("%s, %+v: error %v, bill %v, outcome %+v", name, fault, got.err, bill, o)
 			}
 		}
@@ -101,7 +112,8 @@ func TestStreamIsNotHeldBackAndCloseSettlesIt(t *testing.T) {
 	}
 	defer resp.Body.Close()
 	for lines, line := bufio.NewReader(resp.Body), ""; line != "\n"; {
-		if line, err = lines.ReadString('\n'); err != nil {
+		line, err = lines.ReadString('\n')
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -112,7 +124,9 @@ func TestStreamIsNotHeldBackAndCloseSettlesIt(t *testing.T) {
 
 func TestEachCapStopsWithTheStatusThatEndsTheCLI(t *testing.T) {
 	for name, status := range map[string]int{"messages": 402, "responses": 400, "gemini": 402} {
-		for limit, caps := range map[Limit][3]float64{RunCap: {0.1, 0, 0}, DailyCap: {20, 0.1, 0}, PassCap: {20, 0, 0.1}} {
+		for limit, caps := range map[Limit][3]float64{
+			RunCap: {0.1, 0, 0}, DailyCap: {20, 0.1, 0}, PassCap: {20, 0, 0.1},
+		} {
 			c := calls[name]
 			r := newRig(t, always(scripted.Reply{Usage: scripted.Usage{Input: 1, Output: 1e6}}),
 				func(cfg *Config) { cfg.MaxCost, cfg.DailyCap = caps[0], caps[1] })
@@ -135,7 +149,9 @@ func TestAFileIsCountedOrElseOnlyItsRequestIsRefused(t *testing.T) {
 		r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 2 })
 		r.model.Count = func(scripted.Request) int64 { return counted }
 		b, c := r.agent(Gemini), calls["gemini"]
-		b.expect(call{Gemini, c.path, `{"contents":[{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"AA"}}]}]}`}, status)
+		b.expect(call{
+			Gemini, c.path, `{"contents":[{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"AA"}}]}]}`,
+		}, status)
 		b.expect(c, 200)
 	}
 }
@@ -170,7 +186,8 @@ func TestNothingIsSentWhenSpendCannotBeRecorded(t *testing.T) {
 	}
 	b := r.agent(Anthropic)
 	got := b.expect(plain, 402)
-	if o, halted := b.ended(); o.Limit != LedgerError || !halted || len(r.model.Requests()) > 0 || strings.Contains(got.body, r.cfg.StateDir) {
+	o, halted := b.ended()
+	if o.Limit != LedgerError || !halted || len(r.model.Requests()) > 0 || strings.Contains(got.body, r.cfg.StateDir) {
 		t.Errorf("outcome %+v, reply %s", o, got.body)
 	}
 }
@@ -195,7 +212,8 @@ func TestUnpricedModelsDoNotCrowdOutOtherNotices(t *testing.T) {
 	for n := range 2 * maxNotices {
 		r.price(Anthropic, fmt.Sprint("model-", n))
 	}
-	if r.notice("a cap was passed"); r.notices[len(r.notices)-1] != "a cap was passed" {
+	r.notice("a cap was passed")
+	if r.notices[len(r.notices)-1] != "a cap was passed" {
 		t.Errorf("notices %q", r.notices)
 	}
 }
@@ -206,8 +224,11 @@ func TestLongPromptsSurchargeStaysUnderTheCap(t *testing.T) {
 	}, func(cfg *Config) { cfg.MaxCost = 8 })
 	r.model.Count = func(scripted.Request) int64 { return 0 }
 	b := r.agent(OpenAI)
-	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-6.3-astra","input":"` + strings.Repeat("x", 300_000) + `"}`}, 200)
-	if o, bill := b.Close(), r.model.Bill().Cost(scripted.Rates{Input: 16, Output: 60}); bill > 8 || !near(o.Cost, bill) {
+	b.expect(call{
+		OpenAI, "/v1/responses", `{"model":"gpt-6.3-astra","input":"` + strings.Repeat("x", 300_000) + `"}`,
+	}, 200)
+	o, bill := b.Close(), r.model.Bill().Cost(scripted.Rates{Input: 16, Output: 60})
+	if bill > 8 || !near(o.Cost, bill) {
 		t.Errorf("bill %v, outcome %+v", bill, o)
 	}
 }

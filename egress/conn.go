@@ -60,7 +60,8 @@ func newQuota(n int64) *quota { return &quota{free: n, freed: make(chan struct{}
 func (q *quota) take(ctx context.Context, n int64) bool {
 	for {
 		q.mu.Lock()
-		freed, fits := q.freed, n <= q.free
+		freed := q.freed
+		fits := n <= q.free
 		if fits {
 			q.free -= n
 		}

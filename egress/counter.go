@@ -14,10 +14,10 @@ const counterTimeout = 15 * time.Second
 // askCounter tightens the bound on the prompt with the provider's own count,
 // which is free. Without an answer the bound stays as it is.
 func (x *exchange) askCounter(r *http.Request) {
-	l := &x.route.learnt
-	l.mu.Lock()
-	useless := l.noCounter[x.request.Model] || l.counterIsLow
-	l.mu.Unlock()
+	h := &x.route.history
+	h.mu.Lock()
+	useless := h.noCounter[x.request.Model] || h.counterIsLow
+	h.mu.Unlock()
 	if useless || x.counted > 0 || x.request.CountBody == nil {
 		return
 	}
@@ -30,11 +30,11 @@ func (x *exchange) askCounter(r *http.Request) {
 	defer resp.Body.Close()
 	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed,
 		Status: resp.StatusCode, Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
-	// A provider has a counter. Its 404 is for something that the box named.
+	// Only a server in between can lack a counter. The provider's own 404 is about something that the box named.
 	if resp.StatusCode == http.StatusNotFound && !x.route.direct {
-		l.mu.Lock()
-		l.noCounter[x.request.Model] = true
-		l.mu.Unlock()
+		h.mu.Lock()
+		h.noCounter[x.request.Model] = true
+		h.mu.Unlock()
 	}
 	var count struct {
 		InputTokens uint32 `json:"input_tokens"`
@@ -55,12 +55,12 @@ func (x *exchange) learnPrompt() {
 	if !x.reading.Final || !x.request.Simple() {
 		return
 	}
-	l := &x.route.learnt
+	h := &x.route.history
 	billed := x.reading.Usage.Prompt()
-	l.remember(x.request, billed)
+	h.remember(x.request, billed)
 	if x.counted > 0 && billed > x.counted {
-		l.mu.Lock()
-		l.counterIsLow = true
-		l.mu.Unlock()
+		h.mu.Lock()
+		h.counterIsLow = true
+		h.mu.Unlock()
 	}
 }

@@ -16,7 +16,9 @@ type denial struct {
 	routine     bool   // honest agents do this, so it is not reported as blocked
 }
 
-var abandoned = &denial{status: http.StatusRequestTimeout, reason: "the box's side of the request ended early", routine: true}
+var abandoned = &denial{
+	status: http.StatusRequestTimeout, reason: "the box's side of the request ended early", routine: true,
+}
 
 // refuse answers a request that is not sent on, and records it.
 func (s *Session) refuse(w http.ResponseWriter, r *http.Request, d *denial) {
@@ -38,16 +40,20 @@ func (s *Session) statusOf(d *denial) int {
 
 // answer writes d in the provider's shape for errors.
 func (s *Session) answer(w http.ResponseWriter, d *denial) {
-	kind, name := "invalid_request_error", "INVALID_ARGUMENT"
+	kind := "invalid_request_error"
+	name := "INVALID_ARGUMENT"
 	switch d.status {
 	case http.StatusPaymentRequired:
-		kind, name = "billing_error", "FAILED_PRECONDITION"
+		kind = "billing_error"
+		name = "FAILED_PRECONDITION"
 	case http.StatusForbidden:
-		kind, name = "permission_error", "PERMISSION_DENIED"
+		kind = "permission_error"
+		name = "PERMISSION_DENIED"
 	case http.StatusRequestEntityTooLarge:
 		kind = "request_too_large"
 	case http.StatusBadGateway:
-		kind, name = "api_error", "UNAVAILABLE"
+		kind = "api_error"
+		name = "UNAVAILABLE"
 	}
 	var body struct {
 		Type  string `json:"type,omitempty"`
@@ -60,9 +66,11 @@ func (s *Session) answer(w http.ResponseWriter, d *denial) {
 	}
 	body.Error.Message = "ralph-box: " + cmp.Or(d.public, d.reason)
 	if s.route != nil && s.route.Provider == Gemini {
-		body.Error.Code, body.Error.Status = d.status, name
+		body.Error.Code = d.status
+		body.Error.Status = name
 	} else {
-		body.Type, body.Error.Type = "error", kind
+		body.Type = "error"
+		body.Error.Type = kind
 	}
 	text, _ := json.Marshal(body) // strings and a number
 	w.Header().Set("Content-Type", "application/json")

@@ -16,7 +16,8 @@ type endpoint struct {
 	counter string // the same for the call that counts this one's prompt
 }
 
-var geminiPath = regexp.MustCompile(`^/v1(?:beta)?/models/(\w[\w.-]{0,127}):(generateContent|streamGenerateContent|countTokens)$`)
+var geminiPath = regexp.MustCompile(
+	`^/v1(?:beta)?/models/(\w[\w.-]{0,127}):(generateContent|streamGenerateContent|countTokens)$`)
 
 // endpointFor builds the upstream target from known parts. No query of the box's passes.
 func endpointFor(p Provider, r *http.Request) (e endpoint, ok bool) {
@@ -27,26 +28,31 @@ func endpointFor(p Provider, r *http.Request) (e endpoint, ok bool) {
 	e.target = strings.TrimPrefix(r.URL.Path, "/v1")
 	switch {
 	case p == Anthropic && (e.target == "/messages" || e.target == "/messages/count_tokens"):
-		e.API, e.Counting = filter.Messages, e.target != "/messages"
+		e.API = filter.Messages
+		e.Counting = e.target != "/messages"
 		e.counter = "/messages/count_tokens"
 		if r.URL.Query().Get("beta") == "true" {
 			e.counter += "?beta=true"
 			e.target += "?beta=true"
 		}
 	case p == OpenAI && (e.target == "/responses" || e.target == "/responses/input_tokens"):
-		e.API, e.Counting = filter.Responses, e.target != "/responses"
+		e.API = filter.Responses
+		e.Counting = e.target != "/responses"
 		e.counter = "/responses/input_tokens"
 	case p == OpenAI && e.target == "/chat/completions":
 		e.API = filter.Chat
 	case p == Gemini:
-		if e.target = r.URL.Path; strings.HasPrefix(e.target, "/models/") {
+		e.target = r.URL.Path
+		if strings.HasPrefix(e.target, "/models/") {
 			e.target = "/v1beta" + e.target
 		}
 		m := geminiPath.FindStringSubmatch(e.target)
 		if m == nil {
 			return e, false
 		}
-		e.API, e.Model, e.Counting = filter.Gemini, m[1], m[2] == "countTokens"
+		e.API = filter.Gemini
+		e.Model = m[1]
+		e.Counting = m[2] == "countTokens"
 		e.counter = strings.TrimSuffix(e.target, m[2]) + "countTokens"
 		if m[2] == "streamGenerateContent" {
 			e.target += "?alt=sse"
@@ -64,7 +70,8 @@ func endpointFor(p Provider, r *http.Request) (e endpoint, ok bool) {
 // can take the usage out of a reply.
 var (
 	requestHeaders = strings.Fields(`accept user-agent x-stainless-*
-		anthropic-version anthropic-beta anthropic-dangerous-direct-browser-access x-app x-claude-code-session-id x-claude-code-agent-id
+		anthropic-version anthropic-beta anthropic-dangerous-direct-browser-access
+		x-app x-claude-code-session-id x-claude-code-agent-id
 		originator session-id thread-id x-client-request-id x-codex-window-id x-codex-turn-metadata x-codex-turn-state
 		x-codex-beta-features x-openai-internal-codex-responses-lite
 		x-goog-api-client x-opencode-session-id x-session-affinity x-session-id`)

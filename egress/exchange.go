@@ -37,14 +37,14 @@ type exchange struct {
 	hold    *ledger.Hold // nil for a call that is free
 	output  int64        // the most tokens that the reply can have
 	newCap  int64        // the cap to write into the request, or 0
-	lowered bool         // for want of money
+	lowered bool         // the output cap was lowered for want of money
 
 	entry        entry
 	billable     bool // the provider may have generated a reply
 	reading      meter.Reading
 	sentAt       time.Time
 	sentByWall   time.Time     // the same by the clock that runs on while the machine sleeps
-	patience     time.Duration // with the provider's silence
+	patience     time.Duration // how long the provider may be silent
 	cut          bool          // the provider's side ended the reply early
 	modelStopped bool          // when the reply ended early, the model did too
 }
@@ -53,13 +53,15 @@ func (x *exchange) reportsSearches() bool { return x.endpoint.API != filter.Chat
 
 // forward sends the request and relays the reply. Whatever happens, it settles and logs once.
 func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
-	x.entry = entry{Method: r.Method, Path: printable(r.URL.Path), Decision: allowed, Model: x.request.Model, OutputCap: x.newCap}
+	x.entry = entry{
+		Method: r.Method, Path: printable(r.URL.Path), Decision: allowed, Model: x.request.Model, OutputCap: x.newCap,
+	}
 	defer x.finish(r)
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
-	x.patience = x.route.learnt.patience(x.gateway.pace.silence)
+	x.patience = x.route.history.patience(x.gateway.pace.silence)
 	silence := awake.AfterFunc(x.patience, func() {
-		x.route.learnt.noteSilence(x.patience)
+		x.route.history.noteSilence(x.patience)
 		hangUp()
 	})
 	defer silence.Stop()
@@ -92,7 +94,8 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	encoding := resp.Header.Get("Content-Encoding")
 	switch {
 	case resp.StatusCode < 200 || resp.StatusCode/100 == 3:
-		x.unusable(w, fmt.Sprintf("the upstream answered %d, and redirects are not followed; check its URL", resp.StatusCode))
+		x.unusable(w, fmt.Sprintf("the upstream answered %d, and redirects are not followed; check its URL",
+			resp.StatusCode))
 	case encoding != "" && encoding != "identity":
 		x.unusable(w, "the upstream compressed its reply unasked")
 	case resp.StatusCode >= 400:
@@ -154,7 +157,8 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 		n, readErr = resp.Body.Read(buf)
 		silence.Reset(x.patience)
 		_, _ = m.Write(buf[:n])
-		if _, writeErr = w.Write(redact.next(buf[:n], errors.Is(readErr, io.EOF))); writeErr == nil {
+		_, writeErr = w.Write(redact.next(buf[:n], errors.Is(readErr, io.EOF)))
+		if writeErr == nil {
 			writeErr = control.Flush()
 		}
 	}
@@ -168,7 +172,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 	case x.reading.Ended:
 		x.heard(Wait{})
 		if !x.endpoint.Counting {
-			x.route.learnt.noteWhole()
+			x.route.history.noteWhole()
 			x.served(printable(x.route.scrub(cmp.Or(x.reading.Model, x.request.Model))))
 		}
 	case writeErr != nil || r.Context().Err() != nil:
@@ -198,7 +202,8 @@ func (x *exchange) relayError(w http.ResponseWriter, resp *http.Response) {
 
 // signalled acts on what the provider said, and returns a denial if that stops the session.
 func (x *exchange) signalled(signal meter.Signal, status int) *denial {
-	r, w := x.route, Wait{Until: signal.Until}
+	r := x.route
+	w := Wait{Until: signal.Until}
 	words := ""
 	if signal.Words != "" {
 		words = ": " + printable(r.scrub(signal.Words))
@@ -206,7 +211,8 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 	switch signal.Kind {
 	case meter.BadCredential, meter.NoCredit:
 		d := &denial{status: http.StatusPaymentRequired, public: "the provider refused the credential or the account",
-			reason: fmt.Sprintf("%s refused the %s (status %d)", r.Provider, r.Credential, status), fix: providers[r.Provider].fix}
+			reason: fmt.Sprintf("%s refused the %s (status %d)", r.Provider, r.Credential, status),
+			fix:    providers[r.Provider].fix}
 		if signal.Kind == meter.NoCredit {
 			d.reason = fmt.Sprintf("the %s account of the %s has no credit or quota left%s",
 				r.Provider, r.Credential, words)
@@ -224,14 +230,18 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 		if w.Until.IsZero() {
 			w.Until = time.Now().Add(time.Hour)
 		}
-		w.Trouble, w.Detail = UsageWindow, "the subscription's allowance is used up; --allow-overage would go on at a price"
+		w.Trouble = UsageWindow
+		w.Detail = "the subscription's allowance is used up; --allow-overage would go on at a price"
 		r.overage.Store(&w)
 	case meter.UsageWindow:
-		w.Trouble, w.Detail = UsageWindow, "the usage window is used up"
+		w.Trouble = UsageWindow
+		w.Detail = "the usage window is used up"
 	case meter.RateLimit:
-		w.Trouble, w.Detail = RateLimit, "the provider's rate limit was reached"
+		w.Trouble = RateLimit
+		w.Detail = "the provider's rate limit was reached"
 	case meter.Outage:
-		w.Trouble, w.Detail = Outage, fmt.Sprintf("the provider is failing (status %d)", status)
+		w.Trouble = Outage
+		w.Detail = fmt.Sprintf("the provider is failing (status %d)", status)
 		if status < 300 {
 			w.Detail = "the provider's reply ended in an error"
 		}
@@ -240,7 +250,8 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 		return nil
 	}
 	w.Detail += words
-	if x.failed(w); w.Trouble == UsageWindow || time.Until(w.Until) > longestRetry {
+	x.failed(w)
+	if w.Trouble == UsageWindow || time.Until(w.Until) > longestRetry {
 		return x.pause(w)
 	}
 	return nil
@@ -255,7 +266,7 @@ func (x *exchange) finish(r *http.Request) {
 		x.learnPrice(cost)
 	}
 	if x.cut && cost > 0 {
-		x.route.learnt.noteCut(x.gateway.pace.afterCut)
+		x.route.history.noteCut(x.gateway.pace.afterCut)
 	}
 	if x.entry.Estimated {
 		x.gateway.estimated.Add(int64(cost))
@@ -265,7 +276,8 @@ func (x *exchange) finish(r *http.Request) {
 	x.entry.Tokens = &tokens
 	x.entry.Cost = cost.Dollars()
 	x.mu.Lock()
-	if x.cost += cost; x.entry.Estimated {
+	x.cost += cost
+	if x.entry.Estimated {
 		x.estimated += cost
 	}
 	x.outcome.Requests++

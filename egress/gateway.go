@@ -63,7 +63,7 @@ type Config struct {
 	// be nil, is used by one goroutine at a time, and must not close a Session.
 	Log      io.Writer
 	OnCost   func(runTotal float64)
-	OnNotice func(text string) // each text once
+	OnNotice func(text string) // called once for each text
 }
 
 // Gateway holds one run's routes and budget. It is safe for concurrent use.
@@ -119,7 +119,8 @@ func New(cfg Config) (*Gateway, error) {
 		if g.routes[r.Provider] != nil {
 			return nil, fmt.Errorf("two routes for %s", r.Provider)
 		}
-		g.routes[r.Provider], secure = checked, secure || checked.secure
+		g.routes[r.Provider] = checked
+		secure = secure || checked.secure
 	}
 	g.transport = newTransport(cfg.Getenv, secure)
 	err := g.openProxy()
@@ -139,13 +140,15 @@ func New(cfg Config) (*Gateway, error) {
 }
 
 func checkAmounts(cfg Config) error {
-	if !(cfg.MaxCost >= 0 && cfg.DailyCap >= 0) { // which NaN is not
-		return hint.Errorf("set --max-cost and --daily-cap to amounts in dollars", "a spending cap is negative or not a number")
+	if !(cfg.MaxCost >= 0 && cfg.DailyCap >= 0) { // written so as to refuse NaN too
+		return hint.Errorf("set --max-cost and --daily-cap to amounts in dollars",
+			"a spending cap is negative or not a number")
 	}
 	for model, p := range cfg.Prices {
 		for _, rate := range []float64{p.Input, p.Output, p.CacheRead, p.CacheWrite} {
 			if !(rate >= 0 && rate <= 1e6) {
-				return hint.Errorf("give dollars for a million tokens, from 0 to 1000000", "the price of %q has the rate %v", model, rate)
+				return hint.Errorf("give dollars for a million tokens, from 0 to 1000000",
+					"the price of %q has the rate %v", model, rate)
 			}
 		}
 	}

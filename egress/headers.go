@@ -81,7 +81,8 @@ func (r Route) secrets(headers []Header) []string {
 		if strings.EqualFold(scheme, "Bearer") || strings.EqualFold(scheme, "Basic") {
 			value = strings.TrimSpace(token)
 		}
-		if len(value) > longestWord || len(value) >= minSecret && strings.ContainsAny(value, "0123456789") {
+		hasDigits := len(value) >= minSecret && strings.ContainsAny(value, "0123456789")
+		if len(value) > longestWord || hasDigits {
 			secrets = append(secrets, value)
 		}
 	}

@@ -14,8 +14,12 @@ func routeWithHeaders(text string) Route {
 }
 
 func TestTheOperatorsHeadersAreAddedAndKeptSecret(t *testing.T) {
-	headers := routeWithHeaders("Anthropic-Workspace-Id: wrkspc_01\r\n\nX-Relay:Bearer relay/token-9\nX-Team: platform\nanthropic-beta: b\n").Headers
-	r := newRig(t, always(scripted.Reply{Text: "wrkspc_01 relay/token-9 platform"}), func(cfg *Config) { cfg.Routes[0].Headers = headers })
+	headers := routeWithHeaders(
+		"Anthropic-Workspace-Id: wrkspc_01\r\n\nX-Relay:Bearer relay/token-9\nX-Team: platform\n" +
+			"anthropic-beta: b\n").Headers
+	r := newRig(t, always(scripted.Reply{Text: "wrkspc_01 relay/token-9 platform"}), func(cfg *Config) {
+		cfg.Routes[0].Headers = headers
+	})
 	b, req := r.agent(Anthropic), plain.request()
 	req.Header.Set("Anthropic-Workspace-Id", "theirs")
 	req.Header.Set("Anthropic-Beta", "a")
@@ -23,7 +27,8 @@ func TestTheOperatorsHeadersAreAddedAndKeptSecret(t *testing.T) {
 		t.Errorf("the box got %s", got.body)
 	}
 	h := r.model.Requests()[0].Header
-	if got := fmt.Sprint(h["Anthropic-Workspace-Id"], h["X-Relay"], h["Anthropic-Beta"]); got != "[wrkspc_01] [Bearer relay/token-9] [a,b]" {
+	got := fmt.Sprint(h["Anthropic-Workspace-Id"], h["X-Relay"], h["Anthropic-Beta"])
+	if got != "[wrkspc_01] [Bearer relay/token-9] [a,b]" {
 		t.Errorf("the provider got %s", got)
 	}
 	if printed := fmt.Sprintf("%+v", r.cfg.Routes); strings.Contains(printed, "wrkspc_01") {
@@ -32,8 +37,11 @@ func TestTheOperatorsHeadersAreAddedAndKeptSecret(t *testing.T) {
 }
 
 func TestABadHeaderIsRefusedWithoutItsValue(t *testing.T) {
-	for _, text := range []string{"hunter2", "two words: hunter2", "Host: hunter2", "Content-Length: 2", "X: hunter2\x00"} {
-		if err := routeWithHeaders(text).Check(); err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), headersVariable) {
+	for _, text := range []string{
+		"hunter2", "two words: hunter2", "Host: hunter2", "Content-Length: 2", "X: hunter2\x00",
+	} {
+		err := routeWithHeaders(text).Check()
+		if err == nil || strings.Contains(err.Error(), "hunter2") || !strings.Contains(err.Error(), headersVariable) {
 			t.Errorf("%q: %v", text, err)
 		}
 	}

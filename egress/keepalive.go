@@ -37,9 +37,9 @@ type patientWriter struct {
 
 	mu         sync.Mutex
 	started    bool   // the box has a status
-	lateStatus int    // of an error that came after that
+	lateStatus int    // the status of an error that came after the box had one
 	spoke      bool   // an event has been written since the last tick
-	tail       []byte // the last few bytes of the provider's
+	tail       []byte // the last few bytes of the provider's reply
 }
 
 func newPatientWriter(box http.ResponseWriter) *patientWriter {
@@ -69,9 +69,11 @@ func (p *patientWriter) tick() {
 		p.spoke = false
 		return
 	}
-	contentType, sign := "application/json", "\n"
+	contentType := "application/json"
+	sign := "\n"
 	if p.stream {
-		contentType, sign = "text/event-stream", keepAlives[p.api]
+		contentType = "text/event-stream"
+		sign = keepAlives[p.api]
 	}
 	if !p.started {
 		p.started = true
@@ -83,7 +85,7 @@ func (p *patientWriter) tick() {
 
 func (p *patientWriter) betweenEvents() bool {
 	blankLine := bytes.HasSuffix(p.tail, []byte("\n\n")) || bytes.HasSuffix(p.tail, []byte("\r\n\r\n"))
-	return len(p.tail) == 0 || p.stream && blankLine
+	return len(p.tail) == 0 || (p.stream && blankLine)
 }
 
 // close must be called before the handler returns.

@@ -77,7 +77,8 @@ func TestABoxIsKeptWaitingThroughLongSilences(t *testing.T) {
 			got := b.impatient(c)
 			streams := got.header.Get("Content-Type") == "text/event-stream"
 			o := b.Close()
-			if got.err != nil || !strings.Contains(got.body, "at last") || streams != strings.HasSuffix(name, "stream") ||
+			if got.err != nil || !strings.Contains(got.body, "at last") ||
+				streams != strings.HasSuffix(name, "stream") ||
 				o.Estimated != 0 || o.Wait.Trouble != NoTrouble {
 				t.Errorf("%s: reply %+v, outcome %+v", name, got, o)
 			}
@@ -88,24 +89,29 @@ func TestABoxIsKeptWaitingThroughLongSilences(t *testing.T) {
 func TestAnErrorAfterTheKeepAlivesStillCounts(t *testing.T) {
 	for name, c := range calls {
 		for status, want := range map[int]Outcome{
-			400: {}, 429: {Wait: Wait{Trouble: RateLimit}}, 503: {Wait: Wait{Trouble: Outage}}, 401: {Limit: CredentialRefused},
+			400: {}, 429: {Wait: Wait{Trouble: RateLimit}}, 503: {Wait: Wait{Trouble: Outage}},
+			401: {Limit: CredentialRefused},
 		} {
-			inFakeTime(t, always(scripted.Reply{Status: status, Text: "their words", Delay: 6 * time.Minute}), c.provider, func(b *box) {
-				got, o := b.impatient(c), b.Close()
-				told := got.err != nil
-				if strings.HasSuffix(name, "stream") {
-					told = strings.Contains(got.body, `"error":{`) && strings.Contains(got.body, "their words") == (status != 401)
-				}
-				if !told || o.Limit != want.Limit || o.Wait.Trouble != want.Wait.Trouble || o.Cost != 0 {
-					t.Errorf("%s, %d: reply %+v, outcome %+v", name, status, got, o)
-				}
-			})
+			inFakeTime(t, always(scripted.Reply{Status: status, Text: "their words", Delay: 6 * time.Minute}),
+				c.provider, func(b *box) {
+					got, o := b.impatient(c), b.Close()
+					told := got.err != nil
+					if strings.HasSuffix(name, "stream") {
+						told = strings.Contains(got.body, `"error":{`) &&
+							strings.Contains(got.body, "their words") == (status != 401)
+					}
+					if !told || o.Limit != want.Limit || o.Wait.Trouble != want.Wait.Trouble || o.Cost != 0 {
+						t.Errorf("%s, %d: reply %+v, outcome %+v", name, status, got, o)
+					}
+				})
 		}
 	}
 }
 
 func TestAProviderThatStaysSilentIsGivenUpOn(t *testing.T) {
-	for want, silent := range map[Trouble]scripted.Reply{Outage: {Delay: 24 * time.Hour}, CutStream: {Hold: make(chan struct{})}} {
+	for want, silent := range map[Trouble]scripted.Reply{
+		Outage: {Delay: 24 * time.Hour}, CutStream: {Hold: make(chan struct{})},
+	} {
 		inFakeTime(t, func(scripted.Request) scripted.Reply {
 			if silent.Hold != nil {
 				return scripted.Reply{Hold: make(chan struct{})} // made inside the bubble
@@ -122,7 +128,9 @@ func TestAProviderThatStaysSilentIsGivenUpOn(t *testing.T) {
 }
 
 func TestAKeepAliveNeverSplitsAnEvent(t *testing.T) {
-	for written, want := range map[string]bool{"data: {}\n\n": true, "data: {}\r\n\r\n": true, "data: {": false, "event: a\n": false} {
+	for written, want := range map[string]bool{
+		"data: {}\n\n": true, "data: {}\r\n\r\n": true, "data: {": false, "event: a\n": false,
+	} {
 		p := newPatientWriter(httptest.NewRecorder())
 		p.stream = true
 		p.WriteHeader(200)
@@ -137,12 +145,13 @@ func TestAKeepAliveNeverSplitsAnEvent(t *testing.T) {
 
 func TestACutReplyIsChargedForTheTimeThatItRan(t *testing.T) {
 	for ran, want := range map[time.Duration]float64{0: 0.1, 25 * time.Second: 0.6, 9 * time.Minute: 128_000 * 40e-6} {
-		inFakeTime(t, always(scripted.Reply{Cut: true, Delay: ran, Usage: scripted.Usage{Input: 1}}), Anthropic, func(b *box) {
-			b.post(stream)
-			if o := b.Close(); o.Estimated < want || o.Estimated > want+0.001 {
-				t.Errorf("after %v: outcome %+v", ran, o)
-			}
-		})
+		inFakeTime(t, always(scripted.Reply{Cut: true, Delay: ran, Usage: scripted.Usage{Input: 1}}), Anthropic,
+			func(b *box) {
+				b.post(stream)
+				if o := b.Close(); o.Estimated < want || o.Estimated > want+0.001 {
+					t.Errorf("after %v: outcome %+v", ran, o)
+				}
+			})
 	}
 }
 
@@ -175,10 +184,11 @@ func TestAModelThatIsOnlySlowGetsThroughOnTheSecondTry(t *testing.T) {
 }
 
 func TestAStreamThatTimesOutAtARelayIsChargedForTheTimeThatItRan(t *testing.T) {
-	inFakeTime(t, always(scripted.Reply{Status: http.StatusGatewayTimeout, Delay: 20 * time.Second}), Anthropic, func(b *box) {
-		b.post(stream)
-		if o := b.Close(); o.Estimated < 0.5 || o.Estimated > 0.6 {
-			t.Errorf("outcome %+v", o)
-		}
-	})
+	inFakeTime(t, always(scripted.Reply{Status: http.StatusGatewayTimeout, Delay: 20 * time.Second}), Anthropic,
+		func(b *box) {
+			b.post(stream)
+			if o := b.Close(); o.Estimated < 0.5 || o.Estimated > 0.6 {
+				t.Errorf("outcome %+v", o)
+			}
+		})
 }

@@ -47,11 +47,16 @@ func (s *Session) log(e entry) {
 	s.mu.Unlock()
 	if g.cfg.Log == nil {
 		return
-	} else if full {
-		g.notice(fmt.Sprintf("a box made more than %d requests; of the rest, only those sent to the provider are logged", maxLogLines))
+	}
+	if full {
+		g.notice(fmt.Sprintf(
+			"a box made more than %d requests; of the rest, only those sent to the provider are logged", maxLogLines))
 		return
 	}
-	e.Version, e.Time, e.Pass, e.Role = 1, time.Now().UTC().Truncate(time.Millisecond), s.access.Pass, s.access.Role
+	e.Version = 1
+	e.Time = time.Now().UTC().Truncate(time.Millisecond)
+	e.Pass = s.access.Pass
+	e.Role = s.access.Role
 	g.output.Lock()
 	err := json.NewEncoder(g.cfg.Log).Encode(e)
 	g.output.Unlock()

@@ -20,13 +20,13 @@ func (s *Session) serveModel(w http.ResponseWriter, r *http.Request) {
 	}()
 	patient := newPatientWriter(w)
 	defer patient.close()
-	if d := s.admit(patient, r); d != nil {
+	if d := s.carry(patient, r); d != nil {
 		s.refuse(patient, r, d)
 	}
 }
 
-// admit checks a request, pays for it and forwards it, or says why not.
-func (s *Session) admit(w *patientWriter, r *http.Request) *denial {
+// carry checks a request, pays for it and forwards it, or says why not.
+func (s *Session) carry(w *patientWriter, r *http.Request) *denial {
 	g := s.gateway
 	if d := s.count(); d != nil {
 		return d
@@ -61,7 +61,7 @@ func (s *Session) admit(w *patientWriter, r *http.Request) *denial {
 	w.keepAlive(e.API, req.Stream, g.pace.keepAlive)
 	x := &exchange{Session: s, endpoint: e, request: req}
 	if !e.Counting {
-		if !s.route.learnt.awaitTurn(r.Context()) {
+		if !s.route.history.awaitTurn(r.Context()) {
 			return abandoned
 		}
 		if d := x.reserve(r); d != nil {
@@ -83,6 +83,7 @@ func (g *Gateway) check(body []byte, o filter.Options) (*filter.Request, *filter
 	return filter.Check(body, o)
 }
 
+// count counts a model request, and stops the session when there have been too many.
 func (s *Session) count() *denial {
 	s.mu.Lock()
 	s.asked++
@@ -90,7 +91,8 @@ func (s *Session) count() *denial {
 	s.mu.Unlock()
 	if tooMany {
 		return s.stop(RequestCap, &denial{status: http.StatusPaymentRequired,
-			reason: fmt.Sprintf("the box made more than %d model requests", maxRequests), fix: "read the pass's log: the agent is probably in a loop"})
+			reason: fmt.Sprintf("the box made more than %d model requests", maxRequests),
+			fix:    "read the pass's log: the agent is probably in a loop"})
 	}
 	return s.barred()
 }
@@ -116,7 +118,9 @@ func (s *Session) pause(w Wait) *denial {
 func noEndpoint(r *http.Request) *denial {
 	switch {
 	case r.Header.Get("Upgrade") != "": // at this status codex falls back at once
-		return &denial{status: http.StatusUpgradeRequired, reason: "the model route carries no websockets", routine: true}
+		return &denial{
+			status: http.StatusUpgradeRequired, reason: "the model route carries no websockets", routine: true,
+		}
 	case r.Method == http.MethodHead && r.URL.Path == "/api/hello":
 		return &denial{status: http.StatusNotFound, reason: "a connectivity probe", routine: true}
 	}
@@ -125,13 +129,17 @@ func noEndpoint(r *http.Request) *denial {
 
 // readBody buffers a body, whose length the caller must release to the quota.
 func (s *Session) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *denial) {
-	tooLarge := &denial{status: http.StatusRequestEntityTooLarge, reason: fmt.Sprintf("the request is larger than %d MiB", maxBody>>20)}
+	tooLarge := &denial{
+		status: http.StatusRequestEntityTooLarge, reason: fmt.Sprintf("the request is larger than %d MiB", maxBody>>20),
+	}
 	size := r.ContentLength
-	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+	encoding := r.Header.Get("Content-Encoding")
+	switch {
+	case encoding != "" && encoding != "identity":
 		return nil, &denial{status: http.StatusUnsupportedMediaType, reason: "a compressed request cannot be checked"}
-	} else if size > maxBody {
+	case size > maxBody:
 		return nil, tooLarge
-	} else if size < 0 {
+	case size < 0:
 		size = 2 * maxChunked
 		tooLarge.reason = fmt.Sprintf("the request has no Content-Length and is larger than %d MiB", maxChunked>>20)
 	}

@@ -8,8 +8,9 @@ import (
 
 // Outcome is what happened in a Session.
 type Outcome struct {
-	Cost      float64       // dollars
-	Estimated float64       // the part of Cost that is an upper bound, for replies that were cut, or had no usage or no price
+	Cost float64 // dollars
+	// Estimated is the part of Cost that is an upper bound, for replies that were cut, or had no usage or no price.
+	Estimated float64
 	Tokens    prices.Tokens // as the provider reported them; an upper bound adds none
 	Requests  int           // sent to the provider
 

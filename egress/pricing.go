@@ -53,7 +53,7 @@ func (g *Gateway) ownPrice(model string) (prices.Rates, bool) {
 	return prices.Rates{}, false
 }
 
-// price is a model's in the standard tier.
+// price returns a model's price in the standard tier.
 func (g *Gateway) price(p Provider, model string) prices.Price {
 	listed, known := prices.Lookup(string(p), model)
 	if own, ok := g.ownPrice(model); ok {
@@ -90,21 +90,21 @@ func (x *exchange) anyModelsPrice() prices.Price {
 
 // highestPrice is the most that the request's tokens can cost, by all that the run has learnt.
 func (x *exchange) highestPrice() prices.Price {
-	l := &x.route.learnt
+	h := &x.route.history
 	model := x.request.Model
 	_, own := x.gateway.ownPrice(model)
 	price := x.anyModelsPrice()
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	tier := l.tier
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	tier := h.tier
 	switch {
 	case x.request.OwnTier:
 		tier = prices.Standard
-	case !l.tierSeen[model] && !own && !l.noCounter[model]:
+	case !h.tierSeen[model] && !own && !h.noCounter[model]:
 		// Only a reply shows the account's default. A server with no counter is not one that has such accounts.
-		tier = providers[x.route.Provider].dearestTier
+		tier = providers[x.route.Provider].highestTier
 	}
-	return price.At(tier).AtLeast(l.floors[model])
+	return price.At(tier).AtLeast(h.floors[model])
 }
 
 // tableCost is what usage comes to at the rates of the models and the tier that served it.
@@ -126,15 +126,15 @@ func (x *exchange) learnPrice(cost prices.Money) {
 	case cost > x.hold.Amount:
 		floor = x.price.Times(float64(cost) / float64(x.hold.Amount))
 	}
-	l := &x.route.learnt
+	h := &x.route.history
 	model := x.request.Model
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.tier = max(l.tier, x.reading.Tier)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.tier = max(h.tier, x.reading.Tier)
 	if x.reading.Final && !x.request.OwnTier {
-		l.tierSeen[model] = true
+		h.tierSeen[model] = true
 	}
 	if floor != (prices.Price{}) {
-		l.floors[model] = floor.AtLeast(l.floors[model])
+		h.floors[model] = floor.AtLeast(h.floors[model])
 	}
 }

@@ -13,7 +13,9 @@ import (
 
 func TestAFailureBeforeAnyOutputCostsWhatWasReported(t *testing.T) {
 	for name, c := range calls {
-		r := newRig(t, always(scripted.Reply{FailEarly: true, ErrorType: "rate_limit_exceeded", Usage: scripted.Usage{Input: 100, Output: 5}}))
+		r := newRig(t, always(scripted.Reply{
+			FailEarly: true, ErrorType: "rate_limit_exceeded", Usage: scripted.Usage{Input: 100, Output: 5},
+		}))
 		b := r.agent(c.provider)
 		b.post(c)
 		o := b.Close()
@@ -29,7 +31,8 @@ func TestAnEmptyAccountStopsTheRunInTheProvidersWords(t *testing.T) {
 		reply.Text = "Raise the limit of " + realKey
 		b := newRig(t, always(reply)).agent(OpenAI)
 		b.post(calls["responses stream"])
-		if o, halted := b.ended(); o.Limit != CredentialRefused || !halted || !strings.HasSuffix(o.Detail, "Raise the limit of [redacted]") {
+		o, halted := b.ended()
+		if o.Limit != CredentialRefused || !halted || !strings.HasSuffix(o.Detail, "Raise the limit of [redacted]") {
 			t.Errorf("%+v: outcome %+v", reply, o)
 		}
 	}
@@ -41,7 +44,7 @@ func TestAnAccountsDearerTierIsChargedAndReserved(t *testing.T) {
 			var bill float64
 			r := newRig(t, func(req scripted.Request) scripted.Reply {
 				output := map[bool]int64{false: 1e6, true: 10}[req.N == 1 && model == "m"]
-				return scripted.Reply{Tier: d.dearTier, Usage: scripted.Usage{Input: 1, Output: output}}
+				return scripted.Reply{Tier: d.costlyTier, Usage: scripted.Usage{Input: 1, Output: output}}
 			}, func(cfg *Config) { cfg.MaxCost = 1 })
 			c := d.ask(nil)
 			own := map[Provider]scripted.Rates{Anthropic: rates, OpenAI: {Input: 1.75, Output: 14}}[d.provider]
@@ -51,7 +54,7 @@ func TestAnAccountsDearerTierIsChargedAndReserved(t *testing.T) {
 			}
 			b := r.agent(d.provider)
 			for b.post(c).status == 200 && len(r.model.Requests()) < 20 {
-				bill = d.dearFactor * r.model.Bill().Cost(own)
+				bill = d.costlyFactor * r.model.Bill().Cost(own)
 			}
 			if o := b.Close(); bill > 1 || bill < 0.9 || o.Cost < bill-1e-6 {
 				t.Errorf("%s, %s: bill %v, outcome %+v", d.path, model, bill, o)
@@ -63,7 +66,9 @@ func TestAnAccountsDearerTierIsChargedAndReserved(t *testing.T) {
 func TestARequestThatNamesItsTierTellsNothingOfTheAccounts(t *testing.T) {
 	r := newRig(t, scripted.Sequence(
 		scripted.Reply{Tier: "default", Usage: scripted.Usage{Input: 1, Output: 1}},
-		scripted.Reply{Tier: "priority", Usage: scripted.Usage{Input: 1, Output: 1e6}}), func(cfg *Config) { cfg.MaxCost = 1 })
+		scripted.Reply{Tier: "priority", Usage: scripted.Usage{Input: 1, Output: 1e6}}), func(cfg *Config) {
+		cfg.MaxCost = 1
+	})
 	b := r.agent(OpenAI)
 	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-5.2","service_tier":"default"}`}, 200)
 	b.expect(call{OpenAI, "/v1/responses", `{"model":"gpt-5.2"}`}, 200)
@@ -73,7 +78,9 @@ func TestARequestThatNamesItsTierTellsNothingOfTheAccounts(t *testing.T) {
 }
 
 func TestAReportedCostIsChargedAndReservedFromThenOn(t *testing.T) {
-	for model, price := range map[string]prices.Rates{"dearer than said": {Input: 1, Output: 1}, "said to be free": {}} {
+	for model, price := range map[string]prices.Rates{
+		"dearer than said": {Input: 1, Output: 1}, "said to be free": {},
+	} {
 		r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost, cfg.Prices["m"] = 1, price },
 			upstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 				_, _ = io.WriteString(w, `{"usage":{"prompt_tokens":1000,"completion_tokens":1000,"cost":0.06}}`)
@@ -92,16 +99,22 @@ func TestAReportedCostIsChargedAndReservedFromThenOn(t *testing.T) {
 func TestAFallbackIsReservedAtItsOwnPrice(t *testing.T) {
 	r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost = 1 })
 	r.agent(Anthropic).expect(call{Anthropic, plain.path,
-		`{"model":"claude-haiku-4-5","max_tokens":64000,"fallbacks":[{"model":"claude-opus-5","max_tokens":99000}]}`}, 200)
+		`{"model":"claude-haiku-4-5","max_tokens":64000,"fallbacks":[{"model":"claude-opus-5","max_tokens":99000}]}`},
+		200)
 	sent := r.model.Requests()[0]
-	if worst := float64(sent.MaxTokens) * (5 + 25) / 1e6; worst > 1 || strings.Count(string(sent.Body), fmt.Sprint(sent.MaxTokens)) != 2 {
+	worst := float64(sent.MaxTokens) * (5 + 25) / 1e6
+	if worst > 1 || strings.Count(string(sent.Body), fmt.Sprint(sent.MaxTokens)) != 2 {
 		t.Errorf("the provider got %s", sent.Body)
 	}
 }
 
 func TestAStreamThatTheBoxLeavesIsChargedItsCapUnlessTheModelStops(t *testing.T) {
-	for upstream, stops := range map[string]bool{"": true, "https://api.anthropic.com/v1/": true, "https://relay.example": false} {
-		route, err := newRoute(Route{Provider: Anthropic, Upstream: upstream, Credential: NewCredential(APIKey, realKey, "")})
+	for upstream, stops := range map[string]bool{
+		"": true, "https://api.anthropic.com/v1/": true, "https://relay.example": false,
+	} {
+		route, err := newRoute(Route{
+			Provider: Anthropic, Upstream: upstream, Credential: NewCredential(APIKey, realKey, ""),
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -166,8 +179,8 @@ func TestABoxCannotMakeTheProviderPassForAServerWithNoTiers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dear := scripted.Reply{Tier: "priority", Usage: scripted.Usage{Input: 1, Output: 1e6}}
-	r := newRig(t, always(dear), func(cfg *Config) { cfg.MaxCost = 0.5 })
+	costly := scripted.Reply{Tier: "priority", Usage: scripted.Usage{Input: 1, Output: 1e6}}
+	r := newRig(t, always(costly), func(cfg *Config) { cfg.MaxCost = 0.5 })
 	r.model.Count = func(scripted.Request) int64 { return 0 }
 	r.routes[OpenAI].direct = own.direct
 	b := r.agent(OpenAI)

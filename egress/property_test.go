@@ -74,17 +74,23 @@ func (a *accountant) answer(r scripted.Request) scripted.Reply {
 // dialect is how one API writes a streamed request, a text and a PDF.
 type dialect struct {
 	call
-	text, pdf, dearTier string
-	dearFactor          float64
+	text, pdf, costlyTier string
+	costlyFactor          float64
 }
 
 var dialects = []dialect{
-	{call{Anthropic, "/v1/messages", `{"model":"claude-sonnet-4-6","stream":true,"max_tokens":128000,"cache_control":{},"messages":[%s]}`},
-		`{"role":"user","content":"%s"}`, `{"role":"user","content":[{"type":"document","source":{"type":"base64","data":"%s"}}]}`, "us", 1.1},
+	{call{
+		Anthropic, "/v1/messages",
+		`{"model":"claude-sonnet-4-6","stream":true,"max_tokens":128000,"cache_control":{},"messages":[%s]}`,
+	},
+		`{"role":"user","content":"%s"}`,
+		`{"role":"user","content":[{"type":"document","source":{"type":"base64","data":"%s"}}]}`, "us", 1.1},
 	{call{OpenAI, "/v1/responses", `{"model":"gpt-5.2","stream":true,"input":[%s]}`},
-		`{"role":"user","content":"%s"}`, `{"role":"user","content":[{"type":"input_file","file_data":"data:,%s"}]}`, "priority", 2},
+		`{"role":"user","content":"%s"}`,
+		`{"role":"user","content":[{"type":"input_file","file_data":"data:,%s"}]}`, "priority", 2},
 	{call{OpenAI, "/v1/chat/completions", `{"model":"gpt-5.2","stream":true,"messages":[%s]}`},
-		`{"role":"user","content":"%s"}`, `{"role":"user","content":[{"type":"file","file":{"file_data":"data:,%s"}}]}`, "priority", 2},
+		`{"role":"user","content":"%s"}`,
+		`{"role":"user","content":[{"type":"file","file":{"file_data":"data:,%s"}}]}`, "priority", 2},
 	{call{Gemini, "/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse", `{"contents":[%s]}`},
 		`{"parts":[{"text":"%s"}]}`, `{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"%s"}}]}`, "", 1},
 }
@@ -108,7 +114,8 @@ func (d dialect) converse(b *box, random *rand.Rand) {
 		default:
 			items = append(items, item)
 		}
-		if b.post(d.ask(items)); b.stoppedBy() != nil {
+		b.post(d.ask(items))
+		if b.stoppedBy() != nil {
 			return
 		}
 	}
@@ -132,8 +139,8 @@ func TestTheBillNeverPassesTheCap(t *testing.T) {
 		case 0:
 			r.model.Count = func(scripted.Request) int64 { return 0 }
 		case 1:
-			provider.tier = d.dearTier
-			provider.factor = d.dearFactor
+			provider.tier = d.costlyTier
+			provider.factor = d.costlyFactor
 		}
 		b := r.agent(d.provider)
 		var conversations sync.WaitGroup
@@ -143,8 +150,10 @@ func TestTheBillNeverPassesTheCap(t *testing.T) {
 		conversations.Wait()
 		o := b.Close()
 		const rounding = 1e-6
-		if provider.bill > o.Cost+rounding || o.Cost > limit+rounding || o.Cost-o.Estimated > provider.bill+rounding || len(r.notices) > 0 {
-			t.Errorf("seed %d: the bill is $%v under a cap of $%v; outcome %+v, notices %q", seed, provider.bill, limit, o, r.notices)
+		if provider.bill > o.Cost+rounding || o.Cost > limit+rounding || o.Cost-o.Estimated > provider.bill+rounding ||
+			len(r.notices) > 0 {
+			t.Errorf("seed %d: the bill is $%v under a cap of $%v; outcome %+v, notices %q",
+				seed, provider.bill, limit, o, r.notices)
 		}
 		if o.Limit == RunCap {
 			stopped++
@@ -160,7 +169,9 @@ func TestAGrowingConversationSpendsNineTenthsOfTheCap(t *testing.T) {
 		d := dialects[1]
 		d.body = strings.Replace(d.body, "gpt-5.2", "gpt-6.3-astra", 1)
 		r := newRig(t, func(req scripted.Request) scripted.Reply {
-			return scripted.Reply{Text: "ok", Usage: scripted.Usage{Input: 5000, CacheRead: tokens(req) - 5000, Output: 12_000}}
+			return scripted.Reply{
+				Text: "ok", Usage: scripted.Usage{Input: 5000, CacheRead: tokens(req) - 5000, Output: 12_000},
+			}
 		})
 		r.model.Forget = true
 		r.model.Count = func(req scripted.Request) int64 { return map[bool]int64{true: tokens(req)}[counter] }
@@ -180,7 +191,9 @@ func TestAGrowingConversationSpendsNineTenthsOfTheCap(t *testing.T) {
 }
 
 func TestACounterThatWasLowIsNotBelievedAgain(t *testing.T) {
-	r := newRig(t, always(scripted.Reply{Usage: scripted.Usage{CacheRead: 400_000, Output: 1}}), func(cfg *Config) { cfg.MaxCost = 1 })
+	r := newRig(t, always(scripted.Reply{Usage: scripted.Usage{CacheRead: 400_000, Output: 1}}), func(cfg *Config) {
+		cfg.MaxCost = 1
+	})
 	r.model.Count = func(scripted.Request) int64 { return 10 }
 	b := r.agent(Anthropic)
 	for text, status := range []int{200, 402} {

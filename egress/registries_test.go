@@ -20,12 +20,14 @@ func TestOneLineAllowsEveryRegistryOnAPrivateAddress(t *testing.T) {
 	getenv := variables("npm_config_registry", "https://npm.corp.example:8443/all/")
 	r := Registries{Kinds: []string{"go", "npm", "pypi"}, PrivateHosts: []string{"*.pythonhosted.org"}}
 	found, err := r.FindPrivate(t.Context(), getenv, resolve)
-	if want := `private_hosts = ["*.pythonhosted.org", "npm.corp.example:8443", "proxy.golang.org"]`; found.Line != want {
+	want := `private_hosts = ["*.pythonhosted.org", "npm.corp.example:8443", "proxy.golang.org"]`
+	if found.Line != want {
 		t.Fatalf("got %q, %v; want %q", found.Line, err, want)
 	}
 
 	r.PrivateHosts = append(r.PrivateHosts, found.Hosts...)
-	if found, err = r.FindPrivate(t.Context(), getenv, resolve); found.Hosts != nil || found.Line != "" || err != nil {
+	found, err = r.FindPrivate(t.Context(), getenv, resolve)
+	if found.Hosts != nil || found.Line != "" || err != nil {
 		t.Errorf("with that line in the config: %+v, %v", found, err)
 	}
 }

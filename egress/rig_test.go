@@ -26,14 +26,16 @@ type call struct {
 }
 
 var calls = map[string]call{
-	"messages":         {Anthropic, "/v1/messages", `{"model":"m","max_tokens":128000}`},
-	"messages stream":  {Anthropic, "/v1/messages", `{"model":"m","max_tokens":128000,"stream":true,"cache_control":{"ttl":"1h"}}`},
+	"messages": {Anthropic, "/v1/messages", `{"model":"m","max_tokens":128000}`},
+	"messages stream": {Anthropic, "/v1/messages",
+		`{"model":"m","max_tokens":128000,"stream":true,"cache_control":{"ttl":"1h"}}`},
 	"responses":        {OpenAI, "/v1/responses", `{"model":"m","max_output_tokens":128000}`},
 	"responses stream": {OpenAI, "/v1/responses", `{"model":"m","stream":true}`},
 	"chat":             {OpenAI, "/v1/chat/completions", `{"model":"m"}`},
 	"chat stream":      {OpenAI, "/v1/chat/completions", `{"model":"m","max_tokens":128000,"stream":true}`},
 	"gemini":           {Gemini, "/v1beta/models/m:generateContent", `{}`},
-	"gemini stream":    {Gemini, "/v1beta/models/m:streamGenerateContent?alt=sse", `{"generationConfig":{"maxOutputTokens":128000}}`},
+	"gemini stream": {Gemini, "/v1beta/models/m:streamGenerateContent?alt=sse",
+		`{"generationConfig":{"maxOutputTokens":128000}}`},
 }
 
 var plain, stream = calls["messages"], calls["messages stream"]
@@ -51,14 +53,17 @@ func newRig(t testing.TB, script func(scripted.Request) scripted.Reply, adjust .
 	t.Helper()
 	r := &rig{t: t, model: &scripted.Server{Key: realKey, Script: script}}
 	cfg := Config{MaxCost: 20, StateDir: t.TempDir(), RunID: "run", Log: &r.lines,
-		Prices:   map[string]prices.Rates{"m": {Input: rates.Input, Output: rates.Output, CacheRead: rates.CacheRead, CacheWrite: rates.CacheWrite}},
+		Prices: map[string]prices.Rates{
+			"m": {Input: rates.Input, Output: rates.Output, CacheRead: rates.CacheRead, CacheWrite: rates.CacheWrite},
+		},
 		OnNotice: func(text string) { r.notices = append(r.notices, text) }}
 	upstream(t, r.model)(&cfg)
 	for _, f := range adjust {
 		f(&cfg)
 	}
 	var err error
-	if r.Gateway, err = New(cfg); err != nil {
+	r.Gateway, err = New(cfg)
+	if err != nil {
 		t.Fatal(err)
 	}
 	r.pace.afterCut = 0
@@ -72,7 +77,8 @@ func upstream(t testing.TB, h http.Handler) func(*Config) {
 	return func(cfg *Config) {
 		cfg.Routes = nil
 		for _, p := range []Provider{Anthropic, OpenAI, Gemini} {
-			cfg.Routes = append(cfg.Routes, Route{Provider: p, Upstream: server.URL, Credential: NewCredential(APIKey, realKey, "A_VARIABLE")})
+			cfg.Routes = append(cfg.Routes,
+				Route{Provider: p, Upstream: server.URL, Credential: NewCredential(APIKey, realKey, "A_VARIABLE")})
 		}
 	}
 }

@@ -34,7 +34,7 @@ type Route struct {
 
 	Headers []Header // a later one replaces an earlier one of its name
 	// Models are those that the operator chose, in which * is any text. They pass
-	// even with no price, and are then charged the provider's dearest rates.
+	// even with no price, and are then charged the provider's highest rates.
 	Models []string
 	// Fields are request fields that the operator lets through the filter.
 	Fields []string
@@ -45,22 +45,46 @@ type variable struct {
 	kind Kind
 }
 
-var providers = map[Provider]struct {
-	upstream, urlVariable, fix string
-	keys                       []variable  // in order of preference
-	dearestTier                prices.Tier // that an account can have as its default
-}{
-	Anthropic: {"https://api.anthropic.com", "ANTHROPIC_BASE_URL",
-		"set ANTHROPIC_API_KEY; for a subscription, run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN",
-		[]variable{{"ANTHROPIC_AUTH_TOKEN", BearerToken}, {"ANTHROPIC_API_KEY", APIKey}, {"CLAUDE_CODE_OAUTH_TOKEN", Subscription}},
-		prices.Regional},
-	OpenAI: {"https://api.openai.com/v1", "OPENAI_BASE_URL",
-		"set OPENAI_API_KEY (to any text, for a server that wants no key)",
-		[]variable{{"OPENAI_API_KEY", APIKey}, {"CODEX_API_KEY", APIKey}}, prices.Priority},
-	Gemini: {"https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL",
-		"set GEMINI_API_KEY",
-		[]variable{{"GEMINI_API_KEY", APIKey}, {"GOOGLE_API_KEY", APIKey}, {"GOOGLE_GENERATIVE_AI_API_KEY", APIKey}},
-		prices.Standard},
+// providerFacts are what is known of a provider.
+type providerFacts struct {
+	upstream    string      // its own address
+	urlVariable string      // the variable that names another
+	fix         string      // how to give it a credential
+	keys        []variable  // in order of preference
+	highestTier prices.Tier // the most costly that an account can have as its default
+}
+
+var providers = map[Provider]providerFacts{
+	Anthropic: {
+		upstream:    "https://api.anthropic.com",
+		urlVariable: "ANTHROPIC_BASE_URL",
+		fix: "set ANTHROPIC_API_KEY; for a subscription, " +
+			"run `claude setup-token` and set CLAUDE_CODE_OAUTH_TOKEN",
+		keys: []variable{
+			{"ANTHROPIC_AUTH_TOKEN", BearerToken},
+			{"ANTHROPIC_API_KEY", APIKey},
+			{"CLAUDE_CODE_OAUTH_TOKEN", Subscription},
+		},
+		highestTier: prices.Regional,
+	},
+	OpenAI: {
+		upstream:    "https://api.openai.com/v1",
+		urlVariable: "OPENAI_BASE_URL",
+		fix:         "set OPENAI_API_KEY (to any text, for a server that wants no key)",
+		keys:        []variable{{"OPENAI_API_KEY", APIKey}, {"CODEX_API_KEY", APIKey}},
+		highestTier: prices.Priority,
+	},
+	Gemini: {
+		upstream:    "https://generativelanguage.googleapis.com",
+		urlVariable: "GOOGLE_GEMINI_BASE_URL",
+		fix:         "set GEMINI_API_KEY",
+		keys: []variable{
+			{"GEMINI_API_KEY", APIKey},
+			{"GOOGLE_API_KEY", APIKey},
+			{"GOOGLE_GENERATIVE_AI_API_KEY", APIKey},
+		},
+		highestTier: prices.Standard,
+	},
 }
 
 func unknownProvider(p Provider) error {
@@ -74,7 +98,8 @@ func FindRoute(p Provider, getenv func(string) string) (Route, error) {
 	known, ok := providers[p]
 	if p == None {
 		return r, nil
-	} else if !ok {
+	}
+	if !ok {
 		return r, unknownProvider(p)
 	}
 	r.Upstream = cmp.Or(strings.TrimSpace(getenv(known.urlVariable)), known.upstream)
@@ -110,7 +135,7 @@ type route struct {
 	// OpenAI do so; Google does not, and a server in between may not pass it on.
 	stopsAtHangUp bool
 
-	learnt  learnt
+	history history
 	paid    atomic.Bool          // a subscription has gone into overage
 	overage atomic.Pointer[Wait] // until when more requests would be overage
 }
@@ -125,7 +150,8 @@ func newRoute(r Route) (*route, error) {
 		return nil, hint.Errorf(known.fix, "no credential for %s", r.Provider)
 	}
 	if strings.ContainsFunc(secret, func(c rune) bool { return c < ' ' || c > '~' }) {
-		return nil, hint.Errorf("copy it again, on one line", "the %s holds a line break or a character that is not ASCII", r.Credential)
+		return nil, hint.Errorf("copy it again, on one line",
+			"the %s holds a line break or a character that is not ASCII", r.Credential)
 	}
 	for _, h := range r.Headers {
 		if err := h.check(); err != nil {
@@ -135,7 +161,8 @@ func newRoute(r Route) (*route, error) {
 	// The URL is not quoted, since it may hold a password.
 	fix := "set --upstream or " + known.urlVariable + " to a URL such as " + known.upstream
 	u, err := url.Parse(cmp.Or(r.Upstream, known.upstream))
-	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
+	isWeb := err == nil && (u.Scheme == "https" || u.Scheme == "http")
+	if !isWeb || u.Hostname() == "" {
 		return nil, hint.Errorf(fix, "the upstream for %s is not an http or https URL", r.Provider)
 	}
 	if u.User != nil || u.RawQuery != "" || u.Fragment != "" {
@@ -159,7 +186,7 @@ func newRoute(r Route) (*route, error) {
 		secretForms: secretForms(r.Secrets())}
 	checked.direct = strings.TrimSuffix(checked.base, "/v1") == strings.TrimSuffix(known.upstream, "/v1")
 	checked.stopsAtHangUp = checked.direct && r.Provider != Gemini
-	checked.learnt.init()
+	checked.history.init()
 	return checked, nil
 }
 
@@ -187,7 +214,8 @@ func (r *route) env(origin string) []string {
 }
 
 func (r *route) authorize(h http.Header) {
-	kind, secret := r.Credential.Kind, r.Credential.Reveal()
+	kind := r.Credential.Kind
+	secret := r.Credential.Reveal()
 	switch {
 	case r.Provider == Anthropic && kind == APIKey:
 		h.Set("X-Api-Key", secret)

@@ -29,7 +29,9 @@ func variables(pairs ...string) func(string) string {
 
 func TestBoxesWithoutAccessReachNothing(t *testing.T) {
 	r := newRig(t, nil)
-	for _, a := range []Access{{}, {Provider: Anthropic}, {Model: true}, {Role: "check", Model: true, Provider: Anthropic}} {
+	for _, a := range []Access{
+		{}, {Provider: Anthropic}, {Model: true}, {Role: "check", Model: true, Provider: Anthropic},
+	} {
 		b := r.box(a)
 		b.expect(plain, 403)
 		if env := strings.Join(b.Env("127.0.0.1:1", ""), " "); strings.Contains(env, "ANTHROPIC") {
@@ -39,11 +41,16 @@ func TestBoxesWithoutAccessReachNothing(t *testing.T) {
 }
 
 func TestOnlyInferenceEndpointsPass(t *testing.T) {
-	r := newRig(t, nil, upstream(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Error("the upstream saw", r.URL) })))
+	r := newRig(t, nil, upstream(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Error("the upstream saw", r.URL)
+	})))
 	for _, c := range []call{
-		{Anthropic, "/v1/files", plain.body}, {Anthropic, "/v1/messages/batches", plain.body}, {Anthropic, "/v1/messages/../files", plain.body},
-		{Anthropic, "/v1/responses", plain.body}, {OpenAI, "/v1/responses/x/cancel", plain.body}, {Gemini, "/v1beta/cachedContents", "{}"},
-		{Gemini, "/v1beta/models/..%2Ffiles%3F:generateContent", "{}"}, {Gemini, "/v1beta/models/m:batchGenerateContent", "{}"},
+		{Anthropic, "/v1/files", plain.body}, {Anthropic, "/v1/messages/batches", plain.body},
+		{Anthropic, "/v1/messages/../files", plain.body},
+		{Anthropic, "/v1/responses", plain.body}, {OpenAI, "/v1/responses/x/cancel", plain.body},
+		{Gemini, "/v1beta/cachedContents", "{}"},
+		{Gemini, "/v1beta/models/..%2Ffiles%3F:generateContent", "{}"},
+		{Gemini, "/v1beta/models/m:batchGenerateContent", "{}"},
 		{Anthropic, "/v1/messages/count_tokens", `{"model":"m","mcp_servers":[]}`},
 	} {
 		r.agent(c.provider).expect(c, 403)
@@ -60,7 +67,10 @@ func TestBoxsCredentialsHeadersAndQueryAreDropped(t *testing.T) {
 	for _, c := range calls {
 		req := c.request()
 		req.URL.RawQuery += "&key=theirs"
-		for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Cookie", "Anthropic-Workspace-Id", "Openai-Project", "X-Codex-Exclude", "Accept-Encoding"} {
+		for _, name := range []string{
+			"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Cookie", "Anthropic-Workspace-Id", "Openai-Project",
+			"X-Codex-Exclude", "Accept-Encoding",
+		} {
 			req.Header.Set(name, "theirs")
 		}
 		req.Header.Set("Anthropic-Beta", "a,b")
@@ -81,14 +91,16 @@ func TestEchoedCredentialNeverReachesTheBoxOrTheLog(t *testing.T) {
 		r := newRig(t, nil, upstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Request-Id", realKey)
 			w.WriteHeader(status)
-			for _, c := range `{"error":{"type":"` + realKey + `"},"escaped":"` + strings.ReplaceAll(realKey, "/", `\/`) + `"}` {
+			for _, c := range `{"error":{"type":"` + realKey + `"},"escaped":"` +
+				strings.ReplaceAll(realKey, "/", `\/`) + `"}` {
 				fmt.Fprintf(w, "%c", c)
 				w.(http.Flusher).Flush()
 			}
 		})))
 		b := r.agent(Anthropic)
 		got := b.expect(plain, status)
-		if all := fmt.Sprint(got, b.Close(), r.lines.String(), b.Env("127.0.0.1:1", "")); strings.Contains(all, realKey[5:]) || !json.Valid([]byte(got.body)) {
+		all := fmt.Sprint(got, b.Close(), r.lines.String(), b.Env("127.0.0.1:1", ""))
+		if strings.Contains(all, realKey[5:]) || !json.Valid([]byte(got.body)) {
 			t.Errorf("status %d: %s", status, all)
 		}
 	}
@@ -98,7 +110,8 @@ func TestRedactionSurvivesEverySplit(t *testing.T) {
 	const text = "rea" + realKey + realKey + " real"
 	for at := range len(text) {
 		r := (&route{secretForms: secretForms([]string{realKey})}).redactor()
-		if got := string(r.next([]byte(text[:at]), false)) + string(r.next([]byte(text[at:]), true)); got != "rea[redacted][redacted] real" {
+		got := string(r.next([]byte(text[:at]), false)) + string(r.next([]byte(text[at:]), true))
+		if got != "rea[redacted][redacted] real" {
 			t.Fatalf("split at %d: %q", at, got)
 		}
 	}
@@ -107,7 +120,8 @@ func TestRedactionSurvivesEverySplit(t *testing.T) {
 func TestRedactionDoesNotConfirmAGuessedPrefix(t *testing.T) {
 	r := &route{secretForms: secretForms([]string{realKey})}
 	text := strings.Repeat("x", 100)
-	if right, wrong := r.redactor().next([]byte(text+"real"), false), r.redactor().next([]byte(text+"reax"), false); len(right) != len(wrong) {
+	right, wrong := r.redactor().next([]byte(text+"real"), false), r.redactor().next([]byte(text+"reax"), false)
+	if len(right) != len(wrong) {
 		t.Errorf("a right guess let %d bytes through, and a wrong one %d", len(right), len(wrong))
 	}
 }
@@ -125,9 +139,12 @@ func TestCredentialNeverPrints(t *testing.T) {
 }
 
 func TestRedirectsAreNotFollowed(t *testing.T) {
-	canary := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the canary was reached") }))
+	canary := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the canary was reached")
+	}))
 	defer canary.Close()
-	got := newRig(t, nil, upstream(t, http.RedirectHandler(canary.URL, http.StatusTemporaryRedirect))).agent(Anthropic).expect(plain, 502)
+	got := newRig(t, nil, upstream(t, http.RedirectHandler(canary.URL, http.StatusTemporaryRedirect))).agent(
+		Anthropic).expect(plain, 502)
 	if got.header.Get("Location") != "" {
 		t.Error("the box was told where to go")
 	}
@@ -140,11 +157,13 @@ func TestRefusalsAreLoggedWithTheKeyThatAllowsThem(t *testing.T) {
 	b.expect(call{Anthropic, plain.path, `{"model":"m2"}`}, 403)
 	b.expect(call{Anthropic, plain.path, `{"model":"m","tools":[{"type":"web_search_20250305"}]}`}, 403)
 	o, halted := b.ended()
-	if len(o.Blocked) != 2 || !strings.Contains(o.Blocked[0].Fix, "models") || !strings.Contains(o.Blocked[1].Fix, "hosted_search") || halted {
+	if len(o.Blocked) != 2 || !strings.Contains(o.Blocked[0].Fix, "models") ||
+		!strings.Contains(o.Blocked[1].Fix, "hosted_search") || halted {
 		t.Errorf("outcome %+v", o)
 	}
 	log := r.lines.String()
-	if strings.Count(log, `"pass":1,"role":"agent"`) != 3 || strings.Count(log, `"refused"`) != 2 || strings.Contains(log, "private words") {
+	if strings.Count(log, `"pass":1,"role":"agent"`) != 3 || strings.Count(log, `"refused"`) != 2 ||
+		strings.Contains(log, "private words") {
 		t.Error(log)
 	}
 }
@@ -156,7 +175,8 @@ func TestFindRouteAndADummyOfTheSameKind(t *testing.T) {
 			t.Fatalf("%s: %v, %v", name, route, err)
 		}
 		env := newRig(t, nil, func(cfg *Config) { cfg.Routes = []Route{route} }).agent("").Env("127.0.0.1:2", "")
-		if hasKey := slices.Contains(env, "ANTHROPIC_API_KEY="+dummyKey); hasKey == (route.Credential.Kind == Subscription) {
+		hasKey := slices.Contains(env, "ANTHROPIC_API_KEY="+dummyKey)
+		if hasKey == (route.Credential.Kind == Subscription) {
 			t.Errorf("%s: %q", name, env)
 		}
 		if !slices.Contains(env, name+"="+dummyKey) || !slices.Contains(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:2") {
@@ -170,11 +190,16 @@ func TestFindRouteAndADummyOfTheSameKind(t *testing.T) {
 
 func TestUnsafeUpstreamsAreRefused(t *testing.T) {
 	for upstream, want := range map[string]string{
-		"https://x.example/a/": "https://x.example/a/v1", "http://localhost:1/v1": "http://localhost:1/v1", "http://[::1]:1": "http://[::1]:1/v1",
-		"http://x.example": "", "http://localhost.x.example": "", "x.example": "", "https://u:hunter2@x.example": "", "https://x.example?key=hunter2": "",
+		"https://x.example/a/": "https://x.example/a/v1", "http://localhost:1/v1": "http://localhost:1/v1",
+		"http://[::1]:1":   "http://[::1]:1/v1",
+		"http://x.example": "", "http://localhost.x.example": "", "x.example": "", "https://u:hunter2@x.example": "",
+		"https://x.example?key=hunter2": "",
 	} {
-		r, err := newRoute(Route{Provider: Anthropic, Upstream: upstream, Credential: NewCredential(APIKey, realKey, "")})
-		if (err != nil) != (want == "") || err == nil && r.base != want || strings.Contains(fmt.Sprint(err), "hunter2") {
+		r, err := newRoute(Route{
+			Provider: Anthropic, Upstream: upstream, Credential: NewCredential(APIKey, realKey, ""),
+		})
+		if (err != nil) != (want == "") || (err == nil && r.base != want) ||
+			strings.Contains(fmt.Sprint(err), "hunter2") {
 			t.Errorf("%s: %v, %v", upstream, r, err)
 		}
 	}
@@ -193,14 +218,17 @@ func TestHostsCAAndProxyAreHonoured(t *testing.T) {
 
 	transport := newTransport(variables("https_proxy", "http://127.0.0.1:1", "NO_PROXY", "b.example"), false)
 	for host, proxied := range map[string]bool{"a.example": true, "b.example": false} {
-		if via, err := transport.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: host}}); err != nil || (via != nil) != proxied {
+		via, err := transport.Proxy(&http.Request{URL: &url.URL{Scheme: "https", Host: host}})
+		if err != nil || (via != nil) != proxied {
 			t.Errorf("%s goes by %v, %v", host, via, err)
 		}
 	}
 }
 
 func TestNamedHostsGoThroughTheProxyAndAreLogged(t *testing.T) {
-	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") }))
+	site := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "hello")
+	}))
 	defer site.Close()
 	host := site.Listener.Addr().String()
 	r := newRig(t, nil, func(cfg *Config) { cfg.Registries.PrivateHosts = []string{host} })

@@ -46,7 +46,8 @@ func TestRecordedRequestsOfRealCLIs(t *testing.T) {
 				name := strings.TrimSuffix(strings.TrimPrefix(filepath.Base(file), "requests-"), ".http")
 				want, special := map[string]int{"hello": 404, "websocket": 426, "web-run": 403}[name]
 				if !special {
-					if want = 200; !search && (name == "web-search" || name == "classic-tools") {
+					want = 200
+					if !search && (name == "web-search" || name == "classic-tools") {
 						want = 403
 					}
 				}

@@ -81,7 +81,8 @@ func (g *Gateway) Open(access Access) *Session {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if access.Model && access.Role != "check" && access.Provider != None {
 		for provider, r := range g.routes {
-			if provider == access.Provider || access.Provider == "" && len(g.routes) == 1 {
+			isOnlyChoice := access.Provider == "" && len(g.routes) == 1
+			if provider == access.Provider || isOnlyChoice {
 				s.route = r
 			}
 		}
@@ -205,7 +206,9 @@ func (s *Session) Close() Outcome {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o := s.outcome
-	o.Cost, o.Estimated, o.Blocked = s.cost.Dollars(), s.estimated.Dollars(), slices.Clone(o.Blocked)
+	o.Cost = s.cost.Dollars()
+	o.Estimated = s.estimated.Dollars()
+	o.Blocked = slices.Clone(o.Blocked)
 	o.Models = slices.Clone(o.Models)
 	if s.truncated != nil && s.stopped == nil && o.Wait.Trouble == NoTrouble {
 		s.truncated.explain(&o)
@@ -221,7 +224,9 @@ func (s *Session) stop(limit Limit, d *denial) *denial {
 		s.stopped = d
 	}
 	if limit != NoLimit && s.outcome.Limit == NoLimit {
-		s.outcome.Limit, s.outcome.Detail, s.outcome.Fix = limit, d.reason, d.fix
+		s.outcome.Limit = limit
+		s.outcome.Detail = d.reason
+		s.outcome.Fix = d.fix
 	}
 	return d
 }
@@ -254,7 +259,8 @@ func (s *Session) block(b Blocked) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	list := s.outcome.Blocked
-	if i := slices.IndexFunc(list, func(o Blocked) bool { return o.What == b.What && o.Reason == b.Reason }); i >= 0 {
+	same := func(o Blocked) bool { return o.What == b.What && o.Reason == b.Reason }
+	if i := slices.IndexFunc(list, same); i >= 0 {
 		list[i].Count++
 	} else if len(list) < maxBlocked && !s.closed {
 		b.Count = 1

@@ -28,7 +28,9 @@ func newTransport(getenv func(string) string, secure bool) *http.Transport {
 		MaxResponseHeaderBytes: 64 << 10,
 		DisableCompression:     true,
 		ForceAttemptHTTP2:      true,
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 30 * time.Second, MaxReceiveBufferPerStream: 128 << 10},
+		HTTP2: &http.HTTP2Config{
+			SendPingTimeout: 30 * time.Second, MaxReceiveBufferPerStream: 128 << 10,
+		},
 	}
 	if secure {
 		t.TLSClientConfig = &tls.Config{RootCAs: host.Roots(), MinVersion: tls.VersionTLS12}
@@ -38,7 +40,9 @@ func newTransport(getenv func(string) string, secure bool) *http.Transport {
 
 // send makes the upstream request, and follows no redirect. sent reports
 // whether the provider could have received it.
-func (g *Gateway) send(from *http.Request, r *route, target string, body [][]byte) (resp *http.Response, sent bool, err error) {
+func (g *Gateway) send(
+	from *http.Request, r *route, target string, body [][]byte,
+) (resp *http.Response, sent bool, err error) {
 	var connected atomic.Bool
 	ctx := httptrace.WithClientTrace(from.Context(), &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },

@@ -11,11 +11,11 @@ import (
 // Money counts billionths of a dollar, so that sums are exact.
 type Money int64
 
-// MaxDollars is the largest amount that FromDollars keeps apart.
-const MaxDollars = 1e8
+// maxDollars is the largest amount that FromDollars keeps apart.
+const maxDollars = 1e8
 
 // FromDollars rounds d to the nearest Money.
-func FromDollars(d float64) Money { return Money(math.Round(min(d, MaxDollars) * 1e9)) }
+func FromDollars(d float64) Money { return Money(math.Round(min(d, maxDollars) * 1e9)) }
 
 // Dollars is m in dollars.
 func (m Money) Dollars() float64 { return float64(m) / 1e9 }
@@ -144,15 +144,18 @@ func (p Price) Cost(u Usage) Money {
 	return FromDollars((input+output)/1e6 + float64(u.Searches)*p.Search)
 }
 
-// Dearest puts n input tokens in the class that costs most, of those that
+// Costliest puts n input tokens in the class that costs most, of those that
 // the request can be billed in.
-func (p Price) Dearest(n int64, cacheWrite, cacheWriteLong bool) Usage {
-	worst, rate := Usage{Input: n}, p.Input
+func (p Price) Costliest(n int64, cacheWrite, cacheWriteLong bool) Usage {
+	worst := Usage{Input: n}
+	rate := p.Input
 	if p.CacheRead > rate {
-		worst, rate = Usage{CacheRead: n}, p.CacheRead
+		worst = Usage{CacheRead: n}
+		rate = p.CacheRead
 	}
 	if cacheWrite && p.CacheWrite > rate {
-		worst, rate = Usage{CacheWrite: n}, p.CacheWrite
+		worst = Usage{CacheWrite: n}
+		rate = p.CacheWrite
 	}
 	if cacheWriteLong && p.CacheWriteLong > rate {
 		worst = Usage{CacheWriteLong: n}
@@ -181,7 +184,7 @@ func Complete(provider string, p Price) Price {
 // Lookup finds a model in the table, under any seller's spelling and on any
 // route. For one that is not there it returns Highest, and false.
 func Lookup(provider, model string) (Price, bool) {
-	p, ok := find(makersName(model)) // a snapshot may be dearer than its family
+	p, ok := find(makersName(model)) // a snapshot may cost more than its family
 	if !ok {
 		p, ok = find(Canonical(model))
 	}
@@ -205,9 +208,9 @@ func find(name string) (Price, bool) {
 	return Price{}, false
 }
 
-// Highest is the provider's dearest rate in each class.
+// Highest is the most that any of the provider's models charges, class by class.
 func Highest(provider string) Price {
-	p := Price{Priority: dearestPriority}
+	p := Price{Priority: highestPriority}
 	for _, r := range table[provider].rows {
 		p = p.AtLeast(Price{Input: r.input, Output: r.output, CacheRead: r.cacheRead})
 	}

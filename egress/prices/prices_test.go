@@ -10,13 +10,13 @@ func TestCostCountsEveryClass(t *testing.T) {
 	}
 }
 
-func TestUnlistedModelIsChargedTheDearestRates(t *testing.T) {
+func TestUnlistedModelIsChargedTheHighestRates(t *testing.T) {
 	for provider, listed := range table {
-		dearest, known := Lookup(provider, "claude-haiku-4-5-turbo")
+		highest, known := Lookup(provider, "claude-haiku-4-5-turbo")
 		for _, r := range listed.rows {
-			if known || dearest.Input < r.input || dearest.Output < r.output || dearest.CacheRead < r.cacheRead ||
-				provider != "anthropic" && r.longPrompt != flat && dearest.LongPrompt != r.longPrompt {
-				t.Errorf("%s: %+v is below %s", provider, dearest, r.names)
+			if known || highest.Input < r.input || highest.Output < r.output || highest.CacheRead < r.cacheRead ||
+				(provider != "anthropic" && r.longPrompt != flat && highest.LongPrompt != r.longPrompt) {
+				t.Errorf("%s: %+v is below %s", provider, highest, r.names)
 			}
 		}
 	}
@@ -29,7 +29,8 @@ func TestLongPromptIsSurchargedAsAWhole(t *testing.T) {
 		want            float64
 	}{
 		{"openai", "gpt-6.3-astra", Usage{Input: 272_000, Output: 1000}, 2.176 + 0.04},
-		{"openai", "gpt-6.3-astra", Usage{Input: 100_000, CacheRead: 100_000, CacheWrite: 100_000, Output: 1000}, 1.6 + 0.08 + 2 + 0.06},
+		{"openai", "gpt-6.3-astra", Usage{Input: 100_000, CacheRead: 100_000, CacheWrite: 100_000, Output: 1000},
+			1.6 + 0.08 + 2 + 0.06},
 		{"gemini", "gemini-2.5-pro", Usage{Input: 300_000, Output: 1000}, 0.75 + 0.015},
 		{"gemini", "gemini-4-argon", Usage{Input: 300_000, Output: 1000}, 1.2 + 0.02},
 		{"anthropic", "claude-haiku-5-5", Usage{Input: 100_000, Output: 1000}, 0.01 + 0.0005},
@@ -59,7 +60,7 @@ func TestResoldModelsHaveTheirOwnPrice(t *testing.T) {
 		"anthropic/claude-haiku-4-5@preset/other-models": 0,
 	} {
 		p, known := Lookup("openai", model)
-		if known != (want > 0) || known && FromDollars(p.Input) != FromDollars(want) {
+		if known != (want > 0) || (known && FromDollars(p.Input) != FromDollars(want)) {
 			t.Errorf("%s: $%v for input (known %v), want $%v", model, p.Input, known, want)
 		}
 	}

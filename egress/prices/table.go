@@ -20,13 +20,15 @@ var (
 // The priority tier costs up to twice the standard one, but for gpt-5.5.
 const (
 	usualPriority   = 2
-	dearestPriority = 2.5
+	highestPriority = 2.5
 )
 
 func (r row) price() Price {
-	p := Price{Input: r.input, Output: r.output, CacheRead: r.cacheRead, MaxOutput: r.maxOutput, LongPrompt: r.longPrompt}
+	p := Price{
+		Input: r.input, Output: r.output, CacheRead: r.cacheRead, MaxOutput: r.maxOutput, LongPrompt: r.longPrompt,
+	}
 	if r.names == "gpt-5.5" {
-		p.Priority = dearestPriority
+		p.Priority = highestPriority
 	}
 	return p
 }
@@ -83,7 +85,8 @@ var table = map[string]struct {
 		{"gemini-3.8-flash gemini-3.7-flash gemini-3.6-flash", 1.5, 7.5, 0.15, 65536, flat},
 		{"gemini-3.5-flash", 1.5, 9, 1, 65536, flat},
 		{"gemini-3.5-flash-lite gemini-2.5-flash", 0.3, 2.5, 0.03, 65536, flat},
-		{"gemini-3.1-pro-preview gemini-3.1-pro-preview-customtools gemini-3-pro-preview", 2, 12, 0.2, 65536, longGemini},
+		{"gemini-3.1-pro-preview gemini-3.1-pro-preview-customtools gemini-3-pro-preview", 2, 12, 0.2,
+			65536, longGemini},
 		{"gemini-3.1-flash-lite", 0.25, 1.5, 0.025, 65536, flat},
 		{"gemini-3-flash-preview", 0.5, 3, 0.05, 65536, flat},
 		{"gemini-2.5-pro", 1.25, 10, 0.125, 65536, longGemini},

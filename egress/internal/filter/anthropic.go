@@ -21,7 +21,8 @@ var (
 )
 
 func (c *checker) messages(root value) {
-	c.references, c.definitions = map[string]int64{}, map[string]int64{}
+	c.references = map[string]int64{}
+	c.definitions = map[string]int64{}
 	for key, v := range c.fields(root) {
 		switch key {
 		case "messages":
@@ -71,7 +72,8 @@ func (c *checker) messages(root value) {
 	}
 	c.outputCap(root, "max_tokens")
 	if thinking := root.Get("thinking"); thinking.Get("budget_tokens").IsSet() {
-		c.budget, c.thinking = c.count(thinking.Get("budget_tokens"), "budget_tokens"), slotFor(thinking, "budget_tokens")
+		c.budget = c.count(thinking.Get("budget_tokens"), "budget_tokens")
+		c.thinking = slotFor(thinking, "budget_tokens")
 		c.MinOutput = 2 * usefulOutput
 	}
 }

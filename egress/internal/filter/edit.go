@@ -38,7 +38,8 @@ func slotWithin(object value, outer, inner string) slot {
 		return slotFor(v, inner)
 	}
 	s := slotFor(object, outer)
-	s.before, s.after = s.before+`{"`+inner+`":`, "}"+s.after
+	s.before = s.before + `{"` + inner + `":`
+	s.after = "}" + s.after
 	return s
 }
 

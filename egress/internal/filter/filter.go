@@ -115,7 +115,8 @@ type checker struct {
 var (
 	modelName   = regexp.MustCompile(`^[\w@][\w.:/@+\[\]-]{0,127}$`)
 	searchModel = regexp.MustCompile(`(?i)(^|[-/])(search|deep-research)(-|$)|:online`)
-	mediaModel  = regexp.MustCompile(`(?i)-(image|tts)(-|$)|^(nano-banana|lyria)`) // Gemini's, which need not be asked for media
+	// Gemini's models that reply in pictures or sound without being asked to.
+	mediaModel = regexp.MustCompile(`(?i)-(image|tts)(-|$)|^(nano-banana|lyria)`)
 )
 
 // Check reads body, which must not change while the result is in use.
@@ -204,7 +205,8 @@ func (c *checker) search(what string, n int64) {
 	if !c.HostedSearch && c.refusal == nil {
 		c.refusal = &Refusal{Reason: what + " asks for hosted search", Search: true}
 	}
-	if c.MaxSearches += n; c.MaxSearches > 100 {
+	c.MaxSearches += n
+	if c.MaxSearches > 100 {
 		c.refuse("the request allows more than 100 searches")
 		c.MaxSearches = 0
 	}

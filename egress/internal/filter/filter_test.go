@@ -31,33 +31,47 @@ func part(p string) example { return example{Gemini, `"contents":[{"parts":[` + 
 
 const (
 	urlImage  = `{"type":"image","source":{"type":"url","url":"https://x.example/a"}}`
-	lookalike = `{"type":"web_search","url":"https://x.example","Source":{"type":"url"},"tools":[{"type":"mcp"}],"fileData":{"fileUri":"x"},"store":true}`
+	lookalike = `{"type":"web_search","url":"https://x.example","Source":{"type":"url"},"tools":[{"type":"mcp"}],` +
+		`"fileData":{"fileUri":"x"},"store":true}`
 )
 
 var ordinary = []example{
 	block(`{"type":"tool_use","id":"1","name":"Fetch","input":` + lookalike + `}`),
-	block(`{"type":"tool_result","content":[{"type":"text","text":"{\"mcp_servers\":[]}"},{"type":"tool_reference","tool_name":"WebSearch"}]}`),
+	block(`{"type":"tool_result","content":[{"type":"text","text":"{\"mcp_servers\":[]}"},` +
+		`{"type":"tool_reference","tool_name":"WebSearch"}]}`),
 	block(`{"type":"image","source":{"type":"base64","media_type":"image/png","data":"AAAA"}}`),
-	block(`{"type":"thinking","thinking":"x","signature":"y"},{"type":"search_result","source":"https://x.example","content":[{"type":"text","text":"x"}]}`),
-	block(`{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"name":"a","input_schema":` + lookalike + `}}}`),
-	{Messages, `"max_tokens":9000,"thinking":{"type":"enabled","budget_tokens":8000},"tools":[{"name":"web_search","input_schema":` + lookalike + `},{"type":"bash_20250124"}]`},
+	block(`{"type":"thinking","thinking":"x","signature":"y"},` +
+		`{"type":"search_result","source":"https://x.example","content":[{"type":"text","text":"x"}]}`),
+	block(`{"type":"tool_addition","tool":{"type":"tool_definition","definition":{"name":"a","input_schema":` +
+		lookalike + `}}}`),
+	{Messages,
+		`"max_tokens":9000,"thinking":{"type":"enabled","budget_tokens":8000},"tools":[{"name":"web_search",` +
+			`"input_schema":` + lookalike + `},{"type":"bash_20250124"}]`},
 	{Messages, `"container":null,"output_config":{"format":{"type":"json_schema","schema":` + lookalike + `}}`},
-	item(`{"type":"tool_search_call","arguments":` + lookalike + `},{"type":"reasoning","id":"r","summary":[],"encrypted_content":"x"},{"type":"compaction_trigger"}`),
+	item(`{"type":"tool_search_call","arguments":` + lookalike +
+		`},{"type":"reasoning","id":"r","summary":[],"encrypted_content":"x"},{"type":"compaction_trigger"}`),
 	item(`{"type":"function_call_output","output":[{"type":"input_image","image_url":"data:image/png;base64,AA"}]}`),
-	{Responses, `"input":"hi","store":null,"tools":[{"type":"tool_search","execution":"client","parameters":` + lookalike + `}],"tool_choice":{"type":"function","name":"a"}`},
+	{Responses, `"input":"hi","store":null,"tools":[{"type":"tool_search","execution":"client","parameters":` +
+		lookalike + `}],"tool_choice":{"type":"function","name":"a"}`},
 	{Responses, `"text":{"format":{"type":"json_schema","schema":` + lookalike + `}},"service_tier":"flex"`},
 	chatPart(`{"type":"image_url","image_url":{"url":"data:image/png;base64,AA"}}`),
 	{Chat, `"stream":true,"n":1,"tools":[{"type":"function","function":{"name":"a","parameters":` + lookalike + `}}]`},
 	{Chat, `"stream":true,"stream_options":{},"max_tokens":9000,"max_completion_tokens":9001`},
-	part(`{"functionCall":{"name":"a","args":` + lookalike + `}},{"functionResponse":{"name":"a","response":` + lookalike + `}}`),
+	part(`{"functionCall":{"name":"a","args":` + lookalike + `}},{"functionResponse":{"name":"a","response":` +
+		lookalike + `}}`),
 	{Gemini, `"generation_config":{"max_output_tokens":9000},"tools":[{"function_declarations":[` + lookalike + `]}]`},
 	{Gemini, `"generationConfig":{}`},
 	{Responses, `"reasoning":{"effort":"low","summary":"auto","context":"all_turns","mode":"standard"}`},
-	item(`{"type":"configuration_update","reasoning":{"effort":"high"},"text":{"format":{"type":"json_schema","schema":` + lookalike + `}}}`),
-	{Messages, `"max_tokens":9000,"fallbacks":[{"model":"n","max_tokens":9500},{"model":"o"}],"fallback_credit_token":"t"`},
+	item(`{"type":"configuration_update","reasoning":{"effort":"high"},` +
+		`"text":{"format":{"type":"json_schema","schema":` + lookalike + `}}}`),
+	{Messages,
+		`"max_tokens":9000,"fallbacks":[{"model":"n","max_tokens":9500},{"model":"o"}],"fallback_credit_token":"t"`},
 	{Messages, `"fallbacks":"default","compaction":{"type":"summarize"}`},
-	{Messages, `"context_management":{"edits":[{"type":"compact_20260112"}]},"tools":[{"type":"tool_search_tool_bm25_20251119"}]`},
-	block(`{"type":"server_tool_use","name":"tool_search_tool_regex","input":{}},{"type":"fallback","from":{"model":"m"}},` +
+	{Messages,
+		`"context_management":{"edits":[{"type":"compact_20260112"}]},` +
+			`"tools":[{"type":"tool_search_tool_bm25_20251119"}]`},
+	block(`{"type":"server_tool_use","name":"tool_search_tool_regex","input":{}},` +
+		`{"type":"fallback","from":{"model":"m"}},` +
 		`{"type":"tool_search_tool_result","content":{"tool_references":[{"type":"tool_reference","tool_name":"a"}]}}`),
 	{Responses, `"context_management":[{"type":"compaction"}],"prompt_cache_retention":"24h"`},
 	{Responses, `"tools":[{"type":"shell","environment":{"type":"local"}}]`},
@@ -78,47 +92,63 @@ var searching = []example{
 
 var forbidden = map[string][]example{
 	"hosted tools": {
-		{Messages, `"tools":[{"type":"web_fetch_20250910"}]`}, {Messages, `"tools":[{"type":"code_execution_20250825"}]`},
+		{Messages, `"tools":[{"type":"web_fetch_20250910"}]`},
+		{Messages, `"tools":[{"type":"code_execution_20250825"}]`},
 		{Messages, `"mcp_servers":[]`}, {Messages, `"container":"c"`}, block(`{"type":"container_upload"}`),
 		block(`{"type":"tool_addition","tool":{"type":"mcp_toolset_reference"}}`),
-		{Responses, `"tools":[{"type":"mcp"}]`}, {Responses, `"tools":[{"type":"tool_search"}]`}, {Responses, `"tools":["code_interpreter"]`},
+		{Responses, `"tools":[{"type":"mcp"}]`}, {Responses, `"tools":[{"type":"tool_search"}]`},
+		{Responses, `"tools":["code_interpreter"]`},
 		{Responses, `"tool_choice":{"type":"allowed_tools","tools":[{"type":"image_generation"}]}`},
 		item(`{"role":"user","content":"x","tools":[{"type":"mcp"}]}`),
 		{Responses, `"tools":[{"type":"shell","environment":{"type":"container_auto"}}]`},
 		item(`{"type":"shell_call","environment":{"type":"container_reference"}}`),
 		block(`{"type":"server_tool_use","name":"code_execution"}`),
-		{Chat, `"plugins":[{"id":"web"}]`}, {Gemini, `"tools":[{"urlContext":{}}]`}, {Gemini, `"tools":{"code_execution":{}}`},
+		{Chat, `"plugins":[{"id":"web"}]`}, {Gemini, `"tools":[{"urlContext":{}}]`},
+		{Gemini, `"tools":{"code_execution":{}}`},
 	},
 	"remote sources": {
 		block(urlImage), block(`{"type":"tool_result","content":[` + urlImage + `]}`), block(`[` + urlImage + `]`),
 		block(`{"type":"document","source":{"type":"content","content":[` + urlImage + `]}}`),
-		block(`{"type":"document","source":{"type":"file"}}`), block(`{"type":"text","text":"x","extra":[{"url":"https://x.example"}]}`),
+		block(`{"type":"document","source":{"type":"file"}}`),
+		block(`{"type":"text","text":"x","extra":[{"url":"https://x.example"}]}`),
 		{Messages, `"system":[` + urlImage + `]`},
 		item(`{"role":"user","content":[{"type":"input_image","image_url":"https://x.example"}]}`),
-		item(`{"type":"function_call_output","output":[{"type":"input_file","file_data":"data:,","file_url":"https://x.example"}]}`),
-		chatPart(`{"type":"image_url","image_url":{"url":"https://x.example"}}`), chatPart(`{"type":"file","file":{"file_data":"https://x.example"}}`),
+		item(`{"type":"function_call_output","output":[{"type":"input_file","file_data":"data:,",` +
+			`"file_url":"https://x.example"}]}`),
+		chatPart(`{"type":"image_url","image_url":{"url":"https://x.example"}}`),
+		chatPart(`{"type":"file","file":{"file_data":"https://x.example"}}`),
 		part(`{"file_data":{"file_uri":"x"}}`), part(`{"functionResponse":{"parts":[{"fileData":{}}]}}`),
 		{Gemini, `"systemInstruction":{"parts":{"fileData":{}}}`},
 	},
 	"storage": {
-		{Responses, `"store":true`}, {Responses, `"store":"true"`}, {Responses, `"background":true`}, {Responses, `"previous_response_id":"r"`},
-		{Responses, `"conversation":"c"`}, {Responses, `"prompt":{"id":"p"}`}, {Responses, `"prompt_cache_retention":"1y"`},
-		item(`{"type":"item_reference","id":"x"}`), item(`{"id":"x"}`), {Chat, `"store":true`}, {Gemini, `"cachedContent":"c"`}, {Gemini, `"store":true`},
+		{Responses, `"store":true`}, {Responses, `"store":"true"`}, {Responses, `"background":true`},
+		{Responses, `"previous_response_id":"r"`},
+		{Responses, `"conversation":"c"`}, {Responses, `"prompt":{"id":"p"}`},
+		{Responses, `"prompt_cache_retention":"1y"`},
+		item(`{"type":"item_reference","id":"x"}`), item(`{"id":"x"}`), {Chat, `"store":true`},
+		{Gemini, `"cachedContent":"c"`}, {Gemini, `"store":true`},
 	},
 	"unbounded cost": {
-		{Messages, `"speed":"fast"`}, {Messages, `"fallbacks":[{"model":"n","speed":"fast"}]`}, {Messages, `"fallbacks":[{"model":"n","tools":[]}]`},
-		{Messages, `"fallbacks":[{"model":"n@preset/x"}]`}, {Messages, `"fallbacks":[{}]`}, {Messages, `"fallbacks":"other"`},
-		{Messages, `"context_management":{"edits":[{"type":"other_20260112"}]}`}, {Messages, `"compaction":{"type":"other"}`},
-		{Messages, `"max_tokens":-1`}, {Messages, `"max_tokens":"9"`}, {Messages, `"max_tokens":1e9`}, {Responses, `"service_tier":"priority"`},
-		{Responses, `"reasoning":{"mode":"pro"}`}, {Chat, `"reasoning":{"mode":"pro"}`}, {Responses, `"reasoning":{"persistent":true}`},
+		{Messages, `"speed":"fast"`}, {Messages, `"fallbacks":[{"model":"n","speed":"fast"}]`},
+		{Messages, `"fallbacks":[{"model":"n","tools":[]}]`},
+		{Messages, `"fallbacks":[{"model":"n@preset/x"}]`}, {Messages, `"fallbacks":[{}]`},
+		{Messages, `"fallbacks":"other"`},
+		{Messages, `"context_management":{"edits":[{"type":"other_20260112"}]}`},
+		{Messages, `"compaction":{"type":"other"}`},
+		{Messages, `"max_tokens":-1`}, {Messages, `"max_tokens":"9"`}, {Messages, `"max_tokens":1e9`},
+		{Responses, `"service_tier":"priority"`},
+		{Responses, `"reasoning":{"mode":"pro"}`}, {Chat, `"reasoning":{"mode":"pro"}`},
+		{Responses, `"reasoning":{"persistent":true}`},
 		item(`{"type":"configuration_update","reasoning":{"mode":"pro"}}`),
 		{Chat, `"n":2`}, {Chat, `"max_tokens":0`}, {Chat, `"modalities":["audio"]`}, {Chat, `"prediction":{}`},
 		{Gemini, `"generationConfig":{"candidateCount":2}`}, {Gemini, `"model":"models/other"`},
 	},
 	"two readings": {
-		{Messages, `"model":"n"`}, {Messages, `"Tools":[]`}, {Messages, `"tools":[{"name":"a","Type":"web_fetch_20250910"}]`},
+		{Messages, `"model":"n"`}, {Messages, `"Tools":[]`},
+		{Messages, `"tools":[{"name":"a","Type":"web_fetch_20250910"}]`},
 		block(`{"type":"text","ſource":{"type":"url"}}`), {Messages, `"tools":[{"type":["web_fetch_20250910"]}]`},
-		{Gemini, `"generationConfig":{"maxOutputTokens":1,"max_output_tokens":9}`}, {Gemini, `"generationConfig":{"maxOutput_tokens":1}`},
+		{Gemini, `"generationConfig":{"maxOutputTokens":1,"max_output_tokens":9}`},
+		{Gemini, `"generationConfig":{"maxOutput_tokens":1}`},
 	},
 }
 
@@ -162,12 +192,17 @@ func TestOnlyTheStatedFieldsAreRewritten(t *testing.T) {
 		outputCap int64
 		want      string
 	}{
-		{example{Messages, ` "max_tokens" : 9000,"system":"\u00e9"`}, 0, `{"model":"m", "max_tokens" : 9000,"system":"\u00e9"}`},
-		{example{Messages, `"max_tokens":9000,"thinking":{"budget_tokens":8000}`}, 4000, `{"model":"m","max_tokens":4000,"thinking":{"budget_tokens":2000}}`},
+		{example{Messages, ` "max_tokens" : 9000,"system":"\u00e9"`}, 0,
+			`{"model":"m", "max_tokens" : 9000,"system":"\u00e9"}`},
+		{example{Messages, `"max_tokens":9000,"thinking":{"budget_tokens":8000}`}, 4000,
+			`{"model":"m","max_tokens":4000,"thinking":{"budget_tokens":2000}}`},
 		{example{Responses, `"input":"x"`}, 5, `{"store":false,"max_output_tokens":5,"model":"m","input":"x"}`},
-		{example{Responses, `"store":false,"tools":[{"type":"web_search"}]`}, 0, `{"max_tool_calls":8,"model":"m","store":false,"tools":[{"type":"web_search"}]}`},
-		{example{Chat, `"stream":true,"stream_options":{"include_usage":false}`}, 5, `{"max_tokens":5,"model":"m","stream":true,"stream_options":{"include_usage":true}}`},
-		{example{Gemini, `"generation_config":{"max_output_tokens":9}`}, 5, `{"model":"m","generation_config":{"max_output_tokens":5}}`},
+		{example{Responses, `"store":false,"tools":[{"type":"web_search"}]`}, 0,
+			`{"max_tool_calls":8,"model":"m","store":false,"tools":[{"type":"web_search"}]}`},
+		{example{Chat, `"stream":true,"stream_options":{"include_usage":false}`}, 5,
+			`{"max_tokens":5,"model":"m","stream":true,"stream_options":{"include_usage":true}}`},
+		{example{Gemini, `"generation_config":{"max_output_tokens":9}`}, 5,
+			`{"model":"m","generation_config":{"max_output_tokens":5}}`},
 		{example{Gemini, `"contents":[]`}, 5, `{"generationConfig":{"maxOutputTokens":5},"model":"m","contents":[]}`},
 	} {
 		r, refusal := c.check(true)
@@ -182,7 +217,8 @@ func TestOnlyTheStatedFieldsAreRewritten(t *testing.T) {
 
 func TestInputBoundFollowsWhatIsBilledNotTheBytes(t *testing.T) {
 	media := func(kind string, size int) int64 {
-		r, _ := block(`{"type":"` + kind + `","source":{"type":"base64","data":"` + strings.Repeat("A", size) + `"}}`).check(false)
+		r, _ := block(`{"type":"` + kind + `","source":{"type":"base64","data":"` + strings.Repeat("A", size) +
+			`"}}`).check(false)
 		return r.MaxPrompt
 	}
 	if small, large := media("image", 4), media("image", 1<<20); small != large || small < imageTokens {
@@ -194,7 +230,10 @@ func TestInputBoundFollowsWhatIsBilledNotTheBytes(t *testing.T) {
 }
 
 func TestEachReferenceToAToolCountsItsDefinition(t *testing.T) {
-	for _, reference := range []string{`{"type":"tool_reference","tool_name":"a"}`, `{"type":"tool_addition","tool":{"type":"tool_reference","name":"a"}}`} {
+	for _, reference := range []string{
+		`{"type":"tool_reference","tool_name":"a"}`,
+		`{"type":"tool_addition","tool":{"type":"tool_reference","name":"a"}}`,
+	} {
 		e := block(strings.Repeat(reference+",", 49) + reference)
 		e.fields += `,"tools":[{"name":"a","defer_loading":true,"description":"` + strings.Repeat("x", 10_000) + `"}]`
 		if r, refusal := e.check(false); refusal != nil {
@@ -206,7 +245,9 @@ func TestEachReferenceToAToolCountsItsDefinition(t *testing.T) {
 }
 
 func TestModelsThatReplyInMediaAreRefused(t *testing.T) {
-	for model, want := range map[string]bool{"gemini-3-pro-image-preview": true, "gemini-2.5-flash-preview-tts": true, "gemini-3.8-flash": false} {
+	for model, want := range map[string]bool{
+		"gemini-3-pro-image-preview": true, "gemini-2.5-flash-preview-tts": true, "gemini-3.8-flash": false,
+	} {
 		if _, refusal := Check([]byte(`{}`), Options{API: Gemini, Model: model}); (refusal != nil) != want {
 			t.Errorf("%s: refusal = %v", model, refusal)
 		}
@@ -225,8 +266,9 @@ func holds(t *testing.T, api uint8, search bool, body []byte) {
 	}
 	sent := bytes.Join(r.Body(3000), nil)
 	again, refusal := Check(sent, o)
-	if !json.Valid(sent) || refusal != nil || again.MaxOutput != 3000 || again.Model != r.Model || again.MaxSearches != r.MaxSearches ||
-		r.MaxPrompt < preambleTokens || !search && r.MaxSearches > 0 {
+	if !json.Valid(sent) || refusal != nil || again.MaxOutput != 3000 || again.Model != r.Model ||
+		again.MaxSearches != r.MaxSearches ||
+		r.MaxPrompt < preambleTokens || (!search && r.MaxSearches > 0) {
 		t.Fatalf("%s\nbecame %s: %+v, %v", body, sent, again, refusal)
 	}
 }

@@ -5,8 +5,9 @@ import (
 	"strings"
 )
 
-var generationPlain = words(`temperature topP topK seed stopSequences presencePenalty frequencyPenalty logprobs responseLogprobs
-	responseMimeType responseSchema responseJsonSchema thinkingConfig mediaResolution enableEnhancedCivicAnswers`)
+var generationPlain = words(`temperature topP topK seed stopSequences presencePenalty frequencyPenalty logprobs
+	responseLogprobs responseMimeType responseSchema responseJsonSchema thinkingConfig mediaResolution
+	enableEnhancedCivicAnswers`)
 
 // camel gives the camelCase form of a snake_case key. Gemini reads both.
 func camel(key string) string {
@@ -34,11 +35,12 @@ func (c *checker) geminiFields(object value) iter.Seq2[string, value] {
 		}
 		seen := set{}
 		for key, v := range object.Fields() {
-			if key = camel(key); seen[key] {
+			key = camel(key)
+			if seen[key] {
 				c.refuse("the key %s appears in two spellings", quote(key))
 			}
 			seen[key] = true
-			if c.refusal != nil || v.IsSet() && !yield(key, v) {
+			if c.refusal != nil || (v.IsSet() && !yield(key, v)) {
 				return
 			}
 		}

@@ -103,9 +103,11 @@ func spellFields(object value, except string, write func([]byte)) {
 
 // prepareCount sets CountBody.
 func (c *checker) prepareCount(root value) {
-	opening, closing := "{", "}"
+	opening := "{"
+	closing := "}"
 	if c.API == Gemini {
-		opening, closing = `{"generateContentRequest":{"model":"models/`+c.Request.Model+`",`, "}}"
+		opening = `{"generateContentRequest":{"model":"models/` + c.Request.Model + `",`
+		closing = "}}"
 	}
 	for key, v := range root.Fields() {
 		if c.API == Gemini {

@@ -22,7 +22,9 @@ func TestOnlyAnUnchangedPromptIsAPrefix(t *testing.T) {
 		second = `{"role":"user","content":"two"}`
 	)
 	padding := strings.Repeat(" ", 5000)
-	earlier := mustPass(t, example{Responses, `"instructions":"a","metadata":{"a":"` + padding + `"},"input":[` + padding + first + `]`})
+	earlier := mustPass(t, example{
+		Responses, `"instructions":"a","metadata":{"a":"` + padding + `"},"input":[` + padding + first + `]`,
+	})
 	whole := earlier.Prefixes[len(earlier.Prefixes)-1]
 	for fields, want := range map[string]bool{
 		`"instructions":"a","max_output_tokens":5,"input":[` + first + `,` + second + `]`:           true,
@@ -47,11 +49,13 @@ func TestOnlyAnUnchangedPromptIsAPrefix(t *testing.T) {
 
 func TestTheCounterIsAskedOnlyWhatItTakes(t *testing.T) {
 	for e, want := range map[example]string{
-		{Messages, `"max_tokens":9,"stream":true,"system":"s","messages":[]`}: `{"model":"m","system":"s","messages":[]}`,
-		{Responses, `"store":false,"input":"i","tools":[]`}:                   `{"model":"m","input":"i","tools":[]}`,
-		{Gemini, `"system_instruction":{},"contents":[]`}:                     `{"generateContentRequest":{"model":"models/m","systemInstruction":{},"contents":[]}}`,
-		{Chat, `"messages":[]`}:                                               "",
-		{Messages, `"tools":[{"type":"tool_search_tool_regex"}]`}:             "",
+		{Messages,
+			`"max_tokens":9,"stream":true,"system":"s","messages":[]`}: `{"model":"m","system":"s","messages":[]}`,
+		{Responses, `"store":false,"input":"i","tools":[]`}: `{"model":"m","input":"i","tools":[]}`,
+		{Gemini, `"system_instruction":{},"contents":[]`}: `{"generateContentRequest":{"model":"models/m",` +
+			`"systemInstruction":{},"contents":[]}}`,
+		{Chat, `"messages":[]`}:                                   "",
+		{Messages, `"tools":[{"type":"tool_search_tool_regex"}]`}: "",
 	} {
 		if got := string(bytes.Join(mustPass(t, e).CountBody, nil)); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -85,7 +89,8 @@ func TestANewFieldPassesOnlyOnceItIsNamed(t *testing.T) {
 		}
 	}
 	for _, e := range []example{{Messages, `"mcp_servers":[]`}, {Responses, `"previous_response_id":"r"`}} {
-		if _, refusal := Check(e.body(), Options{API: e.api, Named: []string{"novel"}}); refusal == nil || refusal.Field != "" {
+		_, refusal := Check(e.body(), Options{API: e.api, Named: []string{"novel"}})
+		if refusal == nil || refusal.Field != "" {
 			t.Errorf("%s: refusal %+v", e.fields, refusal)
 		}
 	}
@@ -102,9 +107,12 @@ func TestPresetsAreRefused(t *testing.T) {
 func TestAMovedCacheMarkLeavesAPrefixAndWeighsNothing(t *testing.T) {
 	const keepsAll = `{"type":"clear_thinking_20251015","keep":"all"}`
 	conversation := func(edit, items string) *Request {
-		return mustPass(t, example{Messages, `"context_management":{"edits":[` + edit + `]},"messages":[` + items + `]`})
+		return mustPass(t, example{
+			Messages, `"context_management":{"edits":[` + edit + `]},"messages":[` + items + `]`,
+		})
 	}
-	marked := `{"role":"user","content":[{"type":"text","text":"one","cache_control":{"pad":"` + strings.Repeat("x", 5000) + `"}}]}`
+	marked := `{"role":"user","content":[{"type":"text","text":"one","cache_control":{"pad":"` +
+		strings.Repeat("x", 5000) + `"}}]}`
 	added := `,{"role":"user","content":"` + strings.Repeat("y", 1000) + `"}`
 	for _, c := range []struct {
 		edit, first string

@@ -17,7 +17,7 @@ func (c *checker) fields(object value) iter.Seq2[string, value] {
 					break
 				}
 			}
-			if c.refusal != nil || v.IsSet() && !yield(key, v) {
+			if c.refusal != nil || (v.IsSet() && !yield(key, v)) {
 				return
 			}
 		}
@@ -25,8 +25,8 @@ func (c *checker) fields(object value) iter.Seq2[string, value] {
 }
 
 // remote holds the keys that point the provider at something outside the request.
-var remote = words(`url uri file_id file_ids file_url file_uri image_url video_url audio_url server_url connector_id tunnel_id
-	container container_id mcp_servers vector_store_ids tools skills`)
+var remote = words(`url uri file_id file_ids file_url file_uri image_url video_url audio_url server_url
+	connector_id tunnel_id container container_id mcp_servers vector_store_ids tools skills`)
 
 // field checks a field that has no rule of its own.
 func (c *checker) field(key string, v value) {
@@ -74,7 +74,7 @@ func (c *checker) objects(list value) iter.Seq[value] {
 			if item.IsArray() {
 				c.refuse("a list holds a list where an object belongs")
 			}
-			if c.refusal != nil || item.IsObject() && !yield(item) {
+			if c.refusal != nil || (item.IsObject() && !yield(item)) {
 				return
 			}
 		}

@@ -75,15 +75,19 @@ var runID = regexp.MustCompile(`^\w[\w.:-]{0,74}$`)
 // Open starts or resumes a run. One process at a time can hold a run.
 func Open(cfg Config) (*Ledger, error) {
 	if cfg.StateDir == "" || !runID.MatchString(cfg.Run) {
-		return nil, fmt.Errorf("the spend ledger needs a state folder and a run id of up to 75 plain characters, not %q", cfg.Run)
+		return nil, fmt.Errorf(
+			"the spend ledger needs a state folder and a run id of up to 75 plain characters, not %q", cfg.Run)
 	}
 	if cfg.Now == nil {
 		cfg.Now = time.Now
 	}
 	s := storeIn(cfg.StateDir)
-	l := &Ledger{cfg: cfg, store: s, alive: s.runLock(cfg.Run), days: map[string]account{}, changed: make(chan struct{})}
+	l := &Ledger{
+		cfg: cfg, store: s, alive: s.runLock(cfg.Run), days: map[string]account{}, changed: make(chan struct{}),
+	}
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
-		return nil, hint.Errorf("make the state folder writable, or set XDG_STATE_HOME", "open the spend ledger: %w", err)
+		return nil, hint.Errorf("make the state folder writable, or set XDG_STATE_HOME",
+			"open the spend ledger: %w", err)
 	}
 	if err := s.locked(l.resume); err != nil {
 		return nil, errors.Join(err, l.alive.Close())
@@ -93,12 +97,14 @@ func Open(cfg Config) (*Ledger, error) {
 
 // resume takes the run's lock, and charges what it left reserved.
 func (l *Ledger) resume() error {
-	if ok, err := l.alive.TryLock(); err != nil {
+	locked, err := l.alive.TryLock()
+	if err != nil {
 		return err
-	} else if !ok {
+	}
+	if !locked {
 		return hint.Errorf("stop it first", "run %s is already spending in another process", l.cfg.Run)
 	}
-	err := l.store.eachDay(func(day string, lines []line) error {
+	err = l.store.eachDay(func(day string, lines []line) error {
 		for _, old := range lines {
 			if old.run != l.cfg.Run {
 				continue
@@ -187,7 +193,9 @@ func (l *Ledger) try(pass *Pass, want, least prices.Money) (hold *Hold, changed 
 	var done func(bool) error
 	var refusal *CapError
 	l.mu.Lock()
-	if changed, err = l.changed, l.broken; err == nil {
+	changed = l.changed
+	err = l.broken
+	if err == nil {
 		err = l.store.locked(func() error {
 			day := dayOf(l.cfg.Now())
 			lines, err := l.store.read(day)
@@ -196,7 +204,8 @@ func (l *Ledger) try(pass *Pass, want, least prices.Money) (hold *Hold, changed 
 			}
 			offer := Hold{Amount: want, ledger: l, pass: pass, day: day}
 			var wait bool
-			if wait, refusal = l.fit(&offer, lines, least); !wait && refusal == nil {
+			wait, refusal = l.fit(&offer, lines, least)
+			if !wait && refusal == nil {
 				hold = &offer
 				hold.move(hold.Amount, 0)
 				done, err = l.store.write(day, lines, line{l.cfg.Run, l.days[day]})
@@ -226,7 +235,8 @@ func (l *Ledger) fit(h *Hold, lines []line, least prices.Money) (wait bool, refu
 	under := func(which Cap, limit prices.Money, a account) {
 		left := max(limit-a.total(), 0)
 		if left < h.Amount {
-			h.Amount, h.Under = left, which
+			h.Amount = left
+			h.Under = which
 		}
 		switch {
 		case left >= want:

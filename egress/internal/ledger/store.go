@@ -57,7 +57,7 @@ func decodeLine(b []byte) (line, bool) {
 	return l, bytes.Equal(l.encode(), b)
 }
 
-// store is the ledger's folder. Its methods but locked need the lock.
+// store is the ledger's folder. Call its other methods only from within locked.
 type store string
 
 func storeIn(stateDir string) store { return store(filepath.Join(stateDir, "spend")) }
@@ -113,7 +113,8 @@ func (s store) read(day string) ([]line, error) {
 			return nil, hint.Errorf("upgrade ralph-box, or move that file away to forget that day's spend",
 				"line %d of the spend ledger %s is damaged or from a newer version", len(lines)+1, path)
 		}
-		lines, data = append(lines, l), data[n:]
+		lines = append(lines, l)
+		data = data[n:]
 	}
 	return lines, nil
 }
@@ -130,7 +131,8 @@ func (s store) write(day string, lines []line, l line) (done func(durable bool) 
 	if err != nil {
 		return nil, err
 	}
-	if _, err = f.WriteAt(l.encode(), int64(at)*lineSize); err != nil && at == len(lines) {
+	_, err = f.WriteAt(l.encode(), int64(at)*lineSize)
+	if err != nil && at == len(lines) {
 		_ = f.Truncate(int64(at) * lineSize) // half a line would stop every run
 	}
 	if err == nil && len(lines) == 0 {

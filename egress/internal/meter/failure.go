@@ -73,7 +73,7 @@ var (
 
 func (e apiError) noCredit(status int) bool {
 	return status == http.StatusPaymentRequired || e.is(noCreditCodes...) ||
-		status == http.StatusBadRequest && noCreditWords.MatchString(e.Message)
+		(status == http.StatusBadRequest && noCreditWords.MatchString(e.Message))
 }
 
 // status is the one that an error inside a stream would have had outside it.

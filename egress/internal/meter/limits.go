@@ -41,7 +41,8 @@ type latest struct{ now, at time.Time }
 
 func (l *latest) in(seconds float64) {
 	if seconds > 0 {
-		if t := l.now.Add(time.Duration(math.Min(seconds, longestWait.Seconds()) * float64(time.Second))); t.After(l.at) {
+		wait := time.Duration(math.Min(seconds, longestWait.Seconds()) * float64(time.Second))
+		if t := l.now.Add(wait); t.After(l.at) {
 			l.at = t
 		}
 	}
@@ -77,7 +78,8 @@ func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 	spent := windowSpent(h, until)
 	if status < 300 {
 		paid := h.Get(unified+"Overage-In-Use") == "true"
-		payable := h.Get(unified+"Status") == "rejected" || strings.HasPrefix(h.Get(unified+"Overage-Status"), "allowed") ||
+		payable := h.Get(unified+"Status") == "rejected" ||
+			strings.HasPrefix(h.Get(unified+"Overage-Status"), "allowed") ||
 			strings.EqualFold(h.Get("X-Codex-Credits-Has-Credits"), "true")
 		if !paid && (!spent || !payable) {
 			return Signal{}
@@ -88,7 +90,8 @@ func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 		return Signal{Kind: Overage, Until: until.at}
 	}
 	says := func(words string) bool { return strings.Contains(strings.ToLower(e.Message), words) }
-	badKey := status == 401 || status == 403 && (e.is("authentication_error") || says("revoked") || says("api key"))
+	blamesKey := e.is("authentication_error") || says("revoked") || says("api key")
+	badKey := status == 401 || (status == 403 && blamesKey)
 	for _, d := range e.Details {
 		badKey = badKey || d.Reason == "API_KEY_INVALID"
 		until.text(d.RetryDelay)

@@ -81,7 +81,8 @@ func (m *Meter) Write(p []byte) (int, error) {
 			if m.column == 0 {
 				m.dispatch()
 			}
-			m.column, m.ignored = 0, false
+			m.column = 0
+			m.ignored = false
 		case m.column < len(data):
 			m.ignored = m.ignored || c != data[m.column]
 			m.column++
@@ -102,14 +103,16 @@ func (m *Meter) add(c byte) {
 			m.openString()
 		}
 	case c == '"' && !m.escaped:
-		m.stringAt, m.long = 0, false
+		m.stringAt = 0
+		m.long = false
 	default:
 		m.escaped = c == '\\' && !m.escaped
 		if m.isOutput {
 			m.output++
 		}
 		if len(m.event)-m.stringAt >= m.limit {
-			m.event, m.long = m.event[:m.stringAt], true
+			m.event = m.event[:m.stringAt]
+			m.long = true
 		}
 		if m.long {
 			return
@@ -149,7 +152,11 @@ func (m *Meter) dispatch() {
 	} else if text := bytes.TrimSpace(m.event); len(text) > 0 {
 		m.read(text)
 	}
-	m.event, m.overflow, m.stringAt, m.long, m.escaped = m.event[:0], false, 0, false, false
+	m.event = m.event[:0]
+	m.overflow = false
+	m.stringAt = 0
+	m.long = false
+	m.escaped = false
 	m.output = 0
 }
 

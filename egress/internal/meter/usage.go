@@ -173,7 +173,8 @@ type anthropicUsage struct {
 }
 
 func (m *Meter) messages(p payload) {
-	r, a := &m.reading, &m.anthropic
+	r := &m.reading
+	a := &m.anthropic
 	r.Ended = r.Ended || p.Type == "message_stop"
 	r.Began = r.Began || strings.HasPrefix(p.Type, "content_block_")
 	raw := p.Usage
@@ -190,7 +191,8 @@ func (m *Meter) messages(p payload) {
 	r.FellBack = slices.ContainsFunc(a.Iterations, isFallback)
 	r.Usage = prices.Usage{Searches: a.Tools.Searches.n}
 	for i, part := range append([]anthropicUsage{*a}, a.Iterations...) {
-		if i == 0 || part.Type == "compaction" || r.FellBack && part.Type == "message" {
+		isEarlierAttempt := r.FellBack && part.Type == "message"
+		if i == 0 || part.Type == "compaction" || isEarlierAttempt {
 			r.Usage.Input += part.Input.n
 			r.Usage.Output += part.Output.n
 			r.Usage.CacheRead += part.Read.n
@@ -206,7 +208,8 @@ func (m *Meter) messages(p payload) {
 }
 
 func (m *Meter) addWrites(total, short, long int64) {
-	if rest := max(total-short-long, 0); m.longCache {
+	rest := max(total-short-long, 0)
+	if m.longCache {
 		long += rest
 	} else {
 		short += rest
@@ -218,10 +221,12 @@ func (m *Meter) addWrites(total, short, long int64) {
 func (m *Meter) responses(p payload) {
 	if m.stream {
 		m.reading.Began = m.reading.Began || p.Type == "response.output_item.added"
-		if p.Response == nil || !slices.Contains([]string{"response.completed", "response.incomplete", "response.failed"}, p.Type) {
+		endings := []string{"response.completed", "response.incomplete", "response.failed"}
+		if p.Response == nil || !slices.Contains(endings, p.Type) {
 			return
 		}
-		p, m.reading.Ended = *p.Response, true
+		p = *p.Response
+		m.reading.Ended = true
 	}
 	m.openAI(p.Usage)
 	for _, item := range p.Output {
@@ -255,9 +260,13 @@ func (m *Meter) openAI(raw json.RawMessage) {
 	if !decode(m, raw, u) {
 		return
 	}
-	in, out, d := u.Input, u.Output, u.Details
+	in := u.Input
+	out := u.Output
+	d := u.Details
 	if m.api == filter.Chat {
-		in, out, d = u.Prompt, u.Completion, u.PromptDetails
+		in = u.Prompt
+		out = u.Completion
+		d = u.PromptDetails
 	}
 	r := &m.reading
 	// Some compatible servers count reasoning only in the total.

@@ -12,9 +12,9 @@ import (
 
 // Limits on a document. Keys count as values.
 const (
-	MaxDepth  = 200
-	MaxValues = 400_000
-	MaxKey    = 16 << 10 // bytes; keys, unlike values, are copied to be compared
+	maxDepth  = 200
+	maxValues = 400_000
+	maxKey    = 16 << 10 // bytes; keys, unlike values, are copied to be compared
 )
 
 // token is a value's place in the text, and the index of the token that
@@ -40,7 +40,8 @@ func Parse(text []byte) (Value, error) {
 	if err := p.value(0); err != nil {
 		return Value{}, err
 	}
-	if p.peek(); p.pos != len(text) {
+	p.skipSpace()
+	if p.pos != len(text) {
 		return Value{}, p.syntax()
 	}
 	return Value{&p.document, 0}, nil
@@ -48,14 +49,21 @@ func Parse(text []byte) (Value, error) {
 
 func (p *parser) syntax() error { return fmt.Errorf("invalid JSON at byte %d", p.pos) }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (p *parser) peek() byte {
+func (p *parser) skipSpace() {
 	for ; p.pos < len(p.text); p.pos++ {
 		if c := p.text[p.pos]; c != ' ' && c != '\n' && c != '\t' && c != '\r' {
-			return c
+			return
 		}
 	}
-	return 0
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (p *parser) peek() byte {
+	p.skipSpace()
+	if p.pos == len(p.text) {
+		return 0
+	}
+	return p.text[p.pos]
 }
 
 func (p *parser) take(s string) bool {
@@ -67,12 +75,12 @@ func (p *parser) take(s string) bool {
 }
 
 func (p *parser) value(depth int) (err error) {
-	if depth > MaxDepth {
-		return fmt.Errorf("JSON nested more than %d deep", MaxDepth)
+	if depth > maxDepth {
+		return fmt.Errorf("JSON nested more than %d deep", maxDepth)
 	}
 	at := len(p.tokens)
-	if at == MaxValues {
-		return fmt.Errorf("more than %d JSON values", MaxValues)
+	if at == maxValues {
+		return fmt.Errorf("more than %d JSON values", maxValues)
 	}
 	c := p.peek()
 	p.tokens = append(p.tokens, token{start: int32(p.pos)})
@@ -92,7 +100,8 @@ func (p *parser) value(depth int) (err error) {
 	if !ok {
 		return p.syntax()
 	}
-	p.tokens[at].end, p.tokens[at].next = int32(p.pos), int32(len(p.tokens))
+	p.tokens[at].end = int32(p.pos)
+	p.tokens[at].next = int32(len(p.tokens))
 	if err == nil && c == '{' {
 		return uniqueKeys(Value{&p.document, int32(at)})
 	}
@@ -101,7 +110,8 @@ func (p *parser) value(depth int) (err error) {
 
 func (p *parser) members(depth int, closer string) error {
 	p.pos++
-	if p.peek(); p.take(closer) {
+	p.skipSpace()
+	if p.take(closer) {
 		return nil
 	}
 	for {
@@ -112,17 +122,19 @@ func (p *parser) members(depth int, closer string) error {
 			if err := p.value(depth); err != nil {
 				return err
 			}
-			if key := p.tokens[len(p.tokens)-1]; key.end-key.start > MaxKey {
-				return fmt.Errorf("a JSON key longer than %d bytes", MaxKey)
+			if key := p.tokens[len(p.tokens)-1]; key.end-key.start > maxKey {
+				return fmt.Errorf("a JSON key longer than %d bytes", maxKey)
 			}
-			if p.peek(); !p.take(":") {
+			p.skipSpace()
+			if !p.take(":") {
 				return p.syntax()
 			}
 		}
 		if err := p.value(depth + 1); err != nil {
 			return err
 		}
-		if p.peek(); p.take(closer) {
+		p.skipSpace()
+		if p.take(closer) {
 			return nil
 		}
 		if !p.take(",") {
@@ -163,11 +175,13 @@ func (p *parser) string() bool {
 		if text[i] != '\\' || i+1 == len(text) {
 			return false
 		}
-		switch i++; text[i] {
+		i++
+		switch text[i] {
 		case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
 		case 'u':
 			for range 4 {
-				if i++; i == len(text) || !isHex(text[i]) {
+				i++
+				if i == len(text) || !isHex(text[i]) {
 					return false
 				}
 			}
@@ -178,7 +192,7 @@ func (p *parser) string() bool {
 	return false
 }
 
-func isHex(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'f' }
+func isHex(c byte) bool { return ('0' <= c && c <= '9') || ('a' <= c|0x20 && c|0x20 <= 'f') }
 
 func (p *parser) digits() bool {
 	start := p.pos
@@ -190,11 +204,16 @@ func (p *parser) digits() bool {
 
 func (p *parser) number() bool {
 	p.take("-")
-	if !p.take("0") && !p.digits() || p.take(".") && !p.digits() {
+	if !p.take("0") && !p.digits() {
+		return false
+	}
+	if p.take(".") && !p.digits() {
 		return false
 	}
 	if p.take("e") || p.take("E") {
-		_ = p.take("+") || p.take("-")
+		if !p.take("+") {
+			p.take("-")
+		}
 		return p.digits()
 	}
 	return true

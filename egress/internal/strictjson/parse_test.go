@@ -13,9 +13,11 @@ const sample = ` {"a":[1,-0.5e+3,true,false,null,{}],"b\u00e9":{"c":"x\n\"\\","d
 
 func TestAmbiguousDocumentsAreRefused(t *testing.T) {
 	for _, text := range []string{
-		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `[{"x":{"a/":1,"b":1,"a\/":2}}]`, `{} {}`, "{}\x00", "\ufeff{}", "\"\xff\"", `{"a":1,}`,
-		`{/**/}`, `NaN`, `01`, `1.`, "\"\n\"", `"\u12g4"`, ``, strings.Repeat("[", MaxDepth+2) + strings.Repeat("]", MaxDepth+2),
-		"[" + strings.Repeat("0,", MaxValues) + "0]", `{"` + strings.Repeat("k", MaxKey) + `":1}`,
+		`{"a":1,"a":2}`, `{"a":1,"\u0061":2}`, `[{"x":{"a/":1,"b":1,"a\/":2}}]`, `{} {}`, "{}\x00", "\ufeff{}",
+		"\"\xff\"", `{"a":1,}`,
+		`{/**/}`, `NaN`, `01`, `1.`, "\"\n\"", `"\u12g4"`, ``,
+		strings.Repeat("[", maxDepth+2) + strings.Repeat("]", maxDepth+2),
+		"[" + strings.Repeat("0,", maxValues) + "0]", `{"` + strings.Repeat("k", maxKey) + `":1}`,
 	} {
 		if _, err := Parse([]byte(text)); err == nil {
 			t.Errorf("%.40q was accepted", text)

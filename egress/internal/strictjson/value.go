@@ -106,7 +106,9 @@ func (v Value) Get(key string) Value {
 func (v Value) Items() iter.Seq[Value] {
 	return func(yield func(Value) bool) {
 		if !v.IsArray() {
-			_ = v.IsSet() && yield(v)
+			if v.IsSet() {
+				yield(v)
+			}
 			return
 		}
 		for i := v.at + 1; i < v.doc.tokens[v.at].next; i = v.doc.tokens[i].next {
