@@ -93,7 +93,10 @@ func TestCutReplyIsChargedItsBoundAndNeverEndsCleanly(t *testing.T) {
 			r := newRig(t, always(fault))
 			b := r.agent(c.provider)
 			got, o := b.post(c), b.Close()
-			want := map[bool]Trouble{false: CutStream, true: Outage}[fault.StreamError]
+			want := CutStream
+			if fault.StreamError {
+				want = Outage
+			}
 			bill := r.model.Bill().Cost(rates)
 			if (got.err == nil && !fault.StreamError) || o.Cost < bill || o.Cost > 0.5 || o.Estimated != o.Cost ||
 				o.Wait.Trouble != want {

@@ -122,8 +122,8 @@ func TestOversizedRequestsAreRefused(t *testing.T) {
 	} {
 		inside, outside := net.Pipe()
 		go r.agent(Anthropic).ServeConn(outside)
-		go io.WriteString(inside,
-			"POST /v1/messages HTTP/1.1\r\nHost: x\r\n"+head) //nolint:errcheck // the server stops reading
+		//nolint:errcheck // the server stops reading
+		go io.WriteString(inside, "POST /v1/messages HTTP/1.1\r\nHost: x\r\n"+head)
 		status := make([]byte, len("HTTP/1.1 "+want))
 		_, _ = io.ReadFull(inside, status)
 		if string(status) != "HTTP/1.1 "+want {

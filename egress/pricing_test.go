@@ -43,7 +43,10 @@ func TestAnAccountsDearerTierIsChargedAndReserved(t *testing.T) {
 		for _, model := range []string{"m", "listed"} {
 			var bill float64
 			r := newRig(t, func(req scripted.Request) scripted.Reply {
-				output := map[bool]int64{false: 1e6, true: 10}[req.N == 1 && model == "m"]
+				output := int64(1e6)
+				if req.N == 1 && model == "m" {
+					output = 10
+				}
 				return scripted.Reply{Tier: d.costlyTier, Usage: scripted.Usage{Input: 1, Output: output}}
 			}, func(cfg *Config) { cfg.MaxCost = 1 })
 			c := d.ask(nil)
@@ -79,7 +82,7 @@ func TestARequestThatNamesItsTierTellsNothingOfTheAccounts(t *testing.T) {
 
 func TestAReportedCostIsChargedAndReservedFromThenOn(t *testing.T) {
 	for model, price := range map[string]prices.Rates{
-		"dearer than said": {Input: 1, Output: 1}, "said to be free": {},
+		"costlier than said": {Input: 1, Output: 1}, "said to be free": {},
 	} {
 		r := newRig(t, nil, func(cfg *Config) { cfg.MaxCost, cfg.Prices["m"] = 1, price },
 			upstream(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -61,7 +61,11 @@ func (a *accountant) answer(r scripted.Request) scripted.Reply {
 	if r.MaxTokens > 0 {
 		u.Output = min(u.Output, r.MaxTokens)
 	}
-	u.Output = min(u.Output, map[bool]int64{false: 128_000, true: 65_536}[r.API == scripted.Gemini])
+	longestReply := int64(128_000)
+	if r.API == scripted.Gemini {
+		longestReply = 65_536
+	}
+	u.Output = min(u.Output, longestReply)
 	a.bill += a.factor * u.Cost(map[scripted.API]scripted.Rates{
 		scripted.Messages:  {Input: 3, Output: 15, CacheRead: 0.3, CacheWrite: 3.75},
 		scripted.Responses: {Input: 1.75, Output: 14, CacheRead: 0.175, CacheWrite: 2.1875},
@@ -174,7 +178,12 @@ func TestAGrowingConversationSpendsNineTenthsOfTheCap(t *testing.T) {
 			}
 		})
 		r.model.Forget = true
-		r.model.Count = func(req scripted.Request) int64 { return map[bool]int64{true: tokens(req)}[counter] }
+		r.model.Count = func(req scripted.Request) int64 {
+			if !counter {
+				return 0
+			}
+			return tokens(req)
+		}
 		b := r.agent(OpenAI)
 		var items []string
 		for status := 200; status == 200; {

@@ -61,9 +61,9 @@ func (s *Set) runSecretCommand(ctx context.Context, command string) ([]byte, err
 
 // credentialIn returns the first line, which is where password managers print the password.
 func credentialIn(data []byte) (string, error) {
-	text, _, err := textfile.Decode(data)
+	text := string(textfile.TrimMark(data))
 	value, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if err != nil || value == "" || len(data) > maxSecret {
+	if value == "" || len(data) > maxSecret {
 		return "", errors.New("it gave no credential")
 	}
 	return value, nil

@@ -1,6 +1,7 @@
 package endpoint
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -80,15 +81,11 @@ func readJSON[T any](path string, into *T) error {
 	if err != nil {
 		return err
 	}
-	text, _, err := textfile.Decode(data)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	text = strings.TrimSpace(text)
-	if text == "" {
+	data = bytes.TrimSpace(textfile.TrimMark(data))
+	if len(data) == 0 {
 		return nil
 	}
-	if err := json.Unmarshal([]byte(text), into); err != nil {
+	if err := json.Unmarshal(data, into); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil

@@ -65,8 +65,8 @@ func (h Host) caFiles() []string {
 func (h Host) npmCAFile() string {
 	npmrc := cmp.Or(h.getenv("npm_config_userconfig"), h.getenv("NPM_CONFIG_USERCONFIG"), "~/.npmrc")
 	var file string
-	text, _, _ := textfile.Decode(readFile(h.locate(npmrc))) // what is not text names no file
-	for line := range strings.Lines(text) {
+	text := textfile.TrimMark(readFile(h.locate(npmrc)))
+	for line := range strings.Lines(string(text)) {
 		key, value, _ := strings.Cut(line, "=")
 		if strings.Trim(key, " \t") == "cafile" {
 			file = strings.Trim(value, " \t\r\n\"'")

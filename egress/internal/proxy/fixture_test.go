@@ -155,8 +155,8 @@ func (b *box) raw(host, text string) (int, http.Header) {
 
 func send(conn net.Conn, text string) (int, http.Header) {
 	must(io.WriteString(conn, text))
-	response := must(http.ReadResponse(bufio.NewReader(conn),
-		nil)) //nolint:bodyclose // the connection is closed with the test
+	//nolint:bodyclose // the connection is closed with the test
+	response := must(http.ReadResponse(bufio.NewReader(conn), nil))
 	return response.StatusCode, response.Header
 }
 

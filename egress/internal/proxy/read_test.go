@@ -67,8 +67,8 @@ func TestPlainMirrorIsFilteredInAndOutOfATunnel(t *testing.T) {
 	b := newBox(t, configFor(registrytest.Network{"mirror.test": server},
 		map[string]string{"npm_config_registry": "http://mirror.test"}), setup)
 	b.want("http://mirror.test/pkg", "pkg")
-	response := must(b.client.Post("http://mirror.test/pkg", "",
-		strings.NewReader("x"))) //nolint:bodyclose // closed below
+	//nolint:bodyclose // closed below
+	response := must(b.client.Post("http://mirror.test/pkg", "", strings.NewReader("x")))
 	response.Body.Close()
 	conn, _ := b.connect("mirror.test:80")
 	get, _ := send(conn, "HEAD /pkg HTTP/1.1\r\nHost: mirror.test\r\n\r\n")

@@ -46,10 +46,7 @@ func readBuild(files fs.FS, config string, doc document, vars variables) (*Build
 	if err != nil {
 		return nil, err
 	}
-	b.Source, _, err = textfile.Decode(source)
-	if err != nil {
-		return nil, fmt.Errorf("the Dockerfile %s: %w", b.Dockerfile, err)
-	}
+	b.Source = string(textfile.TrimMark(source))
 	b.Context, err = beside(files, config, vars.expand(cmp.Or(doc.Build.Context, doc.Context, ".")))
 	if err != nil {
 		return nil, fmt.Errorf("the build context %w", err)

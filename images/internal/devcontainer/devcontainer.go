@@ -136,15 +136,12 @@ func standardize(data []byte) ([]byte, error) {
 	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
 		return nil, errors.New("it is saved as UTF-16, and must be UTF-8")
 	}
-	text, _, err := textfile.Decode(data)
-	if err != nil {
-		return nil, err
-	}
+	text := string(textfile.TrimMark(data))
 	// The parser recurses, so bound the depth by the number of brackets, which is cheap to count.
 	if n := strings.Count(text, "[") + strings.Count(text, "{"); n > maxBrackets {
 		return nil, fmt.Errorf("it has more than %d objects and arrays", maxBrackets)
 	}
-	data, err = hujson.Standardize([]byte(text + "\n")) // the line break ends a last comment
+	data, err := hujson.Standardize([]byte(text + "\n")) // the line break ends a last comment
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}

@@ -339,7 +339,7 @@ func TestATokenGoesOnlyToItsOwnOrigin(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		http.Redirect(w, q, storage.URL, http.StatusFound)
+		http.Redirect(w, q, storage.URL+"/file", http.StatusFound)
 	})
 	s := r.supplier()
 	s.Tokens = func(context.Context) (map[string]string, error) {

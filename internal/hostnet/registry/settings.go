@@ -2,7 +2,6 @@ package registry
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -93,14 +92,11 @@ func (s settings) ini(file string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := textfile.Decode(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", s.label+file, err)
-	}
+	text := textfile.TrimMark(data)
 	values := map[string]string{}
 	var section, key string
 	var keyIndent int
-	for raw := range strings.Lines(text) {
+	for raw := range strings.Lines(string(text)) {
 		line := iniComment.ReplaceAllString(strings.TrimSpace(raw), "")
 		indent := len(raw) - len(strings.TrimLeft(raw, " \t"))
 		parts := iniLine.FindStringSubmatch(line)
@@ -132,8 +128,8 @@ func readTOML[T any](s settings, file string, into *T) error {
 	if err != nil {
 		return err
 	}
-	text, _, err := textfile.Decode(data)
-	if err != nil || toml.Unmarshal([]byte(text), into) != nil {
+	text := textfile.TrimMark(data)
+	if toml.Unmarshal(text, into) != nil {
 		// The parser's message may quote a token.
 		return hint.Errorf("repair that file", "%s is not valid TOML of the expected form", s.label+file)
 	}
