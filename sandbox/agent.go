@@ -40,16 +40,17 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		b.nextCheck = b.engine.launch(b.checkSpec())
 	}
 	// A failed init is for the agent to see, and perhaps to mend.
-	if _, err = box.initServices(ctx, job.Command); err != nil {
+	if _, err := box.initServices(ctx, job.Command); err != nil {
 		return r, work, err
 	}
 	if job.Began != nil {
-		if err = job.Began(b.describeWorktree(job)); err != nil {
+		if err := job.Began(b.describeWorktree(job)); err != nil {
 			return r, work, err
 		}
 		began = true
 	}
-	if r, err = box.attend(ctx, job); err != nil {
+	r, err = box.attend(ctx, job)
+	if err != nil {
 		return r, work, err
 	}
 	if r.Ending == DiskFull {
@@ -58,7 +59,7 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	if box.link.Err() != nil {
 		work, err = b.exportDead(ctx, box, job, r)
 	} else {
-		err = box.chore(ctx, func(ctx context.Context) (err error) {
+		err = box.boundedGit(ctx, func(ctx context.Context) (err error) {
 			work, err = box.export(ctx, b.spec.Source, job)
 			return err
 		})
@@ -75,7 +76,7 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 
 // exportDead has another box export the worktree of one that died, and then throws that worktree away.
 func (b *Base) exportDead(ctx context.Context, box *box, job Job, r Result) (Work, error) {
-	if err := box.loss(ctx); err != nil {
+	if err := box.lostLink(ctx); err != nil {
 		return Work{}, err
 	}
 	box.discard()
@@ -90,9 +91,9 @@ func (b *Base) exportDead(ctx context.Context, box *box, job Job, r Result) (Wor
 	return work, nil
 }
 
-// loss explains a link that has ended, and is nil if the box is to blame. A command's
-// end can arrive ahead of the link's, as when this process was suspended.
-func (b *box) loss(ctx context.Context) error {
+// lostLink explains a link that has ended. It returns nil if the box is to blame, and not the engine.
+// A command's end can arrive ahead of the link's, as when this process was suspended.
+func (b *box) lostLink(ctx context.Context) error {
 	cause := b.link.Err()
 	if errors.Is(cause, link.ErrClosed) { // the host cut it, since a kill had no answer
 		if err := b.engine.Ping(ctx); err != nil {
@@ -131,14 +132,16 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 		}
 	}
 	from := w.holds
-	w.used, w.holds = box, ""
+	w.used = box
+	w.holds = ""
 	if from != job.Commit && from != b.snapshot.commit {
 		from = "" // the box's store may not have it
 	}
-	err = b.move(ctx, box, link.Checkout{Commit: string(job.Commit), From: string(from), Exclude: job.Exclude, Track: true})
+	checkout := link.Checkout{Commit: string(job.Commit), From: string(from), Exclude: job.Exclude, Track: true}
+	err = b.move(ctx, box, checkout)
 	if err == nil && job.Draft != nil {
 		job.Files = slices.Concat(job.Files, job.Draft.Files)
-		err = b.resume(ctx, box, job)
+		err = b.overlayDraft(ctx, box, job)
 	}
 	if err == nil {
 		err = box.hide(ctx, job.Hide)

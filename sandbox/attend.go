@@ -47,7 +47,8 @@ func (b *box) attend(ctx context.Context, job Job) (Result, error) {
 		return b.run(ctx, job.Command, false)
 	}
 	asking, stop := context.WithCancel(ctx)
-	halt, dismissed := make(chan struct{}), false
+	halt := make(chan struct{})
+	dismissed := false
 	var attending sync.WaitGroup
 	attending.Go(func() {
 		dismissed = b.awaitDone(asking, job)
@@ -59,7 +60,8 @@ func (b *box) attend(ctx context.Context, job Job) (Result, error) {
 	stop()
 	attending.Wait()
 	if dismissed && r.Ending == Halted {
-		r.Ending, r.Status = Exited, 0
+		r.Ending = Exited
+		r.Status = 0
 	}
 	return r, err
 }

@@ -59,7 +59,8 @@ func (b *Base) Advance(ctx context.Context, commit git.ID) error {
 	}
 	b.snapshot = moved.snapshot
 	b.nextCheck.discard(b.engine)
-	if b.nextCheck = nil; b.worktree != nil {
+	b.nextCheck = nil
+	if b.worktree != nil {
 		err = await(ctx, b.worktree.next.discard(b.engine))
 		b.worktree.next = nil
 	}
@@ -101,7 +102,8 @@ func (b *Base) Visit(ctx context.Context, job Job) (Result, Work, error) {
 		return Result{}, Work{}, err
 	}
 	defer box.discard()
-	if err = b.load(ctx, box, job); err == nil {
+	err = b.load(ctx, box, job)
+	if err == nil {
 		_, err = box.initServices(ctx, job.Command)
 	}
 	if err != nil {
@@ -122,7 +124,8 @@ func (b *Base) Visit(ctx context.Context, job Job) (Result, Work, error) {
 
 // load moves a box that is fresh from the base to the job's commit and files.
 func (b *Base) load(ctx context.Context, box *box, job Job) error {
-	if err := b.move(ctx, box, link.Checkout{Commit: string(job.Commit), From: string(b.snapshot.commit), Exclude: job.Exclude}); err != nil {
+	checkout := link.Checkout{Commit: string(job.Commit), From: string(b.snapshot.commit), Exclude: job.Exclude}
+	if err := b.move(ctx, box, checkout); err != nil {
 		return err
 	}
 	if err := box.hide(ctx, job.Hide); err != nil {
@@ -133,7 +136,8 @@ func (b *Base) load(ctx context.Context, box *box, job Job) error {
 
 func (b *box) runCheck(ctx context.Context, c Command) (Result, error) {
 	c.Route = nil
-	if r, err := b.initServices(ctx, c); err != nil || !r.succeeded() && c.Terminal == nil {
+	r, err := b.initServices(ctx, c)
+	if err != nil || (!r.succeeded() && c.Terminal == nil) { // a person at a terminal may look into the failure
 		return r, err
 	}
 	return b.run(ctx, c, true)
@@ -145,10 +149,10 @@ func (b *Base) checkSpec() boxSpec {
 
 // move checks out, in a box made from the base, what may be an agent's commit.
 func (b *Base) move(ctx context.Context, box *box, c link.Checkout) error {
-	return box.chore(ctx, func(ctx context.Context) error { return b.checkout(ctx, box, b.snapshot.commit, c) })
+	return box.boundedGit(ctx, func(ctx context.Context) error { return b.checkout(ctx, box, b.snapshot.commit, c) })
 }
 
-// checkout sends what the box's store, which holds commit have, lacks.
+// checkout sends the objects that a box lacks, given that it holds the commit have, and checks c out.
 func (b *Base) checkout(ctx context.Context, box *box, have git.ID, c link.Checkout) error {
 	if want := git.ID(c.Commit); want != have {
 		pack := func(w io.Writer) error { return b.spec.Source.Pack(ctx, w, want, have) }

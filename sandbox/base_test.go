@@ -41,13 +41,15 @@ func TestABaseIsReusedOnlyByItsOwnerRepositoryAndDescendants(t *testing.T) {
 	} {
 		spec := f.spec
 		c.change(&spec)
-		if found, err := c.engine.findBase(t.Context(), c.engine.baseKey(image.id, spec), spec); err != nil || (found != nil) != c.want {
+		found, err := c.engine.findBase(t.Context(), c.engine.baseKey(image.id, spec), spec)
+		if err != nil || (found != nil) != c.want {
 			t.Errorf("%s: found %+v, %v", c.name, found, err)
 		}
 	}
 
 	f.spec.Commit = child
-	f.check(f.prepare(), `test "$(echo $(cat ~/setups))" = "second third"; for x in ~/agent /tmp/agent ignored untracked; do test ! -e $x; done`)
+	f.check(f.prepare(), `test "$(echo $(cat ~/setups))" = "second third"; `+
+		`for x in ~/agent /tmp/agent ignored untracked; do test ! -e $x; done`)
 }
 
 // Git in a box compares only sizes and whole seconds.
@@ -75,11 +77,13 @@ func TestTheWorktreeKeepsOnlyIgnoredFilesAndOnlyUntilARollback(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
 	base := f.prepare()
-	work := f.agent(base, "echo kept > ignored; echo x > a; mkdir -p new/locked; touch new/locked/f ~/x; chmod 555 new/locked; ln -s /etc/passwd link; mkfifo pipe", "ignored", "link", "pipe")
+	work := f.agent(base, "echo kept > ignored; echo x > a; mkdir -p new/locked; touch new/locked/f ~/x; "+
+		"chmod 555 new/locked; ln -s /etc/passwd link; mkfifo pipe", "ignored", "link", "pipe")
 	if len(work.Files) != 1 || string(work.Files[0].Data) != "kept\n" {
 		t.Errorf("collected %+v", work.Files)
 	}
-	f.agent(base, `test "$(cat a)" = aaa; test ! -e new; test ! -e ~/x; test -z "$(git status --porcelain)"; touch ignored`)
+	f.agent(base,
+		`test "$(cat a)" = aaa; test ! -e new; test ! -e ~/x; test -z "$(git status --porcelain)"; touch ignored`)
 	f.agent(base, "test -e ignored")
 	base.Rollback()
 	f.agent(base, "test ! -e ignored")
@@ -89,13 +93,15 @@ func TestASymlinkCannotDivertAFileAndALongMessageIsCutBetweenWords(t *testing.T)
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
 	base := f.prepare()
-	work := f.agent(base, `mkdir away; touch away/x; ln -s away tests; git add -A; git commit -qm "Short $(seq -s '' 1000)"`)
+	work := f.agent(base,
+		`mkdir away; touch away/x; ln -s away tests; git add -A; git commit -qm "Short $(seq -s '' 1000)"`)
 	if len(work.Messages) != 1 || work.Messages[0] != "Short" {
 		t.Errorf("messages: %q", work.Messages)
 	}
 	command, out := script("test ! -L tests; test -f tests/deep/hidden; test ! -e away/deep")
 	commit := f.commitTree(work.Tree, f.spec.Commit, "Pass")
-	if r, err := base.Check(t.Context(), Job{Commit: commit, Files: []File{{Path: "tests/deep/hidden"}}, Command: command, Last: true}); err != nil || !r.Green {
+	job := Job{Commit: commit, Files: []File{{Path: "tests/deep/hidden"}}, Command: command, Last: true}
+	if r, err := base.Check(t.Context(), job); err != nil || !r.Green {
 		t.Errorf("the check %s, %v:\n%s", r, err, out)
 	}
 }
@@ -108,7 +114,8 @@ func TestSetupSeesOnlyTheCommitThatItIsGiven(t *testing.T) {
 	f.spec.Commit, f.spec.Private = f.commit("Second", map[string]string{"a": "second\n", "new": "new\n"}), true
 	setup, _ := script("test ! -e new; cp a made")
 	f.spec.Setup = []Command{setup}
-	f.check(f.prepare(), `test "$(echo $(cat made a new))" = "aaa second new"; test -z "$(git status --porcelain)"; test $(git rev-parse HEAD) = `+string(f.spec.Commit))
+	f.check(f.prepare(), `test "$(echo $(cat made a new))" = "aaa second new"; test -z "$(git status --porcelain)"; `+
+		`test $(git rev-parse HEAD) = `+string(f.spec.Commit))
 }
 
 func TestAPrivateBaseIsSavedToTheEndSoThatCloseRemovesIt(t *testing.T) {

@@ -48,18 +48,19 @@ func (e *Engine) startBox(ctx context.Context, s boxSpec) (*box, error) {
 	if s.volume != "" { // the engine may seed it
 		limit = copyTimeout
 	}
-	made, err := steadily(ctx, e, limit, func(ctx context.Context) (container.CreateResponse, error) {
+	made, err := callToCompletion(ctx, e, limit, func(ctx context.Context) (container.CreateResponse, error) {
 		return e.docker.ContainerCreate(ctx, cfg, host, nil, nil, e.uniqueName(string(s.role)))
 	})
 	if err != nil {
 		return nil, failed(ctx, "creating a box", err)
 	}
 	b := &box{engine: e, id: made.ID, gone: make(chan struct{})}
-	if err = b.boot(ctx, s, cfg, host); err == nil {
+	err = b.boot(ctx, s, cfg, host)
+	if err == nil {
 		e.mu.Lock()
 		e.boxes[b] = struct{}{}
 		e.mu.Unlock()
-		err = e.life.Err() // Close may have passed it by
+		err = e.life.Err() // Close may have listed the boxes before this one was added
 	}
 	if err == nil && !s.alone {
 		err = b.startServices(ctx)
@@ -87,13 +88,14 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	if err := verifyCreated(cfg, host, made); err != nil {
 		return err
 	}
-	if b.stdio, err = e.attach(ctx, b.id); err != nil {
+	b.stdio, err = e.attach(ctx, b.id)
+	if err != nil {
 		return failed(ctx, "attaching to a box", err)
 	}
 	b.link = link.New(b.stdio, link.Host)
 	go b.routes.serve(b.link)
 	// A removal that races a start can fail, so Close waits for it.
-	_, err = steadily(ctx, e, requestTimeout, func(ctx context.Context) (struct{}, error) {
+	_, err = callToCompletion(ctx, e, requestTimeout, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, e.docker.ContainerStart(ctx, b.id, container.StartOptions{})
 	})
 	if err != nil {
@@ -104,7 +106,8 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	case err != nil && timedOut(ctx):
 		return failed(ctx, "starting a box", err)
 	case errors.Is(err, errDied):
-		return hint.Errorf("use an image built for linux/"+e.info.Arch+", and leave the box enough memory and processes", "a box did not start: %w", err)
+		fix := "use an image built for linux/" + e.info.Arch + ", and leave the box enough memory and processes"
+		return hint.Errorf(fix, "a box did not start: %w", err)
 	case err != nil:
 		return err
 	case reply.Facts == nil:
@@ -118,7 +121,7 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	return verifyRunning(b.facts, host.Runtime)
 }
 
-// discard ends the box now, and removes it off the caller's path.
+// discard ends the box now, and removes it in the background.
 func (b *box) discard() {
 	b.discardOnce.Do(func() {
 		if b.link != nil {
@@ -174,6 +177,7 @@ type died struct {
 func (d *died) Is(target error) bool {
 	return target == errDied || reportsFullDisk(d.complaint, target)
 }
+
 func (d *died) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("the box %s (exit %d) %s", d.ending(), d.state.ExitCode, d.complaint))
 }
@@ -203,7 +207,7 @@ func (b *box) explain(ctx context.Context, cause error) error {
 	return &died{state, b.stdio.complaint()}
 }
 
-// verdict ends the box and settles r by the engine's word.
+// verdict ends the box and completes r from the exit status that the engine reports.
 func (b *box) verdict(ctx context.Context, r Result) (Result, error) {
 	if r.Ending != "" && r.Ending != Exited && b.link.Err() != nil {
 		return r, nil // the box died, or the host cut the link to end the command
@@ -225,7 +229,8 @@ func (b *box) verdict(ctx context.Context, r Result) (Result, error) {
 	case state.ExitCode == link.ExitLinkLost:
 		return r, ErrLost
 	case state.ExitCode != 0 && state.ExitCode != link.ExitRed:
-		r.Ending, r.Status = Killed, state.ExitCode
+		r.Ending = Killed
+		r.Status = state.ExitCode
 	}
 	r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0
 	return r, nil

@@ -19,7 +19,8 @@ func TestTheGuestIsOutOfReachFromInside(t *testing.T) {
 	f := newFixture(t, testimage.Shell(t))
 	check, out := script(`
 		fails() { if "$@"; then exit 1; fi; }
-		for fd in 0 1; do fails readlink /proc/1/fd/$fd; fails sh -c ": < /proc/1/fd/$fd"; fails sh -c ": > /proc/1/fd/$fd"; done
+		for fd in 0 1; do fails readlink /proc/1/fd/$fd; fails sh -c ": < /proc/1/fd/$fd"; ` +
+		`fails sh -c ": > /proc/1/fd/$fd"; done
 		fails sh -c ': < /proc/1/mem'
 		fails cat /proc/1/environ
 		grep -E "^Max core file size +[01] +[01] " /proc/self/limits
@@ -43,14 +44,19 @@ func TestACheckWhoseBoxIsEndedFromOutsideIsRed(t *testing.T) {
 	f := newFixture(t, testimage.Shell(t))
 	base, docker := f.prepare(), f.engine.docker
 	for name, end := range map[string]func(context.Context, string) error{
-		"killed":  func(ctx context.Context, id string) error { return docker.ContainerKill(ctx, id, "KILL") },
-		"removed": func(_ context.Context, id string) error { return f.engine.Remove(Resource{Kind: Container, ID: id}) },
+		"killed": func(ctx context.Context, id string) error { return docker.ContainerKill(ctx, id, "KILL") },
+		"removed": func(_ context.Context, id string) error {
+			return f.engine.Remove(Resource{Kind: Container, ID: id})
+		},
 	} {
-		r, err := base.Check(t.Context(), Job{Commit: f.spec.Commit, Command: Command{Argv: shell("echo; sleep 1000"), Stdout: onOutput(func() {
-			boxes, err := docker.ContainerList(t.Context(), container.ListOptions{Filters: labelled(labelOwner+"="+f.engine.cfg.Owner, labelRole+"=check")})
+		endBox := onOutput(func() {
+			checks := labelled(labelOwner+"="+f.engine.cfg.Owner, labelRole+"=check")
+			boxes, err := docker.ContainerList(t.Context(), container.ListOptions{Filters: checks})
 			must(t, err)
 			must(t, end(t.Context(), boxes[0].ID))
-		})}})
+		})
+		command := Command{Argv: shell("echo; sleep 1000"), Stdout: endBox}
+		r, err := base.Check(t.Context(), Job{Commit: f.spec.Commit, Command: command})
 		if err != nil || r.Green || r.Ending != Killed {
 			t.Errorf("%s: %+v, %v", name, r, err)
 		}
@@ -70,7 +76,8 @@ func TestOnlyACommandThatWasGivenARouteHasOne(t *testing.T) {
 	t.Parallel()
 	const reach = "curl -sS http://" + RouteAddr
 	f := newFixture(t, testimage.Shell(t))
-	with, out := script(`test "$(` + reach + `)" = hello; setsid sh -c 'echo $$ > /tmp/child; exec sleep 1000' & until test -s /tmp/child; do :; done`)
+	with, out := script(`test "$(` + reach + `)" = hello; ` +
+		`setsid sh -c 'echo $$ > /tmp/child; exec sleep 1000' & until test -s /tmp/child; do :; done`)
 	without, _ := script(`test ! -e /proc/$(cat /tmp/child); ! ` + reach)
 	check := without
 	with.Route, check.Route = greeter{}, greeter{}
@@ -94,11 +101,12 @@ func TestACommandThatPassesALimitIsEnded(t *testing.T) {
 		must(t, err)
 		return r, work
 	}
-	if r, work := run(Command{Argv: shell("sleep 1000"), IdleTimeout: watchEvery}); r.Ending != Silent || work.Tree == "" {
+	r, work := run(Command{Argv: shell("sleep 1000"), IdleTimeout: watchEvery})
+	if r.Ending != Silent || work.Tree == "" {
 		t.Errorf("silent: %+v, %+v", r, work)
 	}
 	f.engine.cfg.Disk = 8 << 20
-	r, work := run(Command{Argv: shell(fillDisk)})
+	r, work = run(Command{Argv: shell(fillDisk)})
 	if r.Ending != DiskFull || work.Tree != "" || !strings.Contains(work.Failure, "disk") {
 		t.Errorf("filling the disk: %+v, %+v", r, work)
 	}

@@ -45,7 +45,10 @@ func (b *box) open(ctx context.Context, r link.Request) (call *link.Call, done f
 	}
 	// The whole link, since a write to a stalled engine can be ended no other way.
 	stop := context.AfterFunc(ctx, func() { b.link.Close() })
-	done = func() { stream.Close(); stop() }
+	done = func() {
+		stream.Close()
+		stop()
+	}
 	call = link.NewCall(stream, link.MaxFromGuest)
 	if err := call.SendMessage(r); err != nil {
 		done()
@@ -67,21 +70,25 @@ func (b *box) call(ctx context.Context, x exchange) (reply link.Reply, err error
 		_ = call.Send(link.KindEnd, nil)
 	}
 	reply, err = b.await(ctx, call, x.take)
-	if _, refused := errors.AsType[refusal](err); err == nil || refused && !errors.Is(sendErr, io.ErrClosedPipe) {
+	// A guest that refuses closes the stream, and a send that fails for that reason adds nothing.
+	_, refused := errors.AsType[refusal](err)
+	if err == nil || (refused && !errors.Is(sendErr, io.ErrClosedPipe)) {
 		err = errors.Join(sendErr, err)
 	}
 	return reply, err
 }
 
 // await hands chunks to take, if set, up to the reply.
-func (b *box) await(ctx context.Context, call *link.Call, take func(link.Kind, []byte)) (reply link.Reply, err error) {
+func (b *box) await(ctx context.Context, call *link.Call, take func(link.Kind, []byte)) (link.Reply, error) {
+	var reply link.Reply
 	for {
 		kind, data, err := call.Receive()
 		switch {
 		case err != nil:
 			return reply, b.blame(ctx, err)
 		case kind == link.KindReply:
-			if err = json.Unmarshal(data, &reply); err == nil && reply.Error != "" {
+			err = json.Unmarshal(data, &reply)
+			if err == nil && reply.Error != "" {
 				err = refusal(reply.Error)
 			}
 			return reply, err
@@ -91,7 +98,7 @@ func (b *box) await(ctx context.Context, call *link.Call, take func(link.Kind, [
 	}
 }
 
-// blame finds out whether err came of the link's end.
+// blame returns why the link ended if it has, since that is then the cause of err. Otherwise it returns err.
 func (b *box) blame(ctx context.Context, err error) error {
 	if cause := b.link.Err(); cause != nil {
 		return b.explain(ctx, cause)
@@ -129,7 +136,8 @@ func sendFile(c *link.Call, f File) error {
 	content := io.NopCloser(bytes.NewReader(f.Data))
 	if f.Open != nil {
 		var err error
-		if content, err = f.Open(); err != nil {
+		content, err = f.Open()
+		if err != nil {
 			return err
 		}
 	}
@@ -152,15 +160,19 @@ func (c *collector) take(kind link.Kind, data []byte) {
 	case kind == link.KindFile:
 		var h link.FileHeader
 		c.keeping = json.Unmarshal(data, &h) == nil && c.wasAsked(h.Path) && len(c.files) < maxCollectedFiles
-		if c.dropped = c.dropped || !c.keeping; c.keeping {
+		if c.keeping {
 			c.files = append(c.files, File{Path: h.Path})
+		} else {
+			c.dropped = true
 		}
 	case kind == link.KindData && c.keeping:
 		f := &c.files[len(c.files)-1]
 		if len(f.Data)+len(data) > maxCollectedFile || c.total+len(data) > maxCollected {
 			c.total -= len(f.Data)
 			*f = File{}
-			c.files, c.keeping, c.dropped = c.files[:len(c.files)-1], false, true
+			c.files = c.files[:len(c.files)-1]
+			c.keeping = false
+			c.dropped = true
 			return
 		}
 		f.Data = append(f.Data, data...)
@@ -170,7 +182,8 @@ func (c *collector) take(kind link.Kind, data []byte) {
 
 func (c *collector) wasAsked(path string) bool {
 	for _, asked := range c.asked {
-		if rest, under := strings.CutPrefix(path, asked+"/"); path == asked || under && fs.ValidPath(rest) {
+		rest, under := strings.CutPrefix(path, asked+"/")
+		if path == asked || (under && fs.ValidPath(rest)) {
 			return true
 		}
 	}

@@ -19,7 +19,8 @@ func (c *collector) offer(path string, size int) {
 func TestOnlyFilesThatWereAskedForAreCollected(t *testing.T) {
 	for path, want := range map[string]bool{
 		"notes": true, "shots/a/b.png": true,
-		"other": false, "notes2": false, "shots/../escape": false, "shots//a": false, "shots/": false, "/shots/a": false,
+		"other": false, "notes2": false,
+		"shots/../escape": false, "shots//a": false, "shots/": false, "/shots/a": false,
 	} {
 		c := collector{asked: []string{"notes", "shots"}}
 		c.take(link.KindData, []byte("before any header"))

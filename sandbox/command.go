@@ -58,7 +58,9 @@ func (b *box) run(ctx context.Context, c Command, verdict bool) (Result, error) 
 	})
 	close(w.finished)
 	watching.Wait()
-	r := Result{Ending: Exited, Status: reply.Status, MemoryKilled: reply.MemoryKilled, ProcessesFull: reply.ProcessesFull}
+	r := Result{
+		Ending: Exited, Status: reply.Status, MemoryKilled: reply.MemoryKilled, ProcessesFull: reply.ProcessesFull,
+	}
 	switch {
 	case w.ending != "" && ctx.Err() == nil:
 		r.Ending = w.ending
@@ -80,7 +82,8 @@ type watcher struct {
 }
 
 func (w *watcher) watch(ctx context.Context, call *link.Call) {
-	if w.ending = w.wait(ctx, call); w.ending == "" {
+	w.ending = w.wait(ctx, call)
+	if w.ending == "" {
 		return
 	}
 	stuck := awake.AfterFunc(killGrace, func() { w.box.link.Close() })
@@ -107,7 +110,8 @@ func (w *watcher) wait(ctx context.Context, call *link.Call) Ending {
 	}()
 	tick := time.NewTicker(watchEvery)
 	defer tick.Stop()
-	for quiet := time.Duration(0); ; {
+	var quiet time.Duration
+	for {
 		select {
 		case <-w.finished:
 			return ""
@@ -121,7 +125,8 @@ func (w *watcher) wait(ctx context.Context, call *link.Call) Ending {
 			rows, cols := c.Terminal.Size()
 			_ = call.SendMessage(link.Size{Rows: rows, Cols: cols})
 		case <-tick.C:
-			if quiet += watchEvery; w.active.Swap(false) {
+			quiet += watchEvery
+			if w.active.Swap(false) {
 				quiet = 0
 			}
 			if c.IdleTimeout > 0 && quiet >= c.IdleTimeout {

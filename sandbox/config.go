@@ -100,7 +100,8 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 			host.Mounts[0].Target = link.SeedDir
 		}
 		if s.weighs {
-			host.Mounts[0].Target, host.Mounts[0].ReadOnly = link.ScaleDir, true
+			host.Mounts[0].Target = link.ScaleDir
+			host.Mounts[0].ReadOnly = true
 		}
 		if s.unseeded { // if the volume has gone, the engine makes an empty one, which the sweep must find
 			host.Mounts[0].VolumeOptions = &mount.VolumeOptions{NoCopy: true, Labels: e.labels(roleAgent)}
@@ -114,8 +115,12 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		host.NetworkMode = container.NetworkMode("container:" + s.beside)
 		return cfg, host
 	}
-	if !e.podman { // Docker would copy in its host's name servers and search domains; Podman may refuse DNS settings without a network
-		host.DNS, host.DNSSearch, host.DNSOptions = []string{"127.0.0.1"}, []string{"."}, []string{"attempts:1"}
+	// Without these, Docker would copy in its host's name servers and search domains.
+	// Podman may refuse DNS settings for a box that has no network.
+	if !e.podman {
+		host.DNS = []string{"127.0.0.1"}
+		host.DNSSearch = []string{"."}
+		host.DNSOptions = []string{"attempts:1"}
 	}
 	host.ExtraHosts = []string{cfg.Hostname + ":127.0.0.1"}
 	for _, service := range e.cfg.Services {
@@ -150,23 +155,31 @@ func verifyCreated(cfg *container.Config, want *container.HostConfig, made conta
 	}
 	got := made.HostConfig
 	hostPath := slices.ContainsFunc(made.Mounts, func(m container.MountPoint) bool { return m.Type == mount.TypeBind })
-	return unmet("use an engine that enforces these (a rootless one needs cgroup v2 with cpu, memory and pids delegated); see `ralph-box doctor`",
-		"the engine did not apply part of the box's configuration", []requirement{
-			{"no network", got.NetworkMode == want.NetworkMode},
-			{"no capabilities", len(got.CapDrop) > 0 && len(got.CapAdd) == 0 && !got.Privileged},
-			{"no-new-privileges", slices.ContainsFunc(got.SecurityOpt, func(o string) bool { return o == "no-new-privileges" || o == "no-new-privileges:true" })},
-			{"seccomp", !slices.ContainsFunc(got.SecurityOpt, func(o string) bool { return strings.HasSuffix(o, "unconfined") })},
-			{"private namespaces", got.PidMode.IsPrivate() && !got.IpcMode.IsHost() && !got.IpcMode.IsContainer() && !got.UTSMode.IsHost()},
-			{"no host path or device", !hostPath && len(got.Devices) == 0},
-			{"the agent's volume, read-only", readOnlyAsAsked(want.Mounts, made.Mounts)},
-			{"the memory limit", got.Memory > 0 && got.Memory == want.Memory},
-			{"the process limit", got.PidsLimit != nil && *got.PidsLimit > 0 && *got.PidsLimit == *want.PidsLimit},
-			{"the CPU limit", got.NanoCPUs == want.NanoCPUs},
-			{"no log", got.LogConfig.Type == want.LogConfig.Type},
-			{"the runtime", want.Runtime == "" || got.Runtime == want.Runtime},
-			{"the user", made.Config.User == cfg.User},
-			{"no health check", made.Config.Healthcheck == nil || slices.Equal(made.Config.Healthcheck.Test, cfg.Healthcheck.Test)},
-		})
+	noNewPrivileges := slices.Contains(got.SecurityOpt, "no-new-privileges") ||
+		slices.Contains(got.SecurityOpt, "no-new-privileges:true")
+	unconfined := slices.ContainsFunc(got.SecurityOpt, func(o string) bool {
+		return strings.HasSuffix(o, "unconfined")
+	})
+	sharesIPC := got.IpcMode.IsHost() || got.IpcMode.IsContainer()
+	health := made.Config.Healthcheck
+	const fix = "use an engine that enforces these " +
+		"(a rootless one needs cgroup v2 with cpu, memory and pids delegated); see `ralph-box doctor`"
+	return unmet(fix, "the engine did not apply part of the box's configuration", []requirement{
+		{"no network", got.NetworkMode == want.NetworkMode},
+		{"no capabilities", len(got.CapDrop) > 0 && len(got.CapAdd) == 0 && !got.Privileged},
+		{"no-new-privileges", noNewPrivileges},
+		{"seccomp", !unconfined},
+		{"private namespaces", got.PidMode.IsPrivate() && !sharesIPC && !got.UTSMode.IsHost()},
+		{"no host path or device", !hostPath && len(got.Devices) == 0},
+		{"the agent's volume, read-only", readOnlyAsAsked(want.Mounts, made.Mounts)},
+		{"the memory limit", got.Memory > 0 && got.Memory == want.Memory},
+		{"the process limit", got.PidsLimit != nil && *got.PidsLimit > 0 && *got.PidsLimit == *want.PidsLimit},
+		{"the CPU limit", got.NanoCPUs == want.NanoCPUs},
+		{"no log", got.LogConfig.Type == want.LogConfig.Type},
+		{"the runtime", want.Runtime == "" || got.Runtime == want.Runtime},
+		{"the user", made.Config.User == cfg.User},
+		{"no health check", health == nil || slices.Equal(health.Test, cfg.Healthcheck.Test)},
+	})
 }
 
 func readOnlyAsAsked(asked []mount.Mount, made []container.MountPoint) bool {
@@ -184,7 +197,8 @@ func readOnlyAsAsked(asked []mount.Mount, made []container.MountPoint) bool {
 // verifyRunning checks the guest's view, taken before anything else ran. A
 // runtime of the operator's choice, such as gVisor, stands in for seccomp.
 func verifyRunning(f *link.Facts, runtime string) error {
-	return unmet("use an engine that enforces these; see `ralph-box doctor`", "seen from inside, the box lacks", []requirement{
+	const fix = "use an engine that enforces these; see `ralph-box doctor`"
+	return unmet(fix, "seen from inside, the box lacks", []requirement{
 		{"loopback as its only interface", len(f.Interfaces) == 0},
 		{"an empty capability set", f.Capabilities == 0},
 		{"no-new-privileges", f.NoNewPrivs},

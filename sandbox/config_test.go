@@ -52,13 +52,17 @@ func TestEachSettingOfACreatedBoxIsVerified(t *testing.T) {
 		{"no capabilities", func(m *made) { m.HostConfig.CapAdd = []string{"NET_RAW"} }},
 		{"no capabilities", func(m *made) { m.HostConfig.Privileged = true }},
 		{"no-new-privileges", func(m *made) { m.HostConfig.SecurityOpt = []string{"no-new-privileges:false"} }},
-		{"seccomp", func(m *made) { m.HostConfig.SecurityOpt = append(m.HostConfig.SecurityOpt, "seccomp=unconfined") }},
+		{"seccomp", func(m *made) {
+			m.HostConfig.SecurityOpt = append(m.HostConfig.SecurityOpt, "seccomp=unconfined")
+		}},
 		{"private namespaces", func(m *made) { m.HostConfig.PidMode = "host" }},
 		{"private namespaces", func(m *made) { m.HostConfig.PidMode = "container:other" }},
 		{"private namespaces", func(m *made) { m.HostConfig.IpcMode = "host" }},
 		{"private namespaces", func(m *made) { m.HostConfig.IpcMode = "container:other" }},
 		{"private namespaces", func(m *made) { m.HostConfig.UTSMode = "host" }},
-		{"no host path or device", func(m *made) { m.Mounts = append(m.Mounts, container.MountPoint{Type: mount.TypeBind}) }},
+		{"no host path or device", func(m *made) {
+			m.Mounts = append(m.Mounts, container.MountPoint{Type: mount.TypeBind})
+		}},
 		{"the agent's volume, read-only", func(m *made) { m.Mounts[0].RW = true }},
 		{"the agent's volume, read-only", func(m *made) { m.Mounts = nil }},
 		{"no host path or device", func(m *made) { m.HostConfig.Devices = []container.DeviceMapping{{}} }},
@@ -111,7 +115,9 @@ func droppingEngine(t *testing.T, field string, hide bool) func(*Config) {
 	return func(cfg *Config) {
 		dial := cfg.Dial
 		server := httptest.NewServer(&httputil.ReverseProxy{
-			Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) }},
+			Transport: &http.Transport{
+				DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+			},
 			Rewrite: func(r *httputil.ProxyRequest) {
 				r.Out.URL.Scheme, r.Out.URL.Host = "http", "engine"
 				if strings.HasSuffix(r.In.URL.Path, "/containers/create") {
@@ -121,7 +127,9 @@ func droppingEngine(t *testing.T, field string, hide bool) func(*Config) {
 				}
 			},
 			ModifyResponse: func(r *http.Response) error {
-				if path := r.Request.URL.Path; hide && strings.Contains(path, "/containers/") && strings.HasSuffix(path, "/json") && !strings.HasSuffix(path, "/containers/json") {
+				path := r.Request.URL.Path
+				describes := strings.Contains(path, "/containers/") && strings.HasSuffix(path, "/json")
+				if hide && describes && !strings.HasSuffix(path, "/containers/json") {
 					defer r.Body.Close()
 					r.Body, r.ContentLength, _ = swap(r.Body, *dropped.Load())
 					r.Header.Del("Content-Length")

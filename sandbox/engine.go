@@ -53,7 +53,7 @@ type Engine struct {
 	podman     bool
 	kits       []Kit
 
-	choreTimeout time.Duration
+	gitTimeout time.Duration
 
 	life       context.Context // of boxes started ahead
 	end        context.CancelFunc
@@ -66,7 +66,7 @@ type Engine struct {
 	users map[string]user // by image and user name
 
 	abandoned map[string]bool // the volumes that await Rescue
-	sparing   bool
+	sparing   bool            // set by Spare
 }
 
 // Open connects to the engine.
@@ -88,12 +88,15 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		IdleConnTimeout:     30 * time.Second,
 	}
 	docker, err := client.NewClientWithOpts(client.WithHost("unix:///engine"),
-		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}), client.WithAPIVersionNegotiation())
+		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
+		client.WithAPIVersionNegotiation())
 	if err != nil {
 		return nil, err
 	}
-	e := &Engine{cfg: cfg, docker: docker, choreTimeout: choreTimeout, boxes: map[*box]struct{}{}, users: map[string]user{}}
-	e.abandoned = map[string]bool{}
+	e := &Engine{
+		cfg: cfg, docker: docker, gitTimeout: gitTimeout,
+		boxes: map[*box]struct{}{}, users: map[string]user{}, abandoned: map[string]bool{},
+	}
 	if err := e.describe(ctx); err != nil {
 		docker.Close()
 		if timedOut(ctx) {
@@ -117,7 +120,9 @@ func (e *Engine) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") })
+	e.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool {
+		return strings.HasPrefix(c.Name, "Podman")
+	})
 	security := strings.Join(info.SecurityOptions, " ")
 	e.unconfined = strings.Contains(security, "profile=unconfined")
 	e.info = Info{
@@ -129,7 +134,8 @@ func (e *Engine) describe(ctx context.Context) error {
 		MemoryLimit: info.MemoryLimit, PidsLimit: info.PidsLimit, CPULimit: info.CPUCfsQuota,
 	}
 	if r := e.cfg.Runtime; r != "" && !slices.Contains(e.info.Runtimes, r) {
-		return hint.Errorf("register it with the engine, or name one of: "+strings.Join(e.info.Runtimes, ", "), "the engine has no runtime %q", r)
+		return hint.Errorf("register it with the engine, or name one of: "+strings.Join(e.info.Runtimes, ", "),
+			"the engine has no runtime %q", r)
 	}
 	return nil
 }

@@ -82,8 +82,12 @@ type fixture struct {
 func newFixture(t *testing.T, image string, adjust ...func(*Config)) *fixture {
 	t.Helper()
 	f := &fixture{Repo: gittest.New(t), t: t, engine: openEngine(t, adjust...)}
-	commit := f.commit("Start", map[string]string{"a": "aaa\n", "b": "bbb\n", "c": "ccc\n", "d": "ddd\n", ".gitignore": "ignored\n"})
-	f.spec = Spec{Image: image, Key: f.Dir, Source: repoSource{f.Repo}, Format: "sha1", Commit: commit, Branch: "ralph/test"}
+	commit := f.commit("Start", map[string]string{
+		"a": "aaa\n", "b": "bbb\n", "c": "ccc\n", "d": "ddd\n", ".gitignore": "ignored\n",
+	})
+	f.spec = Spec{
+		Image: image, Key: f.Dir, Source: repoSource{f.Repo}, Format: "sha1", Commit: commit, Branch: "ralph/test",
+	}
 	return f
 }
 
@@ -93,7 +97,10 @@ func openEngine(t *testing.T, adjust ...func(*Config)) *Engine {
 	testimage.NeedEngine(t)
 	where, err := endpoint.Resolve(os.Getenv)
 	must(t, err)
-	cfg := Config{Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test", CacheDir: guestCache, Memory: 512 << 20, Pids: 256}
+	cfg := Config{
+		Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test", CacheDir: guestCache,
+		Memory: 512 << 20, Pids: 256,
+	}
 	for _, change := range adjust {
 		change(&cfg)
 	}
@@ -132,7 +139,8 @@ func script(text string) (Command, *tail.Buffer) {
 func (f *fixture) check(base *Base, text string) {
 	f.t.Helper()
 	command, out := script(text)
-	if r, err := base.Check(f.t.Context(), Job{Commit: f.spec.Commit, Command: command, Last: true}); err != nil || !r.Green {
+	r, err := base.Check(f.t.Context(), Job{Commit: f.spec.Commit, Command: command, Last: true})
+	if err != nil || !r.Green {
 		f.t.Fatalf("the check %s, %v:\n%s", r, err, out)
 	}
 }
@@ -141,7 +149,8 @@ func (f *fixture) check(base *Base, text string) {
 func (f *fixture) agent(base *Base, text string, collect ...string) Work {
 	f.t.Helper()
 	command, out := script(text)
-	r, work, err := base.Agent(f.t.Context(), Job{Commit: f.spec.Commit, Landed: f.spec.Commit, Command: command, Collect: collect})
+	job := Job{Commit: f.spec.Commit, Landed: f.spec.Commit, Command: command, Collect: collect}
+	r, work, err := base.Agent(f.t.Context(), job)
 	if err != nil || !r.succeeded() || work.Tree == "" {
 		f.t.Fatalf("the agent %s, %v, %s:\n%s", r, err, work.Failure, out)
 	}

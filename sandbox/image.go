@@ -18,7 +18,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
-	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -51,7 +50,9 @@ func (e *Engine) inspectImage(ctx context.Context, ref string) (imageFacts, erro
 	}
 	facts := imageFacts{id: found.ID}
 	if c := found.Config; c != nil {
-		facts.user, facts.dir, facts.env = c.User, c.WorkingDir, c.Env
+		facts.user = c.User
+		facts.dir = c.WorkingDir
+		facts.env = c.Env
 		facts.command = slices.Concat(c.Entrypoint, c.Cmd)
 		facts.volumes = slices.Collect(maps.Keys(c.Volumes))
 	}
@@ -73,9 +74,8 @@ func (e *Engine) Probe(ctx context.Context, ref string, programs, files []string
 		return Probed{}, err
 	}
 	defer b.discard()
-	c := collector{asked: files}
-	_, err = b.call(ctx, exchange{request: link.Request{Get: &link.Get{Paths: files}}, take: c.take})
-	return Probed{b.facts.Missing, c.files, img.env, b.facts.Libc}, err
+	found, err := b.collect(ctx, files)
+	return Probed{Missing: b.facts.Missing, Files: found.files, Env: img.env, Libc: b.facts.Libc}, err
 }
 
 // startBare starts a box from a clean image, with no services.
@@ -84,10 +84,13 @@ func (e *Engine) startBare(ctx context.Context, ref string, s boxSpec) (*box, im
 	if err != nil {
 		return nil, img, err
 	}
-	if s.user, err = e.findUser(ctx, img.id, img.user); err != nil {
+	s.user, err = e.findUser(ctx, img.id, img.user)
+	if err != nil {
 		return nil, img, err
 	}
-	s.image, s.bare, s.alone = img.id, true, true
+	s.image = img.id
+	s.bare = true
+	s.alone = true
 	b, err := e.startBox(ctx, s)
 	return b, img, err
 }
@@ -109,7 +112,7 @@ type snapshot struct {
 func snapshotOf(i image.Summary) *snapshot {
 	depth, _ := strconv.Atoi(i.Labels[labelDepth])
 	files, _ := strconv.Atoi(i.Labels[labelFiles])
-	return &snapshot{i.ID, git.ID(i.Labels[labelCommit]), depth, files}
+	return &snapshot{id: i.ID, commit: git.ID(i.Labels[labelCommit]), depth: depth, files: files}
 }
 
 // baseKey is the same only for bases that the same recipe would make.
@@ -141,7 +144,8 @@ func (e *Engine) findBase(ctx context.Context, key string, s Spec) (*snapshot, e
 		if base.commit == s.Commit {
 			return base, nil
 		}
-		if deepest = max(deepest, base.depth); base.depth == 0 {
+		deepest = max(deepest, base.depth)
+		if base.depth == 0 {
 			firsts = append(firsts, base)
 		}
 	}
@@ -182,8 +186,9 @@ func (b *Base) Superseded(ctx context.Context) (found []Resource, err error) {
 
 // commit saves a stopped prepare box as an image, which takes its labels.
 func (b *box) commit(ctx context.Context, files int) (string, error) {
-	made, err := steadily(ctx, b.engine, copyTimeout, func(ctx context.Context) (container.CommitResponse, error) {
-		return b.engine.docker.ContainerCommit(ctx, b.id, container.CommitOptions{
+	e := b.engine
+	made, err := callToCompletion(ctx, e, copyTimeout, func(ctx context.Context) (container.CommitResponse, error) {
+		return e.docker.ContainerCommit(ctx, b.id, container.CommitOptions{
 			Reference: "ralph-box-base:" + strings.ToLower(rand.Text()[:12]),
 			Changes:   []string{fmt.Sprintf("LABEL %s=%d", labelFiles, files)},
 			Config:    &container.Config{}, // Podman refuses a request with no body

@@ -31,7 +31,8 @@ const (
 // Libc is an image's C library.
 type Libc = link.Libc
 
-var errKitGone = hint.Errorf("`ralph-box resume` supplies it again", "the volume that held the agent has been removed from the engine")
+var errKitGone = hint.Errorf("`ralph-box resume` supplies it again",
+	"the volume that held the agent has been removed from the engine")
 
 // Kit is a volume that holds one program, as bin/NAME, with all that it needs.
 type Kit struct {

@@ -10,29 +10,31 @@ import (
 )
 
 const (
-	choreTimeout = 10 * time.Minute
-	diskFloor    = 512 << 20 // a box that takes the disk below this is ended
+	gitTimeout = 10 * time.Minute
+	diskFloor  = 512 << 20 // a box that takes the disk below this is ended
 )
 
-// chore limits the guest's own work on files that an agent made, which can
+// boundedGit limits the guest's own work on files that an agent made, which can
 // block git for ever or have it copy them until the disk is full. Passing a
 // limit is a refusal, and leaves the box unusable.
-func (b *box) chore(ctx context.Context, work func(context.Context) error) error {
+func (b *box) boundedGit(ctx context.Context, work func(context.Context) error) error {
 	free, err := b.freeDisk(ctx)
 	if err != nil {
 		return err
 	}
-	patience := b.engine.choreTimeout
+	timeout := b.engine.gitTimeout
 	limited, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	limited, cancel := awake.WithTimeoutCause(limited, patience, refusal(fmt.Sprintf("git did not finish in %v", patience)))
+	tooSlow := refusal(fmt.Sprintf("git did not finish in %v", timeout))
+	limited, cancel := awake.WithTimeoutCause(limited, timeout, tooSlow)
 	defer cancel()
 	go func() {
 		if b.fillsDisk(ctx, free, limited.Done()) {
 			stop(refusal("git " + DiskFull))
 		}
 	}()
-	if err = work(limited); limited.Err() != nil && ctx.Err() == nil {
+	err = work(limited)
+	if limited.Err() != nil && ctx.Err() == nil {
 		return context.Cause(limited)
 	}
 	return err

@@ -18,23 +18,29 @@ func TestGitsWorkOnAnAgentsFilesIsLimited(t *testing.T) {
 	job := Job{Commit: f.spec.Commit, Landed: f.spec.Commit, Command: command, Last: true}
 
 	blocking := job
-	blocking.Command = Command{Argv: shell("rm .git/HEAD; mkfifo .git/HEAD; echo"), Stdout: onOutput(func() { e.choreTimeout = watchEvery })}
-	if _, work, err := base.Agent(t.Context(), blocking); err != nil || !strings.Contains(work.Failure, "did not finish") {
+	blocking.Command = Command{
+		Argv:   shell("rm .git/HEAD; mkfifo .git/HEAD; echo"),
+		Stdout: onOutput(func() { e.gitTimeout = watchEvery }),
+	}
+	_, work, err := base.Agent(t.Context(), blocking)
+	if err != nil || !strings.Contains(work.Failure, "did not finish") {
 		t.Errorf("an export that blocks: %+v, %v", work, err)
 	}
 
-	e.choreTimeout = time.Nanosecond
-	if r, err := base.Check(t.Context(), job); err != nil || r.Green || !strings.Contains(out.String(), "did not finish") {
+	e.gitTimeout = time.Nanosecond
+	r, err := base.Check(t.Context(), job)
+	if err != nil || r.Green || !strings.Contains(out.String(), "did not finish") {
 		t.Errorf("a check's checkout: %+v, %v:\n%s", r, err, out)
 	}
-	if _, _, err := base.Agent(t.Context(), job); err == nil || !strings.Contains(err.Error(), "setting up the agent's box: git did not finish") {
+	_, _, err = base.Agent(t.Context(), job)
+	if err == nil || !strings.Contains(err.Error(), "setting up the agent's box: git did not finish") {
 		t.Errorf("an agent's checkout: %v", err)
 	}
 
 	b, err := e.take(t.Context(), &base.nextCheck, base.checkSpec())
 	must(t, err)
-	e.choreTimeout, e.cfg.Disk = choreTimeout, 8<<20
-	err = b.chore(t.Context(), func(ctx context.Context) error {
+	e.gitTimeout, e.cfg.Disk = gitTimeout, 8<<20
+	err = b.boundedGit(t.Context(), func(ctx context.Context) error {
 		_, err := b.ask(ctx, link.Request{Run: &link.Run{Argv: shell(fillDisk)}})
 		return err
 	})

@@ -61,7 +61,8 @@ func (e *Engine) weigh(ctx context.Context, volume string, all []Resource) (int6
 	if base < 0 {
 		return 0, errors.New("a worktree is measured from a base image, and none is left")
 	}
-	b, _, err := e.startBare(ctx, all[base].ID, boxSpec{role: rolePrepare, volume: volume, unseeded: true, weighs: true})
+	spec := boxSpec{role: rolePrepare, volume: volume, unseeded: true, weighs: true}
+	b, _, err := e.startBare(ctx, all[base].ID, spec)
 	if err != nil {
 		return 0, err
 	}

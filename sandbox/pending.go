@@ -50,7 +50,8 @@ func (p *pending) discard(e *Engine) <-chan struct{} {
 		if p == nil {
 			return
 		}
-		if <-p.ready; p.err == nil {
+		<-p.ready
+		if p.err == nil {
 			p.box.discard()
 			<-p.box.gone
 		}

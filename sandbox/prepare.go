@@ -70,21 +70,28 @@ func (e *Engine) Prepare(ctx context.Context, s Spec) (*Base, Result, error) {
 	}
 	for _, v := range img.volumes {
 		if within(v, link.Workspace) || within(link.GuestPath, v) {
-			return nil, Result{}, hint.Errorf("use an image without that VOLUME line", "the image makes %s a volume, which a base cannot keep", v)
+			return nil, Result{}, hint.Errorf("use an image without that VOLUME line",
+				"the image makes %s a volume, which a base cannot keep", v)
 		}
 	}
-	p := preparation{engine: e, spec: s, key: e.baseKey(img.id, s), box: boxSpec{role: rolePrepare, image: img.id, bare: true}}
-	if p.from, err = e.findBase(ctx, p.key, s); err != nil {
+	p := preparation{engine: e, spec: s, key: e.baseKey(img.id, s)}
+	p.box = boxSpec{role: rolePrepare, image: img.id, bare: true}
+	p.from, err = e.findBase(ctx, p.key, s)
+	if err != nil {
 		return nil, Result{}, err
 	}
 	if s.Private {
 		p.key = unshared
 	}
-	if p.box.user, err = e.findUser(ctx, img.id, img.user); err != nil {
+	p.box.user, err = e.findUser(ctx, img.id, img.user)
+	if err != nil {
 		return nil, Result{}, err
 	}
 	base, result, err := p.run(ctx)
-	if _, failedSetup := errors.AsType[*SetupError](err); p.from != nil && p.from.commit != s.Commit && (failedSetup || base == nil && err == nil) {
+	_, failedSetup := errors.AsType[*SetupError](err)
+	failedCheck := base == nil && err == nil
+	onEarlierBase := p.from != nil && p.from.commit != s.Commit
+	if onEarlierBase && (failedSetup || failedCheck) {
 		p.step("that failed on the base of an earlier commit; starting again from the image")
 		p.from = nil
 		return p.run(ctx)
@@ -100,9 +107,17 @@ func within(path, dir string) bool {
 // another commit.
 func (b *Base) Derive(ctx context.Context, commit git.ID, files []File, setup []Command) (*Base, error) {
 	s := b.spec
-	s.Commit, s.SetupFiles, s.Setup, s.SetupAt, s.Check, s.Cached = commit, files, setup, "", nil, false
-	p := preparation{engine: b.engine, spec: s, key: unshared, from: &b.snapshot, box: boxSpec{role: rolePrepare, user: b.user}}
-	p.advances = len(setup) == 0
+	s.Commit = commit
+	s.SetupFiles = files
+	s.Setup = setup
+	s.SetupAt = ""
+	s.Check = nil
+	s.Cached = false
+	p := preparation{
+		engine: b.engine, spec: s, key: unshared, from: &b.snapshot,
+		box:      boxSpec{role: rolePrepare, user: b.user},
+		advances: len(setup) == 0,
+	}
 	base, _, err := p.run(ctx)
 	return base, err
 }
@@ -131,19 +146,27 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	}
 	base := &Base{engine: p.engine, spec: s, user: p.box.user, shallow: shallow, snapshot: snapshot{commit: s.Commit}}
 	if p.from != nil {
-		p.box.image, p.box.bare, base.snapshot.depth = p.from.id, false, p.from.depth+1
+		p.box.image = p.from.id
+		p.box.bare = false
+		base.snapshot.depth = p.from.depth + 1
 	}
 	reused := p.from != nil && p.from.commit == s.Commit
 	if reused {
-		if base.snapshot = *p.from; s.Cached {
+		base.snapshot = *p.from
+		if s.Cached {
 			return base, Result{}, nil
 		}
 	}
 	need := append([]string{"sh", "git"}, s.Need...)
 	p.box.need = slices.Concat(need, s.Want)
-	p.box.labels = map[string]string{labelKey: p.key, labelCommit: string(s.Commit), labelDepth: strconv.Itoa(base.snapshot.depth)}
-	p.box.labels[labelRepository] = repositoryLabel(s)
-	base.builtOn, base.supersedes = p.box.image, !reused && p.key != unshared
+	p.box.labels = map[string]string{
+		labelKey:        p.key,
+		labelCommit:     string(s.Commit),
+		labelDepth:      strconv.Itoa(base.snapshot.depth),
+		labelRepository: repositoryLabel(s),
+	}
+	base.builtOn = p.box.image
+	base.supersedes = !reused && p.key != unshared
 	b, err := p.engine.startBox(ctx, p.box)
 	if err != nil {
 		return nil, Result{}, err
@@ -170,12 +193,15 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 		}
 	}
 	result, err := p.check(ctx, b, !reused)
-	switch {
-	case err != nil || s.Check != nil && !result.Green && (!s.KeepRed || result.Ending != Exited):
+	red := s.Check != nil && !result.Green
+	keptRed := s.KeepRed && result.Ending == Exited
+	if err != nil || (red && !keptRed) {
 		return nil, result, err
-	case !reused:
+	}
+	if !reused {
 		p.step("saving the base image")
-		if base.snapshot.id, err = b.commit(ctx, base.snapshot.files); err != nil {
+		base.snapshot.id, err = b.commit(ctx, base.snapshot.files)
+		if err != nil {
 			return nil, result, err
 		}
 	}
@@ -189,7 +215,7 @@ func (p preparation) populate(ctx context.Context, b *box, base *Base) error {
 		c := link.Checkout{Commit: string(s.Commit), From: string(p.from.commit), Spare: p.advances}
 		move := func(ctx context.Context) error { return base.checkout(ctx, b, p.from.commit, c) }
 		if p.key == unshared { // the commit may be an agent's
-			return b.chore(ctx, move)
+			return b.boundedGit(ctx, move)
 		}
 		return move(ctx)
 	}
@@ -200,7 +226,10 @@ func (p preparation) populate(ctx context.Context, b *box, base *Base) error {
 		if err := b.importPack(ctx, s.Format, func(w io.Writer) error { return sub.Pack(ctx, w) }); err != nil {
 			return err
 		}
-		checkout := link.Checkout{Dir: sub.Path, Format: s.Format, Commit: string(sub.Commit), Branch: "pinned", Shallow: []string{string(sub.Commit)}}
+		commit := string(sub.Commit)
+		checkout := link.Checkout{
+			Dir: sub.Path, Format: s.Format, Commit: commit, Branch: "pinned", Shallow: []string{commit},
+		}
 		if _, err := b.ask(ctx, link.Request{Checkout: &checkout}); err != nil {
 			return err
 		}
@@ -271,7 +300,8 @@ func (p preparation) runSetup(ctx context.Context, b *box) error {
 func (p preparation) check(ctx context.Context, b *box, tidy bool) (r Result, err error) {
 	if p.spec.Check != nil {
 		p.step("running the check on the baseline")
-		if r, err = b.runCheck(ctx, *p.spec.Check); err != nil {
+		r, err = b.runCheck(ctx, *p.spec.Check)
+		if err != nil {
 			return r, err
 		}
 		if tidy && r.Ending == Exited {

@@ -37,7 +37,8 @@ func (b *Base) describeWorktree(job Job) Worktree {
 
 // abandon gives up the worktree, and leaves its volume for Rescue.
 func (b *Base) abandon() {
-	w, e := b.worktree, b.engine
+	w := b.worktree
+	e := b.engine
 	b.worktree = nil
 	w.next.discard(e)
 	e.mu.Lock()
@@ -55,7 +56,8 @@ func (e *Engine) Spare() {
 func (e *Engine) spares(r Resource) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.sparing && (e.abandoned[r.ID] || r.Kind == BaseImage && len(e.abandoned) > 0)
+	neededBase := r.Kind == BaseImage && len(e.abandoned) > 0
+	return e.sparing && (e.abandoned[r.ID] || neededBase)
 }
 
 // Rescue hands the tree of a worktree whose box was lost to the Source. It ends
@@ -68,13 +70,14 @@ func (e *Engine) Rescue(ctx context.Context, w Worktree, source Source) (work Wo
 	} else if err != nil {
 		return work, err
 	}
-	box, _, err := e.startBare(ctx, w.Base, boxSpec{role: rolePrepare, volume: w.Volume, unseeded: true, runtime: w.Runtime})
+	spec := boxSpec{role: rolePrepare, volume: w.Volume, unseeded: true, runtime: w.Runtime}
+	box, _, err := e.startBare(ctx, w.Base, spec)
 	if errors.Is(err, ErrNoImage) {
 		return Work{Failure: "its base image has been removed from the engine"}, nil
 	} else if err != nil {
 		return work, err
 	}
-	err = box.chore(ctx, func(ctx context.Context) error {
+	err = box.boundedGit(ctx, func(ctx context.Context) error {
 		if w.Commit != w.BaseCommit {
 			pack := func(to io.Writer) error { return source.Pack(ctx, to, w.Commit, w.BaseCommit) }
 			if err := box.importPack(ctx, w.Format, pack); err != nil {
@@ -90,7 +93,8 @@ func (e *Engine) Rescue(ctx context.Context, w Worktree, source Source) (work Wo
 	})
 	box.discard()
 	if r, refused := errors.AsType[refusal](err); refused {
-		work, err = Work{Failure: "the worktree cannot be read: " + r.Error()}, nil
+		work = Work{Failure: "the worktree cannot be read: " + r.Error()}
+		err = nil
 	}
 	if work.Wrecked != "" {
 		work = Work{Failure: work.Wrecked}
@@ -124,9 +128,9 @@ func (e *Engine) vacate(ctx context.Context, volume string) error {
 	return nil
 }
 
-// resume lays an earlier attempt's files over the commit that the box has checked out.
-func (b *Base) resume(ctx context.Context, box *box, job Job) error {
-	return box.chore(ctx, func(ctx context.Context) error {
+// overlayDraft lays an earlier attempt's files over the commit that the box has checked out.
+func (b *Base) overlayDraft(ctx context.Context, box *box, job Job) error {
+	return box.boundedGit(ctx, func(ctx context.Context) error {
 		pack := func(w io.Writer) error { return b.spec.Source.Pack(ctx, w, job.Draft.Tree, job.Commit) }
 		if err := box.importPack(ctx, b.spec.Format, pack); err != nil {
 			return err

@@ -17,8 +17,10 @@ func TestTheWorkOfABoxThatIsEndedFromOutsideIsKept(t *testing.T) {
 	const write = "test ! -e half && echo done > half"
 	want := f.agent(base, write).Tree
 	for name, end := range map[string]func(context.Context, string) error{
-		"killed":  func(ctx context.Context, id string) error { return docker.ContainerKill(ctx, id, "KILL") },
-		"removed": func(_ context.Context, id string) error { return f.engine.Remove(Resource{Kind: Container, ID: id}) },
+		"killed": func(ctx context.Context, id string) error { return docker.ContainerKill(ctx, id, "KILL") },
+		"removed": func(_ context.Context, id string) error {
+			return f.engine.Remove(Resource{Kind: Container, ID: id})
+		},
 	} {
 		endBox := sync.OnceFunc(func() {
 			agents := labelled(labelOwner+"="+f.engine.cfg.Owner, labelRole+"=agent")

@@ -58,10 +58,13 @@ func (e *Engine) list(ctx context.Context, labels []string, imageLabel string) (
 	}
 	// Podman will not remove a box while a service shares its network.
 	rank := map[string]int{string(roleService): -1}
-	slices.SortStableFunc(containers, func(a, b container.Summary) int { return rank[a.Labels[labelRole]] - rank[b.Labels[labelRole]] })
+	slices.SortStableFunc(containers, func(a, b container.Summary) int {
+		return rank[a.Labels[labelRole]] - rank[b.Labels[labelRole]]
+	})
 	for _, c := range containers {
 		if c.Labels[labelOwner] == e.cfg.Owner { // some engines match any one of a filter's labels
-			found = append(found, Resource{Kind: Container, ID: c.ID, Run: c.Labels[labelRun], Running: c.State == container.StateRunning || c.State == container.StatePaused})
+			running := c.State == container.StateRunning || c.State == container.StatePaused
+			found = append(found, Resource{Kind: Container, ID: c.ID, Run: c.Labels[labelRun], Running: running})
 		}
 	}
 	volumes, err := e.docker.VolumeList(ctx, volume.ListOptions{Filters: labelled(labels...)})
@@ -152,7 +155,8 @@ func (e *Engine) RemoveWithin(ctx context.Context, r Resource) error {
 func (e *Engine) sweep() error {
 	ctx, cancel := awake.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	left, err := e.list(ctx, []string{labelOwner + "=" + e.cfg.Owner, labelRun + "=" + e.cfg.Run}, labelKey+"="+unshared)
+	labels := []string{labelOwner + "=" + e.cfg.Owner, labelRun + "=" + e.cfg.Run}
+	left, err := e.list(ctx, labels, labelKey+"="+unshared)
 	for _, r := range left {
 		if r.Run == e.cfg.Run && !e.spares(r) {
 			err = errors.Join(err, e.Remove(r))

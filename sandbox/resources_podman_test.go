@@ -17,8 +17,10 @@ func TestAnEngineThatHeedsOneLabelOffersNoOtherOwnersBase(t *testing.T) {
 		if strings.HasSuffix(r.URL.Path, "/containers/json") {
 			answer = `[{"Id": "their box", "Labels": {"ralph-box.owner": "them"}}]`
 		} else if strings.HasSuffix(r.URL.Path, "/images/json") {
-			answer = `[{"Id": "theirs", "Labels": {"ralph-box.owner": "them", "ralph-box.base.key": "k", "ralph-box.base.commit": "c"}},
-				{"Id": "mine", "Labels": {"ralph-box.owner": "me", "ralph-box.base.key": "other", "ralph-box.base.commit": "c"}}]`
+			answer = `[{"Id": "theirs", "Labels": {"ralph-box.owner": "them", "ralph-box.base.key": "k", ` +
+				`"ralph-box.base.commit": "c"}},
+				{"Id": "mine", "Labels": {"ralph-box.owner": "me", "ralph-box.base.key": "other", ` +
+				`"ralph-box.base.commit": "c"}}]`
 		}
 		_, _ = io.WriteString(w, answer)
 	}))

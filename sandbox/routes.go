@@ -20,7 +20,9 @@ type routes struct {
 func (r *routes) set(route Route, active *atomic.Bool) {
 	r.mu.Lock()
 	old := r.open
-	r.route, r.active, r.open = route, active, map[*link.Stream]struct{}{}
+	r.route = route
+	r.active = active
+	r.open = map[*link.Stream]struct{}{}
 	r.mu.Unlock()
 	for s := range old {
 		s.Close()
@@ -34,7 +36,8 @@ func (r *routes) serve(l *link.Link) {
 			return
 		}
 		r.mu.Lock()
-		route, active := r.route, r.active
+		route := r.route
+		active := r.active
 		if route != nil {
 			r.open[s] = struct{}{}
 		}

@@ -50,7 +50,8 @@ func (b *box) startService(ctx context.Context, s policy.Service) error {
 	if err != nil {
 		return err
 	}
-	server, err := e.startBox(ctx, boxSpec{role: roleService, image: image.id, user: u, bare: true, beside: b.id, alone: true})
+	spec := boxSpec{role: roleService, image: image.id, user: u, bare: true, beside: b.id, alone: true}
+	server, err := e.startBox(ctx, spec)
 	if err != nil {
 		return err
 	}
@@ -76,7 +77,8 @@ func (b *box) startService(ctx context.Context, s policy.Service) error {
 	waiting, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer awake.AfterFunc(readyWithin, func() { giveUp(fmt.Errorf("it was not ready after %v", readyWithin)) }).Stop()
-	output, answer := tail.New(serviceTail), tail.New(0)
+	output := tail.New(serviceTail)
+	answer := tail.New(0) // of the last ready command that failed
 	go func() {
 		status, err := run(e.life, argv, output)
 		giveUp(cmp.Or(err, fmt.Errorf("it exited %d before it was ready", status)))
@@ -104,8 +106,10 @@ func (b *box) startService(ctx context.Context, s policy.Service) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return hint.Errorf("check the service's user, command and ready line: it must stay in the foreground, and runs as a non-root user with no network",
-		"%w%s%s", context.Cause(waiting), quoted("it printed", output), quoted("its ready command printed", answer))
+	const fix = "check the service's user, command and ready line: " +
+		"it must stay in the foreground, and runs as a non-root user with no network"
+	return hint.Errorf(fix, "%w%s%s", context.Cause(waiting),
+		quoted("it printed", output), quoted("its ready command printed", answer))
 }
 
 func quoted(title string, output *tail.Buffer) string {
@@ -121,10 +125,11 @@ func (b *box) reviveServices(ctx context.Context, notes io.Writer) error {
 	b.mu.Lock()
 	services := b.services
 	b.mu.Unlock()
-	if !slices.ContainsFunc(services, func(s *box) bool {
+	ended := func(s *box) bool {
 		_, err := s.ask(ctx, link.Request{Disk: true})
 		return err != nil
-	}) {
+	}
+	if !slices.ContainsFunc(services, ended) {
 		return nil
 	}
 	for _, s := range services {
@@ -147,7 +152,11 @@ func (b *box) reviveServices(ctx context.Context, notes io.Writer) error {
 // initServices runs each service's init command in the workspace, under c's
 // limits, and stops at the first that fails.
 func (b *box) initServices(ctx context.Context, c Command) (Result, error) {
-	c.Route, c.Stdin, c.Terminal, c.Stdout = nil, nil, nil, c.Stderr
+	setup := c
+	setup.Route = nil
+	setup.Stdin = nil
+	setup.Terminal = nil
+	setup.Stdout = c.Stderr
 	if err := b.reviveServices(ctx, c.Stderr); err != nil {
 		return Result{}, err
 	}
@@ -155,8 +164,8 @@ func (b *box) initServices(ctx context.Context, c Command) (Result, error) {
 		if s.Init == "" {
 			continue
 		}
-		c.Argv = shell(s.Init)
-		if r, err := b.run(ctx, c, false); err != nil || !r.succeeded() {
+		setup.Argv = shell(s.Init)
+		if r, err := b.run(ctx, setup, false); err != nil || !r.succeeded() {
 			if c.Stderr != nil {
 				fmt.Fprintf(c.Stderr, "ralph-box: the init command of service %s failed\n", s.Alias)
 			}

@@ -22,7 +22,8 @@ func TestAServiceThatIsNeverReadyIsGivenUpOn(t *testing.T) {
 	defer func(usual time.Duration) { readyWithin = usual }(readyWithin)
 	readyWithin = 200 * time.Millisecond
 	for _, ready := range []string{"false", "sleep 100000"} {
-		if _, err := boxWithService(t, policy.Service{Command: "sleep 100000", Ready: ready}); err == nil || !strings.Contains(err.Error(), "service db: it was not ready after 200ms") {
+		_, err := boxWithService(t, policy.Service{Command: "sleep 100000", Ready: ready})
+		if err == nil || !strings.Contains(err.Error(), "service db: it was not ready after 200ms") {
 			t.Errorf("%s: got %v", ready, err)
 		}
 	}
@@ -30,12 +31,17 @@ func TestAServiceThatIsNeverReadyIsGivenUpOn(t *testing.T) {
 
 func TestAServiceThatEndedWhileItsBoxWaitedStartsAfresh(t *testing.T) {
 	t.Parallel()
-	b, err := boxWithService(t, policy.Service{Command: "touch /tmp/up; until test -e /tmp/die; do sleep 0.05; done", Ready: "test -e /tmp/up", Init: "grep -w db /etc/hosts"})
+	b, err := boxWithService(t, policy.Service{
+		Command: "touch /tmp/up; until test -e /tmp/die; do sleep 0.05; done",
+		Ready:   "test -e /tmp/up",
+		Init:    "grep -w db /etc/hosts",
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	first := b.services[0]
-	_, _ = first.ask(t.Context(), link.Request{Run: &link.Run{Argv: shell("touch /tmp/die; sleep 100000"), Shared: true}}) // ends with the box
+	die := &link.Run{Argv: shell("touch /tmp/die; sleep 100000"), Shared: true}
+	_, _ = first.ask(t.Context(), link.Request{Run: die}) // ends with the box
 	var output strings.Builder
 	r, err := b.runCheck(t.Context(), Command{Argv: shell("true"), Stderr: &output})
 	if err != nil || !r.succeeded() || !strings.Contains(output.String(), "127.0.0.1") {

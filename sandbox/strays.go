@@ -17,7 +17,8 @@ func straysOf(reported []link.Stray) (strays []Stray) {
 		reason := "it is in a submodule or another nested repository, so an edit to it cannot land"
 		switch s.Place {
 		case link.SetupFile:
-			reason = "setup made this file, so an edit to it cannot land; change what it is made from, and leave it as it is"
+			reason = "setup made this file, so an edit to it cannot land; " +
+				"change what it is made from, and leave it as it is"
 		case link.LargeFile:
 			reason = "it is kept in Git LFS, so an edit to it cannot land"
 		case link.Submodule:

@@ -32,7 +32,8 @@ func TestAToolThatWorksKeepsASilentAgentAlive(t *testing.T) {
 		`while :; do :; done`: Silent,
 	} {
 		timeout := map[Ending]time.Duration{TimedOut: 6 * time.Second, Silent: time.Minute}[want]
-		if r := f.runAgent(base, Command{Argv: shell(line), IdleTimeout: 4 * time.Second, Timeout: timeout}); r.Ending != want {
+		r := f.runAgent(base, Command{Argv: shell(line), IdleTimeout: 4 * time.Second, Timeout: timeout})
+		if r.Ending != want {
 			t.Errorf("%s: it %s", line, r)
 		}
 	}
@@ -72,7 +73,8 @@ func TestTheGuestOutlivesAFullProcessTable(t *testing.T) {
 		exec bash -c 'sh -c "while :; do sleep 1000 & done" 2> /dev/null
 			mkfifo /tmp/never; exec 3<> /tmp/never
 			sh -c "while :; do sleep 1000 & done" 2> /dev/null; sleep 1000 &
-			for i in {1..40}; do exec {fd}<> /dev/tcp/127.0.0.1/47800; printf "%99999s" >&$fd; printf "%99999s"; printf "%99999s" >&2; done
+			for i in {1..40}; do exec {fd}<> /dev/tcp/127.0.0.1/47800; printf "%99999s" >&$fd; ` +
+		`printf "%99999s"; printf "%99999s" >&2; done
 			read -t 2 -u 3; echo work > a'`)
 	command.Route = echoRoute{}
 	if r := f.runAgent(base, command); !r.succeeded() || !r.ProcessesFull || r.MemoryKilled {

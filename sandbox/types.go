@@ -61,7 +61,7 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	Route          Route           // nil reaches nothing
 	Timeout        time.Duration   // 0 is none
-	IdleTimeout    time.Duration   // without output, a reply on the route, or work by a process that it started; 0 is none
+	IdleTimeout    time.Duration   // without output, a reply on the route, or work by its children; 0 is none
 	Halt           <-chan struct{} // closing it kills the command, and keeps its work
 	Terminal       *Terminal
 

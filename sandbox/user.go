@@ -32,7 +32,7 @@ func (e *Engine) findUser(ctx context.Context, image, name string) (user, error)
 	uid, uidErr := strconv.Atoi(account)
 	gid, gidErr := strconv.Atoi(group)
 	switch {
-	case account == "" || account == "root" || uidErr == nil && uid == 0:
+	case account == "" || account == "root" || (uidErr == nil && uid == 0):
 		return defaultUser, nil
 	case uidErr == nil && (!hasGroup || gidErr == nil):
 		return user{name, uid, cmp.Or(gid, uid)}, nil
@@ -50,7 +50,8 @@ func (e *Engine) findUser(ctx context.Context, image, name string) (user, error)
 	case errors.Is(err, errRoot):
 		u = defaultUser
 	case err != nil && strings.Contains(err.Error(), "unable to find"):
-		return user{}, hint.Errorf("add that user to the image, or give a numeric one", "the image has no user %s: %w", name, err)
+		return user{}, hint.Errorf("add that user to the image, or give a numeric one",
+			"the image has no user %s: %w", name, err)
 	case err != nil:
 		return user{}, err
 	default:

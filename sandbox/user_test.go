@@ -10,7 +10,8 @@ import (
 
 func imageOfUser(t *testing.T, name string) string {
 	const passwd = "root:x:0:0::/root:/bin/sh\nadmin:x:0:0::/root:/bin/sh\ndev:x:1234:4321::/home/none:/bin/sh\n"
-	return testimage.With(t, testimage.Spec{User: name, Files: map[string]testimage.File{"/etc/passwd": {Data: passwd, Mode: 0o644}}})
+	files := map[string]testimage.File{"/etc/passwd": {Data: passwd, Mode: 0o644}}
+	return testimage.With(t, testimage.Spec{User: name, Files: files})
 }
 
 func TestABoxIsNeverRootAndCanAlwaysWork(t *testing.T) {
@@ -19,7 +20,8 @@ func TestABoxIsNeverRootAndCanAlwaysWork(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, imageOfUser(t, name))
-			work := f.agent(f.prepare(), `test "$(id -u)" = `+uid+`; touch ~/x /tmp/x; git config --global a.b c; echo new > a; git commit -qam Mine`)
+			work := f.agent(f.prepare(), `test "$(id -u)" = `+uid+`; touch ~/x /tmp/x; `+
+				`git config --global a.b c; echo new > a; git commit -qam Mine`)
 			if len(work.Messages) != 1 || f.Git("show", string(work.Tree)+":a") != "new" {
 				t.Errorf("work: %+v", work)
 			}
@@ -29,7 +31,8 @@ func TestABoxIsNeverRootAndCanAlwaysWork(t *testing.T) {
 
 func TestRootIsReplacedUnderEverySpelling(t *testing.T) {
 	for name, want := range map[string]user{
-		"": defaultUser, "root": defaultUser, "0": defaultUser, "00": defaultUser, "0:5": defaultUser, "root:staff": defaultUser,
+		"": defaultUser, "root": defaultUser, "0": defaultUser, "00": defaultUser,
+		"0:5": defaultUser, "root:staff": defaultUser,
 		"7": {"7", 7, 7}, "7:8": {"7:8", 7, 8},
 	} {
 		if got, err := new(Engine).findUser(t.Context(), "image", name); err != nil || got != want {

@@ -28,14 +28,16 @@ func (b *Base) agentSpec() boxSpec {
 
 // Rollback throws the worktree away. The next agent gets one seeded from the base.
 func (b *Base) Rollback() {
-	w, e := b.worktree, b.engine
+	w := b.worktree
+	e := b.engine
 	if w == nil {
 		return
 	}
 	b.worktree = nil
 	nextGone := w.next.discard(e)
 	e.background.Go(func() {
-		if <-nextGone; w.used != nil {
+		<-nextGone
+		if w.used != nil {
 			<-w.used.gone
 		}
 		_ = e.Remove(Resource{Kind: Volume, ID: w.volume}) // Close sweeps again, and reports
@@ -57,17 +59,20 @@ func (b *Base) newWorktree(ctx context.Context) error {
 		return err
 	}
 	spec := b.agentSpec()
-	spec.role, spec.seeds, spec.alone = rolePrepare, true, true
+	spec.role = rolePrepare
+	spec.seeds = true
+	spec.alone = true
 	box, err := b.engine.startBox(ctx, spec)
 	if err != nil {
 		return err
 	}
-	err = box.chore(ctx, func(ctx context.Context) error {
+	err = box.boundedGit(ctx, func(ctx context.Context) error {
 		_, err := box.ask(ctx, link.Request{Seed: true})
 		return err
 	})
 	box.discard()
-	if b.worktree.used = box; boxFailed(err) { // as on a file that its owner may not read
+	b.worktree.used = box
+	if boxFailed(err) { // as on a file that its owner may not read
 		b.Rollback()
 		return b.newVolume(ctx)
 	}
@@ -85,7 +90,7 @@ func (b *Base) newVolume(ctx context.Context) error {
 }
 
 func (e *Engine) createVolume(ctx context.Context, name string, labels map[string]string) (volume.Volume, error) {
-	return steadily(ctx, e, requestTimeout, func(ctx context.Context) (volume.Volume, error) {
+	return callToCompletion(ctx, e, requestTimeout, func(ctx context.Context) (volume.Volume, error) {
 		return e.docker.VolumeCreate(ctx, volume.CreateOptions{Name: name, Labels: labels})
 	})
 }

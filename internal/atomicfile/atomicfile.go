@@ -40,7 +40,8 @@ func WriteIn(root *os.Root, name string, data []byte, perm fs.FileMode) error {
 		return err
 	}
 	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+	err = errors.Join(err, f.Sync(), f.Close())
+	if err == nil {
 		err = root.Rename(tmp, name)
 	}
 	if err != nil {

@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"os"
 	"path/filepath"
@@ -37,7 +38,9 @@ func TestASymlinkIsReplacedAndNeverFollowed(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	path := filepath.Join(dir, "file")
 	root, err := os.OpenRoot(dir)
-	if err = errors.Join(err, os.Symlink(outside+"/target", path), os.Symlink(outside, dir+"/folder"), Write(path, []byte("new"), 0o600)); err != nil {
+	err = errors.Join(err, os.Symlink(outside+"/target", path), os.Symlink(outside, dir+"/folder"),
+		Write(path, []byte("new"), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	defer root.Close()
@@ -60,5 +63,16 @@ func TestAFailedWriteLeavesNothing(t *testing.T) {
 	err := Write(dir+"/folder", []byte("new"), 0o600)
 	if entries, _ := os.ReadDir(dir); err == nil || len(entries) != 1 {
 		t.Errorf("got %v, and %v", err, entries)
+	}
+}
+
+func TestOnlyADraftsNameIsTakenForOne(t *testing.T) {
+	draft := draftPrefix + rand.Text()
+	for name, want := range map[string]bool{
+		draft: true, draft + ".md": false, "x" + draft: false, ".tmp-notes": false,
+	} {
+		if IsDraft(name) != want {
+			t.Errorf("IsDraft(%q) is not %v", name, want)
+		}
 	}
 }

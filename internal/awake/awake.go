@@ -30,7 +30,8 @@ func (c *clock) read(now func() time.Time) time.Duration {
 	if gap > longestGap {
 		gap = tick
 	}
-	c.last, c.total = at, c.total+gap
+	c.last = at
+	c.total += gap
 	return c.total
 }
 
@@ -87,7 +88,8 @@ func (t *Timer) expired() bool {
 func (t *Timer) Reset(d time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.due, t.stopped = t.clock.read(time.Now)+d, false
+	t.due = t.clock.read(time.Now) + d
+	t.stopped = false
 	t.timer.Reset(min(d, tick))
 }
 
@@ -109,12 +111,18 @@ func WithTimeout(parent context.Context, d time.Duration) (context.Context, cont
 func WithTimeoutCause(parent context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
 	timer := AfterFunc(d, func() { cancel(cause) })
-	return ctx, func() { timer.Stop(); cancel(nil) }
+	return ctx, func() {
+		timer.Stop()
+		cancel(nil)
+	}
 }
 
 // Linger returns a context that ends d after its parent does. It is for clean-up.
 func Linger(parent context.Context, d time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() { AfterFunc(d, cancel) })
-	return ctx, func() { stop(); cancel() }
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }

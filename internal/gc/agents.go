@@ -95,7 +95,8 @@ func (c *collector) collectKits(volumes []sandbox.KitVolume, v verdict, sizes ma
 				problems = errors.Join(problems, err)
 			}
 		}
-		c.note(Entry{Kind: AgentVolume, ID: volume.Name, Size: sizes[volume.Name], Reason: outcome.reason}, outcome.remove)
+		entry := Entry{Kind: AgentVolume, ID: volume.Name, Size: sizes[volume.Name], Reason: outcome.reason}
+		c.note(entry, outcome.remove)
 	}
 	return problems
 }

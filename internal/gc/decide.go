@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// MaxAge is how long a record is kept after its run's last word.
+	// MaxAge is how long a record is kept after its run last updated it.
 	MaxAge = 30 * 24 * time.Hour
 	// grace covers a command that has made a draft or a container, and not yet locked or started it.
 	grace = time.Minute
@@ -88,7 +88,7 @@ func (w world) decideResource(r sandbox.Resource) verdict {
 		if other.alive && other.base == r.ID {
 			return verdict{false, "a live run uses it"}
 		}
-		unsettled = unsettled || other.alive && other.base == ""
+		unsettled = unsettled || (other.alive && other.base == "")
 	}
 	for id := range w.running {
 		_, recorded := w.runs[id]
@@ -101,7 +101,8 @@ func (w world) decideResource(r sandbox.Resource) verdict {
 }
 
 func (w world) decideRecord(r run) verdict {
-	switch age := w.now.Sub(r.touched); {
+	age := w.now.Sub(r.touched)
+	switch {
 	case r.alive || age < grace:
 		return verdict{}
 	case r.draft:

@@ -23,9 +23,11 @@ func TestDecideResource(t *testing.T) {
 		{"a live run's volume", sandbox.Volume, "it", "a", map[string]run{"a": working}, "", false},
 		{"a base that a live run made", sandbox.BaseImage, "it", "a", map[string]run{"a": working}, "", false},
 		{"a dead run's container, still running", sandbox.Container, "it", "a", map[string]run{"a": dead}, "a", true},
-		{"a dead run's volume, while another prepares", sandbox.Volume, "it", "a", map[string]run{"a": dead, "b": preparing}, "", true},
+		{"a dead run's volume, while another prepares", sandbox.Volume, "it", "a",
+			map[string]run{"a": dead, "b": preparing}, "", true},
 		{"a dead run's base", sandbox.BaseImage, "it", "a", map[string]run{"a": dead, "b": working}, "b", true},
-		{"a dead run's base that a live run uses", sandbox.BaseImage, "used", "a", map[string]run{"a": dead, "b": working}, "", false},
+		{"a dead run's base that a live run uses", sandbox.BaseImage, "used", "a",
+			map[string]run{"a": dead, "b": working}, "", false},
 		{"a base while a run prepares", sandbox.BaseImage, "it", "a", map[string]run{"b": preparing}, "", false},
 		{"a base while a command with no record runs", sandbox.BaseImage, "it", "a", nil, "shell", false},
 		{"no record, and a running container", sandbox.Volume, "it", "shell", nil, "shell", false},
@@ -37,7 +39,8 @@ func TestDecideResource(t *testing.T) {
 		if c.running != "" {
 			w.running[c.running] = true
 		}
-		if got := w.decideResource(sandbox.Resource{Kind: c.kind, ID: c.id, Run: c.run}); got.remove != c.remove || got.reason == "" {
+		got := w.decideResource(sandbox.Resource{Kind: c.kind, ID: c.id, Run: c.run})
+		if got.remove != c.remove || got.reason == "" {
 			t.Errorf("%s: %+v", c.name, got)
 		}
 	}

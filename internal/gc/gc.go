@@ -54,11 +54,13 @@ type collector struct {
 
 // Collect removes what it can. An error says what it could not, and the Result still holds.
 func Collect(ctx context.Context, o Options) (Result, error) {
-	c := &collector{o, time.Now(), Result{DryRun: o.DryRun, Removed: []Entry{}, Kept: []Entry{}}}
+	c := &collector{Options: o, now: time.Now()}
+	c.result = Result{DryRun: o.DryRun, Removed: []Entry{}, Kept: []Entry{}}
 	var problems []error
 	if o.Engine != nil {
 		err := c.collectEngine(ctx)
-		if problems = append(problems, err); err == nil && !o.DryRun {
+		problems = append(problems, err)
+		if err == nil && !o.DryRun {
 			o.Store.ForgetVisits()
 		}
 	}
@@ -116,7 +118,8 @@ func (c *collector) collectEngine(ctx context.Context) error {
 	w := world{now: c.now, running: running(slices.Concat(resources, later))}
 	needed := map[string]bool{}
 	for _, r := range resources {
-		if w.runs, err = liveness(c.Store); err != nil {
+		w.runs, err = liveness(c.Store)
+		if err != nil {
 			return err
 		}
 		v := w.decideResource(r)
@@ -124,20 +127,24 @@ func (c *collector) collectEngine(ctx context.Context) error {
 			v = c.saveWork(ctx, r, v, needed)
 		}
 		if v.remove && !c.DryRun {
-			if err := c.Engine.RemoveWithin(ctx, r); r.Kind == sandbox.BaseImage && cerrdefs.IsConflict(err) {
+			err := c.Engine.RemoveWithin(ctx, r)
+			switch {
+			case r.Kind == sandbox.BaseImage && cerrdefs.IsConflict(err):
 				v = verdict{false, "a container or another base depends on it"}
-			} else if errors.Is(err, sandbox.ErrLost) {
+			case errors.Is(err, sandbox.ErrLost):
 				return errors.Join(append(problems, err)...)
-			} else if err != nil {
-				v, problems = verdict{false, "the engine would not remove it"}, append(problems, err)
+			case err != nil:
+				v = verdict{false, "the engine would not remove it"}
+				problems = append(problems, err)
 			}
 		}
-		c.note(Entry{Kind(r.Kind), r.ID, r.Run, r.Size, v.reason}, v.remove)
+		c.note(Entry{Kind: Kind(r.Kind), ID: r.ID, Run: r.Run, Size: r.Size, Reason: v.reason}, v.remove)
 	}
 	return errors.Join(problems...)
 }
 
-// saveWork exports a worktree that is to be removed. If it cannot, that stays, with the bases in needed.
+// saveWork exports a worktree that is to be removed. If that fails, the worktree stays,
+// and its base is added to needed, so that it stays too.
 func (c *collector) saveWork(ctx context.Context, r sandbox.Resource, v verdict, needed map[string]bool) verdict {
 	if needed[r.ID] {
 		return verdict{false, "the export of a worktree needs it"}

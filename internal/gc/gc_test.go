@@ -35,7 +35,11 @@ func TestARunThatResumesDuringGCKeepsItsThings(t *testing.T) {
 	run.State.BaseImage = "its earlier base"
 	run.End(record.Stopped, "stopped")
 	engine := fakeEngine{
-		resources: []sandbox.Resource{{Kind: sandbox.Container, Run: "gone"}, {Kind: sandbox.Volume, Run: run.ID}, {Kind: sandbox.BaseImage, ID: "another", Run: "gone"}},
+		resources: []sandbox.Resource{
+			{Kind: sandbox.Container, Run: "gone"},
+			{Kind: sandbox.Volume, Run: run.ID},
+			{Kind: sandbox.BaseImage, ID: "another", Run: "gone"},
+		},
 		removed: func(r sandbox.Resource) {
 			w, err := run.Hold()
 			if err != nil || r.Kind != sandbox.Container {
@@ -44,7 +48,8 @@ func TestARunThatResumesDuringGCKeepsItsThings(t *testing.T) {
 			t.Cleanup(func() { w.Close() })
 		},
 	}
-	if result, err := Collect(t.Context(), Options{Store: run.Store, Engine: engine}); err != nil || len(result.Removed) != 1 || len(result.Kept) != 2 {
+	result, err := Collect(t.Context(), Options{Store: run.Store, Engine: engine})
+	if err != nil || len(result.Removed) != 1 || len(result.Kept) != 2 {
 		t.Errorf("%+v, %v", result, err)
 	}
 }
@@ -63,7 +68,8 @@ func TestOldWorkStaysUntilItIsSavedElsewhere(t *testing.T) {
 		t.Helper()
 		run.Write()
 		result, err := Collect(t.Context(), Options{Store: run.Store, Env: run.Repo.Env, DryRun: !stays})
-		if _, gone := os.Stat(run.Dir); err != nil || gone != nil || stays != (len(result.Kept) == 1) || stays == (len(result.Removed) == 1) {
+		_, gone := os.Stat(run.Dir)
+		if err != nil || gone != nil || stays != (len(result.Kept) == 1) || stays == (len(result.Removed) == 1) {
 			t.Fatalf("%s: %+v, %v, %v", why, result, err, gone)
 		}
 	}
@@ -97,8 +103,10 @@ func (unmeasurable) Measure(context.Context, []sandbox.Resource) error {
 }
 
 func TestAnEngineThatWillNotMeasureIsStillCleaned(t *testing.T) {
-	engine := unmeasurable{fakeEngine{[]sandbox.Resource{{Kind: sandbox.Volume, Run: "gone"}}, func(sandbox.Resource) {}}}
-	if result, err := Collect(t.Context(), Options{Store: recordtest.Bare(t).Store, Engine: engine}); err != nil || len(result.Removed) != 1 || result.Unmeasured == "" {
+	resources := []sandbox.Resource{{Kind: sandbox.Volume, Run: "gone"}}
+	engine := unmeasurable{fakeEngine{resources, func(sandbox.Resource) {}}}
+	result, err := Collect(t.Context(), Options{Store: recordtest.Bare(t).Store, Engine: engine})
+	if err != nil || len(result.Removed) != 1 || result.Unmeasured == "" {
 		t.Errorf("%+v, %v", result, err)
 	}
 }

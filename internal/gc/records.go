@@ -31,7 +31,8 @@ func liveness(store record.Store) (map[string]run, error) {
 	return runs, err
 }
 
-// settledBase is "" while a run prepares, as a resume does again: State then names an earlier sitting's base.
+// settledBase is "" while a run prepares, as a resume does again: State then names
+// the base from before the resume.
 func settledBase(r record.Run) string {
 	status, err := r.Status()
 	if err != nil || !status.Status.Live() || status.Status == record.Preparing {
@@ -88,15 +89,18 @@ func (c *collector) unsaved(ctx context.Context, status record.Status, s record.
 		head, _, _ := checkout.Head(ctx)
 		return within(commit, tip) || within(commit, head)
 	}
-	if s.Work.Commit != "" && (s.Work.Commit != s.Landed.Commit && !saved(s.Work.Commit) || !reflect.DeepEqual(s.Work.Untracked, s.Landed.Untracked)) {
-		return "holds unverified work"
+	if s.Work.Commit != "" {
+		unsavedCommit := s.Work.Commit != s.Landed.Commit && !saved(s.Work.Commit)
+		if unsavedCommit || !reflect.DeepEqual(s.Work.Untracked, s.Landed.Untracked) {
+			return "holds unverified work"
+		}
 	}
 	for _, item := range s.Items {
 		if item.Saved != "" && !saved(item.Saved) {
 			return "holds the work of an item that was set aside"
 		}
 	}
-	kept := s.Kept != "" && within(s.Landed.Commit, s.Landed.Commit)
+	kept := s.Kept != "" && within(s.Landed.Commit, s.Landed.Commit) // the checkout has the commit
 	if (s.Landing != nil || s.Kept != "") && !kept && !saved(s.Landed.Commit) {
 		return "holds verified work that did not land"
 	}

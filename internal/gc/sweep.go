@@ -21,10 +21,11 @@ func Sweep(ctx context.Context, store record.Store, engine Engine, env environ.L
 	w := world{now: time.Now(), running: running(resources)}
 	unsaved := map[string]bool{} // by run
 	for _, r := range resources {
-		if r.Shared || unsaved[r.Run] && r.Kind == sandbox.BaseImage {
+		if r.Shared || (unsaved[r.Run] && r.Kind == sandbox.BaseImage) {
 			continue
 		}
-		if w.runs, err = liveness(store); err != nil || r.Run != own && w.live(r.Run) {
+		w.runs, err = liveness(store)
+		if err != nil || (r.Run != own && w.live(r.Run)) {
 			continue
 		}
 		if export(ctx, store, engine, env, r) != nil {
@@ -56,7 +57,8 @@ func Supersede(ctx context.Context, store record.Store, engine Engine, own strin
 	}
 	for _, r := range superseded {
 		w := world{now: time.Now()}
-		if w.runs, err = liveness(store); err != nil {
+		w.runs, err = liveness(store)
+		if err != nil {
 			return
 		}
 		w.runs[own] = run{}

@@ -13,7 +13,8 @@ import (
 func TestAWorktreeThatCannotBeExportedStaysWithItsBase(t *testing.T) {
 	run := recordtest.Busy(t)
 	run.End(record.Stopped, "stopped")
-	if err := os.WriteFile(run.Path("attempt.json"), []byte(`{"worktree": {"volume": "work", "base": "base"}}`), 0o600); err != nil {
+	const note = `{"worktree": {"volume": "work", "base": "base"}}`
+	if err := os.WriteFile(run.Path("attempt.json"), []byte(note), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var removed []string
@@ -27,7 +28,8 @@ func TestAWorktreeThatCannotBeExportedStaysWithItsBase(t *testing.T) {
 	}
 	Sweep(t.Context(), run.Store, engine, run.Repo.Env, "")
 	for _, force := range []bool{false, true} {
-		if _, err := Collect(t.Context(), Options{Store: run.Store, Engine: engine, Env: run.Repo.Env, Force: force}); err != nil {
+		options := Options{Store: run.Store, Engine: engine, Env: run.Repo.Env, Force: force}
+		if _, err := Collect(t.Context(), options); err != nil {
 			t.Fatal(err)
 		}
 	}

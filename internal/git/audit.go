@@ -16,7 +16,7 @@ const (
 // named twice is walked twice, as a checkout would.
 type audit struct {
 	objects   *objects
-	left      limits
+	left      limits // what the rest of the walk may still use
 	seen      map[ID]bool
 	keep      []object // each after all that it points to
 	keptBytes int64
@@ -45,14 +45,16 @@ func (a *audit) tree(base, id ID, dir string, depth int) error {
 	if err != nil {
 		return err
 	}
-	if a.left.listed -= listed; a.left.listed < 0 {
+	a.left.listed -= listed
+	if a.left.listed < 0 {
 		return refusef("the folders that it changes hold too many entries")
 	}
 	if listed == 0 && depth > 0 {
 		return refusef("it holds the empty folder %.200q", dir)
 	}
 	pairs = slices.DeleteFunc(pairs, func(p entryPair) bool { return p.after == Entry{} })
-	if a.left.entries -= len(pairs); a.left.entries < 0 {
+	a.left.entries -= len(pairs)
+	if a.left.entries < 0 {
 		return refusef("it changes too many files")
 	}
 	for _, pair := range pairs {

@@ -19,19 +19,26 @@ func (c *Checkout) branch(ctx context.Context, name string) (branchState, error)
 	if err := CheckBranchName(name); err != nil {
 		return branchState{}, err
 	}
-	out, err := c.git.output(ctx, "for-each-ref", "--format=%(refname)%00%(objectname)%00%(symref)%00%(worktreepath)%00", heads+name)
+	const format = "--format=%(refname)%00%(objectname)%00%(symref)%00%(worktreepath)%00"
+	out, err := c.git.output(ctx, "for-each-ref", format, heads+name)
 	if err != nil {
 		return branchState{}, err
 	}
 	var state branchState
 	var alias string
 	if f := strings.Split(out, "\x00"); f[0] == heads+name {
-		state, alias = branchState{ID(f[1]), f[3]}, f[2]
-	} else if alias, err = c.git.optional(ctx, "symbolic-ref", "--quiet", heads+name); err != nil { // a dangling one is not listed
-		return branchState{}, err
+		state = branchState{tip: ID(f[1]), worktree: f[3]}
+		alias = f[2]
+	} else {
+		// A symbolic ref whose target is missing is not listed.
+		alias, err = c.git.optional(ctx, "symbolic-ref", "--quiet", heads+name)
+		if err != nil {
+			return branchState{}, err
+		}
 	}
 	if alias != "" {
-		return branchState{}, hint.Errorf("choose another branch with --branch", "%w: %s is a symbolic ref to %s", ErrBranchMoved, name, alias)
+		return branchState{}, hint.Errorf("choose another branch with --branch",
+			"%w: %s is a symbolic ref to %s", ErrBranchMoved, name, alias)
 	}
 	// Git names a main worktree after its git folder, which may lie elsewhere.
 	if state.worktree == strings.TrimSuffix(c.gitDir, "/.git") {
@@ -80,7 +87,8 @@ func (c *Checkout) CreateBranch(ctx context.Context, branch string, at ID) error
 	if err := checkIDs(at); err != nil {
 		return err
 	}
-	switch tip, err := c.Tip(ctx, branch); {
+	tip, err := c.Tip(ctx, branch)
+	switch {
 	case err != nil || tip == at:
 		return err
 	case tip != "":
@@ -94,7 +102,8 @@ func (c *Checkout) swap(ctx context.Context, branch string, from, to ID) error {
 	err := c.git.write(ctx, nil, "update-ref", "--no-deref", "-m", "ralph-box", heads+branch, string(to), string(from))
 	switch {
 	case stderrHas(err, "exists; cannot create"):
-		return hint.Errorf("choose another branch with --branch, or rename the one in the way", "cannot create %s: %w", branch, err)
+		return hint.Errorf("choose another branch with --branch, or rename the one in the way",
+			"cannot create %s: %w", branch, err)
 	case stderrHas(err, "cannot lock ref") && !hostFault(err):
 		return fmt.Errorf("%w: %w", ErrBranchMoved, err)
 	}

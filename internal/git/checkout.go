@@ -34,7 +34,8 @@ func Open(ctx context.Context, dir string, environ []string) (*Checkout, error) 
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
@@ -49,32 +50,39 @@ func Open(ctx context.Context, dir string, environ []string) (*Checkout, error) 
 	f := fields(out, "\n")
 	switch {
 	case stderrHas(err, "dubious ownership", "unsafe repository"):
-		return nil, hint.Errorf("run as its owner or, if you trust it, run: git config --global --add safe.directory ROOT_OF_THE_REPOSITORY",
-			"the repository at %s belongs to another user", dir)
+		const fix = "run as its owner or, if you trust it, run: " +
+			"git config --global --add safe.directory ROOT_OF_THE_REPOSITORY"
+		return nil, hint.Errorf(fix, "the repository at %s belongs to another user", dir)
 	case stderrHas(err, "not a git repository"):
-		return nil, hint.Errorf("run ralph-box in your project's folder, or make one with git init and a first commit", "%s is not in a git repository", dir)
+		return nil, hint.Errorf("run ralph-box in your project's folder, or make one with git init and a first commit",
+			"%s is not in a git repository", dir)
 	case stderrHas(err, "must be run in a work tree", "cannot use bare repository"):
-		return nil, hint.Errorf("run ralph-box in a checkout, such as one made by git clone", "%s is a bare repository or a .git folder", dir)
+		return nil, hint.Errorf("run ralph-box in a checkout, such as one made by git clone",
+			"%s is a bare repository or a .git folder", dir)
 	case exitedWith(err, 1):
-		return nil, hint.Errorf("make a first commit: git add -A && git commit -m 'First commit'", "the repository has no commit yet on this branch")
+		return nil, hint.Errorf("make a first commit: git add -A && git commit -m 'First commit'",
+			"the repository has no commit yet on this branch")
 	case err != nil:
 		return nil, err
 	case len(f) != 5:
 		return nil, hint.Errorf("rename the folder", "the repository's path %q holds a line break", dir)
 	}
+	c := &Checkout{git: r, root: f[0], gitDir: f[1], format: f[3], version: version}
 	// Git takes any folder with HEAD, objects and refs for a repository, and a commit can hold one.
-	if inside, err := within(dir, f[1]); err != nil {
-		return nil, err
-	} else if inside {
-		return nil, hint.Errorf("run ralph-box from the top of your checkout",
-			"%s is laid out as a repository but is no checkout's .git, so its settings may be a stranger's", f[1])
-	}
-	commonDir, err := r.absolute(f[2])
+	inside, err := within(dir, c.gitDir)
 	if err != nil {
 		return nil, err
 	}
-	r.dir = f[0]
-	return &Checkout{git: r, root: f[0], gitDir: f[1], commonDir: commonDir, format: f[3], version: version}, nil
+	if inside {
+		return nil, hint.Errorf("run ralph-box from the top of your checkout",
+			"%s is laid out as a repository but is no checkout's .git, so its settings may be a stranger's", c.gitDir)
+	}
+	c.commonDir, err = r.absolute(f[2])
+	if err != nil {
+		return nil, err
+	}
+	c.git.dir = c.root
+	return c, nil
 }
 
 // within reports whether dir is outer or lies under it, however either is spelled.
@@ -83,13 +91,21 @@ func within(dir, outer string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+	dir, err = filepath.EvalSymlinks(dir)
+	if err != nil {
 		return false, err
 	}
-	for ; ; dir = filepath.Dir(dir) {
-		if info, err := os.Stat(dir); err != nil || os.SameFile(info, want) || dir == "/" {
-			return err == nil && os.SameFile(info, want), err
+	for {
+		info, err := os.Stat(dir)
+		switch {
+		case err != nil:
+			return false, err
+		case os.SameFile(info, want):
+			return true, nil
+		case dir == "/":
+			return false, nil
 		}
+		dir = filepath.Dir(dir)
 	}
 }
 
@@ -118,7 +134,8 @@ func (c *Checkout) Operation() string { return operation(c.gitDir) }
 
 func operation(gitDir string) string {
 	for _, op := range []struct{ file, name string }{
-		{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"}, {"MERGE_HEAD", "merge"},
+		{"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"rebase-merge", "rebase"},
+		{"MERGE_HEAD", "merge"},
 		{"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"}, {"BISECT_LOG", "bisect"},
 	} {
 		if _, err := os.Lstat(filepath.Join(gitDir, op.file)); err == nil {
@@ -126,7 +143,8 @@ func operation(gitDir string) string {
 		}
 	}
 	// Between two commits of a series, only the list of what is left shows it.
-	switch todo, err := os.ReadFile(filepath.Join(gitDir, "sequencer", "todo")); {
+	todo, err := os.ReadFile(filepath.Join(gitDir, "sequencer", "todo"))
+	switch {
 	case err != nil:
 		return ""
 	case strings.HasPrefix(string(todo), "revert"):
@@ -144,7 +162,8 @@ type Status struct {
 // Status compares the work tree with HEAD, as git status does: the user's own
 // clean filters apply.
 func (c *Checkout) Status(ctx context.Context) (Status, error) {
-	out, err := c.git.output(ctx, "status", "--porcelain=v1", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=untracked")
+	out, err := c.git.output(ctx, "status", "--porcelain=v1", "-z", "--no-renames",
+		"--untracked-files=all", "--ignore-submodules=untracked")
 	if err != nil {
 		return Status{}, err
 	}

@@ -65,7 +65,8 @@ func TestReadingLeavesTheCheckoutAsItWas(t *testing.T) {
 	plantHooks(f.Repo, program)
 	before := snapshot(t, f.Dir)
 
-	c := must(Open(ctx, f.Path("dir"), append(f.Env, "GIT_DIR="+elsewhere.Path(".git"), "GIT_INDEX_FILE="+elsewhere.Path("index"))))
+	c := must(Open(ctx, f.Path("dir"),
+		append(f.Env, "GIT_DIR="+elsewhere.Path(".git"), "GIT_INDEX_FILE="+elsewhere.Path("index"))))
 	equal(t, c.Root()+c.CommonDir(), f.Dir+f.Path(".git"))
 	equal(t, fmt.Sprint(must(c.Status(ctx))), "{[dir/b.txt] [new dir/é]}")
 	equal(t, fmt.Sprintln(c.Head(ctx)), fmt.Sprintln(f.base, "main", nil))
@@ -79,7 +80,8 @@ func TestReadingLeavesTheCheckoutAsItWas(t *testing.T) {
 func TestGitGetsNoModelKeyAndItsOwnProcessGroup(t *testing.T) {
 	t.Parallel()
 	f := setup(t)
-	c := must(Open(t.Context(), f.Dir, append(f.Env, "ANTHROPIC_AUTH_TOKEN=sekrit", "CLAUDE_CODE_OAUTH_TOKEN=sekrit", "GOOGLE_API_KEY=sekrit", "SSH_AUTH_SOCK=kept")))
+	c := must(Open(t.Context(), f.Dir, append(f.Env, "ANTHROPIC_AUTH_TOKEN=sekrit",
+		"CLAUDE_CODE_OAUTH_TOKEN=sekrit", "GOOGLE_API_KEY=sekrit", "SSH_AUTH_SOCK=kept")))
 	env := must(c.git.withConfig("alias.env", "!env").output(t.Context(), "env"))
 	equal(t, strings.Contains(env, "sekrit"), false)
 	equal(t, strings.Contains(env, "SSH_AUTH_SOCK=kept"), true)
@@ -152,7 +154,8 @@ func TestBranchNamesAgreeWithGit(t *testing.T) {
 		for range 1 + random.IntN(4) {
 			name += pieces[random.IntN(len(pieces))]
 		}
-		if want := exec.Command("git", "check-ref-format", heads+name).Run() == nil; want != (CheckBranchName(name) == nil) {
+		want := exec.Command("git", "check-ref-format", heads+name).Run() == nil
+		if want != (CheckBranchName(name) == nil) {
 			t.Errorf("%q: git says valid is %v", name, want)
 		}
 	}
@@ -167,15 +170,21 @@ func TestFilesNeverFollowALinkOutOfTheRepository(t *testing.T) {
 	outside.Write("secret", "s")
 	outside.Symlink("alias", f.Dir)
 	for name, target := range (files{
-		"in": "dir/b.txt", "dir/abs": f.Path("a.txt"), "folder": "dir", "dir/up": "../in", "loop": "loop", "config": ".git/config",
+		"in": "dir/b.txt", "dir/abs": f.Path("a.txt"), "folder": "dir",
+		"dir/up": "../in", "loop": "loop", "config": ".git/config",
 		"out": outside.Path("secret"), "away": must(filepath.Rel(f.Dir, outside.Dir)),
 	}) {
 		f.Symlink(name, target)
 	}
-	for name, want := range (files{"in": "dir/b.txt", "dir/abs": "a.txt", "folder/up": "dir/b.txt", "folder/new/x": "dir/new/x", outside.Path("alias/in"): "dir/b.txt"}) {
+	for name, want := range (files{
+		"in": "dir/b.txt", "dir/abs": "a.txt", "folder/up": "dir/b.txt", "folder/new/x": "dir/new/x",
+		outside.Path("alias/in"): "dir/b.txt",
+	}) {
 		equal(t, must(f.c.Resolve(name)), want)
 	}
-	for _, name := range []string{"out", "away/secret", "away/new", "config", "../x", ".git/config", outside.Path("secret")} {
+	for _, name := range []string{
+		"out", "away/secret", "away/new", "config", "../x", ".git/config", outside.Path("secret"),
+	} {
 		is(t, errOf(f.c.ReadFile(name, 999)), ErrOutside)
 		is(t, f.c.WriteFile(name, nil), ErrOutside)
 	}

@@ -100,11 +100,13 @@ func (r runner) commit(ctx context.Context, tree ID, message string, who Identit
 		limited, cancel = awake.WithTimeout(ctx, signTimeout)
 		defer cancel()
 	}
-	r = r.withEnv("GIT_AUTHOR_NAME="+who.Name, "GIT_AUTHOR_EMAIL="+who.Email, "GIT_COMMITTER_NAME="+who.Name, "GIT_COMMITTER_EMAIL="+who.Email)
+	r = r.withEnv("GIT_AUTHOR_NAME="+who.Name, "GIT_AUTHOR_EMAIL="+who.Email,
+		"GIT_COMMITTER_NAME="+who.Name, "GIT_COMMITTER_EMAIL="+who.Email)
 	out, err := r.filter(limited, strings.NewReader(strings.TrimRight(message, "\n")+"\n"), args...)
 	if err != nil && who.Sign && ctx.Err() == nil {
-		return "", hint.Errorf("unlock your signing key so that git commit needs no prompt, or run: git config commit.gpgSign false",
-			"cannot make a signed commit: %v", err)
+		const fix = "unlock your signing key so that git commit needs no prompt, " +
+			"or run: git config commit.gpgSign false"
+		return "", hint.Errorf(fix, "cannot make a signed commit: %w", err)
 	}
 	return ID(out), err
 }

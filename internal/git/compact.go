@@ -27,7 +27,9 @@ func (p *Private) Compact(ctx context.Context) error {
 		}
 	}
 	err = p.quarantined(func(q runner, dir string) error {
-		if err := q.stream(ctx, strings.NewReader(list.String()), nil, "pack-objects", "--quiet", "--window=0", filepath.Join(dir, "pack")); err != nil {
+		ids := strings.NewReader(list.String())
+		err := q.stream(ctx, ids, nil, "pack-objects", "--quiet", "--window=0", filepath.Join(dir, "pack"))
+		if err != nil {
 			return err
 		}
 		return p.adopt(dir)

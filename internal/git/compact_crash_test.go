@@ -18,7 +18,8 @@ func TestACrashBetweenAnyTwoWritesOfACompactionLosesNothing(t *testing.T) {
 		}
 		before, left := all(), filepath.Join(f.p.dir, "quarantine", "left")
 		ok(t, os.MkdirAll(left, 0o700))
-		name := "pack-" + must(f.p.git.filter(t.Context(), strings.NewReader(list), "pack-objects", "--quiet", "--window=0", filepath.Join(left, "pack")))
+		name := "pack-" + must(f.p.git.filter(t.Context(), strings.NewReader(list),
+			"pack-objects", "--quiet", "--window=0", filepath.Join(left, "pack")))
 		for _, suffix := range suffixes {
 			ok(t, os.Rename(filepath.Join(left, name+suffix), filepath.Join(f.p.dir, "objects", "pack", name+suffix)))
 		}

@@ -121,7 +121,8 @@ func fillSteps(steps []Step, records []string) error {
 		if len(records) == 0 || records[0] != string(steps[i].Parent) {
 			return errors.New("git diff-tree left a commit out")
 		}
-		for records = records[1:]; len(records) > 1 && strings.HasPrefix(records[0], ":"); records = records[2:] {
+		records = records[1:]
+		for len(records) > 1 && strings.HasPrefix(records[0], ":") {
 			words := strings.Fields(records[0]) // both modes, both ids, status
 			if len(words) != 5 {
 				return fmt.Errorf("git diff-tree printed %.80q", records[0])
@@ -129,6 +130,7 @@ func fillSteps(steps []Step, records []string) error {
 			if e := entryOf(records[1], words[1], words[3]); e.blob() {
 				steps[i].Files = append(steps[i].Files, e)
 			}
+			records = records[2:]
 		}
 	}
 	return nil

@@ -25,10 +25,12 @@ func (p *Private) Changes(ctx context.Context, from, to ID) ([]Change, error) {
 		return nil, err
 	}
 	defer o.close()
-	if from, err = o.root(from); err != nil {
+	from, err = o.root(from)
+	if err != nil {
 		return nil, err
 	}
-	if to, err = o.root(to); err != nil {
+	to, err = o.root(to)
+	if err != nil {
 		return nil, err
 	}
 	changes, err := o.changes(nil, from, to, "")
@@ -46,16 +48,19 @@ func (o *objects) changes(list []Change, from, to ID, dir string) ([]Change, err
 	}
 	for _, pair := range pairs {
 		c := Change{Path: path.Join(dir, cmp.Or(pair.before.Name, pair.after.Name))}
-		if c.Old, err = o.leaf(pair.before); err != nil {
+		c.Old, err = o.leaf(pair.before)
+		if err != nil {
 			return nil, err
 		}
-		if c.New, err = o.leaf(pair.after); err != nil {
+		c.New, err = o.leaf(pair.after)
+		if err != nil {
 			return nil, err
 		}
 		if c.Old.Mode != c.New.Mode || c.Old.ID != c.New.ID {
 			list = append(list, c)
 		}
-		if list, err = o.changes(list, pair.before.subtree(), pair.after.subtree(), c.Path); err != nil {
+		list, err = o.changes(list, pair.before.subtree(), pair.after.subtree(), c.Path)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -97,10 +102,12 @@ func (o *objects) differing(from, to ID) (pairs []entryPair, listed int, err err
 	for len(before) > 0 || len(after) > 0 {
 		var pair entryPair
 		if len(before) > 0 && (len(after) == 0 || before[0].Name <= after[0].Name) {
-			pair.before, before = before[0], before[1:]
+			pair.before = before[0]
+			before = before[1:]
 		}
 		if len(after) > 0 && (pair.before.Name == "" || pair.before.Name == after[0].Name) {
-			pair.after, after = after[0], after[1:]
+			pair.after = after[0]
+			after = after[1:]
 		}
 		if pair.before != pair.after {
 			pairs = append(pairs, pair)
@@ -125,7 +132,8 @@ func (p *Private) Diff(ctx context.Context, w io.Writer, from, to ID) error {
 		if max(c.Old.Size, c.New.Size) <= maxPatched {
 			continue
 		}
-		if _, err := fmt.Fprintf(w, "Large file %q differs: %d bytes before, %d after\n", c.Path, c.Old.Size, c.New.Size); err != nil {
+		_, err := fmt.Fprintf(w, "Large file %q differs: %d bytes before, %d after\n", c.Path, c.Old.Size, c.New.Size)
+		if err != nil {
 			return err
 		}
 		// A literal path would also hide a folder that took the file's place.
@@ -155,7 +163,10 @@ func (p *Private) diff(ctx context.Context, w io.Writer, from, to ID, format str
 	if err := checkIDs(from, to); err != nil {
 		return err
 	}
-	args := []string{"diff-tree", "-r", format, "--no-ext-diff", "--no-textconv", "--no-renames", "--no-color", string(from), string(to), "--"}
+	args := []string{
+		"diff-tree", "-r", format, "--no-ext-diff", "--no-textconv", "--no-renames", "--no-color",
+		string(from), string(to), "--",
+	}
 	return p.git.withConfig("core.quotePath", "false").stream(ctx, nil, w, append(args, pathspecs...)...)
 }
 

@@ -91,7 +91,8 @@ func (p *Private) graft(t *Tree, dir ID, parts []string, leaf Entry) (ID, error)
 		entries = slices.Delete(entries, i, i+1)
 	}
 	if len(parts) > 1 {
-		if leaf.ID, err = p.graft(t, old.subtree(), parts[1:], leaf); err != nil {
+		leaf.ID, err = p.graft(t, old.subtree(), parts[1:], leaf)
+		if err != nil {
 			return "", err
 		}
 		if leaf.ID == old.subtree() {

@@ -46,13 +46,16 @@ var fixedEnv = []string{
 // keptGitVars are the prefixes of the GIT_ variables that describe the user or
 // the machine. The rest could point git at another repository.
 var keptGitVars = []string{
-	"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=", "GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_",
+	"GIT_CONFIG_GLOBAL=", "GIT_CONFIG_SYSTEM=", "GIT_CONFIG_NOSYSTEM=",
+	"GIT_CONFIG_COUNT=", "GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_",
 	"GIT_AUTHOR_NAME=", "GIT_AUTHOR_EMAIL=", "GIT_COMMITTER_NAME=", "GIT_COMMITTER_EMAIL=",
 	"GIT_SSH", "GIT_SSL_", "GIT_HTTP_", "GIT_PROXY_", "GIT_ASKPASS=", "GIT_ALLOW_PROTOCOL=",
 	"GIT_EXEC_PATH=", "GIT_CEILING_DIRECTORIES=", "GIT_DISCOVERY_ACROSS_FILESYSTEM=",
 }
 
-var modelVars = []string{"ANTHROPIC_", "CLAUDE_", "OPENAI_", "AZURE_OPENAI_", "CODEX_", "GEMINI_", "AWS_BEARER_TOKEN_BEDROCK="}
+var modelVars = []string{
+	"ANTHROPIC_", "CLAUDE_", "OPENAI_", "AZURE_OPENAI_", "CODEX_", "GEMINI_", "AWS_BEARER_TOKEN_BEDROCK=",
+}
 
 func hasAnyPrefix(s string, prefixes ...string) bool {
 	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(s, p) })
@@ -62,8 +65,9 @@ func hasAnyPrefix(s string, prefixes ...string) bool {
 func userEnv(environ []string) []string {
 	return slices.DeleteFunc(slices.Clone(environ), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
-		return strings.HasPrefix(v, "GIT_") && !hasAnyPrefix(v, keptGitVars...) ||
-			hasAnyPrefix(v, modelVars...) || strings.HasSuffix(name, "_API_KEY")
+		redirectsGit := strings.HasPrefix(v, "GIT_") && !hasAnyPrefix(v, keptGitVars...)
+		forModel := hasAnyPrefix(v, modelVars...) || strings.HasSuffix(name, "_API_KEY")
+		return redirectsGit || forModel
 	})
 }
 
@@ -122,16 +126,17 @@ func Version(ctx context.Context, environ []string) (string, error) {
 func olderThan(version string, release int) bool {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
-	return err != nil || major < 2 || major == 2 && minor < release
+	return err != nil || major < 2 || (major == 2 && minor < release)
 }
 
 // withoutDrivers turns off every filter and merge driver that the user has
 // configured, since a .gitattributes file can call any of them by name.
 func (r runner) withoutDrivers(ctx context.Context) (runner, error) {
-	out, err := r.optional(ctx, "config", "-z", "--name-only", "--get-regexp", `^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$`)
+	const drivers = `^(filter\..*\.(clean|smudge|process|required)|merge\..*\.driver)$`
+	out, err := r.optional(ctx, "config", "-z", "--name-only", "--get-regexp", drivers)
 	for _, key := range fields(out, "\x00") {
 		if strings.HasSuffix(key, ".required") || strings.HasSuffix(key, ".driver") {
-			r = r.withConfig(key, "false") // as a merge driver, a conflict
+			r = r.withConfig(key, "false") // a merge driver that fails makes a conflict
 		} else {
 			r = r.withConfig(key, "")
 		}

@@ -62,7 +62,8 @@ type module struct {
 	depth  int
 }
 
-// files visits every file and gitlink. Entry.Name is the whole path.
+// files visits every file and gitlink, with its size. Without withSizes it visits only what can
+// describe a submodule or Git LFS. Entry.Name is the whole path.
 func (m module) files(ctx context.Context, withSizes bool, visit func(e Entry, size int64)) error {
 	if err := checkIDs(m.commit); err != nil {
 		return err
@@ -71,8 +72,11 @@ func (m module) files(ctx context.Context, withSizes bool, visit func(e Entry, s
 	if withSizes {
 		args = append(args, "--long")
 	}
-	return pipe(func(w io.Writer) error { return m.git.stream(ctx, nil, w, append(args, string(m.commit))...) }, func(r io.Reader) error {
-		for in := bufio.NewReaderSize(r, 64<<10); ; {
+	args = append(args, string(m.commit))
+	list := func(w io.Writer) error { return m.git.stream(ctx, nil, w, args...) }
+	return pipe(list, func(r io.Reader) error {
+		in := bufio.NewReaderSize(r, 64<<10)
+		for {
 			record, err := in.ReadString(0)
 			if errors.Is(err, io.EOF) {
 				return nil
@@ -80,16 +84,17 @@ func (m module) files(ctx context.Context, withSizes bool, visit func(e Entry, s
 				return err
 			}
 			head, name, _ := strings.Cut(record[:len(record)-1], "\t")
-			if !withSizes && !strings.HasPrefix(head, "160000") && !strings.HasSuffix(name, ".gitattributes") && name != ".gitmodules" {
+			isGitlink := strings.HasPrefix(head, "160000")
+			isSettings := strings.HasSuffix(name, ".gitattributes") || name == ".gitmodules"
+			if !withSizes && !isGitlink && !isSettings {
 				continue
 			}
 			f := strings.Fields(head)
 			if len(f) < 3 {
 				return fmt.Errorf("git ls-tree printed %.80q", record)
 			}
-			mode, _ := strconv.ParseUint(f[0], 8, 32)
 			size, _ := strconv.ParseInt(f[len(f)-1], 10, 64)
-			visit(Entry{Name: name, Mode: uint32(mode), ID: ID(f[2])}, size)
+			visit(entryOf(name, f[0], f[2]), size)
 		}
 	})
 }
@@ -110,10 +115,14 @@ func (c *Checkout) collect(ctx context.Context, x *Extras, m module) error {
 	if err != nil {
 		return err
 	}
-	if err := m.collectLFS(ctx, x, attributes); err != nil || len(links) == 0 || gitmodules == "" {
+	if err := m.collectLFS(ctx, x, attributes); err != nil {
 		return err
 	}
-	out, err := m.git.optional(ctx, "config", "-z", "--no-includes", "--blob", string(gitmodules), "--get-regexp", `^submodule\..*\.path$`)
+	if len(links) == 0 || gitmodules == "" {
+		return nil
+	}
+	out, err := m.git.optional(ctx, "config", "-z", "--no-includes", "--blob", string(gitmodules),
+		"--get-regexp", `^submodule\..*\.path$`)
 	if err != nil {
 		return err
 	}
@@ -143,9 +152,11 @@ func (c *Checkout) submodule(ctx context.Context, parent module, link Entry) (mo
 	if m.depth > maxSubmoduleDepth {
 		return m, fmt.Errorf("submodule %q is nested more than %d deep", m.path, maxSubmoduleDepth)
 	}
-	if resolved, err := c.Resolve(m.path); err != nil {
+	resolved, err := c.Resolve(m.path)
+	if err != nil {
 		return m, err
-	} else if resolved != m.path {
+	}
+	if resolved != m.path {
 		return m, hint.Errorf(fix, "submodule %q is behind a symlink", m.path)
 	}
 	dir := filepath.Join(c.root, m.path)
@@ -161,7 +172,8 @@ func (c *Checkout) submodule(ctx context.Context, parent module, link Entry) (mo
 	if err != nil {
 		return m, hint.Errorf(fix, "submodule %q cannot be read: %w", m.path, err)
 	}
-	if !strings.HasPrefix(m.gitDir, c.commonDir+"/") && !strings.HasPrefix(m.gitDir, c.root+"/") || m.gitDir == c.commonDir {
+	inside := strings.HasPrefix(m.gitDir, c.commonDir+"/") || strings.HasPrefix(m.gitDir, c.root+"/")
+	if !inside || m.gitDir == c.commonDir {
 		return m, hint.Errorf("remove its folder, then "+fix, "submodule %q %w", m.path, ErrOutside)
 	}
 	if _, err := m.git.output(ctx, "cat-file", "-e", string(m.commit)+"^{commit}"); err != nil {

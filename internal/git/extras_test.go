@@ -48,7 +48,8 @@ func TestExtrasListsNestedSubmodules(t *testing.T) {
 func TestExtrasReadsNoRepositoryOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	ctx, victim, f := t.Context(), setup(t), setup(t)
-	f.Write(".gitmodules", fmt.Sprintf("[submodule \"../../../../../../..%s/.git\"]\npath = sub\nurl = %[1]s\n", victim.Dir))
+	f.Write(".gitmodules",
+		fmt.Sprintf("[submodule \"../../../../../../..%s/.git\"]\npath = sub\nurl = %[1]s\n", victim.Dir))
 	f.Git("add", ".gitmodules")
 	f.Git("update-index", "--add", "--cacheinfo", "160000,"+string(victim.base)+",sub")
 	f.Git("commit", "--quiet", "--message=add")
@@ -69,10 +70,12 @@ func TestExtrasListsLFSFiles(t *testing.T) {
 	f := setup(t)
 	oid := func(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }
 	pointer := func(content string) string {
-		return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid(content), len(content))
+		return fmt.Sprintf("version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n",
+			oid(content), len(content))
 	}
 	head := f.Commit("lfs", files{
-		"art/.gitattributes": "*.png filter=lfs -text\n", "art/a b.png": pointer("here"), "art/gone.png": pointer("gone"),
+		"art/.gitattributes": "*.png filter=lfs -text\n",
+		"art/a b.png":        pointer("here"), "art/gone.png": pointer("gone"),
 		"art/plain.png": strings.Repeat("x", 200), "docs/example": pointer("here"),
 	})
 	here := oid("here")

@@ -31,13 +31,14 @@ func (p *Private) Fetch(ctx context.Context, c *Checkout, commit ID) error {
 		online.online = true
 		limited, cancel := awake.WithTimeout(ctx, networkTimeout)
 		defer cancel()
-		if err = p.fetch(limited, c, online, commit, historyDepth); err != nil && p.fetch(ctx, c, c.git, commit, 1) == nil {
+		err = p.fetch(limited, c, online, commit, historyDepth)
+		if err != nil && p.fetch(ctx, c, c.git, commit, 1) == nil {
 			err = nil
 		}
 	}
 	if err != nil {
-		return hint.Errorf("check the free space and git fsck; in a partial clone, check that the remote can be reached",
-			"copy commit %s from the repository: %w", commit.Short(), err)
+		const fix = "check the free space and git fsck; in a partial clone, check that the remote can be reached"
+		return hint.Errorf(fix, "copy commit %s from the repository: %w", commit.Short(), err)
 	}
 	// The ref cannot be made unless the commit arrived.
 	if err := p.git.write(ctx, nil, "update-ref", fetchedRefs+string(commit), string(commit)); err != nil {
@@ -109,10 +110,12 @@ func (p *Private) boundary(ctx context.Context, c *Checkout, commit ID, depth in
 	generation := map[ID]int{commit: 1}
 	for queue := []ID{commit}; len(queue) > 0; queue = queue[1:] {
 		id := queue[0]
-		if _, err := own.info(id, ""); err == nil {
+		_, err := own.info(id, "")
+		if err == nil {
 			have = append(have, id)
 			continue
-		} else if !errors.Is(err, errMissing) {
+		}
+		if !errors.Is(err, errMissing) {
 			return nil, nil, err
 		}
 		parents, err := source.parents(id)

@@ -16,14 +16,19 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
+// maxLinks is how many symlinks Linux follows in one path.
+const maxLinks = 40
+
 // resolve follows the symlinks in name. readlink returns "" for anything else.
 func resolve(name string, readlink func(string) (string, error)) (string, error) {
 	outside := hint.Errorf("use a regular file inside the repository", "%q %w", name, ErrOutside)
 	if path.IsAbs(name) {
 		return "", outside
 	}
-	done, rest := ".", strings.Split(name, "/")
-	for links := 0; len(rest) > 0; {
+	done := "."
+	rest := strings.Split(name, "/")
+	links := 0
+	for len(rest) > 0 {
 		next := path.Join(done, rest[0])
 		rest = rest[1:]
 		if _, err := splitPath(next); err != nil {
@@ -37,7 +42,7 @@ func resolve(name string, readlink func(string) (string, error)) (string, error)
 			done = next
 		case path.IsAbs(target):
 			return "", outside
-		case links == 40:
+		case links == maxLinks:
 			return "", hint.Errorf("replace the link with a regular file", "%q: %w", name, syscall.ELOOP)
 		default:
 			links++
@@ -158,7 +163,8 @@ func (c *Checkout) ReadBlob(ctx context.Context, commit ID, name string, limit i
 		return nil, err
 	}
 	defer t.Close()
-	if name, err = t.Resolve(name); err != nil {
+	name, err = t.Resolve(name)
+	if err != nil {
 		return nil, err
 	}
 	return t.ReadFile(name, limit)

@@ -112,10 +112,15 @@ func CheckBranchName(name string) error {
 // validRef applies the rules of git check-ref-format, and refuses what could
 // be read as an option or a forced refspec.
 func validRef(name string) bool {
-	if name == "" || name == "@" || name[0] == '-' || name[0] == '+' || !utf8.ValidString(name) ||
-		strings.HasSuffix(name, ".") || strings.Contains(name, "..") || strings.Contains(name, "@{") ||
-		strings.ContainsAny(name, ` ~^:?*[\`) ||
-		strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r == 0x7f }) {
+	isControl := func(r rune) bool { return r < ' ' || r == 0x7f }
+	switch {
+	case name == "", name == "@", !utf8.ValidString(name):
+		return false
+	case name[0] == '-', name[0] == '+', strings.HasSuffix(name, "."):
+		return false
+	case strings.Contains(name, ".."), strings.Contains(name, "@{"):
+		return false
+	case strings.ContainsAny(name, ` ~^:?*[\`), strings.ContainsFunc(name, isControl):
 		return false
 	}
 	for part := range strings.SplitSeq(name, "/") {

@@ -104,7 +104,8 @@ func (f *fixture) box(commit ID) *gittest.Repo {
 func outgoing(box *gittest.Repo, base ID) (pack string, tree ID) {
 	box.Git("add", "--all")
 	tree = ID(box.Git("write-tree"))
-	return box.Pipe(fmt.Sprintf("%s\n^%s^{tree}\n", tree, base), "pack-objects", "--revs", "--stdout", "--window=0", "--no-reuse-delta"), tree
+	return box.Pipe(fmt.Sprintf("%s\n^%s^{tree}\n", tree, base),
+		"pack-objects", "--revs", "--stdout", "--window=0", "--no-reuse-delta"), tree
 }
 
 func (f *fixture) receive(pack string, tree ID) error {

@@ -53,7 +53,8 @@ func (c *Checkout) Hooks(ctx context.Context) (Hooks, error) {
 		case key == "core.hookspath":
 			folders = append(folders, c.configPath(c.root, value))
 		case includeKey.MatchString(key) && fromFile:
-			h.Paths = append(h.Paths, c.leadsThrough(c.configPath(filepath.Dir(c.configPath(c.root, file)), value))...)
+			dir := filepath.Dir(c.configPath(c.root, file))
+			h.Paths = append(h.Paths, c.leadsThrough(c.configPath(dir, value))...)
 		case commandKey.MatchString(key):
 			h.Commands = append(h.Commands, value)
 		}
@@ -104,12 +105,15 @@ func (c *Checkout) configPath(dir, value string) string {
 func (c *Checkout) leadsThrough(name string) (inside []string) {
 	note := func(abs string) {
 		rel, ok := strings.CutPrefix(abs, c.root+"/")
-		if top, _, _ := strings.Cut(rel, "/"); ok && top != ".git" && fs.ValidPath(rel) {
+		top, _, _ := strings.Cut(rel, "/")
+		if ok && top != ".git" && fs.ValidPath(rel) {
 			inside = append(inside, rel)
 		}
 	}
-	done, rest := "/", strings.Split(name, "/")
-	for links := 0; len(rest) > 0 && links < 40; {
+	done := "/"
+	rest := strings.Split(name, "/")
+	links := 0
+	for len(rest) > 0 && links < maxLinks {
 		next := path.Join(done, rest[0])
 		rest = rest[1:]
 		target, err := os.Readlink(next)
@@ -118,7 +122,8 @@ func (c *Checkout) leadsThrough(name string) (inside []string) {
 			continue
 		}
 		note(next)
-		if links++; path.IsAbs(target) {
+		links++
+		if path.IsAbs(target) {
 			done = "/"
 		}
 		rest = append(strings.Split(target, "/"), rest...)

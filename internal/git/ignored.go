@@ -19,11 +19,13 @@ func (c *Checkout) WouldReplace(ctx context.Context, written []string) (replacin
 	lost := map[string]bool{}
 	for _, name := range written {
 		obstacle, isDir := c.inTheWay(name)
-		if _, isTracked := slices.BinarySearch(tracked, obstacle); obstacle == "" || isTracked && !isDir {
+		_, isTracked := slices.BinarySearch(tracked, obstacle)
+		if obstacle == "" || (isTracked && !isDir) {
 			continue
 		}
 		if _, known := lost[obstacle]; !known {
-			if lost[obstacle], err = c.holdsIgnored(ctx, obstacle, isDir); err != nil {
+			lost[obstacle], err = c.holdsIgnored(ctx, obstacle, isDir)
+			if err != nil {
 				return nil, err
 			}
 		}

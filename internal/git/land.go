@@ -24,9 +24,11 @@ func (c *Checkout) Land(ctx context.Context, p *Private, branch string, from, to
 	if err := CheckBranchName(branch); err != nil {
 		return err
 	}
-	if forward, err := p.IsAncestor(ctx, from, to); err != nil {
+	forward, err := p.IsAncestor(ctx, from, to)
+	if err != nil {
 		return err
-	} else if !forward {
+	}
+	if !forward {
 		// History that the checkout already has may be longer than p's.
 		if known, _ := c.IsAncestor(ctx, from, to); !known {
 			return fmt.Errorf("cannot land %s: it does not descend from %s", to.Short(), from.Short())
@@ -46,8 +48,9 @@ func (c *Checkout) Land(ctx context.Context, p *Private, branch string, from, to
 		return fmt.Errorf("%w: %s was deleted", ErrBranchMoved, branch)
 	case state.tip != from:
 		return fmt.Errorf("%w: %s is at %s, not %s", ErrBranchMoved, branch, state.tip.Short(), from.Short())
-	case c.borrowed(branch):
-		return hint.Errorf("finish or abort it, then resume", "%w: a rebase or bisect of %s is under way", ErrBranchMoved, branch)
+	case c.inRebaseOrBisect(branch):
+		return hint.Errorf("finish or abort it, then resume",
+			"%w: a rebase or bisect of %s is under way", ErrBranchMoved, branch)
 	case state.worktree != "":
 		err = c.fastForward(ctx, state.worktree, branch, from, to)
 	default:
@@ -66,9 +69,9 @@ func (c *Checkout) wrote(step string) error {
 	return c.AfterWrite(step)
 }
 
-// borrowed reports whether some worktree has left the branch for a rebase or
+// inRebaseOrBisect reports whether some worktree has left the branch for a rebase or
 // a bisect, and will come back to it.
-func (c *Checkout) borrowed(branch string) bool {
+func (c *Checkout) inRebaseOrBisect(branch string) bool {
 	dirs := []string{c.commonDir}
 	linked, _ := os.ReadDir(filepath.Join(c.commonDir, "worktrees"))
 	for _, e := range linked {
@@ -99,13 +102,15 @@ func (c *Checkout) fastForward(ctx context.Context, worktree, branch string, fro
 	if err != nil {
 		return unsafe(err)
 	}
-	out, err := r.output(ctx, "rev-parse", "--absolute-git-dir", "--git-common-dir", "HEAD", "--symbolic-full-name", "HEAD")
+	out, err := r.output(ctx, "rev-parse", "--absolute-git-dir", "--git-common-dir",
+		"HEAD", "--symbolic-full-name", "HEAD")
 	if err != nil {
 		return unsafe(err)
 	}
 	gitDir, rest, _ := strings.Cut(out, "\n")
 	commonDir, rest, _ := strings.Cut(rest, "\n")
-	if commonDir, err = r.absolute(commonDir); err != nil {
+	commonDir, err = r.absolute(commonDir)
+	if err != nil {
 		return unsafe(err)
 	}
 	if commonDir != c.commonDir || rest != string(from)+"\n"+heads+branch {
@@ -186,8 +191,9 @@ func (c *Checkout) copyObjects(ctx context.Context, p *Private, commit ID, have 
 	if _, err := pack.Seek(0, io.SeekStart); err != nil {
 		return err
 	}
+	count := binary.BigEndian.Uint32(header[8:])
 	// Both commands hash and check each object, and demand all that it points to.
-	if binary.BigEndian.Uint32(header[8:]) <= maxLooseObjects && info.Size() <= maxBuffered {
+	if count <= maxLooseObjects && info.Size() <= maxBuffered {
 		return c.git.write(ctx, pack, "unpack-objects", "--strict", "-q")
 	}
 	return c.git.write(ctx, pack, "index-pack", "--strict", "--stdin")

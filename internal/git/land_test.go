@@ -47,11 +47,14 @@ func TestLandLosesNoWork(t *testing.T) {
 		standing bool
 		meddle   func(f *fixture)
 	}{
-		"moved":           {false, func(f *fixture) { f.Git("branch", "--force", target, f.Commit("theirs", nil)) }},
-		"deleted":         {false, func(f *fixture) { f.Git("branch", "--delete", target) }},
-		"symbolic":        {false, func(f *fixture) { f.Git("symbolic-ref", heads+target, heads+"main") }},
-		"being rebased":   {false, func(f *fixture) { f.Write(".git/rebase-merge/head-name", heads+target+"\n") }},
-		"edited file":     {true, func(f *fixture) { f.Write("a.txt", "mine"); f.Git("config", "merge.autoStash", "true") }},
+		"moved":         {false, func(f *fixture) { f.Git("branch", "--force", target, f.Commit("theirs", nil)) }},
+		"deleted":       {false, func(f *fixture) { f.Git("branch", "--delete", target) }},
+		"symbolic":      {false, func(f *fixture) { f.Git("symbolic-ref", heads+target, heads+"main") }},
+		"being rebased": {false, func(f *fixture) { f.Write(".git/rebase-merge/head-name", heads+target+"\n") }},
+		"edited file": {true, func(f *fixture) {
+			f.Write("a.txt", "mine")
+			f.Git("config", "merge.autoStash", "true")
+		}},
 		"ignored file":    {true, func(f *fixture) { f.Write("my.env", "mine") }},
 		"moved, standing": {true, func(f *fixture) { f.Commit("theirs", nil) }},
 	} {
@@ -87,7 +90,8 @@ func TestBranchMovesOnlyForwardByCompareAndSwap(t *testing.T) {
 
 func TestLandRunsNoHookOrFilter(t *testing.T) {
 	t.Parallel()
-	f, commit := landing(t, true, Set(".gitattributes", []byte("a.txt filter=x=y\nc filter=long\n")), Set("c", []byte("c")))
+	f, commit := landing(t, true,
+		Set(".gitattributes", []byte("a.txt filter=x=y\nc filter=long\n")), Set("c", []byte("c")))
 	program, check := tripwire(t)
 	for _, key := range []string{"filter.x=y.smudge", "filter.x=y.clean", "filter.long.process"} {
 		f.Git("config", key, program)

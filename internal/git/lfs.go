@@ -16,7 +16,8 @@ import (
 
 const minPointerSize, maxPointerSize = 120, 1024
 
-var lfsPointer = regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\noid sha256:([0-9a-f]{64})\r?\nsize ([0-9]{1,18})\r?\n?\z`)
+var lfsPointer = regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\r?\n` +
+	`oid sha256:([0-9a-f]{64})\r?\nsize ([0-9]{1,18})\r?\n?\z`)
 
 // LFSFile is a file that a commit holds as a Git LFS pointer.
 type LFSFile struct {

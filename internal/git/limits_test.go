@@ -2,8 +2,10 @@ package git
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -26,5 +28,18 @@ func TestOnlyAGitThatFallsSilentIsEnded(t *testing.T) {
 	}
 	if !errors.Is(err, errStuck) {
 		t.Errorf("a question that has no answer ended with %v", err)
+	}
+}
+
+func TestAnErrorMatchesOnlyTheFullDiskThatGitReported(t *testing.T) {
+	for stderr, want := range map[string]error{
+		"fatal: write error: No space left on device":       syscall.ENOSPC,
+		"fatal: unable to write: " + syscall.EDQUOT.Error(): syscall.EDQUOT,
+		"fatal: unable to write: Permission denied":         nil,
+	} {
+		err := fmt.Errorf("landing: %w", &Error{Command: "update-ref", ExitCode: 128, Stderr: stderr})
+		for _, target := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EACCES} {
+			equal(t, errors.Is(err, target), errors.Is(want, target))
+		}
 	}
 }

@@ -13,15 +13,16 @@ import (
 // Merge makes a commit that merges head into tip, or lists the paths that
 // conflict. It adds objects, but touches no ref, index or file, and runs no
 // custom merge driver. Bring the commit to a Private with Fetch.
-func (c *Checkout) Merge(ctx context.Context, tip, head ID, message string, who Identity) (commit ID, conflicts []string, err error) {
+func (c *Checkout) Merge(ctx context.Context, tip, head ID, message string, who Identity) (ID, []string, error) {
 	if olderThan(c.version, mergeTreeGit) {
-		return "", nil, hint.Errorf("merge by hand, or install git 2.38 or later", "git %s cannot merge without a work tree", c.version)
+		return "", nil, hint.Errorf("merge by hand, or install git 2.38 or later",
+			"git %s cannot merge without a work tree", c.version)
 	}
 	tree, conflicts, err := c.git.mergeTree(ctx, tip, head)
 	if tree == "" {
 		return "", conflicts, err
 	}
-	commit, err = c.git.commit(ctx, tree, message, who, tip, head)
+	commit, err := c.git.commit(ctx, tree, message, who, tip, head)
 	return commit, nil, err
 }
 
@@ -34,7 +35,8 @@ func (r runner) mergeTree(ctx context.Context, ours, theirs ID) (ID, []string, e
 	if err != nil {
 		return "", nil, err
 	}
-	out, err := r.output(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", string(ours), string(theirs))
+	out, err := r.output(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
+		string(ours), string(theirs))
 	f := fields(out, "\x00")
 	switch {
 	case err == nil && len(f) > 0:
@@ -44,7 +46,8 @@ func (r runner) mergeTree(ctx context.Context, ours, theirs ID) (ID, []string, e
 	case exitedWith(err, 1) && len(f) == 1: // a conflict between folders names no file
 		return "", []string{"."}, nil
 	case stderrHas(err, "unrelated histories"):
-		return "", nil, hint.Errorf("in a shallow clone, run git fetch --unshallow", "%s and %s share no history", ours.Short(), theirs.Short())
+		return "", nil, hint.Errorf("in a shallow clone, run git fetch --unshallow",
+			"%s and %s share no history", ours.Short(), theirs.Short())
 	}
 	return "", nil, fmt.Errorf("merge %s into %s: %w", theirs.Short(), ours.Short(), err)
 }
@@ -54,8 +57,11 @@ func (r runner) mergeTree(ctx context.Context, ours, theirs ID) (ID, []string, e
 // Before git 2.38, a squash is found only by its patch or its tree.
 func (c *Checkout) Merged(ctx context.Context, tip, head ID) (bool, error) {
 	base, err := c.MergeBase(ctx, tip, head)
-	if err != nil || base == "" || base == tip || base == head {
-		return base == tip && err == nil, err
+	if err != nil {
+		return false, err
+	}
+	if base == "" || base == tip || base == head {
+		return base == tip, nil
 	}
 	// The trial objects go to a folder of their own.
 	scratch, err := os.MkdirTemp("", "ralph-box-")
@@ -77,8 +83,11 @@ func (c *Checkout) Merged(ctx context.Context, tip, head ID) (bool, error) {
 	if !olderThan(c.version, mergeTreeGit) {
 		merged, _, err = r.mergeTree(ctx, head, tip)
 	}
-	if err != nil || merged == headTree {
-		return err == nil, err
+	if err != nil {
+		return false, err
+	}
+	if merged == headTree {
+		return true, nil
 	}
 	// Later commits may have edited the same lines. Look for the branch's
 	// patches among them, as one and then one by one.
@@ -88,8 +97,11 @@ func (c *Checkout) Merged(ctx context.Context, tip, head ID) (bool, error) {
 	}
 	for _, candidate := range []ID{squash, tip} {
 		out, err := r.output(ctx, "cherry", string(head), string(candidate))
-		if err != nil || out != "" && !strings.Contains(out, "+") {
-			return err == nil, err
+		if err != nil {
+			return false, err
+		}
+		if out != "" && !strings.Contains(out, "+") { // "+" marks a patch that head lacks
+			return true, nil
 		}
 	}
 	return false, nil

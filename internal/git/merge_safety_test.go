@@ -30,7 +30,9 @@ func TestWouldReplaceKnowsWhatAMergeDestroys(t *testing.T) {
 	}
 	repo.At(repo.Path("vendor/x")).Git("init", "--quiet")
 	repo.Symlink("link", "data")
-	lost := []string{"a.env", ":odd*.env", "a.env/under", "data", "vendor", "vendor/x", "vendor/x/file", "notes", "link/new"}
+	lost := []string{
+		"a.env", ":odd*.env", "a.env/under", "data", "vendor", "vendor/x", "vendor/x/file", "notes", "link/new",
+	}
 	safe := []string{"new.env", "data/new", "plain", "vendor/new", "untracked", "forced.env", "../a.env", ".git/HEAD"}
 	got, err := checkoutOf(t, repo).WouldReplace(t.Context(), append(safe, lost...))
 	if err != nil || !slices.Equal(got, lost) {
@@ -58,11 +60,13 @@ func TestHooksAreFoundWhereverGitLooks(t *testing.T) {
 			t.Errorf("%s is not in %q (%v)", want, h.Paths, err)
 		}
 	}
-	if text := strings.Join(h.Commands, "\n"); !strings.Contains(text, "inner.sh") || !strings.Contains(text, "driver.sh") {
+	text := strings.Join(h.Commands, "\n")
+	if !strings.Contains(text, "inner.sh") || !strings.Contains(text, "driver.sh") {
 		t.Errorf("commands: %q", h.Commands)
 	}
 	repo.Git("config", "core.hooksPath", ".")
-	if h, _ = checkoutOf(t, repo).Hooks(t.Context()); !slices.Contains(h.Paths, "post-merge") || slices.Contains(h.Paths, ".") {
+	h, _ = checkoutOf(t, repo).Hooks(t.Context())
+	if !slices.Contains(h.Paths, "post-merge") || slices.Contains(h.Paths, ".") {
 		t.Errorf("with hooks in the root: %q", h.Paths)
 	}
 }

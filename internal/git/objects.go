@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 // maxMetadata bounds a tree or commit object that is read into memory.
@@ -66,9 +67,9 @@ func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	watchdog := awake.AfterFunc(silenceTimeout, func() { cancel(errStuck) })
 	defer watchdog.Stop()
-	var stderr tail
+	stderr := tail.New(maxStderr)
 	cmd := r.command(ctx, []string{"cat-file", mode})
-	cmd.Stderr = &stderr
+	cmd.Stderr = stderr
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -78,16 +79,17 @@ func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, r.failure(ctx, "cat-file", err, &stderr)
+		return nil, r.failure(ctx, "cat-file", err, stderr)
 	}
-	return &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog, finish: sync.OnceValue(func() error {
+	finish := sync.OnceValue(func() error {
 		in.Close()
 		out.Close()
 		defer cancel(nil)
 		watchdog.Reset(silenceTimeout)
 		defer watchdog.Stop()
-		return r.failure(ctx, "cat-file", cmd.Wait(), &stderr)
-	})}, nil
+		return r.failure(ctx, "cat-file", cmd.Wait(), stderr)
+	})
+	return &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog, finish: finish}, nil
 }
 
 // broken explains a failed exchange by how git ended.
@@ -113,7 +115,7 @@ func (c *catFile) ask(name string) (object, error) {
 		return object{}, fmt.Errorf("object %s %w", name, errMissing)
 	}
 	size, err := strconv.ParseInt(f[2], 10, 64)
-	return object{ID(f[0]), f[1], size}, err
+	return object{id: ID(f[0]), kind: f[1], size: size}, err
 }
 
 // info describes the object id, peeled by a suffix such as "^{tree}".
@@ -139,7 +141,8 @@ func (o *objects) read(id ID, kind string, limit int64) ([]byte, error) {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if obj, err = o.contents.ask(string(id)); err != nil {
+	obj, err = o.contents.ask(string(id))
+	if err != nil {
 		return nil, err
 	}
 	data := make([]byte, obj.size+1) // a newline follows
@@ -191,7 +194,8 @@ func parseTree(data []byte, hashSize int) ([]Entry, error) {
 		head, rest, _ := bytes.Cut(data, []byte{0})
 		octal, name, _ := strings.Cut(string(head), " ")
 		mode, err := strconv.ParseUint(octal, 8, 32)
-		if err != nil || len(rest) < hashSize || name == "" || name == "." || name == ".." || strings.Contains(name, "/") {
+		badName := name == "" || name == "." || name == ".." || strings.Contains(name, "/")
+		if err != nil || len(rest) < hashSize || badName {
 			return nil, fmt.Errorf("a tree %w", errMalformed)
 		}
 		entries = append(entries, Entry{Name: name, Mode: uint32(mode), ID: ID(hex.EncodeToString(rest[:hashSize]))})

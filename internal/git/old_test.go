@@ -11,7 +11,8 @@ import (
 
 func TestGitWithoutMergeTreeFindsASquashAndRefusesOnlyAMerge(t *testing.T) {
 	r, tools := gittest.New(t), gittest.New(t)
-	tools.Write("git", fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' version ') echo git version 2.34.1; exit;; *' merge-tree '*) exit 129;; esac\nexec %s \"$@\"\n",
+	tools.Write("git", fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' version ') echo git version 2.34.1; exit;; "+
+		"*' merge-tree '*) exit 129;; esac\nexec %s \"$@\"\n",
 		must(exec.LookPath("git"))))
 	r.Commit("start", map[string]string{"a": "1\n"})
 	r.Git("checkout", "-qb", "work")

@@ -32,7 +32,9 @@ func CreatePrivate(ctx context.Context, dir string, c *Checkout) (*Private, erro
 	if err != nil {
 		return nil, err
 	}
-	if err := p.git.write(ctx, nil, "init", "--quiet", "--bare", "--template=", "--initial-branch=none", "--object-format="+c.format); err != nil {
+	err = p.git.write(ctx, nil, "init", "--quiet", "--bare", "--template=", "--initial-branch=none",
+		"--object-format="+c.format)
+	if err != nil {
 		return nil, err
 	}
 	if err := p.sync("config", "HEAD", "objects", "refs", ".", ".."); err != nil {
@@ -58,7 +60,8 @@ func newPrivate(dir string, environ []string) (*Private, error) {
 	if err != nil {
 		return nil, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir, err = filepath.Abs(dir)
+	if err != nil {
 		return nil, err
 	}
 	r := runner{bin: bin, dir: dir, env: isolatedEnv(environ)}
@@ -116,7 +119,7 @@ func (p *Private) Pack(ctx context.Context, w io.Writer, want, have ID, cut ...I
 		except = []ID{have}
 	}
 	revs, err := revisions(want, except)
-	if err = errors.Join(err, checkIDs(cut...)); err != nil {
+	if err := errors.Join(err, checkIDs(cut...)); err != nil {
 		return err
 	}
 	return p.git.pack(ctx, w, lines("--shallow ", cut)+revs)
@@ -137,7 +140,8 @@ func lines(prefix string, ids []ID) string {
 // pack reuses deltas but searches for no new ones: the pack has only a short
 // way to go, and the search is what costs time and memory.
 func (r runner) pack(ctx context.Context, w io.Writer, revs string) error {
-	return r.stream(ctx, strings.NewReader(revs), w, "pack-objects", "--revs", "--stdout", "--quiet", "--window=0", "--delta-base-offset")
+	return r.stream(ctx, strings.NewReader(revs), w,
+		"pack-objects", "--revs", "--stdout", "--quiet", "--window=0", "--delta-base-offset")
 }
 
 func refName(prefix, name string) (string, error) {

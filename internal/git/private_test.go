@@ -57,7 +57,8 @@ func TestRoundTripFromEveryKindOfCheckout(t *testing.T) {
 			ok(t, f.receive(pack, tree))
 			changes := must(f.p.Changes(ctx, f.base, tree))
 			equal(t, len(changes), 1)
-			equal(t, changes[0], Change{Path: odd, New: Entry{Name: path.Base(odd), Mode: ModeFile, ID: ID(box.Git("rev-parse", ":"+odd)), Size: 9}})
+			added := Entry{Name: path.Base(odd), Mode: ModeFile, ID: ID(box.Git("rev-parse", ":"+odd)), Size: 9}
+			equal(t, changes[0], Change{Path: odd, New: added})
 
 			commit := must(f.p.Commit(ctx, tree, f.base, "work", must(f.c.Identity(ctx))))
 			ok(t, f.c.CreateBranch(ctx, "ralph/x", f.base))
@@ -108,7 +109,8 @@ func TestEditAndChangesAgreeWithGit(t *testing.T) {
 	tree := f.treeOf(f.base)
 	for i := range 30 {
 		name := paths[random.IntN(len(paths))]
-		edit := []Edit{Set(name, fmt.Append(nil, i)), Set(name, nil), f.removal(name), Restore(name, f.base)}[random.IntN(4)]
+		edits := []Edit{Set(name, fmt.Append(nil, i)), Set(name, nil), f.removal(name), Restore(name, f.base)}
+		edit := edits[random.IntN(len(edits))]
 		next := must(f.p.Edit(ctx, tree, edit))
 		var got string
 		for _, c := range must(f.p.Changes(ctx, tree, next)) {
@@ -137,7 +139,8 @@ func TestLogAndDiff(t *testing.T) {
 	tree := must(f.p.Edit(ctx, f.base, Set("a.txt", []byte("é\n"))))
 	one := must(f.p.Commit(ctx, tree, f.base, "-Add é\n\nWhy.\n\nRalph-Run: r1\nRalph-Pass: 2", nobody))
 	two := f.work(one, f.removal("dir"))
-	equal(t, fmt.Sprint(must(f.p.Log(ctx, f.base, two))), fmt.Sprintf("[{%s -Add é map[Ralph-Pass:2 Ralph-Run:r1]} {%s work map[]}]", one, two))
+	equal(t, fmt.Sprint(must(f.p.Log(ctx, f.base, two))),
+		fmt.Sprintf("[{%s -Add é map[Ralph-Pass:2 Ralph-Run:r1]} {%s work map[]}]", one, two))
 	var out strings.Builder
 	ok(t, f.p.Diff(ctx, &out, f.base, tree))
 	equal(t, strings.HasSuffix(out.String(), "-a\n+é\n"), true)
@@ -150,7 +153,10 @@ func TestCommitIsSignedWithTheOperatorsKey(t *testing.T) {
 	ctx, f, key := t.Context(), setup(t), filepath.Join(t.TempDir(), "key")
 	ok(t, exec.Command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).Run())
 	ok(t, os.WriteFile(key+".allowed", append([]byte("test@example.com "), must(os.ReadFile(key+".pub"))...), 0o600))
-	for name, value := range map[string]string{"commit.gpgSign": "yes", "gpg.format": "ssh", "user.signingKey": key, "gpg.ssh.allowedSignersFile": key + ".allowed"} {
+	for name, value := range map[string]string{
+		"commit.gpgSign": "yes", "gpg.format": "ssh", "user.signingKey": key,
+		"gpg.ssh.allowedSignersFile": key + ".allowed",
+	} {
 		f.Git("config", name, value)
 	}
 	who, tree, before := must(f.c.Identity(ctx)), must(f.p.Edit(ctx, f.base, Set("new", nil))), snapshot(t, f.Dir)
@@ -167,7 +173,9 @@ func TestTreeReadsFilesAsStored(t *testing.T) {
 	t.Parallel()
 	ctx, f := t.Context(), setup(t)
 	f.Symlink("link", "dir/b.txt")
-	inside := ID(f.Commit("more", files{"run": "#!/bin/sh\n", "v": "$Format:%H$\n", ".gitattributes": "a.txt export-ignore\nv export-subst eol=crlf\n"}))
+	inside := ID(f.Commit("more", files{
+		"run": "#!/bin/sh\n", "v": "$Format:%H$\n", ".gitattributes": "a.txt export-ignore\nv export-subst eol=crlf\n",
+	}))
 	tree := must(f.c.Tree(ctx, inside))
 	defer tree.Close()
 	ok(t, fstest.TestFS(must(fs.Sub(tree.FS(), "dir")), "b.txt"))
@@ -189,7 +197,10 @@ func TestTreeReadsFilesAsStored(t *testing.T) {
 		}
 		got[h.Name] = fmt.Sprintf("%o %s%s", h.Mode, h.Linkname, must(io.ReadAll(tr)))
 	}
-	for name, want := range (files{"a.txt": "644 a\n", "v": "644 $Format:%H$\n", "run": "755 #!/bin/sh\n", "link": "777 dir/b.txt", "dir/": "755 ", "dir/b.txt": "644 b\n"}) {
+	for name, want := range (files{
+		"a.txt": "644 a\n", "v": "644 $Format:%H$\n", "run": "755 #!/bin/sh\n",
+		"link": "777 dir/b.txt", "dir/": "755 ", "dir/b.txt": "644 b\n",
+	}) {
 		equal(t, got[name], want)
 	}
 
@@ -201,7 +212,8 @@ func TestDiffLeavesOutLargeFilesAndNothingElse(t *testing.T) {
 	t.Parallel()
 	ctx, f, large := t.Context(), setup(t), make([]byte, maxPatched+1)
 	from := must(f.p.Edit(ctx, f.base, Set("dir/é", large)))
-	to := must(f.p.Edit(ctx, from, Set("dir/é/in", []byte("inside\n")), Set("*", large), Set("a.txt", []byte("beside\n"))))
+	to := must(f.p.Edit(ctx, from,
+		Set("dir/é/in", []byte("inside\n")), Set("*", large), Set("a.txt", []byte("beside\n"))))
 	var out strings.Builder
 	ok(t, f.p.Diff(ctx, &out, from, to))
 	for text, want := range map[string]int{"Large file": 2, "diff --git": 2, "+inside": 1, "+beside": 1} {

@@ -15,10 +15,10 @@ import (
 	"github.com/ralph-box/ralph-box/internal/awake"
 )
 
-// MaxPackSize is the largest pack that [Private.Receive] takes.
-const MaxPackSize = 1 << 30
+// maxPackSize is the largest pack that [Private.Receive] takes.
+const maxPackSize = 1 << 30
 
-// limits bound what one crossing may cost the host.
+// limits bound what one [Private.Receive] may cost the host.
 type limits struct {
 	entries int   // objects in the pack, and entries that differ from the base
 	listed  int   // entries of the changed folders, changed or not
@@ -27,7 +27,13 @@ type limits struct {
 	timeout time.Duration
 }
 
-var defaultLimits = limits{entries: 200_000, listed: 2_000_000, bytes: 2 << 30, paths: 16 << 20, timeout: 3 * time.Minute}
+var defaultLimits = limits{
+	entries: 200_000,
+	listed:  2_000_000,
+	bytes:   2 << 30,
+	paths:   16 << 20,
+	timeout: 3 * time.Minute,
+}
 
 func refusef(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrRefused, fmt.Sprintf(format, args...))
@@ -41,8 +47,8 @@ func hostFault(err error) bool {
 		return false
 	}
 	for _, text := range []string{
-		"No space left on device", "Out of diskspace", "Disk quota exceeded", "Disc quota exceeded", "Read-only file system",
-		"Input/output error", "Permission denied", "Too many open files", "File too large",
+		"No space left on device", "Out of diskspace", "Disk quota exceeded", "Disc quota exceeded",
+		"Read-only file system", "Input/output error", "Permission denied", "Too many open files", "File too large",
 	} {
 		if strings.HasSuffix(e.Stderr, text) {
 			return true
@@ -63,8 +69,8 @@ func (p *Private) Receive(ctx context.Context, r io.Reader, size int64, tree, ba
 	switch {
 	case !tree.Valid():
 		return refusef("%.80q is not an object id", tree)
-	case size < 0 || size > MaxPackSize:
-		return refusef("its pack has %d bytes, and the limit is %d", size, MaxPackSize)
+	case size < 0 || size > maxPackSize:
+		return refusef("its pack has %d bytes, and the limit is %d", size, maxPackSize)
 	}
 	return p.quarantined(func(q runner, dir string) error {
 		pack := filepath.Join(dir, "pack", "incoming")
@@ -76,7 +82,7 @@ func (p *Private) Receive(ctx context.Context, r io.Reader, size int64, tree, ba
 		defer cancel()
 		q = q.withEnv("GIT_ALLOC_LIMIT=20m")
 		q.heapKiB = 80 << 10
-		err = p.admit(limited, q, pack, count, tree, base)
+		err = p.checkAndStore(limited, q, pack, count, tree, base)
 		if err != nil && ctx.Err() == nil && limited.Err() != nil {
 			return refusef("checking it took more than %v", p.limits.timeout)
 		}
@@ -120,8 +126,8 @@ func (p *Private) spool(r io.Reader, size int64, file string) (int, error) {
 	return count, f.Close()
 }
 
-// admit checks the spooled pack and the tree, and stores the tree's objects.
-func (p *Private) admit(ctx context.Context, q runner, pack string, count int, tree, base ID) error {
+// checkAndStore checks the spooled pack and the tree, and stores the tree's objects.
+func (p *Private) checkAndStore(ctx context.Context, q runner, pack string, count int, tree, base ID) error {
 	if count > 0 {
 		// --strict also demands every object that one in the pack points to.
 		// Stored trees are complete, so the new ones are too.
@@ -137,12 +143,15 @@ func (p *Private) admit(ctx context.Context, q runner, pack string, count int, t
 		return err
 	}
 	defer o.close()
-	if base, err = o.root(base); err != nil {
+	base, err = o.root(base)
+	if err != nil {
 		return err
 	}
 	a := audit{objects: o, left: p.limits, seen: map[ID]bool{}}
 	err = a.tree(base, tree, "", 0)
-	if errors.Is(err, errMissing) || errors.Is(err, errMalformed) || errors.Is(err, ErrTooLarge) || stderrHas(err, "over limit", "Out of memory") {
+	broken := errors.Is(err, errMissing) || errors.Is(err, errMalformed)
+	tooLarge := errors.Is(err, ErrTooLarge) || stderrHas(err, "over limit", "Out of memory")
+	if broken || tooLarge {
 		return refusef("%v", err)
 	}
 	if err != nil || count == 0 {
@@ -177,7 +186,8 @@ func (p *Private) store(ctx context.Context, q runner, a *audit, kept string) er
 	q = q.withEnv("GIT_ALLOC_LIMIT=0")
 	q.heapKiB = 0
 	err := q.stream(ctx, strings.NewReader(list.String()), nil,
-		"pack-objects", "--quiet", "--local", "--non-empty", "--window=0", "--delta-base-offset", filepath.Join(kept, "pack"))
+		"pack-objects", "--quiet", "--local", "--non-empty", "--window=0", "--delta-base-offset",
+		filepath.Join(kept, "pack"))
 	if err != nil {
 		return err
 	}

@@ -103,15 +103,22 @@ func TestReceiveRefusesHostilePacksAndKeepsNothing(t *testing.T) {
 		{"..", "hasDotdot", func(p *rawPack) ID { return p.file("..") }},
 		{"slash", "fullPathname", func(p *rawPack) ID { return p.file("a/b") }},
 		{"duplicate", "duplicateEntries", func(p *rawPack) ID {
-			return p.tree(Entry{Name: "a", Mode: ModeSymlink, ID: p.blob("/tmp")}, Entry{Name: "a", Mode: ModeDir, ID: p.file("f")})
+			return p.tree(Entry{Name: "a", Mode: ModeSymlink, ID: p.blob("/tmp")},
+				Entry{Name: "a", Mode: ModeDir, ID: p.file("f")})
 		}},
-		{"linked .gitmodules", "gitmodulesSymlink", func(p *rawPack) ID { return p.tree(Entry{Name: ".gitmodules", Mode: ModeSymlink, ID: p.blob("x")}) }},
+		{"linked .gitmodules", "gitmodulesSymlink", func(p *rawPack) ID {
+			return p.tree(Entry{Name: ".gitmodules", Mode: ModeSymlink, ID: p.blob("x")})
+		}},
 		{"setuid", "mode", func(p *rawPack) ID { return p.tree(Entry{Name: "a", Mode: 0o104755, ID: p.blob("x")}) }},
 		{"long symlink", "target", func(p *rawPack) ID {
 			return p.tree(Entry{Name: "a", Mode: ModeSymlink, ID: p.blob(strings.Repeat("x", 5000))})
 		}},
-		{"empty folder", "empty folder", func(p *rawPack) ID { return p.tree(Entry{Name: "a", Mode: ModeDir, ID: p.tree()}) }},
-		{"missing blob", "expected object", func(p *rawPack) ID { return p.tree(Entry{Name: "a", Mode: ModeFile, ID: absent}) }},
+		{"empty folder", "empty folder", func(p *rawPack) ID {
+			return p.tree(Entry{Name: "a", Mode: ModeDir, ID: p.tree()})
+		}},
+		{"missing blob", "expected object", func(p *rawPack) ID {
+			return p.tree(Entry{Name: "a", Mode: ModeFile, ID: absent})
+		}},
 		{"missing tree", "missing", func(p *rawPack) ID { p.file("f"); return absent }},
 		{"a blob for a tree", "it is a blob", func(p *rawPack) ID { return p.blob("x") }},
 		{"a commit for a tree", "it is a commit", func(*rawPack) ID { return f.base }},
@@ -130,11 +137,13 @@ func TestReceiveRefusesHostilePacksAndKeepsNothing(t *testing.T) {
 	var p rawPack
 	tree := p.file("f")
 	pack, before := p.String(), snapshot(t, f.p.Dir())
-	for _, damaged := range []string{pack[:5], pack[:30], pack[:len(pack)-1], pack + "junk", strings.Repeat("junk", 10)} {
+	for _, damaged := range []string{
+		pack[:5], pack[:30], pack[:len(pack)-1], pack + "junk", strings.Repeat("junk", 10),
+	} {
 		is(t, f.receive(damaged, tree), ErrRefused)
 	}
 	says(t, f.p.Receive(t.Context(), strings.NewReader(pack), int64(len(pack))+1, tree, f.base), "shorter")
-	says(t, f.p.Receive(t.Context(), nil, MaxPackSize+1, tree, f.base), "the limit is")
+	says(t, f.p.Receive(t.Context(), nil, maxPackSize+1, tree, f.base), "the limit is")
 	f.p.limits.timeout = time.Nanosecond
 	is(t, f.receive(pack, tree), ErrRefused)
 	equal(t, snapshot(t, f.p.Dir()), before)
@@ -143,7 +152,8 @@ func TestReceiveRefusesHostilePacksAndKeepsNothing(t *testing.T) {
 func TestReceiveRefusesDotGitFromFetchedHistory(t *testing.T) {
 	t.Parallel()
 	f := setup(t)
-	stored := must(f.p.writeObject("tree", formatTree([]Entry{{Name: ".Git", Mode: ModeFile, ID: ID(f.Git("rev-parse", "HEAD:a.txt"))}}), f.base))
+	dotGit := Entry{Name: ".Git", Mode: ModeFile, ID: ID(f.Git("rev-parse", "HEAD:a.txt"))}
+	stored := must(f.p.writeObject("tree", formatTree([]Entry{dotGit}), f.base))
 	var p rawPack
 	tree := p.tree(Entry{Name: "sub", Mode: ModeDir, ID: stored})
 	is(t, f.receive(p.String(), tree), ErrRefused)
@@ -210,7 +220,10 @@ func TestReceiveTakesAFileOverTheAllocationLimit(t *testing.T) {
 }
 
 func FuzzParseTree(f *testing.F) {
-	f.Add(formatTree([]Entry{{Name: "a b", Mode: ModeFile, ID: ID(strings.Repeat("1", 40))}, {Name: "d", Mode: ModeDir, ID: ID(strings.Repeat("2", 40))}}))
+	f.Add(formatTree([]Entry{
+		{Name: "a b", Mode: ModeFile, ID: ID(strings.Repeat("1", 40))},
+		{Name: "d", Mode: ModeDir, ID: ID(strings.Repeat("2", 40))},
+	}))
 	f.Add([]byte("100644 a\x00short"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		entries, err := parseTree(data, 20)

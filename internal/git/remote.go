@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,16 +55,19 @@ func (c *Checkout) RemoteDefaultBranch(ctx context.Context, remote string) (stri
 
 // contact runs a command on a configured remote, with the user's credentials.
 func (c *Checkout) contact(ctx context.Context, remote string, command []string, refs ...string) (string, error) {
-	if url, err := c.RemoteURL(ctx, remote); err != nil {
+	url, err := c.RemoteURL(ctx, remote)
+	if err != nil {
 		return "", err
-	} else if url == "" {
+	}
+	if url == "" {
 		return "", hint.Errorf("add it: git remote add "+remote+" URL", "the repository has no remote named %s", remote)
 	}
 	ctx, cancel := awake.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	r := c.git.withConfig("remote."+remote+".mirror", "false", "protocol.version", "2", "fetch.writeCommitGraph", "false")
+	r := c.git.withConfig("remote."+remote+".mirror", "false",
+		"protocol.version", "2", "fetch.writeCommitGraph", "false")
 	r.online = true
-	out, err := r.output(ctx, append(append(command, "--", remote), refs...)...)
+	out, err := r.output(ctx, slices.Concat(command, []string{"--", remote}, refs)...)
 	if err != nil {
 		return out, hint.Errorf("check that git can reach "+remote+" without a prompt", "%w", err)
 	}
@@ -79,8 +83,8 @@ func (c *Checkout) Push(ctx context.Context, remote, branch string, commit ID) e
 	if err := checkIDs(commit); err != nil {
 		return err
 	}
-	out, err := c.contact(ctx, remote, []string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"},
-		string(commit)+":"+heads+branch)
+	push := []string{"push", "--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no"}
+	out, err := c.contact(ctx, remote, push, string(commit)+":"+heads+branch)
 	if err != nil && strings.Contains(out, "[rejected]") {
 		return hint.Errorf("merge "+remote+"/"+branch+" into the branch and push it yourself",
 			"%w: %s has other commits on %s", ErrBranchMoved, remote, branch)
@@ -122,7 +126,10 @@ func (c *Checkout) FetchBranch(ctx context.Context, remote, branch string) (ID, 
 		if err != nil {
 			return "", err
 		}
-		command := []string{"fetch", "--quiet", "--no-tags", "--no-prune", "--refmap=", "--no-write-fetch-head", "--recurse-submodules=no"}
+		command := []string{
+			"fetch", "--quiet", "--no-tags", "--no-prune", "--refmap=", "--no-write-fetch-head",
+			"--recurse-submodules=no",
+		}
 		wants := []string{string(tip)}
 		if len(cut) > 0 {
 			command = append(command, "--depth="+strconv.Itoa(depth))

@@ -25,7 +25,7 @@ var errEnough = errors.New("enough was read")
 // Revisions visits the commits that changed a file, newest first and through its renames, while visit returns true.
 func (c *Checkout) Revisions(ctx context.Context, commit ID, name string, visit func(Revision) (bool, error)) error {
 	shallow, err := readShallow(c.commonDir)
-	if err = errors.Join(err, checkIDs(commit)); err != nil {
+	if err := errors.Join(err, checkIDs(commit)); err != nil {
 		return err
 	}
 	var renamed *Revision
@@ -35,9 +35,11 @@ func (c *Checkout) Revisions(ctx context.Context, commit ID, name string, visit 
 			return err
 		}
 		rev.Cut = slices.Contains(shallow, id)
-		if more, err := visit(rev); err != nil {
+		more, err := visit(rev)
+		if err != nil {
 			return err
-		} else if !more {
+		}
+		if !more {
 			return errEnough
 		}
 		if rev.Before != name && renamed == nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/text/tail"
 )
 
 const (
@@ -108,7 +109,8 @@ func (r runner) absolute(name string) (string, error) {
 func (r runner) command(ctx context.Context, args []string) *exec.Cmd {
 	argv := slices.Concat([]string{r.bin}, fixedOptions, r.options, args)
 	if r.heapKiB > 0 && runtime.GOOS == "linux" {
-		argv = append([]string{"/bin/sh", "-c", `ulimit -d "$0" 2>/dev/null; exec "$@"`, strconv.Itoa(r.heapKiB)}, argv...)
+		limited := []string{"/bin/sh", "-c", `ulimit -d "$0" 2>/dev/null; exec "$@"`, strconv.Itoa(r.heapKiB)}
+		argv = append(limited, argv...)
 	}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = r.dir
@@ -137,9 +139,11 @@ func (r runner) stream(ctx context.Context, in io.Reader, out io.Writer, args ..
 	watchdog := awake.AfterFunc(limit, func() { cancel(errStuck) })
 	defer watchdog.Stop()
 
-	var stderr tail
+	stderr := tail.New(maxStderr)
 	cmd := r.command(ctx, args)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = in, out, &stderr
+	cmd.Stdin = in
+	cmd.Stdout = out
+	cmd.Stderr = stderr
 	if in != nil && !fromFile {
 		cmd.Stdin = watchedReader{in, watchdog, limit}
 	}
@@ -151,7 +155,7 @@ func (r runner) stream(ctx context.Context, in io.Reader, out io.Writer, args ..
 	if sink.err != nil {
 		return sink.err
 	}
-	return r.failure(ctx, args[0], err, &stderr)
+	return r.failure(ctx, args[0], err, stderr)
 }
 
 // output returns what git printed, without the final newline, even on failure.
@@ -191,19 +195,19 @@ func (r runner) write(ctx context.Context, in *os.File, args ...string) error {
 	if in != nil {
 		cmd.Stdin = in
 	}
-	var stderr tail
+	stderr := tail.New(maxStderr)
 	if err := cmd.Start(); err != nil {
 		defer cancel()
-		return r.failure(steady, args[0], err, &stderr)
+		return r.failure(steady, args[0], err, stderr)
 	}
 	done := make(chan error, 1)
 	go func() {
 		defer cancel()
 		err := cmd.Wait()
 		if err != nil {
-			_, _ = io.Copy(&stderr, io.NewSectionReader(log, 0, 1<<30))
+			_, _ = io.Copy(stderr, io.NewSectionReader(log, 0, 1<<30))
 		}
-		done <- r.failure(steady, args[0], err, &stderr)
+		done <- r.failure(steady, args[0], err, stderr)
 	}()
 	waiting, stop := awake.Linger(ctx, writeGrace)
 	defer stop()
@@ -228,13 +232,16 @@ func pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
 	}()
 	err = consume(pr)
 	pr.Close()
-	if first := <-done; first != nil && (err == nil || !exitedWith(first, -1)) {
-		return first
+	produceErr := <-done
+	// A consumer that fails closes the pipe, and the signal that then ends the producer is not the cause.
+	brokenPipe := err != nil && exitedWith(produceErr, -1)
+	if produceErr != nil && !brokenPipe {
+		return produceErr
 	}
 	return err
 }
 
-func (r runner) failure(ctx context.Context, command string, err error, stderr *tail) error {
+func (r runner) failure(ctx context.Context, command string, err error, stderr *tail.Buffer) error {
 	// ErrWaitDelay: git succeeded, and left a daemon such as gpg-agent.
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
 		return nil
@@ -250,7 +257,7 @@ func (r runner) failure(ctx context.Context, command string, err error, stderr *
 			"the repository %s has been moved, renamed or deleted", r.dir)
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &Error{Command: command, ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(string(*stderr))}
+		return &Error{Command: command, ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.String())}
 	}
 	return fmt.Errorf("git %s: %w", command, err)
 }
@@ -266,15 +273,6 @@ func scratchFile(dir string) (*os.File, error) {
 		return nil, err
 	}
 	return f, nil
-}
-
-// tail keeps the last maxStderr bytes written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-maxStderr):]
-	return len(p), nil
 }
 
 // watchedWriter remembers a failure, which git would only report as SIGPIPE.

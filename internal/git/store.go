@@ -51,7 +51,8 @@ func (p *Private) adopt(dir string) error {
 	for _, suffix := range []string{".pack", ".idx"} {
 		for _, e := range entries {
 			if strings.HasSuffix(e.Name(), suffix) {
-				if err := os.Rename(filepath.Join(dir, e.Name()), filepath.Join(p.dir, "objects", "pack", e.Name())); err != nil {
+				to := filepath.Join(p.dir, "objects", "pack", e.Name())
+				if err := os.Rename(filepath.Join(dir, e.Name()), to); err != nil {
 					return err
 				}
 			}
@@ -70,7 +71,8 @@ func (p *Private) writeObject(kind string, data []byte, like ID) (ID, error) {
 	z := zlib.NewWriter(&deflated)
 	w := io.MultiWriter(hash, z)
 	fmt.Fprintf(w, "%s %d\x00", kind, len(data))
-	if _, err := w.Write(data); errors.Join(err, z.Close()) != nil {
+	_, err := w.Write(data)
+	if errors.Join(err, z.Close()) != nil {
 		return "", errors.New("cannot compress an object")
 	}
 	id := hex.EncodeToString(hash.Sum(nil))

@@ -53,17 +53,20 @@ func (t *Tree) archiveEntry(tw *tar.Writer, e Entry, name string) error {
 	h := &tar.Header{Name: name, Mode: int64(info.Mode().Perm()), ModTime: time.Unix(0, 0)}
 	switch {
 	case info.IsDir():
-		h.Typeflag, h.Name = tar.TypeDir, name+"/"
+		h.Typeflag = tar.TypeDir
+		h.Name = name + "/"
 		return tw.WriteHeader(h)
 	case e.Mode == ModeSymlink:
 		target, err := t.objects.read(e.ID, "blob", maxPathLength)
 		if err != nil {
 			return err
 		}
-		h.Typeflag, h.Linkname = tar.TypeSymlink, string(target)
+		h.Typeflag = tar.TypeSymlink
+		h.Linkname = string(target)
 		return tw.WriteHeader(h)
 	}
-	h.Typeflag, h.Size = tar.TypeReg, info.size
+	h.Typeflag = tar.TypeReg
+	h.Size = info.size
 	if err := tw.WriteHeader(h); err != nil {
 		return err
 	}

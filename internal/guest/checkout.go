@@ -15,7 +15,8 @@ import (
 )
 
 func (g *guest) layStore(format string, more ...gitFile) error {
-	return g.storeRepo().lay(append(more, gitFile{"HEAD", "ref: refs/heads/none\n"}, gitFile{"config", config(format)})...)
+	files := append(more, gitFile{"HEAD", "ref: refs/heads/none\n"}, gitFile{"config", config(format)})
+	return g.storeRepo().lay(files...)
 }
 
 func (g *guest) importPack(format string, pack io.Reader) error {
@@ -72,7 +73,8 @@ func (r repo) nothingInTheWay(from, to string) error {
 	added, err := r.git("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", from, to)
 	for name := range strings.FieldsFuncSeq(added, func(c rune) bool { return c == 0 }) {
 		for path := name; path != "."; path = filepath.Dir(path) {
-			if info, err := os.Lstat(filepath.Join(r.workTree, path)); err == nil && (path == name || !info.IsDir()) {
+			info, err := os.Lstat(filepath.Join(r.workTree, path))
+			if err == nil && (path == name || !info.IsDir()) {
 				return errors.New(path + " is in the way")
 			}
 		}
@@ -129,7 +131,7 @@ func (g *guest) settle(s *link.Settle) error {
 	default:
 		g.loosen(inv)
 	}
-	if err = errors.Join(err, inv.save()); err != nil || s.Seal {
+	if err := errors.Join(err, inv.save()); err != nil || s.Seal {
 		return err
 	}
 	return work.restore()

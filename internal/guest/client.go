@@ -68,7 +68,9 @@ func sendHTTP(addr, method, target string, headers []string, in io.Reader, out i
 		return err
 	}
 	defer conn.Close()
-	if _, err := fmt.Fprintf(conn, "%s %s HTTP/1.0\r\n%s\r\nContent-Length: %d\r\n\r\n%s", method, target, strings.Join(headers, "\r\n"), len(body), body); err != nil {
+	_, err = fmt.Fprintf(conn, "%s %s HTTP/1.0\r\n%s\r\nContent-Length: %d\r\n\r\n%s",
+		method, target, strings.Join(headers, "\r\n"), len(body), body)
+	if err != nil {
 		return err
 	}
 	_, err = io.Copy(out, conn)
@@ -81,8 +83,12 @@ func askModel(addr, model string, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	quote := func(s string) []byte { text, _ := json.Marshal(s); return text }
-	request := fmt.Sprintf(`{"model":%s,"max_tokens":1024,"messages":[{"role":"user","content":%s}]}`, quote(model), quote(string(prompt)))
+	quote := func(s string) []byte {
+		text, _ := json.Marshal(s) // a string cannot fail
+		return text
+	}
+	request := fmt.Sprintf(`{"model":%s,"max_tokens":1024,"messages":[{"role":"user","content":%s}]}`,
+		quote(model), quote(string(prompt)))
 	headers := []string{"Anthropic-Version: 2023-06-01", "X-Api-Key: " + os.Getenv("ANTHROPIC_API_KEY")}
 	var raw bytes.Buffer
 	if err := sendHTTP(addr, "POST", "/v1/messages", headers, strings.NewReader(request), &raw); err != nil {
@@ -92,7 +98,8 @@ func askModel(addr, model string, in io.Reader, out io.Writer) error {
 	var reply struct{ Content []struct{ Text string } }
 	if status, _, _ := strings.Cut(head, "\r\n"); !strings.Contains(status, " 200 ") {
 		return fmt.Errorf("the model answered %q: %s", status, body)
-	} else if err := json.Unmarshal([]byte(body), &reply); err != nil {
+	}
+	if err := json.Unmarshal([]byte(body), &reply); err != nil {
 		return fmt.Errorf("reading the model's reply: %w", err)
 	}
 	for _, block := range reply.Content {

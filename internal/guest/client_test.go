@@ -21,16 +21,20 @@ func TestClientAsksAModelAndFailsOnARefusal(t *testing.T) {
 	defer server.Close()
 	const prompt = "a \"quoted\" line\n\tand \\ another"
 	var out strings.Builder
-	if err := askModel(server.Listener.Addr().String(), "known", strings.NewReader(prompt), &out); err != nil || out.String() != prompt+"\n" {
+	err := askModel(server.Listener.Addr().String(), "known", strings.NewReader(prompt), &out)
+	if err != nil || out.String() != prompt+"\n" {
 		t.Errorf("got %q, %v", &out, err)
 	}
-	if err := askModel(server.Listener.Addr().String(), "other", strings.NewReader(prompt), &out); err == nil || !strings.Contains(err.Error(), "not that one") {
+	err = askModel(server.Listener.Addr().String(), "other", strings.NewReader(prompt), &out)
+	if err == nil || !strings.Contains(err.Error(), "not that one") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestClientTakesOnlyALoopbackAddressNeverAName(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the server was reached") }))
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the server was reached")
+	}))
 	defer server.Close()
 	addr := strings.Replace(server.Listener.Addr().String(), "127.0.0.1", "localhost", 1)
 	err := runClient([]string{"http", addr, "GET", "/"}, strings.NewReader(""), &strings.Builder{})

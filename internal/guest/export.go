@@ -26,7 +26,8 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 	if c == nil {
 		return nil, errors.New("nothing was checked out")
 	}
-	work, own := g.workRepo(""), g.storeRepo()
+	work := g.workRepo("")
+	own := g.storeRepo()
 	out := &link.Exported{}
 	var reading sync.WaitGroup
 	defer reading.Wait()
@@ -45,10 +46,12 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 	if _, err := own.git("add", "--all"); err != nil {
 		return nil, err
 	}
-	if out.Tree, err = own.git("write-tree"); err != nil {
+	out.Tree, err = own.git("write-tree")
+	if err != nil {
 		return nil, err
 	}
-	if out.Strays, err = g.strays(c); err != nil {
+	out.Strays, err = g.strays(c)
+	if err != nil {
 		return nil, err
 	}
 	pack, err := g.create(link.FileHeader{Path: packPath})
@@ -58,7 +61,9 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 	defer pack.Close()
 	// No deltas: the host bounds what a delta may expand to.
 	revs := strings.NewReader(out.Tree + "\n^" + c.Commit + "^{tree}\n")
-	if err := own.stream(revs, pack, "pack-objects", "--revs", "--stdout", "-q", "--window=0", "--no-reuse-delta", "--compression=1"); err != nil {
+	err = own.stream(revs, pack,
+		"pack-objects", "--revs", "--stdout", "-q", "--window=0", "--no-reuse-delta", "--compression=1")
+	if err != nil {
 		return nil, err
 	}
 	info, err := pack.Stat()
@@ -126,15 +131,17 @@ func (r repo) history(start, landed string) (messages []string, wrecked string) 
 	if _, err := r.git("merge-base", "--is-ancestor", landed, "HEAD"); err != nil {
 		return nil, "the branch's history was rewritten or broken"
 	}
-	log, err := r.git("log", "-z", "--reverse", "--max-count=20", "--no-show-signature", "--format=%B", start+"..HEAD", "--")
+	log, err := r.git("log", "-z", "--reverse", "--max-count=20", "--no-show-signature", "--format=%B",
+		start+"..HEAD", "--")
 	if err != nil {
 		return nil, "the branch's history cannot be read"
 	}
 	for m := range strings.SplitSeq(log, "\x00") {
-		if len(m) > maxMessage { // between words: the host would not know half a secret
+		if len(m) > maxMessage { // cut between words, since the host cannot redact half a secret
 			m = m[:strings.LastIndexAny(m[:maxMessage], " \t\n")+1]
 		}
-		if m = strings.TrimSpace(m); m != "" {
+		m = strings.TrimSpace(m)
+		if m != "" {
 			messages = append(messages, m)
 		}
 	}

@@ -63,7 +63,8 @@ func facts(need []string) (*link.Facts, error) {
 		value = strings.TrimSpace(value)
 		switch key {
 		case "CapBnd":
-			if f.Capabilities, err = strconv.ParseUint(value, 16, 64); err != nil {
+			f.Capabilities, err = strconv.ParseUint(value, 16, 64)
+			if err != nil {
 				return nil, err
 			}
 		case "Seccomp":

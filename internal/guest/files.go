@@ -51,7 +51,8 @@ func (g *guest) put(call *link.Call) error {
 		if err := json.Unmarshal(data, &header); err != nil {
 			return err
 		}
-		if file, err = g.create(header); err != nil {
+		file, err = g.create(header)
+		if err != nil {
 			return err
 		}
 	}

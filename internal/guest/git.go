@@ -70,11 +70,13 @@ func (r repo) list(args ...string) ([]string, error) {
 // config compares files by size and whole seconds alone: copying a base
 // changes everything else about them.
 func config(format string) string {
-	text := "[core]\n\tfilemode = true\n\tcheckStat = minimal\n\ttrustctime = false\n\tlooseCompression = 1\n\tbigFileThreshold = 32m\n"
+	text := "[core]\n\tfilemode = true\n\tcheckStat = minimal\n\ttrustctime = false\n" +
+		"\tlooseCompression = 1\n\tbigFileThreshold = 32m\n"
 	if format == "sha256" {
 		text += "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
 	}
-	return text + "[user]\n\tname = ralph-box\n\temail = ralph-box@localhost\n[gc]\n\tauto = 0\n[commit]\n\tgpgsign = false\n"
+	return text + "[user]\n\tname = ralph-box\n\temail = ralph-box@localhost\n" +
+		"[gc]\n\tauto = 0\n[commit]\n\tgpgsign = false\n"
 }
 
 type gitFile struct{ name, text string }
@@ -102,7 +104,8 @@ func (r repo) lay(files ...gitFile) error {
 // copyIndex keeps the index's time, rounded down: git rereads a file that is
 // not older than the index, which is what catches an edit in the same second.
 func copyIndex(from, to repo) error {
-	src, dst := from.gitDir+"/index", to.gitDir+"/index"
+	src := from.gitDir + "/index"
+	dst := to.gitDir + "/index"
 	info, err := os.Stat(src)
 	if err != nil {
 		return err

@@ -94,7 +94,8 @@ func (g *guest) watchSilence() {
 	for left := firstSilence; left > 0; left-- {
 		time.Sleep(time.Second)
 		if now := g.link.Heard(); now != heard {
-			heard, left = now, laterSilence+1
+			heard = now
+			left = laterSilence + 1
 		}
 	}
 	g.exit <- link.ExitLinkLost
@@ -114,7 +115,7 @@ func (g *guest) accept() {
 			if err != nil {
 				reply = link.Reply{Error: err.Error()}
 			}
-			_ = call.SendMessage(reply) // the host has stopped listening
+			_ = call.SendMessage(reply) // fails only if the host has stopped listening
 		}()
 	}
 }
@@ -160,7 +161,8 @@ func (g *guest) serve(call *link.Call) (reply link.Reply, err error) {
 	case req.Export != nil:
 		reply.Exported, err = g.export(req.Export.Landed)
 	case req.SendPack:
-		if err = sendFile(call, packPath, math.MaxInt64); err == nil {
+		err = sendFile(call, packPath, math.MaxInt64)
+		if err == nil {
 			err = call.Send(link.KindEnd, nil)
 		}
 	case req.Disk:

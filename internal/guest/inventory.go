@@ -28,14 +28,14 @@ const (
 // inventory lists what a base's workspace holds that no commit can change, so
 // that an edit to it is noticed. Its paths start at the workspace.
 type inventory struct {
-	Files map[string]stocked
+	Files map[string]inventoryFile
 	Repos []string          // submodules, and repositories that setup made
 	Heads map[string]string // the commit of each of Repos, unless the check moves it
 	Empty []string          // folders that setup made, which git would clean away
 }
 
-// stocked is a file as the base has it.
-type stocked struct {
+// inventoryFile is a file as the base has it.
+type inventoryFile struct {
 	Place link.Place
 	Loose bool `json:",omitempty"` // the check rewrites it, so a change is nobody's work
 	Stamp stamp
@@ -73,25 +73,26 @@ func sumOf(name string, mode fs.FileMode) string {
 	}
 	defer f.Close()
 	sum := sha256.New()
-	_, _ = io.Copy(sum, f) // a part differs from the whole
+	_, _ = io.Copy(sum, f) // a short read gives another sum, which counts as an edit
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
 // now returns the file as it is. One that was not touched since a moment is not read.
-func (f stocked) now(name string, since time.Time) stocked {
+func (f inventoryFile) now(name string, since time.Time) inventoryFile {
 	stamp, touched := stampOf(name)
 	if stamp != f.Stamp || touched.After(since) {
-		f.Stamp, f.Sum = stamp, sumOf(name, stamp.Mode)
+		f.Stamp = stamp
+		f.Sum = sumOf(name, stamp.Mode)
 	}
 	return f
 }
 
-func (f stocked) differs(other stocked) bool {
+func (f inventoryFile) differs(other inventoryFile) bool {
 	return f.Sum != other.Sum || f.Stamp.Mode != other.Stamp.Mode
 }
 
 func readInventory() (*inventory, error) {
-	inv := &inventory{Files: map[string]stocked{}}
+	inv := &inventory{Files: map[string]inventoryFile{}}
 	data, err := os.ReadFile(inventoryPath)
 	if errors.Is(err, fs.ErrNotExist) {
 		return inv, nil
@@ -111,7 +112,7 @@ func (inv *inventory) save() error {
 
 func (inv *inventory) add(name string, place link.Place, loose bool) {
 	if _, known := inv.Files[name]; !known {
-		inv.Files[name] = stocked{Place: place, Loose: loose}
+		inv.Files[name] = inventoryFile{Place: place, Loose: loose}
 	}
 }
 
@@ -126,7 +127,8 @@ func (inv *inventory) adopt(work repo) (paths []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	caches, kept := cacheFinder{}, map[string]bool{}
+	caches := cacheFinder{}
+	kept := map[string]bool{}
 	for _, name := range names {
 		if cache := caches.around(name); cache != "" {
 			name = cache + "/"
@@ -185,7 +187,8 @@ func (known cacheFinder) around(name string) string {
 }
 
 func isCache(dir string) bool {
-	if base := filepath.Base(dir); base == "node_modules" || base == "__pycache__" || strings.HasSuffix(base, ".egg-info") {
+	base := filepath.Base(dir)
+	if base == "node_modules" || base == "__pycache__" || strings.HasSuffix(base, ".egg-info") {
 		return true
 	}
 	return slices.ContainsFunc([]string{"pyvenv.cfg", "CACHEDIR.TAG"}, func(marker string) bool {
@@ -218,7 +221,7 @@ func (g *guest) seal(inv *inventory, large []string) error {
 func (g *guest) loosen(inv *inventory) {
 	for name, f := range inv.Files {
 		now := f.now(name, g.sealed)
-		now.Loose = f.Loose || now.differs(f) && f.Place != link.LargeFile
+		now.Loose = f.Loose || (now.differs(f) && f.Place != link.LargeFile)
 		inv.Files[name] = now
 	}
 	for _, name := range g.unclean(inv.Repos) {
@@ -255,7 +258,8 @@ func (g *guest) submodules(dir string) (found []string, err error) {
 func (g *guest) unclean(repos []string) (names []string) {
 	caches := cacheFinder{}
 	for _, dir := range repos {
-		entries, err := g.workRepo(dir).list("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+		entries, err := g.workRepo(dir).list("status", "--porcelain", "-z", "--untracked-files=all",
+			"--no-renames", "--ignore-submodules=all")
 		if err != nil { // it is no repository, so nothing in it is committed
 			names = append(names, folderEntries(dir)...)
 			continue
@@ -310,7 +314,7 @@ func (g *guest) strays(c *tracked) (strays []link.Stray, err error) {
 }
 
 // edited does not count the loss of a file that every box has again, as after `make clean`.
-func (inv *inventory) edited(name string, f stocked, since time.Time) bool {
+func (inv *inventory) edited(name string, f inventoryFile, since time.Time) bool {
 	now := f.now(name, since.Add(-clockLag))
 	if now.Stamp != (stamp{}) {
 		return now.differs(f)

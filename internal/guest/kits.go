@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -19,7 +20,7 @@ const binDir = link.VarDir + "/bin"
 
 // searchPath is a PATH's value with the supplied programs added.
 func (g *guest) searchPath(own string) string {
-	return strings.Join(append(append([]string{}, g.first...), own, binDir), ":")
+	return strings.Join(slices.Concat(g.first, []string{own, binDir}), ":")
 }
 
 // offer puts the kits' programs on the PATH, and notes in f what is wrong with any.
@@ -62,7 +63,9 @@ func findLibc(root string) link.Libc {
 	}
 	// Debian can hold musl too, and Alpine a libc.so.6 that is not glibc.
 	if len(find("lib64/ld-linux-x86-64.so.2", "lib/ld-linux-aarch64.so.1")) > 0 {
-		for _, path := range find("lib/*/libc.so.6", "lib64/libc.so.6", "lib/libc.so.6", "usr/lib/*/libc.so.6", "usr/lib*/libc.so.6") {
+		libraries := find("lib/*/libc.so.6", "lib64/libc.so.6", "lib/libc.so.6",
+			"usr/lib/*/libc.so.6", "usr/lib*/libc.so.6")
+		for _, path := range libraries {
 			if version := glibcVersion(path); version != "" {
 				return link.Libc{Glibc: version}
 			}
@@ -76,7 +79,7 @@ func glibcVersion(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<20 {
 		return ""
 	}
-	data, _ := os.ReadFile(path) // then it has no banner
+	data, _ := os.ReadFile(path) // a file that cannot be read has no banner
 	_, rest, _ := bytes.Cut(data, []byte(" release version "))
 	rest = rest[:min(len(rest), 16)]
 	digits := len(rest) - len(bytes.TrimLeft(rest, "0123456789."))

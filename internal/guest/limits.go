@@ -33,7 +33,7 @@ func readHits(root string) hits {
 
 // readCount returns the number on the first line that starts with key, or 0.
 func readCount(path, key string) int64 {
-	data, _ := os.ReadFile(path) // then it has no lines
+	data, _ := os.ReadFile(path) // a file that cannot be read counts as 0
 	for line := range strings.Lines(string(data)) {
 		if value, ok := strings.CutPrefix(line, key); ok {
 			n, _ := strconv.ParseInt(strings.TrimSpace(value), 10, 64)
@@ -46,11 +46,11 @@ func readCount(path, key string) int64 {
 // When memory runs out, the kernel kills the process with the most memory, after
 // adding these thousandths of the limit. The guest's own is 0, so it goes last.
 const (
-	commandHandicap = "500"
-	toolHandicap    = "1000"
+	commandOOMScore = "500"
+	toolOOMScore    = "1000"
 )
 
-func handicap(pid int, by string) {
+func setOOMScore(pid int, by string) {
 	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte(by), 0) // it may have ended
 }
 

@@ -27,8 +27,14 @@ func folderOf(t *testing.T, files map[string]string) string {
 
 func TestHitsAreReadFromEitherKindOfCgroup(t *testing.T) {
 	for name, files := range map[string]map[string]string{
-		"v1": {"memory/memory.oom_control": "oom_kill_disable 1\nunder_oom 0\noom_kill 2\n", "pids/pids.events": "max 7\n"},
-		"v2": {"memory.events": "low 0\nhigh 0\nmax 90\noom 5\noom_kill 2\noom_group_kill 0\n", "pids.events": "max 7\n"},
+		"v1": {
+			"memory/memory.oom_control": "oom_kill_disable 1\nunder_oom 0\noom_kill 2\n",
+			"pids/pids.events":          "max 7\n",
+		},
+		"v2": {
+			"memory.events": "low 0\nhigh 0\nmax 90\noom 5\noom_kill 2\noom_group_kill 0\n",
+			"pids.events":   "max 7\n",
+		},
 	} {
 		if got := readHits(folderOf(t, files)); got != (hits{memory: 2, processes: 7}) {
 			t.Errorf("%s: got %+v", name, got)
@@ -42,10 +48,19 @@ func TestTheCLibraryIsToldByItsFiles(t *testing.T) {
 		files map[string]string
 		want  link.Libc
 	}{
-		"Debian with musl too": {map[string]string{"lib64/ld-linux-x86-64.so.2": "", "lib/x86_64-linux-gnu/libc.so.6": glibc, musl: ""}, link.Libc{Glibc: "2.36"}},
-		"Fedora on arm64":      {map[string]string{"lib/ld-linux-aarch64.so.1": "", "lib64/libc.so.6": glibc}, link.Libc{Glibc: "2.36"}},
-		"Alpine with gcompat":  {map[string]string{"lib64/ld-linux-x86-64.so.2": "", "lib/libc.so.6": "", musl: ""}, link.Libc{Musl: true}},
-		"no loader":            {map[string]string{"lib/libc.so.6": glibc}, link.Libc{}},
+		"Debian with musl too": {
+			map[string]string{"lib64/ld-linux-x86-64.so.2": "", "lib/x86_64-linux-gnu/libc.so.6": glibc, musl: ""},
+			link.Libc{Glibc: "2.36"},
+		},
+		"Fedora on arm64": {
+			map[string]string{"lib/ld-linux-aarch64.so.1": "", "lib64/libc.so.6": glibc},
+			link.Libc{Glibc: "2.36"},
+		},
+		"Alpine with gcompat": {
+			map[string]string{"lib64/ld-linux-x86-64.so.2": "", "lib/libc.so.6": "", musl: ""},
+			link.Libc{Musl: true},
+		},
+		"no loader": {map[string]string{"lib/libc.so.6": glibc}, link.Libc{}},
 	} {
 		if got := findLibc(folderOf(t, c.files)); got != c.want {
 			t.Errorf("%s: got %+v", name, got)

@@ -76,7 +76,8 @@ func (p *processes) start(s spec, stdin, stdout, stderr *os.File) (child, error)
 	path := s.argv[0]
 	if !strings.Contains(path, "/") {
 		var err error
-		if path, err = exec.LookPath(path); err != nil {
+		path, err = exec.LookPath(path)
+		if err != nil {
 			return child{}, err
 		}
 	}
@@ -91,7 +92,7 @@ func (p *processes) start(s spec, stdin, stdout, stderr *os.File) (child, error)
 	if err != nil {
 		return child{}, &os.PathError{Op: "start", Path: path, Err: err}
 	}
-	handicap(pid, commandHandicap)
+	setOOMScore(pid, commandOOMScore)
 	c := child{pid, make(chan int, 1)}
 	p.waiting[pid] = c.status
 	return c, nil
@@ -103,14 +104,15 @@ func (p *processes) piped(s spec, stdin io.Reader, stdout, stderr io.Writer, sta
 	var r, w [3]*os.File
 	for i := range r {
 		var err error
-		if r[i], w[i], err = os.Pipe(); err != nil {
+		r[i], w[i], err = os.Pipe()
+		if err != nil {
 			return 0, err
 		}
 		defer r[i].Close()
 		defer w[i].Close()
 	}
 	c, err := p.start(s, r[0], w[1], w[2])
-	if err = errors.Join(err, r[0].Close(), w[1].Close(), w[2].Close()); err != nil {
+	if err := errors.Join(err, r[0].Close(), w[1].Close(), w[2].Close()); err != nil {
 		return 0, err
 	}
 	started(c)

@@ -51,12 +51,18 @@ func (g *guest) run(call *link.Call, r *link.Run) (status int, err error) {
 	over := make(chan struct{})
 	defer close(over)
 	started := func(c child) {
-		go func() { obey(call, nil); end(c) }()
+		go func() {
+			handleInput(call, nil)
+			end(c)
+		}()
 		if !r.Shared {
-			go watchTools(c.pid, r.OwnWork, over, func() { _ = call.Send(link.KindWorking, nil) }) // obey sees a lost link
+			working := func() { _ = call.Send(link.KindWorking, nil) } // handleInput sees a lost link
+			go watchTools(c.pid, r.OwnWork, over, working)
 		}
 	}
-	return g.processes.piped(s, bytes.NewReader(r.Stdin), call.Writer(link.KindData), call.Writer(link.KindStderr), started, end)
+	stdout := call.Writer(link.KindData)
+	stderr := call.Writer(link.KindStderr)
+	return g.processes.piped(s, bytes.NewReader(r.Stdin), stdout, stderr, started, end)
 }
 
 func (g *guest) runOnTerminal(call *link.Call, s spec, size link.Size, end func(child)) (int, error) {
@@ -71,7 +77,10 @@ func (g *guest) runOnTerminal(call *link.Call, s spec, size link.Size, end func(
 	if err != nil {
 		return 0, err
 	}
-	go func() { obey(call, master); end(c) }()
+	go func() {
+		handleInput(call, master)
+		end(c)
+	}()
 	var copying sync.WaitGroup
 	copying.Go(func() { drain(call.Writer(link.KindData), master) })
 	status := <-c.status
@@ -80,9 +89,9 @@ func (g *guest) runOnTerminal(call *link.Call, s spec, size link.Size, end func(
 	return status, nil
 }
 
-// obey handles what the host sends during a command, and returns when the
+// handleInput acts on what the host sends during a command, and returns when the
 // command is to be killed.
-func obey(call *link.Call, terminal *os.File) {
+func handleInput(call *link.Call, terminal *os.File) {
 	for {
 		kind, data, err := call.Receive()
 		var size link.Size

@@ -43,7 +43,8 @@ func (g *guest) seed() error {
 		}
 		info, err := d.Info()
 		if err == nil {
-			entries = append(entries, seedEntry{strings.TrimPrefix(path, link.Workspace), info.Mode(), info.Size(), info.ModTime()})
+			name := strings.TrimPrefix(path, link.Workspace)
+			entries = append(entries, seedEntry{name, info.Mode(), info.Size(), info.ModTime()})
 		}
 		return err
 	})
@@ -51,20 +52,22 @@ func (g *guest) seed() error {
 		return err
 	}
 	for _, e := range entries {
-		if err := e.plant(); err != nil {
+		if err := e.copyToSeed(); err != nil {
 			return err
 		}
 	}
 	for _, e := range slices.Backward(entries) { // last, since a folder may be read-only
-		if to := "." + e.name; e.mode.IsDir() {
+		if e.mode.IsDir() {
+			to := "." + e.name
 			err = errors.Join(err, os.Chmod(to, e.mode.Perm()), os.Chtimes(to, e.modified, e.modified))
 		}
 	}
 	return err
 }
 
-func (e seedEntry) plant() error {
-	from, to := link.Workspace+e.name, "."+e.name
+func (e seedEntry) copyToSeed() error {
+	from := link.Workspace + e.name
+	to := "." + e.name
 	info, err := os.Lstat(to)
 	tracked := err == nil && info.Mode() == e.mode && info.Size() == e.size
 	switch {

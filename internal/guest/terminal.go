@@ -12,11 +12,13 @@ import (
 )
 
 func openTerminal() (master, slave *os.File, err error) {
-	if master, err = os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0); err != nil {
+	master, err = os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	if err != nil {
 		return nil, nil, err
 	}
 	var locked, number uint32
-	if err = ioctl(master, syscall.TIOCSPTLCK, unsafe.Pointer(&locked)); err == nil {
+	err = ioctl(master, syscall.TIOCSPTLCK, unsafe.Pointer(&locked))
+	if err == nil {
 		err = ioctl(master, syscall.TIOCGPTN, unsafe.Pointer(&number))
 	}
 	if err == nil {

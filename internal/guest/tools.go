@@ -42,7 +42,7 @@ func watchTools(command int, ownWork bool, stop <-chan struct{}, working func())
 		now := toolsOf(command, all)
 		for pid := range now {
 			if _, known := before[pid]; !known {
-				handicap(pid, toolHandicap)
+				setOOMScore(pid, toolOOMScore)
 			}
 		}
 		if ownWork {
@@ -60,7 +60,7 @@ func worked(before, now map[int]process) bool {
 	var ticks int64
 	for pid, p := range now {
 		// On a busy machine, one that computes without a pause may still get few ticks.
-		if p.written > before[pid].written || p.running && before[pid].running {
+		if p.written > before[pid].written || (p.running && before[pid].running) {
 			return true
 		}
 		ticks += max(0, p.ticks-before[pid].ticks)
@@ -84,7 +84,7 @@ func toolsOf(command int, all map[int]process) map[int]process {
 
 func readProcesses() map[int]process {
 	all := map[int]process{}
-	entries, _ := os.ReadDir("/proc") // then nothing is seen to work
+	entries, _ := os.ReadDir("/proc") // without /proc, no process counts as working
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
 		if err != nil {

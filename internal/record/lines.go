@@ -21,7 +21,7 @@ func openLines(path string, rollAt int64) (*Lines, error) {
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return &Lines{f, info.Size(), rollAt}, nil
+	return &Lines{file: f, size: info.Size(), rollAt: rollAt}, nil
 }
 
 // Write adds all of p or, on a full disk, none of it.
@@ -49,7 +49,8 @@ func (l *Lines) roll() error {
 		return err
 	}
 	old := l.file
-	l.file, l.size = next, 0
+	l.file = next
+	l.size = 0
 	return old.Close()
 }
 

@@ -30,9 +30,11 @@ type Log struct {
 // OpenLog opens a log, to go on from its end. RunLog has no sections, and its
 // end matters most, so it is rolled over instead.
 func (w *Writer) OpenLog(name string) (*Log, error) {
-	rollAt, head := int64(math.MaxInt64), int64(logHead)
+	rollAt := int64(math.MaxInt64)
+	head := int64(logHead)
 	if name == RunLog {
-		rollAt, head = head, rollAt
+		rollAt = logHead
+		head = math.MaxInt64
 	}
 	f, err := openLines(w.Path(name), rollAt)
 	if err != nil {
@@ -50,7 +52,8 @@ func (w *Writer) OpenAppend(name string) (*Lines, error) {
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.room -= int64(len(p)); l.room >= 0 {
+	l.room -= int64(len(p))
+	if l.room >= 0 {
 		_, _ = l.file.Write(p)
 		return len(p), nil
 	}
@@ -72,11 +75,12 @@ func (l *Log) Section(title string) {
 func (l *Log) flush() {
 	end := l.end.String()
 	if l.skipped > int64(len(end)) {
-		_, end, _ = strings.Cut(end, "\n") // half a line is not as clean as a whole one
+		_, end, _ = strings.Cut(end, "\n") // text is cleaned by the line, so half a line may not be safe
 		fmt.Fprintf(l.file, "\n[%d bytes left out]\n", l.skipped-int64(len(end)))
 	}
 	_, _ = l.file.Write([]byte(end))
-	l.skipped, l.end = 0, tail.New(logTail)
+	l.skipped = 0
+	l.end = tail.New(logTail)
 }
 
 // Close writes the end of what was held back.

@@ -82,21 +82,28 @@ func TestAJournalCutAtAnyByteOpensAndTakesEachPassOnce(t *testing.T) {
 func TestHoldClearsWhatACrashLeft(t *testing.T) {
 	_, w := create(t)
 	must(t, w.RequestStop(true))
-	must(t, w.Save(".tmp-ABC", []byte("half")))
+	draft := ".tmp-" + strings.Repeat("A", 26)
+	must(t, w.Save(draft, []byte("half")))
 	must(t, w.Save(EgressFile, []byte("{}\n{\"vers")))
 	must(t, w.Close())
 	w, err := w.Hold()
 	must(t, err)
 	defer w.Close()
-	_, err = os.Stat(w.Path(".tmp-ABC"))
+	_, err = os.Stat(w.Path(draft))
 	if stop, _ := w.StopRequested(); stop || err == nil || read(t, w.Path(EgressFile)) != "{}\n" {
-		t.Errorf("stop is %t, the half-written file gave %v, and the requests are %q", stop, err, read(t, w.Path(EgressFile)))
+		t.Errorf("stop is %t, the half-written file gave %v, and the requests are %q",
+			stop, err, read(t, w.Path(EgressFile)))
 	}
 }
 
 func TestAnotherVersionOrDamageIsNamed(t *testing.T) {
 	_, w := create(t)
-	for content, want := range map[string]string{`{"version":2}`: "format version 2", `{}`: "format version 0", `{"version":1`: "damaged", `{"version":1,"iteration":"x"}`: "damaged"} {
+	for content, want := range map[string]string{
+		`{"version":2}`:                 "format version 2",
+		`{}`:                            "format version 0",
+		`{"version":1`:                  "damaged",
+		`{"version":1,"iteration":"x"}`: "damaged",
+	} {
 		for _, name := range []string{StatusFile, StateFile, JournalFile} {
 			must(t, os.WriteFile(w.Path(name), []byte(content+"\n"), 0o600))
 		}
@@ -120,11 +127,17 @@ func TestAVersion1RecordOpensWithNothingLost(t *testing.T) {
 	must(t, err)
 	passes, err := run.Journal()
 	must(t, err)
-	if status.ExitReason != "max_iterations" || state.Work.Commit == state.Landed.Commit || len(passes) != 2 || passes[1].ExitReason != CheckFailed {
+	if status.ExitReason != "max_iterations" || state.Work.Commit == state.Landed.Commit ||
+		len(passes) != 2 || passes[1].ExitReason != CheckFailed {
 		t.Fatalf("read %+v\n%+v\n%+v", status, state, passes)
 	}
 	lines := strings.Split(read(t, run.Path(JournalFile)), "\n")
-	for stored, opened := range map[string]any{read(t, run.Path(StatusFile)): status, read(t, run.Path(StateFile)): state, lines[0]: passes[0], lines[1]: passes[1]} {
+	for stored, opened := range map[string]any{
+		read(t, run.Path(StatusFile)): status,
+		read(t, run.Path(StateFile)):  state,
+		lines[0]:                      passes[0],
+		lines[1]:                      passes[1],
+	} {
 		var before, after any
 		again, err := json.Marshal(opened)
 		must(t, err)

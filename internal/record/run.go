@@ -56,7 +56,7 @@ func locked(path string) bool {
 
 // Status reads the status, and reports a run that died as Crashed.
 func (r Run) Status() (s Status, err error) {
-	alive := r.Alive() // first: a run writes its last status before it lets go
+	alive := r.Alive() // first: a run writes its last status before it releases its lock
 	if err := r.read(StatusFile, &s); err != nil {
 		return s, err
 	}
@@ -84,7 +84,8 @@ func decode(path string, data []byte, into any) error {
 	var head struct{ Version int }
 	err := json.Unmarshal(data, &head)
 	if err == nil && head.Version != Version {
-		return hint.Errorf("use the ralph-box that wrote it, or a later one", "%s has format version %d, and this ralph-box reads %d", path, head.Version, Version)
+		return hint.Errorf("use the ralph-box that wrote it, or a later one",
+			"%s has format version %d, and this ralph-box reads %d", path, head.Version, Version)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, into)

@@ -67,7 +67,7 @@ type Status struct {
 	MaxCostUSD     float64   `json:"max_cost_usd"`
 	EstimatedUSD   float64   `json:"cost_estimated_usd"` // the part of CostUSD that is an upper bound
 	Notional       bool      `json:"cost_notional"`      // a subscription: nothing is billed by the token
-	ElapsedSeconds float64   `json:"elapsed_seconds"`    // at UpdatedAt, over all sittings
+	ElapsedSeconds float64   `json:"elapsed_seconds"`    // at UpdatedAt, resumes included
 	MaxHours       float64   `json:"max_hours"`
 	WaitingUntil   time.Time `json:"waiting_until,omitzero"`
 	WaitingFor     string    `json:"waiting_for,omitempty"`

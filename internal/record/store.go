@@ -31,7 +31,8 @@ func DefaultStore(getenv func(string) string) (Store, error) {
 	if home := getenv("HOME"); filepath.IsAbs(home) {
 		return Store{filepath.Join(home, ".local", "state", "ralph-box")}, nil
 	}
-	return Store{}, hint.Errorf("set HOME or XDG_STATE_HOME to an absolute path", "there is no folder for ralph-box's records")
+	return Store{}, hint.Errorf("set HOME or XDG_STATE_HOME to an absolute path",
+		"there is no folder for ralph-box's records")
 }
 
 func randomID(length int) string { return strings.ToLower(rand.Text()[:length]) }
@@ -43,7 +44,8 @@ func (s Store) ensure() error {
 		err = os.Chmod(s.Dir, 0o700)
 	}
 	if err != nil {
-		return hint.Errorf("make it writable, or point XDG_STATE_HOME elsewhere", "cannot keep records in %s: %w", s.Dir, err)
+		return hint.Errorf("make it writable, or point XDG_STATE_HOME elsewhere",
+			"cannot keep records in %s: %w", s.Dir, err)
 	}
 	return nil
 }
@@ -77,7 +79,8 @@ func (s Store) Owner() (string, error) {
 	data, err := os.ReadFile(path)
 	id := strings.TrimSpace(string(data))
 	if err == nil && !ownerID.MatchString(id) {
-		err = hint.Errorf("delete the file while no run is going; a new id will be made", "%s does not hold an owner id", path)
+		err = hint.Errorf("delete the file while no run is going; a new id will be made",
+			"%s does not hold an owner id", path)
 	}
 	return id, err
 }
@@ -107,7 +110,7 @@ func (s Store) Find(name string) (Run, error) {
 		return Run{}, err
 	}
 	runs = slices.DeleteFunc(runs, func(r Run) bool {
-		return name == "" || !strings.HasPrefix(r.ID, name) && !strings.HasSuffix(r.ID, name)
+		return name == "" || (!strings.HasPrefix(r.ID, name) && !strings.HasSuffix(r.ID, name))
 	})
 	if len(runs) != 1 {
 		return Run{}, hint.Errorf("`ralph-box list` shows your runs", "%d runs match %q", len(runs), name)

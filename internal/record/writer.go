@@ -17,7 +17,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
-// reserve is disk space that a record holds, and gives up to write its last
+// The reserve is disk space that a record holds, and gives up to write its last
 // status when the disk is full.
 const (
 	reserveFile = "reserve"
@@ -48,16 +48,19 @@ func (s Store) Create(status Status, state State) (*Writer, error) {
 		return nil, err
 	}
 	w, err := draft.Hold()
-	if err == nil {
-		if err = errors.Join(w.SaveState(state), w.SaveStatus(status)); err == nil {
-			err = os.Rename(draft.Dir, final.Dir)
-		}
-		if w.Run = final; err == nil {
-			return w, nil
-		}
-		w.Close()
+	if err != nil {
+		return nil, errors.Join(err, os.RemoveAll(draft.Dir))
 	}
-	return nil, errors.Join(err, os.RemoveAll(draft.Dir))
+	err = errors.Join(w.SaveState(state), w.SaveStatus(status))
+	if err == nil {
+		err = os.Rename(draft.Dir, final.Dir)
+	}
+	if err != nil {
+		w.Close()
+		return nil, errors.Join(err, os.RemoveAll(draft.Dir))
+	}
+	w.Run = final
+	return w, nil
 }
 
 // Hold takes a record that no process is working on, and mends what a crash left.
@@ -67,7 +70,8 @@ func (r Run) Hold() (*Writer, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if _, err := w.lock.TryLockContext(ctx, 10*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, hint.Errorf("watch it with `ralph-box status`, or end it with `ralph-box stop`", "run %s is still going", r.ID)
+		return nil, hint.Errorf("watch it with `ralph-box status`, or end it with `ralph-box stop`",
+			"run %s is still going", r.ID)
 	} else if err != nil {
 		return nil, err
 	}
@@ -78,9 +82,11 @@ func (r Run) Hold() (*Writer, error) {
 		w.Close()
 		return nil, err
 	}
-	halfWritten, _ := fs.Glob(os.DirFS(r.Dir), ".tmp-*")
-	for _, name := range halfWritten {
-		_ = os.Remove(r.Path(name)) // it only takes up room
+	entries, _ := os.ReadDir(r.Dir)
+	for _, e := range entries {
+		if atomicfile.IsDraft(e.Name()) {
+			_ = os.Remove(r.Path(e.Name())) // it only takes up room
+		}
 	}
 	if len(passes) > 0 {
 		w.journaled = passes[len(passes)-1].Iteration
@@ -151,7 +157,8 @@ func (w *Writer) Append(p Pass) error {
 	if err != nil {
 		return err
 	}
-	if line = append(line, '\n'); p.Iteration == w.journaled {
+	line = append(line, '\n')
+	if p.Iteration == w.journaled {
 		return w.replaceLastPass(line)
 	}
 	f, err := openAppend(w.Path(JournalFile))
@@ -159,7 +166,7 @@ func (w *Writer) Append(p Pass) error {
 		return err
 	}
 	_, err = f.Write(line)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return errors.Join(err, w.dropTornLine(JournalFile))
 	}
 	w.journaled = p.Iteration

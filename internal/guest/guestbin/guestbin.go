@@ -83,14 +83,17 @@ func Compile(ctx context.Context, arch string) ([]byte, error) {
 			return nil, err
 		}
 	}
-	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", "guest", "./cmd/ralph-box-guest")
+	cmd := exec.CommandContext(ctx, "go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w",
+		"-o", "guest", "./cmd/ralph-box-guest")
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "GOOS=linux", "GOARCH="+arch, "CGO_ENABLED=0", "GOFLAGS=-mod=mod", "GOWORK=off")
 	if _, err := os.UserCacheDir(); err != nil && os.Getenv("GOCACHE") == "" {
 		cmd.Env = append(cmd.Env, "GOCACHE="+filepath.Join(dir, "cache"), "GOPATH="+filepath.Join(dir, "path"))
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return nil, hint.Errorf("put Go 1.26 or later on PATH once, or install a release of ralph-box, which carries the guest ready built",
+		const fix = "put Go 1.26 or later on PATH once, " +
+			"or install a release of ralph-box, which carries the guest ready built"
+		return nil, hint.Errorf(fix,
 			"cannot compile the box's guest program for linux/%s: %w %s", arch, err, out)
 	}
 	return os.ReadFile(filepath.Join(dir, "guest"))

@@ -28,7 +28,9 @@ func TestTheGuestImportsOnlyTheStandardLibrary(t *testing.T) {
 		}
 		for _, spec := range file.Imports {
 			path := strings.Trim(spec.Path.Value, `"`)
-			if first, _, _ := strings.Cut(path, "/"); strings.Contains(first, ".") && path != module+"internal/guest/link" && path != module+"internal/guest" {
+			first, _, _ := strings.Cut(path, "/")
+			own := path == module+"internal/guest/link" || path == module+"internal/guest"
+			if strings.Contains(first, ".") && !own {
 				t.Errorf("%s imports %s", s.path, path)
 			}
 		}
@@ -51,7 +53,8 @@ func TestTheCompiledGuestIsStaticAndRunsOnlyInABox(t *testing.T) {
 	if err := os.WriteFile(path, data, 0o700); err != nil {
 		t.Fatal(err)
 	}
-	if out, err := exec.Command(path).CombinedOutput(); err == nil || !strings.Contains(string(out), "only as process 1") {
+	out, err := exec.Command(path).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "only as process 1") {
 		t.Errorf("got %v: %s", err, out)
 	}
 }

@@ -88,7 +88,7 @@ func New(conn io.ReadWriteCloser, side Side) *Link {
 		nextID:   uint32(side),
 	}
 	go func() { l.fail(l.receive()) }()
-	go l.tend()
+	go l.sendInBackground()
 	if side == Host {
 		go l.watchSilence()
 	}
@@ -165,8 +165,8 @@ func (l *Link) send(kind byte, id uint32, count int, payload []byte) error {
 	return nil
 }
 
-// tend does the writing that receive must not wait for.
-func (l *Link) tend() {
+// sendInBackground does the writing that receive must not wait for.
+func (l *Link) sendInBackground() {
 	ping := time.NewTicker(pingEvery)
 	defer ping.Stop()
 	for {
@@ -192,7 +192,8 @@ func (l *Link) watchSilence() {
 		case <-time.After(pingEvery):
 		}
 		if now := l.Heard(); now != heard || now == 0 {
-			heard, missed = now, -1
+			heard = now
+			missed = -1
 		}
 	}
 	l.fail(errors.New("the link fell silent"))
@@ -206,14 +207,17 @@ func (l *Link) receive() error {
 			return dropped(err)
 		}
 		l.heard.Add(1)
-		kind, id, count := header[0], binary.BigEndian.Uint32(header[1:]), binary.BigEndian.Uint32(header[5:])
+		kind := header[0]
+		id := binary.BigEndian.Uint32(header[1:])
+		count := binary.BigEndian.Uint32(header[5:])
 		var payload []byte
 		if kind == frameData {
 			if count > maxPayload {
 				return fmt.Errorf("link: frame of %d bytes", count)
 			}
 			var err error
-			if payload, err = r.Peek(int(count)); err != nil {
+			payload, err = r.Peek(int(count))
+			if err != nil {
 				return dropped(err)
 			}
 		}
@@ -232,7 +236,7 @@ func (l *Link) dispatch(kind byte, id, count uint32, payload []byte) error {
 	case framePing:
 		return nil
 	case frameOpen:
-		return l.admit(id)
+		return l.acceptStream(id)
 	case frameData, frameCredit, frameEnd, frameClose:
 		l.mu.Lock()
 		s := l.streams[id]
@@ -245,7 +249,7 @@ func (l *Link) dispatch(kind byte, id, count uint32, payload []byte) error {
 	return fmt.Errorf("link: unknown frame kind %d", kind)
 }
 
-func (l *Link) admit(id uint32) error {
+func (l *Link) acceptStream(id uint32) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.mine(id) || id <= l.lastPeer {

@@ -158,8 +158,13 @@ func TestDataWithoutItsEndIsAnError(t *testing.T) {
 
 // Whatever a box says, the host holds a bounded number of bounded streams, and no more than it was sent.
 func FuzzLink(f *testing.F) {
-	f.Add(bytes.Join([][]byte{frame(frameOpen, 2, 0), frame(frameData, 2, 7, byte(KindData), 0, 0, 0, 2, 'h', 'i'), frame(frameEnd, 2, 0), frame(framePing, 0, 0)}, nil))
-	f.Add(bytes.Join([][]byte{frame(frameOpen, 4, 0), frame(frameCredit, 4, 0), frame(frameClose, 4, 0), frame(frameData, 4, 1, 1)}, nil))
+	f.Add(bytes.Join([][]byte{
+		frame(frameOpen, 2, 0), frame(frameData, 2, 7, byte(KindData), 0, 0, 0, 2, 'h', 'i'),
+		frame(frameEnd, 2, 0), frame(framePing, 0, 0),
+	}, nil))
+	f.Add(bytes.Join([][]byte{
+		frame(frameOpen, 4, 0), frame(frameCredit, 4, 0), frame(frameClose, 4, 0), frame(frameData, 4, 1, 1),
+	}, nil))
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		l := fed(wire)
 		if len(l.streams) > maxAccepted {

@@ -7,7 +7,7 @@ const (
 	SeedDir   = VarDir + "/seed"    // where a new worktree is mounted to be filled
 	KitsDir   = "/ralph-box/agents" // holds a read-only volume for each Kit
 	ScaleDir  = "/ralph-box/scale"  // where a volume is mounted to be weighed
-	KitMarker = "complete"          // the last file written to one
+	KitMarker = "complete"          // the last file written to a Kit's volume
 	Workspace = "/workspace"
 	RouteAddr = "127.0.0.1:47800" // relayed to the host while a command has a route
 )
@@ -47,7 +47,7 @@ type Reply struct {
 	Bytes    int64     `json:",omitempty"` // for Weigh
 	Free     int64     `json:",omitempty"` // for Disk: bytes free on the fullest writable disk
 
-	// What befell the box during a Run.
+	// Limits that the box ran into during a Run.
 	MemoryKilled  bool `json:",omitempty"`
 	ProcessesFull bool `json:",omitempty"`
 }

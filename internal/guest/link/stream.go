@@ -35,7 +35,8 @@ type Stream struct {
 func newStream(l *Link, id uint32) *Stream {
 	s := &Stream{link: l, id: id, recvWindow: hostWindow, sendWindow: guestWindow}
 	if l.side == Guest {
-		s.recvWindow, s.sendWindow = guestWindow, hostWindow
+		s.recvWindow = guestWindow
+		s.sendWindow = hostWindow
 	}
 	s.credit = s.sendWindow
 	return s
@@ -116,7 +117,8 @@ func (s *Stream) Read(p []byte) (int, error) {
 	s.owed += n
 	grant := 0
 	if s.owed >= s.recvWindow/4 && !s.ended {
-		grant, s.owed = s.owed, 0
+		grant = s.owed
+		s.owed = 0
 	}
 	s.mu.Unlock()
 	if grant > 0 {
@@ -162,7 +164,8 @@ func (s *Stream) CloseWrite() error {
 func (s *Stream) Close() error {
 	var again bool
 	s.update(func() {
-		again, s.closed = s.closed, true
+		again = s.closed
+		s.closed = true
 		s.unread = bytes.Buffer{}
 	})
 	if again {
@@ -176,7 +179,10 @@ func (s *Stream) Close() error {
 
 // SetDeadline implements net.Conn.
 func (s *Stream) SetDeadline(t time.Time) error {
-	s.update(func() { s.readDeadline, s.writeDeadline = t, t })
+	s.update(func() {
+		s.readDeadline = t
+		s.writeDeadline = t
+	})
 	return nil
 }
 

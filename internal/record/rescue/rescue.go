@@ -79,7 +79,7 @@ func Exported(run record.Run) (tree, from git.ID) {
 	return "", ""
 }
 
-// Forget is for work that the gate has seen.
+// Forget removes the note, once the gate has seen the work.
 func Forget(run record.Run) error {
 	if err := os.Remove(run.Path(noteFile)); !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -111,7 +111,9 @@ func Export(ctx context.Context, run record.Run, volume string, engine Engine, e
 	} else if err != nil {
 		return err
 	}
-	if n.Worktree, n.Lost = nil, work.Failure; work.Tree != "" {
+	n.Worktree = nil
+	n.Lost = work.Failure
+	if work.Tree != "" {
 		n.Work = &work
 	}
 	if err := n.save(run); err != nil {
@@ -137,7 +139,9 @@ type Attempt struct {
 
 // Agent is [sandbox.Base.Agent], on top of what an attempt that was cut short
 // had done. The caller must call [Forget] once it has judged the work.
-func (a Attempt) Agent(ctx context.Context, base *sandbox.Base, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
+func (a Attempt) Agent(
+	ctx context.Context, base *sandbox.Base, job sandbox.Job,
+) (sandbox.Result, sandbox.Work, error) {
 	n, err := a.earlier(ctx, job.Commit)
 	if err != nil {
 		return sandbox.Result{}, sandbox.Work{}, err
@@ -151,7 +155,8 @@ func (a Attempt) Agent(ctx context.Context, base *sandbox.Base, job sandbox.Job)
 	result, work, err := base.Agent(ctx, job)
 	switch {
 	case work.Tree != "" && work.Wrecked == "":
-		n.Worktree, n.Work = nil, a.kept(work)
+		n.Worktree = nil
+		n.Work = a.kept(work)
 		_ = n.save(a.Run) // the caller has the work, and will find the disk full
 	case errors.Is(err, git.ErrRefused) && n.Worktree != nil: // it would be refused again
 		remove(ctx, a.Engine, n.Worktree.Volume)
@@ -180,7 +185,8 @@ func (a Attempt) earlier(ctx context.Context, commit git.ID) (note, error) {
 		if errors.Is(err, sandbox.ErrLost) || ctx.Err() != nil {
 			return fresh, errors.Join(err, ctx.Err())
 		}
-		if n = read(a.Run); err != nil {
+		n = read(a.Run)
+		if err != nil {
 			n.Lost = err.Error()
 		}
 	}

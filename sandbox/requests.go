@@ -38,10 +38,10 @@ func failed(ctx context.Context, doing string, err error) error {
 	return fmt.Errorf("%s: %w: %w", doing, ErrLost, err)
 }
 
-// steadily makes a call that is not to be cancelled, since the engine would
+// callToCompletion makes a call that is not to be cancelled, since the engine would
 // finish it after the last sweep. The caller waits only until ctx ends; Close
 // waits for the call itself.
-func steadily[T any](
+func callToCompletion[T any](
 	ctx context.Context, e *Engine, limit time.Duration, call func(context.Context) (T, error),
 ) (T, error) {
 	var none, result T
@@ -53,7 +53,8 @@ func steadily[T any](
 		steady, cancel := awake.WithTimeout(context.Background(), limit)
 		defer cancel()
 		var err error
-		if result, err = call(steady); err != nil && timedOut(steady) {
+		result, err = call(steady)
+		if err != nil && timedOut(steady) {
 			err = context.DeadlineExceeded
 		}
 		done <- err
