@@ -54,7 +54,7 @@ func GuardrailsExcerpt(data []byte, limit int) string {
 	take := func(i, spare int) {
 		if size := starts[i+1] - starts[i]; !keep[i] && size <= room-spare {
 			keep[i] = true
-			room = room - size
+			room -= size
 		}
 	}
 	half := room / 2
@@ -153,7 +153,7 @@ func noteStarts(text string) []int {
 		if strings.HasPrefix(trim, "```") || strings.HasPrefix(trim, "~~~") {
 			fenced = !fenced
 		}
-		at = at + len(line)
+		at += len(line)
 		blank = trim == ""
 	}
 	switch {

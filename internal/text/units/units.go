@@ -91,7 +91,7 @@ func FormatSize(n int64) string {
 		if n == 0 || n%1024 != 0 {
 			break
 		}
-		n = n / 1024
+		n /= 1024
 		unit = next
 	}
 	return strconv.FormatInt(n, 10) + unit
