@@ -195,7 +195,7 @@ func TestNothingIsSentWhenSpendCannotBeRecorded(t *testing.T) {
 	}
 }
 
-func TestOnlyTheOperatorsUnpricedModelPassesAndItIsDear(t *testing.T) {
+func TestOnlyTheOperatorsUnpricedModelPassesAndItIsCostly(t *testing.T) {
 	r := newRig(t, always(scripted.Reply{Usage: scripted.Usage{Input: 1000, Output: 1000}}), func(cfg *Config) {
 		cfg.Prices = nil
 		cfg.Routes[0].Models = []string{"m"}

@@ -118,8 +118,10 @@ func (l *configLoader) applyMachine() error {
 	}
 	c.Machine = m
 	for _, key := range sortedKeysOf(m.Ceilings) {
-		s, origin := settingByKey[key], c.Origins[key]
-		f, ceiling := s.field(c), s.field(&Config{})
+		s := settingByKey[key]
+		origin := c.Origins[key]
+		f := s.field(c)
+		ceiling := s.field(&Config{})
 		if err := ceiling.set(m.Ceilings[key]); err != nil {
 			return err
 		}
@@ -127,7 +129,8 @@ func (l *configLoader) applyMachine() error {
 			continue
 		}
 		if origin.Layer != FromDefault {
-			return m.refuse(fmt.Sprintf("give --%s %s or less", s.flagName(), ceiling.show()), "%s is %s, above the ceiling of %s", origin.label(key), f.show(), ceiling.show())
+			return m.refuse(fmt.Sprintf("give --%s %s or less", s.flagName(), ceiling.show()),
+				"%s is %s, above the ceiling of %s", origin.label(key), f.show(), ceiling.show())
 		}
 		if err := f.set(m.Ceilings[key]); err != nil {
 			return err
@@ -136,9 +139,11 @@ func (l *configLoader) applyMachine() error {
 	}
 	if m.Runtime != "" && c.Box.Runtime != m.Runtime {
 		if c.IsSet("runtime") {
-			return m.refuse("give --runtime "+m.Runtime, "%s is %s, but %s is required", c.Origins["runtime"].label("runtime"), c.Box.Runtime, m.Runtime)
+			return m.refuse("give --runtime "+m.Runtime, "%s is %s, but %s is required",
+				c.Origins["runtime"].label("runtime"), c.Box.Runtime, m.Runtime)
 		}
-		c.Box.Runtime, c.Origins["runtime"] = m.Runtime, Origin{Where: "required by " + m.File}
+		c.Box.Runtime = m.Runtime
+		c.Origins["runtime"] = Origin{Where: "required by " + m.File}
 	}
 	return c.checkAllowed()
 }

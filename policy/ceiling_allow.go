@@ -9,7 +9,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
-var asImagePattern = matching(`[A-Za-z0-9*][A-Za-z0-9_.:/@*-]{0,399}`, "an image reference, in which * stands for any text")
+var asImagePattern = matching(`[A-Za-z0-9*][A-Za-z0-9_.:/@*-]{0,399}`,
+	"an image reference, in which * stands for any text")
 
 // checkAllowed holds what the configuration itself names to the machine's lists.
 func (c Config) checkAllowed() error {
@@ -68,8 +69,10 @@ func fullImageName(ref string) string {
 		return ref
 	}
 	host, rest, nested := strings.Cut(ref, "/")
-	if !nested || !strings.ContainsAny(host, ".:") && host != "localhost" && host == strings.ToLower(host) {
-		host, rest = "docker.io", ref
+	namesRegistry := strings.ContainsAny(host, ".:") || host == "localhost" || host != strings.ToLower(host)
+	if !nested || !namesRegistry {
+		host = "docker.io"
+		rest = ref
 	}
 	if host == "docker.io" && !strings.Contains(rest, "/") {
 		rest = "library/" + rest

@@ -21,13 +21,16 @@ func referenceTables() string {
 	rights := map[projectRight]string{
 		projectNever: "no", projectMay: "yes", projectLowers: "lower only", projectEnables: "on only",
 		projectYields: "yes; yours stays if stricter",
-		projectTests:  "no looser than you set", projectPath: "inside the repository; no dotfile", projectBranch: "under `ralph/`",
+		projectTests:  "no looser than you set", projectPath: "inside the repository; no dotfile",
+		projectBranch: "under `ralph/`",
 	}
 	var b strings.Builder
 	for _, group := range settingGroups {
-		fmt.Fprintf(&b, "\n### %s\n\n| Key | Value | Default | Project | Meaning |\n|---|---|---|---|---|\n", group.name)
+		fmt.Fprintf(&b, "\n### %s\n\n| Key | Value | Default | Project | Meaning |\n|---|---|---|---|---|\n",
+			group.name)
 		for _, s := range group.settings {
-			value, meaning := cmp.Or(s.placeholder, "switch"), strings.ToUpper(s.usage[:1])+s.usage[1:]+"."
+			value := cmp.Or(s.placeholder, "switch")
+			meaning := strings.ToUpper(s.usage[:1]) + s.usage[1:] + "."
 			if s.field(&Config{}).isList {
 				value = "list of " + value
 			}
@@ -43,7 +46,8 @@ func referenceTables() string {
 			if s.noFlag {
 				meaning += " No flag."
 			}
-			fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s |\n", s.key, strings.ReplaceAll(value, "|", ", "), s.initial, rights[s.project], meaning)
+			fmt.Fprintf(&b, "| `%s` | %s | %s | %s | %s |\n", s.key,
+				strings.ReplaceAll(value, "|", ", "), s.initial, rights[s.project], meaning)
 		}
 	}
 	return b.String()
@@ -59,7 +63,8 @@ func readReference(t *testing.T) string {
 }
 
 func TestReferenceMatchesTheTable(t *testing.T) {
-	const begin, end = "<!-- Generated: go test ./policy -run Reference -update-reference -->\n", "\n<!-- End of generated tables -->"
+	const begin, end = "<!-- Generated: go test ./policy -run Reference " +
+		"-update-reference -->\n", "\n<!-- End of generated tables -->"
 	page := readReference(t)
 	before, rest, _ := strings.Cut(page, begin)
 	_, after, _ := strings.Cut(rest, end)
@@ -78,7 +83,9 @@ func TestReferenceNamesEveryOtherKey(t *testing.T) {
 	_, page, _ = strings.Cut(page, "## Tables")
 	tables, machine, _ := strings.Cut(page, "## The machine's policy")
 	keys := sortedKeysOf(configSections)
-	for _, table := range []any{prices.Rates{}, AgentSpec{}, Preset{}, Step{}, Service{}, ProviderKey{}, RegistryToken{}} {
+	for _, table := range []any{
+		prices.Rates{}, AgentSpec{}, Preset{}, Step{}, Service{}, ProviderKey{}, RegistryToken{},
+	} {
 		for field := range reflect.TypeOf(table).Fields() {
 			keys = append(keys, field.Tag.Get("toml"))
 		}
@@ -98,7 +105,8 @@ func TestReferenceExamplesLoad(t *testing.T) {
 		t.Error("an example does not begin with its file's name")
 	}
 	for _, m := range examples {
-		in, ok := map[string]inputs{".ralph/box.toml": {project: m[2]}, "config.toml": {user: m[2]}, "policy.toml": {machine: m[2]}}[m[1]]
+		in, ok := map[string]inputs{".ralph/box.toml": {project: m[2]},
+			"config.toml": {user: m[2]}, "policy.toml": {machine: m[2]}}[m[1]]
 		if !ok {
 			t.Errorf("an example is for %s", m[1])
 		}

@@ -69,7 +69,8 @@ func (c Config) Values() []Value {
 	}
 	for _, model := range sortedKeysOf(c.Agent.Prices) {
 		p := c.Agent.Prices[model]
-		add("prices."+model, fmt.Sprintf("input %g, output %g, cache read %g, cache write %g", p.Input, p.Output, p.CacheRead, p.CacheWrite))
+		add("prices."+model, fmt.Sprintf("input %g, output %g, cache read %g, cache write %g",
+			p.Input, p.Output, p.CacheRead, p.CacheWrite))
 	}
 	for _, name := range sortedKeysOf(c.Agent.Custom) {
 		add("agents."+name, cmp.Or(c.Agent.Custom[name].Binary, name))

@@ -115,7 +115,9 @@ const (
 	offByZero
 )
 
-func numberField[T ~int | ~int64 | ~float64](p *T, parse func(string) (T, error), format func(T) string, least, most T, zero zeroRule) configField {
+func numberField[T ~int | ~int64 | ~float64](
+	p *T, parse func(string) (T, error), format func(T) string, least, most T, zero zeroRule,
+) configField {
 	return configField{
 		amount: func() float64 { return float64(*p) },
 		clear:  func() { *p = 0 },
@@ -132,12 +134,13 @@ func numberField[T ~int | ~int64 | ~float64](p *T, parse func(string) (T, error)
 				return nil
 			}
 			n, err := parse(raw)
+			isOff := n == 0 && zero == offByZero
 			switch {
 			case err != nil:
 				return err
 			case n == 0 && zero == offByNone:
 				return errors.New(`0 could mean nothing or no limit: write an amount, or "none"`)
-			case n > most || n < least && (n != 0 || zero != offByZero):
+			case !isOff && (n < least || n > most):
 				return fmt.Errorf("%s is not between %s and %s", format(n), format(least), format(most))
 			}
 			*p = n

@@ -29,7 +29,8 @@ func fileFields(file File, usualName string) ([]tomlfile.Value, error) {
 			return nil, err
 		}
 		if version != strconv.Itoa(configVersion) {
-			return nil, v.Errorf("upgrade ralph-box, or write version = 1", "is %.20q, and this ralph-box reads version %d", version, configVersion)
+			return nil, v.Errorf("upgrade ralph-box, or write version = 1",
+				"is %.20q, and this ralph-box reads version %d", version, configVersion)
 		}
 	}
 	fields, err := root.Fields()
@@ -145,7 +146,8 @@ func (l *configLoader) readSetting(s *setting, v tomlfile.Value, from Origin) er
 
 // holdProject holds a value that the project has just set to the project's rights.
 func (l *configLoader) holdProject(s *setting, v tomlfile.Value, users configField, usersOrigin Origin) error {
-	now, looser := s.field(l.config), false
+	now := s.field(l.config)
+	looser := false
 	switch s.project {
 	case projectPath:
 		if err := staysInRepository(now.show()); err != nil {
@@ -165,7 +167,8 @@ func (l *configLoader) holdProject(s *setting, v tomlfile.Value, users configFie
 		}
 	}
 	if looser {
-		l.overstep[s.key] = v.Errorf("remove it, or "+operatorWay(s.key), "is %s, but a project cannot go beyond your %s (%s)", now.show(), users.show(), usersOrigin)
+		l.overstep[s.key] = v.Errorf("remove it, or "+operatorWay(s.key),
+			"is %s, but a project cannot go beyond your %s (%s)", now.show(), users.show(), usersOrigin)
 	}
 	return nil
 }

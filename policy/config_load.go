@@ -46,22 +46,16 @@ type configLoader struct {
 	overstep map[string]error
 }
 
-// rivalKeys are settings of which only one can be in force.
-var rivalKeys = [][]string{
-	{"prompt", "prompt_file"},
-	{"agent", "agent_cmd"},
-	{"builder_only", "planner_only", "planner_then_builder", "preset"},
-}
-
 // assign gives a setting a value from a layer no lower than any before it.
 func (l *configLoader) assign(s *setting, raw string, from Origin) error {
 	c := l.config
 	f := s.field(c)
-	before, earlier := f.show(), c.Origins[s.key]
-	if s.key == "prompt" {
+	before := f.show()
+	earlier := c.Origins[s.key]
+	if s.takesCRLF {
 		raw = strings.ReplaceAll(raw, "\r\n", "\n")
 	}
-	if s.key == "copy_in" || s.key == "hidden_tests" {
+	if s.isHostPath {
 		raw = l.expandHome(raw)
 	}
 	if err := f.set(raw); err != nil {
@@ -81,9 +75,9 @@ func (l *configLoader) assign(s *setting, raw string, from Origin) error {
 		return nil
 	}
 	// A model chosen along with an agent means nothing to another agent.
-	if modelKey, ok := map[string]string{"agent": "model", "review_agent": "review_model"}[s.key]; ok && before != "" && before != raw {
-		if model := c.Origins[modelKey]; model.sameLayer(earlier) && !model.sameLayer(from) {
-			settingByKey[modelKey].reset(c)
+	if s.modelKey != "" && before != "" && before != raw {
+		if model := c.Origins[s.modelKey]; model.sameLayer(earlier) && !model.sameLayer(from) {
+			settingByKey[s.modelKey].reset(c)
 		}
 	}
 	return l.displaceRivals(s, from)
@@ -157,32 +151,14 @@ func (l *configLoader) readFlags() error {
 			}
 			return hint.Errorf("the nearest is --"+tomlfile.Nearest(name, names), "%.40q is not a flag", "--"+name)
 		}
-		s, raw := allSettings[i], flag.Value
+		s := allSettings[i]
+		raw := flag.Value
 		if s.placeholder == "" {
 			raw = cmp.Or(raw, "true")
 		}
 		if err := l.assign(s, raw, Origin{Layer: FromFlag, Where: "--" + name}); err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// resolveEnv reads the host variables that the operator named.
-func (l *configLoader) resolveEnv() error {
-	for i, v := range l.config.Box.Env {
-		if v.Literal {
-			given := func(f Flag) bool { return settingByKey["env"].spelledBy(f) && strings.HasPrefix(f.Value, v.Name+"=") }
-			if l.Saved != nil && v.Value == "" && !slices.ContainsFunc(l.Flags, given) {
-				return hint.Errorf("give --env "+v.Name+"=VALUE again", "the run was started with a value for %s, and such values are not stored", v.Name)
-			}
-			continue
-		}
-		value := l.Getenv(v.Name)
-		if value == "" {
-			return hint.Errorf("export it, or give --env "+v.Name+"=VALUE", "%s names %s, which is not set", l.config.Origins["env"].label("env"), v.Name)
-		}
-		l.config.Box.Env[i].Value = value
 	}
 	return nil
 }

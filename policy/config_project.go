@@ -21,8 +21,9 @@ func (c Config) ProjectChoices() []Choice {
 		choice := Choice{Key: v.Key, Value: v.Text, Origin: v.Origin}
 		s := settingByKey[v.Key]
 		if entries := c.ProjectEntries[v.Key]; len(entries) > 0 {
-			choice.Value, choice.Origin.Layer = strings.Join(entries, ", "), FromProject
-		} else if v.Origin.Layer != FromProject || s != nil && s.field(&c).isList {
+			choice.Value = strings.Join(entries, ", ")
+			choice.Origin.Layer = FromProject
+		} else if v.Origin.Layer != FromProject || (s != nil && s.field(&c).isList) {
 			continue
 		}
 		if s != nil && s.lifts != "" && s.looserThanDefault(&c) {
@@ -73,7 +74,9 @@ func (c *Config) noteEntry(key, entry string, from Origin, grew bool) {
 
 // operatorEntries returns a list without the entries that only the project gave.
 func (c Config) operatorEntries(key string, list []string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(e string) bool { return slices.Contains(c.ProjectEntries[key], e) })
+	return slices.DeleteFunc(slices.Clone(list), func(e string) bool {
+		return slices.Contains(c.ProjectEntries[key], e)
+	})
 }
 
 // GateRules returns the gate's settings. The caller adds the commands and the run's own files.

@@ -29,7 +29,8 @@ func TestProjectChoicesAndLifts(t *testing.T) {
 	c := inputs{
 		user:  "unprotect = ['mine']\nprotect = ['a']",
 		flags: "unprotect=both setup=typed allow-secrets=typed.pem protect=b",
-		project: "check = 'make'\nsetup = 'theirs'\nunprotect = ['mine', 'both', 'theirs']\nprotect = ['a', 'b', 'c']\n" +
+		project: "check = 'make'\nsetup = 'theirs'\nunprotect = ['mine', 'both', 'theirs']\n" +
+			"protect = ['a', 'b', 'c']\n" +
 			"tests = 'report'\nallow_secrets = ['dev.pem']\nmax_changed_files = 7\nmax_file_size = '1GiB'\n" +
 			"[[services]]\nname = 'db'\nimage = 'postgres'",
 	}.loads(t)
@@ -39,7 +40,10 @@ func TestProjectChoicesAndLifts(t *testing.T) {
 		t.Fatal("the configuration was not stored", err)
 	}
 	lifts := []string{"unprotect=theirs", "tests=report", "max_file_size=1GiB", "allow_secrets=dev.pem"}
-	all := []string{"check=make", "protect=c", lifts[0], lifts[1], lifts[2], "max_changed_files=7", lifts[3], "services.db=postgres"}
+	all := []string{
+		"check=make", "protect=c", lifts[0], lifts[1], lifts[2],
+		"max_changed_files=7", lifts[3], "services.db=postgres",
+	}
 	for _, c := range []Config{c, inputs{saved: &saved}.loads(t)} {
 		if got := spelt(c.ProjectChoices()); !slices.Equal(got, all) {
 			t.Errorf("choices: %q", got)
@@ -48,7 +52,8 @@ func TestProjectChoicesAndLifts(t *testing.T) {
 			t.Errorf("lifts: %q", got)
 		}
 		rules := c.GateRules()
-		if !slices.Equal(rules.OperatorProtect, []string{"a", "b"}) || !slices.Equal(rules.OperatorUnprotect, []string{"mine", "both"}) {
+		if !slices.Equal(rules.OperatorProtect, []string{"a", "b"}) ||
+			!slices.Equal(rules.OperatorUnprotect, []string{"mine", "both"}) {
 			t.Errorf("rules: %+v", rules)
 		}
 		if got := c.Exceptions(); len(got) != 1 || got[0].Detail != "typed.pem" {
@@ -58,5 +63,6 @@ func TestProjectChoicesAndLifts(t *testing.T) {
 }
 
 func TestTheMachineCanForbidAProjectsAllowSecrets(t *testing.T) {
-	inputs{project: "allow_secrets = ['a']", machine: "[exceptions]\nallow_secrets = false"}.isRefused(t, "allow_secrets is forbidden")
+	inputs{project: "allow_secrets = ['a']", machine: "[exceptions]\nallow_secrets = false"}.isRefused(t,
+		"allow_secrets is forbidden")
 }

@@ -10,7 +10,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
-var sampleValues = strings.Fields("true false 1 2 7 010 0.5 150 0 none 64m 9g 90s ralph/x a.example https://a.example go keep frozen stop openai ad-hoc A=b ../x")
+var sampleValues = strings.Fields("true false 1 2 7 010 0.5 150 0 none 64m 9g 90s ralph/x a.example " +
+	"https://a.example go keep frozen stop openai ad-hoc A=b ../x")
 
 // Each value is tried on each setting: a flag and a file must agree on it, and
 // it must change that setting alone.
@@ -32,7 +33,7 @@ func TestFlagsAndFilesAgree(t *testing.T) {
 			for i, v := range fromFile.Values() {
 				moved := v.Text != defaults[i].Text
 				changed = changed || moved
-				if compare && v.Text != flagValues[i].Text || moved && v.Key != s.Key && s.Key != "pr" {
+				if (compare && v.Text != flagValues[i].Text) || (moved && v.Key != s.Key && s.Key != "pr") {
 					t.Fatalf("%s = %s made %s %q", s.Key, value, v.Key, v.Text)
 				}
 			}
@@ -58,11 +59,13 @@ func checkLoad(t *testing.T, project, machine string) (loaded bool) {
 	defaults := inputs{}.loads(t)
 	for _, s := range allSettings {
 		now, was := s.field(&c), s.field(&defaults)
-		if s.project == projectNever && now.show() != was.show() && s.key != "runtime" || s.project == projectLowers && exceedsLimit(now.amount(), was.amount()) {
+		if (s.project == projectNever && now.show() != was.show() && s.key != "runtime") ||
+			(s.project == projectLowers && exceedsLimit(now.amount(), was.amount())) {
 			t.Fatalf("%+v: the project made %s %s", in, s.key, now.show())
 		}
 		if text, ok := c.Machine.Ceilings[s.key]; ok {
-			if ceiling := s.field(&Config{}); ceiling.set(text) != nil || now.amount() == 0 || now.amount() > ceiling.amount() {
+			ceiling := s.field(&Config{})
+			if ceiling.set(text) != nil || now.amount() == 0 || now.amount() > ceiling.amount() {
 				t.Fatalf("%+v: %s is %s, above %s", in, s.key, now.show(), text)
 			}
 		}
@@ -72,14 +75,16 @@ func checkLoad(t *testing.T, project, machine string) (loaded bool) {
 		t.Fatalf("%+v was stored as %+v", c, saved)
 	}
 	resumed := inputs{saved: saved, machine: machine}.loads(t)
-	if resumed.Origins = c.Origins; !reflect.DeepEqual(resumed, c) {
+	resumed.Origins = c.Origins
+	if !reflect.DeepEqual(resumed, c) {
 		t.Fatalf("%+v was resumed as %+v", c, resumed)
 	}
 	return true
 }
 
 func withoutUnstored(c Config) Config {
-	c.Notify, c.Credentials = Notify{}, Credentials{}
+	c.Notify = Notify{}
+	c.Credentials = Credentials{}
 	return c
 }
 
@@ -89,8 +94,9 @@ func TestRandomProjectsStayWithinBounds(t *testing.T) {
 		// Most lines are drawn until they are valid alone, so that most files load.
 		for range lines {
 			for try := 0; ; try++ {
-				key, value := keys[r.IntN(len(keys))], sampleValues[r.IntN(len(sampleValues))]
-				if s := settingByKey[key]; try > 8 || s != nil && s.field(&Config{}).set(value) == nil {
+				key := keys[r.IntN(len(keys))]
+				value := sampleValues[r.IntN(len(sampleValues))]
+				if s := settingByKey[key]; try > 8 || (s != nil && s.field(&Config{}).set(value) == nil) {
 					text += fmt.Sprintf("%s = %q\n", key, value)
 					break
 				}
@@ -110,9 +116,12 @@ func TestRandomProjectsStayWithinBounds(t *testing.T) {
 }
 
 func FuzzLoadConfig(f *testing.F) {
-	f.Add("check = 'x'\nmax_cost = 3\nprotect = ['a/**']\nunprotect = ['{b,c}']", "max_cost = 5\nmemory = '1g'\n[exceptions]\npush = false")
-	f.Add("preset = 'p'\n[[presets.p.steps]]\nkind = 'fix'\nwrite = ['a']\n[[services]]\nname = 'db'\nimage = 'i'\nenv = {A = 'b'}", "images = ['i*']")
-	f.Add(secretsFile+"[prices.m]\ninput = 1\noutput = 2\n[agents.a]\nargs = ['x']\nneeds_bash = true", "upstreams = ['https://a.example']")
+	f.Add("check = 'x'\nmax_cost = 3\nprotect = ['a/**']\nunprotect = ['{b,c}']",
+		"max_cost = 5\nmemory = '1g'\n[exceptions]\npush = false")
+	f.Add("preset = 'p'\n[[presets.p.steps]]\nkind = 'fix'\nwrite = ['a']\n[[services]]\nname = 'db'\nimage = 'i'\n"+
+		"env = {A = 'b'}", "images = ['i*']")
+	f.Add(secretsFile+"[prices.m]\ninput = 1\noutput = 2\n[agents.a]\nargs = ['x']\nneeds_bash = true",
+		"upstreams = ['https://a.example']")
 	f.Fuzz(func(t *testing.T, settings, machine string) {
 		checkLoad(t, settings, machine)
 		if c, err := Load(inputs{user: settings, machine: machine}.sources()); err == nil {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -19,30 +17,39 @@ func (l *configLoader) reconcile() error {
 	label := func(key string) string { return c.Origins[key].label(key) }
 	presets := append(sortedKeysOf(builtinPresets), sortedKeysOf(c.Mode.Presets)...)
 	if c.Mode.Preset != "" && !slices.Contains(presets, c.Mode.Preset) {
-		return hint.Errorf("choose one of "+strings.Join(presets, ", "), "%s: there is no preset %q", label("preset"), c.Mode.Preset)
+		return hint.Errorf("choose one of "+strings.Join(presets, ", "),
+			"%s: there is no preset %q", label("preset"), c.Mode.Preset)
 	}
 	// A prompt given on the spot is not about the plan that a file names for every run.
-	if c.Work.Prompt != "" && !c.Work.Next && !c.hasPlanStep() && c.Origins["plan"].Layer < c.Origins["prompt"].Layer && l.Saved == nil {
+	promptAlone := c.Work.Prompt != "" && !c.Work.Next && !c.hasPlanStep()
+	if promptAlone && c.Origins["plan"].Layer < c.Origins["prompt"].Layer && l.Saved == nil {
 		settingByKey["plan"].reset(c)
 	}
 	if c.Publish.PR && !c.Publish.Push {
-		switch pr, push := c.Origins["pr"], c.Origins["push"]; {
+		pr := c.Origins["pr"]
+		push := c.Origins["push"]
+		switch {
 		case pr.sameLayer(push):
 			return hint.Errorf("keep one of them", "%s needs a push, which %s turns off", label("pr"), label("push"))
 		case push.rank() > pr.rank():
-			c.Publish.PR, c.Origins["pr"] = false, push
+			c.Publish.PR = false
+			c.Origins["pr"] = push
 		default:
-			c.Publish.Push, c.Origins["push"] = true, pr
+			c.Publish.Push = true
+			c.Origins["push"] = pr
 		}
 	}
-	typed := func(key string) bool { return c.Origins[key].sameLayer(Origin{Layer: FromFlag}) }
+	fromFlag := func(key string) bool { return c.Origins[key].sameLayer(Origin{Layer: FromFlag}) }
 	switch {
 	case c.Mode.UntilGreen && c.Mode.PlannerOnly:
-		return hint.Errorf("keep one of them", "%s conflicts with %s, which writes no code", label("until_green"), label("planner_only"))
-	case c.Mode.TargetItems > 0 && typed("target_items") && !c.hasPlanStep():
-		return hint.Errorf("add --planner-only or --planner-then-builder", "--target-items is for a planner, and this run has none")
-	case c.Agent.Provider == "none" && typed("upstream"):
-		return hint.Errorf("name the provider whose API it speaks", "--upstream conflicts with %s, which is none", label("provider"))
+		return hint.Errorf("keep one of them",
+			"%s conflicts with %s, which writes no code", label("until_green"), label("planner_only"))
+	case c.Mode.TargetItems > 0 && fromFlag("target_items") && !c.hasPlanStep():
+		return hint.Errorf("add --planner-only or --planner-then-builder",
+			"--target-items is for a planner, and this run has none")
+	case c.Agent.Provider == "none" && fromFlag("upstream"):
+		return hint.Errorf("name the provider whose API it speaks",
+			"--upstream conflicts with %s, which is none", label("provider"))
 	}
 	return c.checkUnprotect()
 }
@@ -57,8 +64,9 @@ func (c Config) checkUnprotect() error {
 	for _, glob := range c.Guard.Unprotect {
 		pattern := strings.ToLower(path.Clean(strings.TrimLeft(glob, "/")))
 		for _, file := range fixed {
-			if name := strings.ToLower(file); pattern == "." || doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name) {
-				return hint.Errorf("narrow the glob", "%s: %q covers %s, and nothing lifts the prompt or the policy", c.Origins["unprotect"].label("unprotect"), glob, file)
+			if pattern == "." || pathGlob(pattern).match(strings.ToLower(file)) {
+				return hint.Errorf("narrow the glob", "%s: %q covers %s, and nothing lifts the prompt or the policy",
+					c.Origins["unprotect"].label("unprotect"), glob, file)
 			}
 		}
 	}

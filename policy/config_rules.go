@@ -22,10 +22,12 @@ var (
 	hostPattern     = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,62})(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
 	branchPattern   = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.+@/-]*$`)
 
-	asName     = matching(`[A-Za-z0-9][A-Za-z0-9_.-]{0,63}`, "a name of up to 64 letters, digits, dots, dashes and underscores")
-	asModel    = matching(`[A-Za-z0-9@][A-Za-z0-9_.:/@+\[\]-]{0,199}`, "a model's id, such as sonnet")
-	asImage    = matching(`[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,399}`, "an image reference, such as golang:1.26")
-	asPackage  = matching(`[a-z0-9][a-z0-9+.-]*(:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?`, "one package's name, such as libpq-dev")
+	asName = matching(`[A-Za-z0-9][A-Za-z0-9_.-]{0,63}`,
+		"a name of up to 64 letters, digits, dots, dashes and underscores")
+	asModel   = matching(`[A-Za-z0-9@][A-Za-z0-9_.:/@+\[\]-]{0,199}`, "a model's id, such as sonnet")
+	asImage   = matching(`[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,399}`, "an image reference, such as golang:1.26")
+	asPackage = matching(`[a-z0-9][a-z0-9+.-]*(:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?`,
+		"one package's name, such as libpq-dev")
 	asAlias    = matching(`[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?`, "a host name in lower case, such as db")
 	asUser     = matching(`[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?`, "USER or USER:GROUP")
 	asProvider = oneOf("anthropic", "openai", "gemini", "none")
@@ -46,7 +48,10 @@ func checkText(s string, rule textRule) (string, error) {
 
 // hidesText reports whether r could make approval show other than what will run.
 func hidesText(r rune) bool {
-	return unicode.IsControl(r) && r != '\n' && r != '\t' || r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
+	isControl := unicode.IsControl(r) && r != '\n' && r != '\t'
+	isOverride := r >= '\u202a' && r <= '\u202e' // of the direction of text
+	isIsolate := r >= '\u2066' && r <= '\u2069'
+	return isControl || isOverride || isIsolate
 }
 
 func asText(s string) (string, error) { return s, nil }
@@ -86,7 +91,8 @@ func asPromise(s string) (string, error) {
 
 // asBranch accepts the names that git does, less those that a shell would read as syntax.
 func asBranch(s string) (string, error) {
-	ok := len(s) <= 200 && branchPattern.MatchString(s) && s != "HEAD" && !strings.Contains(s, "..") && !strings.HasSuffix(s, ".") && !strings.HasPrefix(s, "refs/")
+	ok := len(s) <= 200 && branchPattern.MatchString(s) && s != "HEAD" && !strings.Contains(s, "..") &&
+		!strings.HasSuffix(s, ".") && !strings.HasPrefix(s, "refs/")
 	for part := range strings.SplitSeq(s, "/") {
 		ok = ok && part != "" && part[0] != '.' && !strings.HasSuffix(part, ".lock")
 	}
@@ -98,14 +104,17 @@ func asBranch(s string) (string, error) {
 
 // asSlug accepts a name that can follow ralph/ in a branch.
 func asSlug(s string) (string, error) {
-	if _, err := asBranch("ralph/" + s); err != nil || strings.ContainsAny(s, "/@+") || s[0] == '-' || utf8.RuneCountInString(s) > 64 {
-		return "", fmt.Errorf("%.80q is not a slug such as login-form: up to 64 letters, digits, dots, dashes and underscores", s)
+	_, err := asBranch("ralph/" + s)
+	if err != nil || strings.ContainsAny(s, "/@+") || s[0] == '-' || utf8.RuneCountInString(s) > 64 {
+		return "", fmt.Errorf("%.80q is not a slug such as login-form: "+
+			"up to 64 letters, digits, dots, dashes and underscores", s)
 	}
 	return s, nil
 }
 
 func asGlob(s string) (string, error) {
-	if !doublestar.ValidatePattern(s) || s[0] == '!' || strings.Contains(s, "\n") || slices.Contains(strings.Split(s, "/"), "..") {
+	climbsOut := slices.Contains(strings.Split(s, "/"), "..")
+	if !doublestar.ValidatePattern(s) || s[0] == '!' || strings.Contains(s, "\n") || climbsOut {
 		return "", fmt.Errorf("%.80q is not a glob within the repository, such as migrations/**", s)
 	}
 	if strings.Count(s, "{") > 4 || len(s) > 512 {
@@ -118,7 +127,8 @@ func asGlob(s string) (string, error) {
 // and a file such as .env.
 func staysInRepository(s string) error {
 	parts := strings.Split(strings.ToLower(s), "/")
-	if path.IsAbs(s) || strings.HasPrefix(s, "~") || strings.Contains(s, `\`) || slices.Contains(parts, "..") || slices.Contains(parts, ".git") {
+	isAbsolute := path.IsAbs(s) || strings.HasPrefix(s, "~")
+	if isAbsolute || strings.Contains(s, `\`) || slices.Contains(parts, "..") || slices.Contains(parts, ".git") {
 		return fmt.Errorf("%.80q must be a path inside the repository, from its root, with forward slashes", s)
 	}
 	if strings.HasPrefix(path.Base(s), ".") {
@@ -133,14 +143,18 @@ func asHost(s string) (string, error) {
 	s, wildcard := strings.CutPrefix(s, "*.")
 	host, port, err := net.SplitHostPort(strings.ToLower(s))
 	if err != nil {
-		host, port = strings.ToLower(s), ""
+		host = strings.ToLower(s)
+		port = ""
 	} else if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return "", bad
 	} else {
 		port = strconv.FormatUint(n, 10)
 	}
 	host = strings.TrimSuffix(host, ".")
-	if addr, err := netip.ParseAddr(host); (err != nil || addr.Zone() != "") && (len(host) > 253 || !hostPattern.MatchString(host)) {
+	addr, err := netip.ParseAddr(host)
+	isAddress := err == nil && addr.Zone() == ""
+	isName := len(host) <= 253 && hostPattern.MatchString(host)
+	if !isAddress && !isName {
 		return "", bad
 	}
 	if wildcard {
@@ -158,7 +172,7 @@ func asHost(s string) (string, error) {
 // parseWebURL never quotes s, which may hold a secret.
 func parseWebURL(s string) (*url.URL, error) {
 	u, err := url.Parse(s)
-	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	if err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Hostname() == "" {
 		return nil, errors.New("must be a URL that begins https:// or http://")
 	}
 	return u, nil
@@ -168,6 +182,8 @@ func asWebhook(s string) (string, error) {
 	_, err := parseWebURL(s)
 	return s, err
 }
+
+var defaultPorts = map[string]string{"http": ":80", "https": ":443"}
 
 // asBaseURL accepts a URL that is safe to store and show, and spells it one way.
 func asBaseURL(s string) (string, error) {
@@ -181,7 +197,7 @@ func asBaseURL(s string) (string, error) {
 	if parts := strings.Split(u.Path, "/"); slices.Contains(parts, "..") || slices.Contains(parts, ".") {
 		return "", errors.New("must hold no . or .. in its path")
 	}
-	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), defaultPorts[u.Scheme])
 	return strings.TrimRight(u.String(), "/"), nil
 }
 

@@ -27,7 +27,8 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 }
 
 func savedVersionError(version int) error {
-	return hint.Errorf("use the ralph-box that started the run", "the run's configuration is version %d, and this ralph-box reads version %d", version, configVersion)
+	return hint.Errorf("use the ralph-box that started the run",
+		"the run's configuration is version %d, and this ralph-box reads version %d", version, configVersion)
 }
 
 // readSaved replaces what the user's file gave with the saved run's settings,
@@ -41,11 +42,14 @@ func (l *configLoader) readSaved() error {
 	if err != nil {
 		return err
 	}
-	fresh, c := l.config, &Config{}
+	fresh := l.config
+	c := &Config{}
 	if err := json.Unmarshal(data, c); err != nil {
 		return err
 	}
-	c.Invocation, c.Notify, c.Credentials = fresh.Invocation, fresh.Notify, fresh.Credentials
+	c.Invocation = fresh.Invocation
+	c.Notify = fresh.Notify
+	c.Credentials = fresh.Credentials
 	c.Origins = map[string]Origin{}
 	for key, origin := range l.Saved.Origins {
 		if !unsavedKey(key) {

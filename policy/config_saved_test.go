@@ -30,16 +30,20 @@ registry_tokens = [{origin = "https://r.example", command = "echo SECRET"}]
 
 func TestNoSecretIsStoredOrShown(t *testing.T) {
 	c := inputs{user: secretsFile, flags: "env=A env=B=SECRET", vars: "A=SECRET"}.loads(t, "env=A, B")
-	if c.Box.Env[0].Value != "SECRET" || c.Box.Env[1].Value != "SECRET" || !strings.HasSuffix(c.Notify.Webhook, "SECRET") {
+	if c.Box.Env[0].Value != "SECRET" || c.Box.Env[1].Value != "SECRET" ||
+		!strings.HasSuffix(c.Notify.Webhook, "SECRET") {
 		t.Fatalf("the secrets were not loaded: %+v", c)
 	}
-	if data, err := json.Marshal([]any{c, c.Values(), c.Exceptions()}); err != nil || strings.Contains(string(data), "SECRET") {
+	data, err := json.Marshal([]any{c, c.Values(), c.Exceptions()})
+	if err != nil || strings.Contains(string(data), "SECRET") {
 		t.Errorf("got %s, %v", data, err)
 	}
 	for _, in := range []inputs{
-		{flags: "upstream=https://u:SECRET@a.example"}, {flags: "upstream=https://a.example?key=SECRET"}, {flags: "env=A-B=SECRET"},
+		{flags: "upstream=https://u:SECRET@a.example"},
+		{flags: "upstream=https://a.example?key=SECRET"}, {flags: "env=A-B=SECRET"},
 		{user: "notify.webhook = 'hooks.example/SECRET'"}, {user: "notify.webhook = 'https://hooks.example/SECRET"},
-		{user: "api_key = 'SECRET'"}, {user: "registry_tokens = [{origin = 'https://r.example', variable = 'a-SECRET'}]"},
+		{user: "api_key = 'SECRET'"},
+		{user: "registry_tokens = [{origin = 'https://r.example', variable = 'a-SECRET'}]"},
 	} {
 		if _, err := Load(in.sources()); err == nil || strings.Contains(fmt.Sprint(err, hint.Fix(err)), "SECRET") {
 			t.Errorf("%+v: got %v", in, err)
@@ -48,12 +52,14 @@ func TestNoSecretIsStoredOrShown(t *testing.T) {
 }
 
 func TestResumeKeepsTheRunsSettings(t *testing.T) {
-	first := inputs{flags: "max-cost=5 yes single-pass planner-only protect=a env=A", vars: "A=1", project: "check = 'old'"}.loads(t)
+	first := inputs{flags: "max-cost=5 yes single-pass planner-only protect=a env=A",
+		vars: "A=1", project: "check = 'old'"}.loads(t)
 	saved := storedConfig(t, first)
 	c := inputs{
 		saved: saved, flags: "max-iterations=99 builder-only protect=b", vars: "A=2 MAX_COST_USD=500",
 		project: "check = 'new'", user: secretsFile + "allow_host = 'new.example'",
-	}.loads(t, "max_cost=5 from --max-cost, saved with the run", "max_iterations=99", "check=old", "allow_host=", "protect=a, b",
+	}.loads(t, "max_cost=5 from --max-cost, saved with the run", "max_iterations=99",
+		"check=old", "allow_host=", "protect=a, b",
 		"yes=false from default", "single_pass=false", "planner_only=false", "notify.webhook=(set) from config.toml:1")
 	if c.Box.Env[0].Value != "2" || len(c.Credentials.RegistryTokens) != 1 || len(saved.Guard.Protect) != 1 {
 		t.Errorf("got %+v from %+v", c, saved)
@@ -74,7 +80,8 @@ func TestResumeNeverSwapsAHostVariableForALiteral(t *testing.T) {
 }
 
 func TestStoredConfigHasAVersion(t *testing.T) {
-	if err := json.Unmarshal([]byte(`{"version": 2, "limits": []}`), &Config{}); err == nil || !strings.Contains(err.Error(), "version 2") {
+	if err := json.Unmarshal([]byte(`{"version": 2, "limits": []}`), &Config{}); err == nil ||
+		!strings.Contains(err.Error(), "version 2") {
 		t.Errorf("got %v", err)
 	}
 	inputs{saved: &Config{}}.isRefused(t, "version 0")

@@ -16,15 +16,19 @@ import (
 type configSection struct {
 	project bool // the project's file may hold it
 	unsaved bool
-	read    func(*configLoader, tomlfile.Value, Origin) error
+	read    sectionReader
 }
+
+type sectionReader func(*configLoader, tomlfile.Value, Origin) error
+
+var asKeyedProvider = oneOf("anthropic", "openai", "gemini")
 
 var configSections = map[string]configSection{
 	"presets":         {project: true, read: namedTables(asName, (*configLoader).readPreset)},
 	"services":        {project: true, read: (*configLoader).readServices},
 	"prices":          {read: namedTables(asModel, (*configLoader).readPrice)},
 	"agents":          {read: namedTables(asName, (*configLoader).readAgent)},
-	"providers":       {unsaved: true, read: namedTables(oneOf("anthropic", "openai", "gemini"), (*configLoader).readProviderKey)},
+	"providers":       {unsaved: true, read: namedTables(asKeyedProvider, (*configLoader).readProviderKey)},
 	"registry_tokens": {unsaved: true, read: (*configLoader).readRegistryTokens},
 }
 
@@ -46,7 +50,7 @@ func putInto[V any](m *map[string]V, key string, value V) {
 }
 
 // namedTables reads each [section.NAME].
-func namedTables(name textRule, read func(*configLoader, tomlfile.Value) error) func(*configLoader, tomlfile.Value, Origin) error {
+func namedTables(name textRule, read func(*configLoader, tomlfile.Value) error) sectionReader {
 	return func(l *configLoader, section tomlfile.Value, from Origin) error {
 		tables, err := section.Fields()
 		for _, v := range tables {
@@ -87,7 +91,8 @@ func decodeTable(v tomlfile.Value, out any, rules ...tableRule) error {
 				return err
 			}
 			if _, err := checkText(text, r.rule); err != nil {
-				return item.Errorf("correct it; docs/reference/configuration.md has an example", "is not valid: %w", err)
+				return item.Errorf("correct it; docs/reference/configuration.md has an example",
+					"is not valid: %w", err)
 			}
 		}
 	}
@@ -125,7 +130,8 @@ func (l *configLoader) readProviderKey(v tomlfile.Value) error {
 		KeyCommand string            `toml:"key_command"`
 		Headers    map[string]string `toml:"headers"`
 	}
-	if err := decodeTable(v, &table, tableRule{key: "key_file", rule: asLine}, tableRule{key: "key_command", rule: asText}); err != nil {
+	err := decodeTable(v, &table, tableRule{key: "key_file", rule: asLine}, tableRule{key: "key_command", rule: asText})
+	if err != nil {
 		return err
 	}
 	key := ProviderKey{table.KeyFile, table.KeyCommand}
@@ -138,7 +144,7 @@ func (l *configLoader) readProviderKey(v tomlfile.Value) error {
 	if (key.KeyFile == "") == (key.KeyCommand == "") {
 		return v.Errorf("give one of them", "needs either key_file or key_command")
 	}
-	err := l.absoluteFile(v, "key_file", &key.KeyFile)
+	err = l.absoluteFile(v, "key_file", &key.KeyFile)
 	putInto(&l.config.Credentials.Providers, v.Key, key)
 	return err
 }
@@ -157,8 +163,12 @@ func (l *configLoader) readRegistryTokens(section tomlfile.Value, from Origin) e
 	tokens := &l.config.Credentials.RegistryTokens
 	for _, v := range section.Items() {
 		var t RegistryToken
-		err := decodeTable(v, &t, tableRule{"origin", asOrigin, true}, tableRule{key: "username", rule: asLine},
-			tableRule{key: "variable", rule: asLine}, tableRule{key: "file", rule: asLine}, tableRule{key: "command", rule: asText})
+		err := decodeTable(v, &t,
+			tableRule{key: "origin", rule: asOrigin, required: true},
+			tableRule{key: "username", rule: asLine},
+			tableRule{key: "variable", rule: asLine},
+			tableRule{key: "file", rule: asLine},
+			tableRule{key: "command", rule: asText})
 		if err != nil {
 			return err
 		}
@@ -209,22 +219,32 @@ func (l *configLoader) readServices(section tomlfile.Value, from Origin) error {
 }
 
 func decodeService(v tomlfile.Value) (s Service, err error) {
-	err = decodeTable(v, &s, tableRule{key: "name", rule: asAlias}, tableRule{key: "alias", rule: asAlias},
-		tableRule{"image", asImage, true}, tableRule{key: "user", rule: asUser},
-		tableRule{key: "command", rule: asText}, tableRule{key: "ready", rule: asText}, tableRule{key: "init", rule: asText})
+	err = decodeTable(v, &s,
+		tableRule{key: "name", rule: asAlias},
+		tableRule{key: "alias", rule: asAlias},
+		tableRule{key: "image", rule: asImage, required: true},
+		tableRule{key: "user", rule: asUser},
+		tableRule{key: "command", rule: asText},
+		tableRule{key: "ready", rule: asText},
+		tableRule{key: "init", rule: asText})
 	if err != nil {
 		return s, err
 	}
-	s.Name, s.Alias = cmp.Or(s.Name, s.Alias), cmp.Or(s.Alias, s.Name)
+	s.Name = cmp.Or(s.Name, s.Alias)
+	s.Alias = cmp.Or(s.Alias, s.Name)
 	if s.Name == "" {
 		return s, v.Errorf(`add a line such as name = "db"`, "has an entry with no name")
 	}
-	if user, _ := v.Get("user"); rootUserPattern.MatchString(s.User) {
-		return s, user.Errorf("name the image's own unprivileged user, such as postgres", "is root, and no box runs as root")
+	if rootUserPattern.MatchString(s.User) {
+		user, _ := v.Get("user")
+		return s, user.Errorf("name the image's own unprivileged user, such as postgres",
+			"is root, and no box runs as root")
 	}
 	for _, name := range sortedKeysOf(s.Env) {
-		if env, _ := v.Get("env"); !variablePattern.MatchString(name) || strings.ContainsRune(s.Env[name], 0) {
-			return s, env.Errorf("use letters, digits and _ in a name, and no NUL in a value", "has a bad variable, %.40q", name)
+		if !variablePattern.MatchString(name) || strings.ContainsRune(s.Env[name], 0) {
+			env, _ := v.Get("env")
+			return s, env.Errorf("use letters, digits and _ in a name, and no NUL in a value",
+				"has a bad variable, %.40q", name)
 		}
 	}
 	return s, nil

@@ -25,6 +25,10 @@ type setting struct {
 	hasCeiling  bool
 	field       func(*Config) configField
 
+	takesCRLF  bool   // its text may have Windows line ends, which become LF
+	isHostPath bool   // a leading ~/ is the user's home
+	modelKey   string // for an agent: the setting that holds its model
+
 	group   string
 	unsaved bool
 }
@@ -49,8 +53,10 @@ func indexSettings() (all []*setting, byKey map[string]*setting) {
 	byKey = map[string]*setting{}
 	for _, group := range settingGroups {
 		for _, s := range group.settings {
-			s.group, s.unsaved = group.name, group.unsaved
-			all, byKey[s.key] = append(all, &s), &s
+			s.group = group.name
+			s.unsaved = group.unsaved
+			all = append(all, &s)
+			byKey[s.key] = &s
 		}
 	}
 	return all, byKey

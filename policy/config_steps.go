@@ -38,7 +38,8 @@ func (c Config) Steps() []Step {
 	}
 	for i, s := range steps {
 		if s.Kind == KindReview && s.Agent == "" && s.Model == "" {
-			steps[i].Agent, steps[i].Model = c.Mode.ReviewAgent, c.Mode.ReviewModel
+			steps[i].Agent = c.Mode.ReviewAgent
+			steps[i].Model = c.Mode.ReviewModel
 		}
 	}
 	return steps
@@ -67,18 +68,25 @@ func (l *configLoader) readPreset(v tomlfile.Value) error {
 	steps, _ := v.Get("steps")
 	for i, table := range steps.Items() {
 		s := &p.Steps[i]
-		err := decodeTable(table, s, tableRule{"kind", oneOf(sortedKeysOf(usualSteps)...), true},
-			tableRule{key: "name", rule: asName}, tableRule{key: "prompt", rule: asText}, tableRule{key: "write", rule: asGlob},
-			tableRule{key: "agent", rule: asName}, tableRule{key: "model", rule: asModel})
+		err := decodeTable(table, s,
+			tableRule{key: "kind", rule: oneOf(sortedKeysOf(usualSteps)...), required: true},
+			tableRule{key: "name", rule: asName},
+			tableRule{key: "prompt", rule: asText},
+			tableRule{key: "write", rule: asGlob},
+			tableRule{key: "agent", rule: asName},
+			tableRule{key: "model", rule: asModel})
 		if err != nil {
 			return err
 		}
 		_, hasBudget := table.Get("budget")
-		switch s.Name = cmp.Or(s.Name, string(s.Kind)); {
+		s.Name = cmp.Or(s.Name, string(s.Kind))
+		switch {
 		case hasBudget && (s.Budget < 1 || s.Budget > 200):
-			return table.Errorf("give a number of passes, or leave it out", "has a budget that is not between 1 and 200")
+			return table.Errorf("give a number of passes, or leave it out",
+				"has a budget that is not between 1 and 200")
 		case s.Kind == KindReview && len(s.Write) > 0:
-			return table.Errorf("remove write, and add a fix step", "has a review step with write, and a reviewer changes nothing")
+			return table.Errorf("remove write, and add a fix step",
+				"has a review step with write, and a reviewer changes nothing")
 		case s.Write != nil && len(s.Write) == 0 && s.Kind != KindReview:
 			return table.Errorf("list what it may write, or leave write out", "has a step that may write nothing")
 		case slices.ContainsFunc(p.Steps[:i], func(o Step) bool { return o.Name == s.Name }):

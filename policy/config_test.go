@@ -26,7 +26,8 @@ func (in inputs) sources() Sources {
 	}
 	src := Sources{
 		Getenv: func(name string) string { return vars[name] }, Saved: in.saved,
-		Project: File{"box.toml", []byte(in.project)}, User: File{"config.toml", []byte(in.user)}, Machine: File{"policy.toml", []byte(in.machine)},
+		Project: File{"box.toml", []byte(in.project)}, User: File{"config.toml", []byte(in.user)},
+		Machine: File{"policy.toml", []byte(in.machine)},
 	}
 	for word := range strings.FieldsSeq(in.flags) {
 		name, value, _ := strings.Cut(word, "=")
@@ -48,7 +49,7 @@ func (in inputs) loads(t *testing.T, want ...string) Config {
 	}
 	for _, w := range want {
 		key, text, _ := strings.Cut(w, "=")
-		if v, ok := got[key]; !ok || text != v.Text && text != v.Text+" from "+v.Origin.String() {
+		if v, ok := got[key]; !ok || (text != v.Text && text != v.Text+" from "+v.Origin.String()) {
 			t.Errorf("%+v: %s=%s from %s; want %s", in, key, v.Text, v.Origin, w)
 		}
 	}
@@ -66,10 +67,12 @@ func (in inputs) isRefused(t *testing.T, want string) {
 func TestConfigDefaults(t *testing.T) {
 	c, err := Load(Sources{})
 	want := Limits{
-		MaxIterations: 50, MaxHours: 8, MaxCost: 20, MaxTokensPerHour: 200000, PassTimeout: 30 * time.Minute, CheckTimeout: 30 * time.Minute,
+		MaxIterations: 50, MaxHours: 8, MaxCost: 20, MaxTokensPerHour: 200000,
+		PassTimeout: 30 * time.Minute, CheckTimeout: 30 * time.Minute,
 		IdleTimeout: 15 * time.Minute, MaxNoChange: 3, MaxNoProgress: 3, MaxAgentFailures: 3, OnStuck: "next",
 	}
-	if err != nil || c.Limits != want || c.IsSet("max_cost") || c.Exceptions() != nil || !c.UsesPlan() || c.Work.Promise != "COMPLETE" {
+	if err != nil || c.Limits != want || c.IsSet("max_cost") || c.Exceptions() != nil ||
+		!c.UsesPlan() || c.Work.Promise != "COMPLETE" {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
@@ -84,29 +87,39 @@ func TestConfigPrecedence(t *testing.T) {
 	in.loads(t, "max_iterations=20 from MAX_ITERATIONS")
 	in.vars = "MAX_ITER=15 MAX_ITERATIONS=20"
 	in.loads(t, "max_iterations=15 from MAX_ITER")
-	in.vars, in.flags = "MAX_ITER=junk", "max-iterations=5 --max-runs=010"
+	in.vars = "MAX_ITER=junk"
+	in.flags = "max-iterations=5 --max-runs=010"
 	if c := in.loads(t, "max_iterations=10 from --max-runs"); !c.IsSet("max_iterations") {
 		t.Error("not marked as set")
 	}
-	inputs{user: `protect = "a"`, project: `protect = ["b", "a"]`, flags: "protect=c,d protect=e"}.loads(t, "protect=a, b, c,d, e from --protect, box.toml:1, config.toml:1")
+	inputs{user: `protect = "a"`, project: `protect = ["b", "a"]`, flags: "protect=c,d protect=e"}.loads(t,
+		"protect=a, b, c,d, e from --protect, box.toml:1, config.toml:1")
 	inputs{user: `check = "x"`, project: `check = ""`}.loads(t, "check=x")
 }
 
 func TestConfigOtherSpellings(t *testing.T) {
 	inputs{
-		vars: "CHECK_CMD=c AGENT_CMD=a MAX_HOURS=.5 MAX_COST_USD=$3 STEWARD_DAILY_USD_CAP=4 MAX_TOKENS_PER_HOUR=0 PASS_TIMEOUT=90 MAX_NO_PROGRESS=7 RALPH_REQUIRE_HOOKS=1",
-	}.loads(t, "check=c", "agent_cmd=a", "max_hours=0.5", "max_cost=3", "daily_cap=4", "max_tokens_per_hour=none", "pass_timeout=1m30s", "max_no_change=7", "max_no_progress=3", "require_hooks=true")
-	inputs{flags: "plan-file=p max-no-change-runs=4 max-no-progress-runs=5 allow-host=Example.COM.:0443 allow-host=[::1]:80 copy-in=~/x name=登录"}.
-		loads(t, "plan=p", "max_no_change=4", "max_no_progress=5", "allow_host=example.com:443, [::1]:80", "copy_in=/home/u/x", "name=登录")
+		vars: "CHECK_CMD=c AGENT_CMD=a MAX_HOURS=.5 MAX_COST_USD=$3 STEWARD_DAILY_USD_CAP=4 MAX_TOKENS_PER_HOUR=0 " +
+			"PASS_TIMEOUT=90 MAX_NO_PROGRESS=7 RALPH_REQUIRE_HOOKS=1",
+	}.loads(t, "check=c", "agent_cmd=a", "max_hours=0.5", "max_cost=3", "daily_cap=4", "max_tokens_per_hour=none",
+		"pass_timeout=1m30s", "max_no_change=7", "max_no_progress=3", "require_hooks=true")
+	inputs{flags: "plan-file=p max-no-change-runs=4 max-no-progress-runs=5 allow-host=Example.COM.:0443 " +
+		"allow-host=[::1]:80 copy-in=~/x name=登录"}.
+		loads(t, "plan=p", "max_no_change=4", "max_no_progress=5",
+			"allow_host=example.com:443, [::1]:80", "copy_in=/home/u/x", "name=登录")
 }
 
 func TestConfigRefusesBadValues(t *testing.T) {
-	for flag := range strings.FieldsSeq(`max-iterations=201 max-iterations=0 max-iterations=2.5 max-cost=NaN max-cost=-1 max-cost=0 max-cost=none
-		max-cost=1,50 daily-cap=0 max-hours=Inf max-hours=721 pass-timeout=0 pass-timeout=-1s memory=512 cpus=0 pids=0 promise= promise=<promise>X
-		check= on-stuck=go tests=off provider=azure yes=maybe name=../x name=a/b name=a.lock name=-x name=$(id) branch=-f branch=a..b branch=a//b
-		branch=refs/heads/main branch=HEAD branch=a;b remote=--exec image=-v model=-x packages=a;b registries=maven env=1A protect=[ protect=../x
-		allow-host=https://a.example allow-host=*.example allow-host=a:0 upstream=a.example upstream=https://a.example/?k=1 preset=nope
-		protect=!a unprotect=. unprotect=.ralph/ unprotect=** unprotect=.ralph/* unprotect=./.RALPH/Box.toml unprotect=prompt.md` + " check=a\x1b[2Kb check=a\u202eb check=\xff") {
+	const badFlags = `
+		max-iterations=201 max-iterations=0 max-iterations=2.5 max-cost=NaN max-cost=-1 max-cost=0 max-cost=none
+		max-cost=1,50 daily-cap=0 max-hours=Inf max-hours=721 pass-timeout=0 pass-timeout=-1s memory=512 cpus=0
+		pids=0 promise= promise=<promise>X check= on-stuck=go tests=off provider=azure yes=maybe name=../x name=a/b
+		name=a.lock name=-x name=$(id) branch=-f branch=a..b branch=a//b branch=refs/heads/main branch=HEAD
+		branch=a;b remote=--exec image=-v model=-x packages=a;b registries=maven env=1A protect=[ protect=../x
+		allow-host=https://a.example allow-host=*.example allow-host=a:0 upstream=a.example
+		upstream=https://a.example/?k=1 preset=nope protect=!a unprotect=. unprotect=.ralph/ unprotect=**
+		unprotect=.ralph/* unprotect=./.RALPH/Box.toml unprotect=prompt.md`
+	for flag := range strings.FieldsSeq(badFlags + " check=a\x1b[2Kb check=a\u202eb check=\xff") {
 		name, _, _ := strings.Cut(flag, "=")
 		inputs{flags: flag}.isRefused(t, "--"+name)
 	}
@@ -118,7 +131,8 @@ func TestConfigRefusesBadValues(t *testing.T) {
 
 func TestConfigModes(t *testing.T) {
 	for _, flags := range []string{
-		"planner-only builder-only", "planner-then-builder preset=ad-hoc", "prompt=a prompt-file=b", "agent=a agent-cmd=b",
+		"planner-only builder-only", "planner-then-builder preset=ad-hoc",
+		"prompt=a prompt-file=b", "agent=a agent-cmd=b",
 		"planner-only until-green", "provider=none upstream=http://127.0.0.1",
 	} {
 		inputs{flags: flags}.isRefused(t, "conflicts with")
@@ -127,21 +141,27 @@ func TestConfigModes(t *testing.T) {
 	inputs{flags: "pr push=false"}.isRefused(t, "needs a push")
 	inputs{flags: "pr"}.loads(t, "push=true from --pr")
 	inputs{user: "pr = true", flags: "push=false"}.loads(t, "push=false", "pr=false")
-	inputs{project: "planner_only = true\nprompt_file = 'p'", flags: "builder-only prompt=x"}.loads(t, "planner_only=false", "prompt_file=")
+	inputs{project: "planner_only = true\nprompt_file = 'p'", flags: "builder-only prompt=x"}.loads(t,
+		"planner_only=false", "prompt_file=")
 	inputs{project: "agent = 'claude'\nmodel = 'opus'", flags: "agent=codex"}.loads(t, "model= from default")
 	inputs{project: "agent = 'claude'\nmodel = 'opus'", flags: "agent=claude"}.loads(t, "model=opus")
-	for flags, want := range map[string]bool{"prompt=x": false, "prompt=x next": true, "prompt=x plan=q": true, "prompt=x planner-only": true} {
+	for flags, want := range map[string]bool{
+		"prompt=x": false, "prompt=x next": true, "prompt=x plan=q": true, "prompt=x planner-only": true,
+	} {
 		if got := (inputs{project: "plan = 'p'", flags: flags}).loads(t).UsesPlan(); got != want {
 			t.Errorf("%s: UsesPlan = %v", flags, got)
 		}
 	}
-	const mine = "[[presets.mine.steps]]\nkind = 'build'\nwrite = ['docs/**']\nbudget = 2\n[[presets.mine.steps]]\nkind = 'review'\nmodel = 'm'"
+	const mine = "[[presets.mine.steps]]\nkind = 'build'\nwrite = ['docs/**']\nbudget = 2\n[[presets.mine.steps]]\n" +
+		"kind = 'review'\nmodel = 'm'"
 	for flags, want := range map[string][]Step{
 		"":                     {usualBuild},
 		"planner-only":         {usualPlan},
 		"planner-then-builder": {usualPlan, usualBuild},
-		"preset=engineering-delivery review-agent=codex": {usualBuild, {Name: "review", Kind: "review", Budget: 1, Agent: "codex"}, usualFix},
-		"preset=mine review-agent=codex":                 {{Name: "build", Kind: "build", Write: []string{"docs/**"}, Budget: 2}, {Name: "review", Kind: "review", Budget: 1, Model: "m"}},
+		"preset=engineering-delivery review-agent=codex": {usualBuild,
+			{Name: "review", Kind: "review", Budget: 1, Agent: "codex"}, usualFix},
+		"preset=mine review-agent=codex": {{Name: "build", Kind: "build", Write: []string{"docs/**"},
+			Budget: 2}, {Name: "review", Kind: "review", Budget: 1, Model: "m"}},
 	} {
 		if got := (inputs{project: mine, flags: flags}).loads(t).Steps(); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: steps %+v", flags, got)
@@ -151,17 +171,22 @@ func TestConfigModes(t *testing.T) {
 
 func TestProjectFileHoldsOnlyAllowedKeys(t *testing.T) {
 	// Listed here too, so that a key cannot be opened to projects by accident.
-	allowed := strings.Fields(`plan next prompt prompt_file promise check final_check setup branch name require_verify agent agent_cmd model effort mcp provider
-		require_hooks same_session screenshots builder_only planner_only planner_then_builder target_items preset until_green review review_agent
-		review_model max_iterations max_hours max_cost max_pass_cost daily_cap max_tokens_per_hour pass_timeout check_timeout idle_timeout max_no_change
-		max_no_progress on_stuck max_agent_failures protect unprotect tests max_file_size max_changed_files image packages registries memory cpus pids max_disk
-		allow_secrets`)
+	allowed := strings.Fields(`
+		plan next prompt prompt_file promise check final_check setup branch name require_verify agent agent_cmd
+		model effort mcp provider require_hooks same_session screenshots builder_only planner_only
+		planner_then_builder target_items preset until_green review review_agent review_model max_iterations
+		max_hours max_cost max_pass_cost daily_cap max_tokens_per_hour pass_timeout check_timeout idle_timeout
+		max_no_change max_no_progress on_stuck max_agent_failures protect unprotect tests max_file_size
+		max_changed_files image packages registries memory cpus pids max_disk allow_secrets`)
 	for _, s := range Settings() {
 		if !slices.Contains(allowed, s.Key) {
 			inputs{project: s.Key + " = 'true'"}.isRefused(t, "is the operator's to set")
 		}
 	}
-	for _, table := range []string{"[prices.m]\ninput = 0\noutput = 0", "[agents.a]", "[providers.openai]\nkey_command = 'x'", "[[registry_tokens]]", "[notify]"} {
+	for _, table := range []string{
+		"[prices.m]\ninput = 0\noutput = 0", "[agents.a]", "[providers.openai]\nkey_command = 'x'",
+		"[[registry_tokens]]", "[notify]",
+	} {
 		inputs{project: table}.isRefused(t, "is the operator's to set")
 	}
 	inputs{project: `"notify.command" = "x"`}.isRefused(t, "not a known key")
@@ -169,17 +194,23 @@ func TestProjectFileHoldsOnlyAllowedKeys(t *testing.T) {
 
 func TestProjectFileCannotLoosenALimit(t *testing.T) {
 	for _, line := range []string{
-		"max_cost = 21", "max_hours = 9", "max_iterations = 51", "max_tokens_per_hour = 0", "memory = '5g'", "cpus = 5", "pids = 5000", "max_disk = '1t'",
+		"max_cost = 21", "max_hours = 9", "max_iterations = 51", "max_tokens_per_hour = 0",
+		"memory = '5g'", "cpus = 5", "pids = 5000", "max_disk = '1t'",
 		"daily_cap = 6", "daily_cap = 'none'", "max_pass_cost = 2", "require_hooks = false", "tests = 'keep'",
 	} {
-		inputs{project: line, user: "daily_cap = 5\nmax_pass_cost = 1\nrequire_hooks = true\ntests = 'frozen'"}.isRefused(t, "a project cannot go beyond")
+		inputs{project: line,
+			user: "daily_cap = 5\nmax_pass_cost = 1\nrequire_hooks = true\ntests = 'frozen'"}.isRefused(t,
+			"a project cannot go beyond")
 	}
-	inputs{project: "max_cost = 30\ndaily_cap = 9\ntests = 'report'", user: "max_cost = 30"}.loads(t, "max_cost=30", "daily_cap=9", "tests=report")
+	inputs{project: "max_cost = 30\ndaily_cap = 9\ntests = 'report'", user: "max_cost = 30"}.loads(t,
+		"max_cost=30", "daily_cap=9", "tests=report")
 	inputs{project: "max_cost = 30", flags: "max-cost=25"}.loads(t, "max_cost=25")
 }
 
 func TestProjectFileStaysInTheRepository(t *testing.T) {
-	for _, file := range []string{"/etc/passwd", "../x", "a/../../x", "~/.netrc", ".git/config", "sub/.GIT/config", `..\x`} {
+	for _, file := range []string{
+		"/etc/passwd", "../x", "a/../../x", "~/.netrc", ".git/config", "sub/.GIT/config", `..\x`,
+	} {
 		inputs{project: "plan = '" + file + "'"}.isRefused(t, "inside the repository")
 		inputs{project: "prompt_file = '" + file + "'"}.isRefused(t, "inside the repository")
 	}
@@ -246,7 +277,10 @@ func TestConfigFilesAsPeopleSaveThem(t *testing.T) {
 		return string(b)
 	}
 	crlf := strings.ReplaceAll(clean, "\n", "\r\n")
-	for _, text := range []string{clean, crlf, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r"), wide("\ufeff"+crlf, false), wide("\ufeff"+clean, true)} {
+	for _, text := range []string{
+		clean, crlf, "\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r"),
+		wide("\ufeff"+crlf, false), wide("\ufeff"+clean, true),
+	} {
 		inputs{project: text}.loads(t, "check=тест", "setup=a\nb from box.toml:2")
 	}
 	inputs{project: "check = 'x'\n# caf\xe9"}.isRefused(t, "box.toml:2: the line has letters that are not UTF-8")
@@ -264,7 +298,8 @@ services = [{name = "db", image = "old"}]`,
 	got := []any{c.Agent.Prices["gpt-4.1"], c.Credentials, c.Box.Services}
 	want := []any{
 		prices.Rates{Input: 2, Output: 8.5, CacheRead: 2, CacheWrite: 4},
-		Credentials{map[string]ProviderKey{"openai": {KeyFile: "/home/u/key"}}, []RegistryToken{{Origin: "https://r.example", Variable: "T"}}, nil},
+		Credentials{map[string]ProviderKey{"openai": {KeyFile: "/home/u/key"}},
+			[]RegistryToken{{Origin: "https://r.example", Variable: "T"}}, nil},
 		[]Service{{Name: "db", Alias: "db", Image: "new", Env: map[string]string{"A": "b"}}},
 	}
 	if !reflect.DeepEqual(got, want) {

@@ -106,7 +106,7 @@ type Notify struct {
 	Webhook  string
 	Shape    string // ntfy or slack
 	Command  string
-	PassCost float64       // tell of a pass dearer than this; 0 is never
+	PassCost float64       // tell of a pass that costs more than this; 0 is never
 	Wait     time.Duration // tell of a wait longer than this; 0 is never
 }
 

@@ -92,7 +92,10 @@ type judgement struct {
 	old, new *gittree.View
 	changes  []git.Change
 	verdict  Verdict
-	listed   map[string]int
+
+	refusals map[GateRule]int // how many there were, listed or not
+	notices  map[NoticeKind]int
+	asked    map[question]bool // for once
 }
 
 // Judge decides on one Diff. mayWrite holds a step's write globs: nil allows any path, and an empty list none.
@@ -109,7 +112,14 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	j := &judgement{Gate: g, old: gittree.New(d.Old.List, d.Old.Open), new: gittree.New(d.New.List, d.New.Open), listed: map[string]int{}}
+	j := &judgement{
+		Gate:     g,
+		old:      gittree.New(d.Old.List, d.Old.Open),
+		new:      gittree.New(d.New.List, d.New.Open),
+		refusals: map[GateRule]int{},
+		notices:  map[NoticeKind]int{},
+		asked:    map[question]bool{},
+	}
 	for _, c := range d.Changes {
 		if why := pathFault(c.Path); why != "" {
 			j.refuse(RuleBadPath, c.Path, "", "the path %s; rename it", why)
@@ -118,7 +128,9 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 		j.changes = append(j.changes, c)
 	}
 	if n := len(d.Changes); n > g.rules.MaxChangedFiles {
-		j.refuse(RuleChangedFiles, "", "", "%d files changed, over the limit of %d; add generated files to .gitignore, or do less in one pass", n, g.rules.MaxChangedFiles)
+		j.refuse(RuleChangedFiles, "", "",
+			"%d files changed, over the limit of %d; add generated files to .gitignore, or do less in one pass",
+			n, g.rules.MaxChangedFiles)
 		// Only an edit to the prompt ends a run, so it must not hide in a flood.
 		for _, c := range j.changes {
 			if guard := g.guardOf(gittree.Fold(c.Path), false, true); guard != nil {
@@ -130,10 +142,11 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 	slices.SortFunc(j.changes, func(a, b git.Change) int { return strings.Compare(a.Path, b.Path) })
 	for _, c := range j.changes {
 		j.protection(c)
-		j.shape(c)
+		j.checkoutSafety(c)
 		j.installs(c)
 		if mayWrite != nil && !matchAny(scope, c.Path) {
-			j.refuse(RuleStep, c.Path, "", "this step may write %s; leave this file as it was", cmp.Or(strings.Join(mayWrite, ", "), "nothing"))
+			j.refuse(RuleStep, c.Path, "", "this step may write %s; leave this file as it was",
+				cmp.Or(strings.Join(mayWrite, ", "), "nothing"))
 		}
 	}
 	j.overwrites(d.Overwrites)
@@ -144,13 +157,16 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 }
 
 func (j *judgement) refuse(rule GateRule, p, lift, format string, args ...any) {
-	if j.listed["r"+string(rule)]++; j.listed["r"+string(rule)] <= gateListed {
-		j.verdict.Refusals = append(j.verdict.Refusals, Refusal{Rule: rule, Path: p, Lift: lift, Reason: fmt.Sprintf(format, args...)})
+	j.refusals[rule]++
+	if j.refusals[rule] <= gateListed {
+		refusal := Refusal{Rule: rule, Path: p, Lift: lift, Reason: fmt.Sprintf(format, args...)}
+		j.verdict.Refusals = append(j.verdict.Refusals, refusal)
 	}
 }
 
 func (j *judgement) notice(n Notice) {
-	if j.listed["n"+string(n.Kind)]++; j.listed["n"+string(n.Kind)] <= gateListed {
+	j.notices[n.Kind]++
+	if j.notices[n.Kind] <= gateListed {
 		j.verdict.Flags = append(j.verdict.Flags, n)
 	}
 }
@@ -160,19 +176,16 @@ func (j *judgement) finish() (Verdict, error) {
 		return Verdict{}, fmt.Errorf("read the work: %w", err)
 	}
 	v := j.verdict
-	more := func(key string) int {
-		n := j.listed[key] - gateListed
-		delete(j.listed, key)
-		return n
-	}
 	for _, r := range j.verdict.Refusals {
-		if n := more("r" + string(r.Rule)); n > 0 {
+		if n := j.refusals[r.Rule] - gateListed; n > 0 {
 			v.Refusals = append(v.Refusals, Refusal{Rule: r.Rule, Reason: fmt.Sprintf("and %d more", n)})
+			delete(j.refusals, r.Rule)
 		}
 	}
 	for _, f := range j.verdict.Flags {
-		if n := more("n" + string(f.Kind)); n > 0 {
+		if n := j.notices[f.Kind] - gateListed; n > 0 {
 			v.Flags = append(v.Flags, Notice{Kind: f.Kind, Detail: fmt.Sprintf("and %d more", n)})
+			delete(j.notices, f.Kind)
 		}
 	}
 	v.Accepted = len(v.Refusals) == 0

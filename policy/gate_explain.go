@@ -21,7 +21,7 @@ func (g *Gate) Protected() []string {
 	var own, defaults []string
 	for _, guard := range g.guards {
 		switch {
-		case !guard.brief || guard.rule != RuleFixed && g.lifted(guard.shown):
+		case !guard.brief || (guard.rule != RuleFixed && g.lifted(guard.shown)):
 		case guard.rule == RuleProtected && !slices.Contains(g.rules.Protect, guard.shown):
 			defaults = append(defaults, guard.shown)
 		case !slices.Contains(own, guard.shown):
@@ -30,11 +30,13 @@ func (g *Gate) Protected() []string {
 	}
 	for _, p := range slices.Sorted(maps.Keys(g.defs.Packages)) {
 		if scripts := g.defs.Packages[p].Scripts; len(scripts) > 0 && !g.lifted(p) {
-			own = append(own, fmt.Sprintf("%s (only the scripts %s)", p, strings.Join(scripts[:min(len(scripts), most)], ", ")))
+			names := strings.Join(scripts[:min(len(scripts), most)], ", ")
+			own = append(own, fmt.Sprintf("%s (only the scripts %s)", p, names))
 		}
 	}
 	if len(own) > most {
-		own = append(own[:most], fmt.Sprintf("%d more that define the check or that the protect setting names", len(own)-most))
+		rest := fmt.Sprintf("%d more that define the check or that the protect setting names", len(own)-most)
+		own = append(own[:most], rest)
 	}
 	list := slices.Concat(own, defaults, []string{"other CI, editor, agent and git-hook configuration"})
 	free := slices.Concat(g.rules.Unprotect, []string{".ralph/specs/**"})
@@ -80,7 +82,9 @@ func (g *Gate) Mentions(text string) []Mention {
 			// A script is often named without its folder.
 			for _, other := range g.guards {
 				if other.rule == RuleCheck && path.Base(other.exact) == gittree.Fold(p) && !seen[other.shown] {
-					p, guard, seen[other.shown] = other.shown, g.guarding(other.shown, false), true
+					p = other.shown
+					guard = g.guarding(other.shown, false)
+					seen[other.shown] = true
 					break
 				}
 			}
@@ -92,7 +96,8 @@ func (g *Gate) Mentions(text string) []Mention {
 			found = append(found, Mention{Path: p, Reason: guard.why, Lift: guard.liftLine(p)})
 		case pkg != nil && !g.lifted(p) && strings.Contains(strings.ToLower(text), "script"):
 			if i := slices.IndexFunc(pkg.Scripts, func(s string) bool { return slices.Contains(words, s) }); i >= 0 {
-				found = append(found, Mention{Path: p, Reason: fmt.Sprintf("the check depends on its script %q", pkg.Scripts[i]), Lift: unprotectLine(p)})
+				reason := fmt.Sprintf("the check depends on its script %q", pkg.Scripts[i])
+				found = append(found, Mention{Path: p, Reason: reason, Lift: unprotectLine(p)})
 			}
 		}
 	}

@@ -18,8 +18,10 @@ func compileGlobs(setting string, patterns []string, fold bool) ([]pathGlob, err
 	var globs []pathGlob
 	for _, given := range patterns {
 		p := path.Clean(strings.TrimLeft(given, "/"))
-		if given == "" || given[0] == '!' || p == ".." || strings.HasPrefix(p, "../") || !doublestar.ValidatePattern(p) {
-			return nil, hint.Errorf(`write a glob from the repository's root, such as "migrations/**"`, "%s: %q is not a valid pattern", setting, given)
+		climbsOut := p == ".." || strings.HasPrefix(p, "../")
+		if given == "" || given[0] == '!' || climbsOut || !doublestar.ValidatePattern(p) {
+			return nil, hint.Errorf(`write a glob from the repository's root, such as "migrations/**"`,
+				"%s: %q is not a valid pattern", setting, given)
 		}
 		switch {
 		case p == ".":

@@ -54,8 +54,8 @@ func (g *Gate) guardHost(tree *gittree.View, envrcs []string) error {
 // overwrites refuses what would cost the operator a file of which git has no copy.
 func (j *judgement) overwrites(paths []string) {
 	for _, p := range paths {
-		j.refuse(RuleOverwrite, p, "", "the operator's checkout holds an ignored file there, which a merge would destroy; "+
-			"keep this path ignored, or use another name")
+		j.refuse(RuleOverwrite, p, "", "the operator's checkout holds an ignored file there, "+
+			"which a merge would destroy; keep this path ignored, or use another name")
 	}
 }
 
@@ -66,8 +66,8 @@ func (j *judgement) installs(c git.Change) {
 		return
 	}
 	read := func(v *gittree.View, e git.Entry) []byte {
-		if entry := e; entry.IsFile() {
-			if data, ok := v.Read(entry, manifest.MaxSize); ok {
+		if e.IsFile() {
+			if data, ok := v.Read(e, manifest.MaxSize); ok {
 				return data
 			}
 		}

@@ -7,11 +7,16 @@ import (
 )
 
 func TestGateProtectsWhatRunsOnTheHost(t *testing.T) {
-	base := repoFiles{".envrc": ". ./env/load.sh\n", "env/load.sh": "", "scripts/after.sh": "sh scripts/inner.sh\n", "scripts/inner.sh": ""}
+	base := repoFiles{
+		".envrc": ". ./env/load.sh\n", "env/load.sh": "",
+		"scripts/after.sh": "sh scripts/inner.sh\n", "scripts/inner.sh": "",
+	}
 	rules := policy.GateRules{HookPaths: []string{"tools/[hooks]"}, HookCommands: []string{"sh scripts/after.sh"}}
 	for _, name := range []string{
-		"tools/[hooks]/post-merge", "scripts/inner.sh", "env/load.sh", "web/.husky/pre-commit", "mise.toml", "a/.mise.local.toml",
-		"a/.config/mise/config.toml", "a/lefthook-local.yml", ".lefthook.toml", "a/.pre-commit-config.yaml", "a/.nvim.lua",
+		"tools/[hooks]/post-merge", "scripts/inner.sh", "env/load.sh",
+		"web/.husky/pre-commit", "mise.toml", "a/.mise.local.toml",
+		"a/.config/mise/config.toml", "a/lefthook-local.yml", ".lefthook.toml",
+		"a/.pre-commit-config.yaml", "a/.nvim.lua",
 	} {
 		wantRule(t, judged(t, rules, base, repoFiles{name: "x"}), policy.RuleProtected, name)
 	}
@@ -26,7 +31,8 @@ func TestOnlyTheOperatorLiftsTheOperatorsProtect(t *testing.T) {
 		OperatorProtect: []string{"db"}, OperatorUnprotect: []string{"db/free"},
 	}
 	v := judged(t, rules, repoFiles{}, repoFiles{"DB/1.sql": "x"})
-	if wantRule(t, v, policy.RuleProtected, "db"); len(v.Refusals) != 1 || v.Refusals[0].Lift != "" {
+	wantRule(t, v, policy.RuleProtected, "db")
+	if len(v.Refusals) != 1 || v.Refusals[0].Lift != "" {
 		t.Errorf("a line for the project's file is offered: %+v", v)
 	}
 	wantRule(t, judged(t, rules, repoFiles{}, repoFiles{"db/free": "x", "theirs": "x"}), "", "what was lifted")
@@ -37,7 +43,9 @@ func TestGateFollowsEveryEnvrcIntoDirenvsOwnCommands(t *testing.T) {
 		".envrc": "use flake .#dev\nsource_env_if_exists env/more\n", "flake.nix": "", "env/more": ". ./inner.sh\n",
 		"it's/.envrc": "use_nix\n. ./load.sh\n", "api/.envrc": "use flake ../nix\nuse node 22\n", "nix/flake.nix": "",
 	}
-	for _, name := range []string{"flake.nix", "env/more", "env/inner.sh", "it's/shell.nix", "it's/load.sh", "nix/flake.nix"} {
+	for _, name := range []string{
+		"flake.nix", "env/more", "env/inner.sh", "it's/shell.nix", "it's/load.sh", "nix/flake.nix",
+	} {
 		wantRule(t, judged(t, policy.GateRules{}, base, repoFiles{name: "x"}), policy.RuleProtected, name)
 	}
 	for _, name := range []string{"shell.nix", "api/flake.nix", "load.sh"} {

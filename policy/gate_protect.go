@@ -17,27 +17,29 @@ import (
 var protectedByDefault = []struct{ what, brief, others string }{
 	{"the loop's own configuration", ".ralph/**", ".ralphrc"},
 	{"CI configuration", ".github/workflows/** .github/actions/**",
-		".gitlab-ci.yml .gitlab/ci/** .circleci/** .buildkite/** .travis.yml **/Jenkinsfile azure-pipelines.yml .azure-pipelines/** " +
-			"bitbucket-pipelines.yml .drone.yml .woodpecker.yml .woodpecker/** .gitea/workflows/** .forgejo/workflows/** appveyor.yml .appveyor.yml " +
-			"cloudbuild.yaml .cirrus.yml .github/dependabot.yml CODEOWNERS .github/CODEOWNERS docs/CODEOWNERS"},
+		".gitlab-ci.yml .gitlab/ci/** .circleci/** .buildkite/** .travis.yml **/Jenkinsfile " +
+			"azure-pipelines.yml .azure-pipelines/** bitbucket-pipelines.yml .drone.yml .woodpecker.yml " +
+			".woodpecker/** .gitea/workflows/** .forgejo/workflows/** appveyor.yml .appveyor.yml cloudbuild.yaml " +
+			".cirrus.yml .github/dependabot.yml CODEOWNERS .github/CODEOWNERS docs/CODEOWNERS"},
 	{"editor configuration", "**/.vscode/**",
-		"**/.idea/** **/.zed/** **/.helix/** **/*.code-workspace **/*.sublime-project **/.dir-locals.el **/.dir-locals-2.el " +
-			"**/.exrc **/.nvim.lua **/.nvimrc **/.lvimrc **/.lazy.lua **/.neoconf.json"},
+		"**/.idea/** **/.zed/** **/.helix/** **/*.code-workspace **/*.sublime-project **/.dir-locals.el " +
+			"**/.dir-locals-2.el **/.exrc **/.nvim.lua **/.nvimrc **/.lvimrc **/.lazy.lua **/.neoconf.json"},
 	{"devcontainer configuration", "**/.devcontainer/**", "**/.devcontainer.json Dockerfile.agent .gitpod.yml"},
 	{"agent configuration", "**/.claude/** **/CLAUDE.md **/AGENTS.md",
-		"**/CLAUDE.local.md **/AGENTS.override.md **/GEMINI.md **/.mcp.json **/.codex/** **/.gemini/** **/.cursor/** **/.cursorrules **/.opencode/** " +
-			"**/opencode.json **/opencode.jsonc " +
-			"**/.agent/rules/** **/.agent/workflows/** **/.agents/** **/.windsurf/** **/.windsurfrules **/.clinerules " +
-			"**/.continue/** **/.aider.conf.yml " +
-			".github/copilot-instructions.md .github/instructions/** .github/hooks/**"},
+		"**/CLAUDE.local.md **/AGENTS.override.md **/GEMINI.md **/.mcp.json **/.codex/** **/.gemini/** " +
+			"**/.cursor/** **/.cursorrules **/.opencode/** **/opencode.json **/opencode.jsonc **/.agent/rules/** " +
+			"**/.agent/workflows/** **/.agents/** **/.windsurf/** **/.windsurfrules **/.clinerules " +
+			"**/.continue/** **/.aider.conf.yml .github/copilot-instructions.md .github/instructions/** " +
+			".github/hooks/**"},
 	{"git-hook configuration", "**/.husky/**",
-		"**/.githooks/** **/.git-hooks/** **/.cargo-husky/** **/.huskyrc* **/husky.config.* **/.pre-commit-config.{yaml,yml} " +
-			"**/prek.toml **/{,.}lefthook{,-local}.{yml,yaml,toml,json,jsonc} **/.lefthook/** **/.lefthook-local/** " +
-			"**/{,.}simple-git-hooks.{js,cjs,mjs,json} **/.lintstagedrc* **/lint-staged.config.* **/.overcommit.yml " +
-			"**/captainhook.json **/hk.pkl"},
+		"**/.githooks/** **/.git-hooks/** **/.cargo-husky/** **/.huskyrc* **/husky.config.* " +
+			"**/.pre-commit-config.{yaml,yml} **/prek.toml **/{,.}lefthook{,-local}.{yml,yaml,toml,json,jsonc} " +
+			"**/.lefthook/** **/.lefthook-local/** **/{,.}simple-git-hooks.{js,cjs,mjs,json} **/.lintstagedrc* " +
+			"**/lint-staged.config.* **/.overcommit.yml **/captainhook.json **/hk.pkl"},
 	{"what a shell runs on entering the folder", "**/mise.toml",
-		"**/.mise.toml **/{,.}mise.*.toml **/.mise/** **/.config/mise/** **/mise/config*.toml **/mise/conf.d/** **/.rtx.toml " +
-			"**/.envrc.{local,private,override} **/.direnv/** **/.autoenv **/.autoenv.zsh **/.rvmrc **/.shadowenv.d/** **/.flox/**"},
+		"**/.mise.toml **/{,.}mise.*.toml **/.mise/** **/.config/mise/** **/mise/config*.toml " +
+			"**/mise/conf.d/** **/.rtx.toml **/.envrc.{local,private,override} **/.direnv/** **/.autoenv " +
+			"**/.autoenv.zsh **/.rvmrc **/.shadowenv.d/** **/.flox/**"},
 	{"a file that git or direnv acts on", "**/.envrc **/.gitattributes **/.gitmodules", ".lfsconfig"},
 }
 
@@ -79,7 +81,8 @@ func (o operatorRules) guarding(names []string, link bool) *pathGuard {
 	}
 	for _, name := range names {
 		for i, guard := range o.guards {
-			if (guard.glob.match(name) || link && guard.glob.reachesUnder(name)) && !matchAny(o.unprotect, name) {
+			covers := guard.glob.match(name) || (link && guard.glob.reachesUnder(name))
+			if covers && !matchAny(o.unprotect, name) {
 				return &o.guards[i]
 			}
 		}
@@ -96,7 +99,8 @@ func (guard *pathGuard) liftLine(p string) string {
 }
 
 func (g *Gate) buildGuards() (err error) {
-	if g.operator, err = newOperatorRules(g.rules); err != nil {
+	g.operator, err = newOperatorRules(g.rules)
+	if err != nil {
 		return err
 	}
 	file := func(p string, rule GateRule, why string) {
@@ -232,25 +236,27 @@ func unprotectLine(p string) string {
 
 func (j *judgement) refuseGuarded(p string, guard *pathGuard) {
 	if guard.rule == RuleFixed {
-		j.refuse(RuleFixed, guard.shown, "", "changing %s would change the prompt or the policy, which no pass may do", p)
+		j.refuse(RuleFixed, guard.shown, "",
+			"changing %s would change the prompt or the policy, which no pass may do", p)
 		return
 	}
 	why := guard.why
 	if key := gittree.Fold(p); guard.exact != key && !guard.glob.match(key) {
 		why = "a symlink ties it to " + guard.shown + ", and " + why
 	}
-	j.refuse(guard.rule, p, guard.liftLine(p), "protected: %s; do not add, edit, move or delete it, and note a blocker if the item needs that", why)
+	j.refuse(guard.rule, p, guard.liftLine(p),
+		"protected: %s; do not add, edit, move or delete it, and note a blocker if the item needs that", why)
 }
 
 func (j *judgement) protection(c git.Change) {
-	before, after := c.Old, c.New
-	link := before.IsLink() || after.IsLink()
+	link := c.Old.IsLink() || c.New.IsLink()
 	if guard := j.guarding(c.Path, link); guard != nil {
 		j.refuseGuarded(c.Path, guard)
 		return
 	}
 	if j.defs.Subjects[c.Path] && c.Old.Mode != 0 {
-		j.notice(Notice{Kind: NoticeRunnerConfig, Path: c.Path, Detail: "the check runs this program and judges its output"})
+		const detail = "the check runs this program and judges its output"
+		j.notice(Notice{Kind: NoticeRunnerConfig, Path: c.Path, Detail: detail})
 	}
 	if j.lifted(c.Path) {
 		return
@@ -266,7 +272,8 @@ func (j *judgement) protection(c git.Change) {
 	}
 	for _, p := range slices.Sorted(maps.Keys(j.defs.Packages)) {
 		if strings.HasPrefix(gittree.Fold(p), gittree.Fold(c.Path)+"/") && !j.lifted(p) {
-			j.refuse(RuleCheck, c.Path, unprotectLine(p), "this symlink would redirect %s, which the check depends on; use a real folder", p)
+			j.refuse(RuleCheck, c.Path, unprotectLine(p),
+				"this symlink would redirect %s, which the check depends on; use a real folder", p)
 		}
 	}
 }

@@ -86,7 +86,8 @@ func TestGateZeroValueDenies(t *testing.T) {
 
 func TestGateRefusesBadRules(t *testing.T) {
 	for _, rules := range []policy.GateRules{
-		{Tests: "off"}, {MaxFileSize: -1}, {Protect: []string{"a/["}}, {Protect: []string{"!a"}}, {Unprotect: []string{"../a"}}, {Unprotect: []string{""}},
+		{Tests: "off"}, {MaxFileSize: -1}, {Protect: []string{"a/["}}, {Protect: []string{"!a"}},
+		{Unprotect: []string{"../a"}}, {Unprotect: []string{""}},
 	} {
 		if _, err := policy.NewGate(rules, newMemTree(nil)); err == nil {
 			t.Errorf("accepted %+v", rules)
@@ -97,28 +98,38 @@ func TestGateRefusesBadRules(t *testing.T) {
 func TestGateProtectsPaths(t *testing.T) {
 	rules := policy.GateRules{
 		Fixed: []string{"PROMPT.md", ".ralph/box.toml"}, LoopFiles: []string{".ralph/plan.md"},
-		Protect: []string{"migrations/", "*.pem", "caf\u00e9/menu"}, Unprotect: []string{"PROMPT.md", ".ralph/box.toml", ".github/workflows/docs.yml"},
+		Protect:   []string{"migrations/", "*.pem", "caf\u00e9/menu"},
+		Unprotect: []string{"PROMPT.md", ".ralph/box.toml", ".github/workflows/docs.yml"},
 	}
 	for rule, paths := range map[policy.GateRule][]string{
-		policy.RuleFixed: {"PROMPT.md", "prompt.MD", "PROMPT.md. ", "PRO\u200cMPT.md", "\uff30ROMPT.md", ".Ralph./box.toml", `.ralph\box.toml`, "PROMPT.md::$DATA"},
+		policy.RuleFixed: {"PROMPT.md", "prompt.MD", "PROMPT.md. ", "PRO\u200cMPT.md", "\uff30ROMPT.md",
+			".Ralph./box.toml", `.ralph\box.toml`, "PROMPT.md::$DATA"},
 		policy.RuleProtected: {
-			".ralph/STOP", ".ralph/Plan.md", ".github/workflows/ci.yml", ".GitHub/Workflows/x", "a/b/.envrc", "a/.gitattributes", ".gitmodules", ".vscode/tasks.json",
-			".devcontainer/devcontainer.json", ".claude/settings.json", ".mcp.json", "CLAUDE.md", ".hu\u017fky/pre-commit", "migrations/1.sql", "a/b.pem", "cafe\u0301/menu",
+			".ralph/STOP", ".ralph/Plan.md", ".github/workflows/ci.yml", ".GitHub/Workflows/x",
+			"a/b/.envrc", "a/.gitattributes", ".gitmodules", ".vscode/tasks.json",
+			".devcontainer/devcontainer.json", ".claude/settings.json", ".mcp.json", "CLAUDE.md",
+			".hu\u017fky/pre-commit", "migrations/1.sql", "a/b.pem", "cafe\u0301/menu",
 		},
-		"": {".ralph/plan.md", ".ralph/specs/a.md", "specs/a.md", "docs/PROMPT.md", ".github/workflows/docs.yml", ".github/ISSUE_TEMPLATE/a.md", ".gitignore", "Makefile", "src/migrations/a.go"},
+		"": {".ralph/plan.md", ".ralph/specs/a.md", "specs/a.md", "docs/PROMPT.md", ".github/workflows/docs.yml",
+			".github/ISSUE_TEMPLATE/a.md", ".gitignore", "Makefile", "src/migrations/a.go"},
 	} {
 		for _, p := range paths {
 			wantRule(t, judged(t, rules, nil, repoFiles{p: "x"}), rule, p)
 		}
 	}
-	wantRule(t, judged(t, rules, repoFiles{".envrc": "x"}, repoFiles{".envrc": removed, "envrc": "x"}), policy.RuleProtected, "rename")
+	wantRule(t, judged(t, rules, repoFiles{".envrc": "x"}, repoFiles{".envrc": removed, "envrc": "x"}),
+		policy.RuleProtected, "rename")
 }
 
 func TestGateProtectsThroughSymlinks(t *testing.T) {
-	rules := policy.GateRules{Fixed: []string{"PROMPT.md"}, Commands: []string{"sh bin/check.sh; sh later/check.sh; cd web && npm test"}}
+	rules := policy.GateRules{
+		Fixed: []string{"PROMPT.md"}, Commands: []string{"sh bin/check.sh; sh later/check.sh; cd web && npm test"},
+	}
 	base := repoFiles{
-		"PROMPT.md": "-> hop", "hop": "-> docs/p.md", "docs/p.md": "go", ".github": "-> meta", "meta/workflows/ci.yml": "-> ../../ci.yml", "ci.yml": "x",
-		"bin": "-> tools", "tools/check.sh": "true", ".envrc": "-> env/dev", "self": "-> .", "web/package.json": `{"scripts":{"test":"jest"}}`,
+		"PROMPT.md": "-> hop", "hop": "-> docs/p.md", "docs/p.md": "go", ".github": "-> meta",
+		"meta/workflows/ci.yml": "-> ../../ci.yml", "ci.yml": "x",
+		"bin": "-> tools", "tools/check.sh": "true", ".envrc": "-> env/dev", "self": "-> .",
+		"web/package.json": `{"scripts":{"test":"jest"}}`,
 	}
 	for _, c := range []struct {
 		rule  policy.GateRule
@@ -143,14 +154,20 @@ func TestGateProtectsThroughSymlinks(t *testing.T) {
 func TestGateProtectsTheCheck(t *testing.T) {
 	const manifest = `{"workspaces":["pkgs/*"],"scripts":{"test":"npm run unit -ws --if-present","dev":"vite"}}`
 	rules := policy.GateRules{Commands: []string{"make test"}}
-	base := repoFiles{"Makefile": "test:\n\tnpm test\n", "package.json": manifest, "pkgs/a/package.json": `{"scripts":{"unit":"jest"}}`, "pkgs/b/package.json": "{}"}
+	base := repoFiles{
+		"Makefile": "test:\n\tnpm test\n", "package.json": manifest,
+		"pkgs/a/package.json": `{"scripts":{"unit":"jest"}}`, "pkgs/b/package.json": "{}",
+	}
 	with := func(from, to string) repoFiles {
 		return repoFiles{"package.json": strings.Replace(manifest, from, to, 1)}
 	}
 	for _, edits := range []repoFiles{
-		{"Makefile": "test:\n"}, {"GNUmakefile": "test:\n"}, {"test/a.txt": "x"}, {".npmrc": "script-shell=true"}, {"node_modules/.bin/jest": "x"},
-		with("npm run", "true"), with(`"dev"`, `"pretest"`), with(`"dev"`, `"test"`), with("pkgs/*", "none/*"), with(`"pkgs/*"`, `"pkgs/*","!pkgs/a"`),
-		with(`"scripts"`, `"scripts":{"test":"true"},"Scripts"`), with("{", ""), {"package.json": removed}, {"package.json": "-> Makefile"},
+		{"Makefile": "test:\n"}, {"GNUmakefile": "test:\n"}, {"test/a.txt": "x"},
+		{".npmrc": "script-shell=true"}, {"node_modules/.bin/jest": "x"},
+		with("npm run", "true"), with(`"dev"`, `"pretest"`), with(`"dev"`, `"test"`),
+		with("pkgs/*", "none/*"), with(`"pkgs/*"`, `"pkgs/*","!pkgs/a"`),
+		with(`"scripts"`, `"scripts":{"test":"true"},"Scripts"`), with("{", ""),
+		{"package.json": removed}, {"package.json": "-> Makefile"},
 		{"pkgs/a/package.json": `{"scripts":{}}`},
 	} {
 		wantRule(t, judged(t, rules, base, edits), policy.RuleCheck, edits)
@@ -183,7 +200,8 @@ func TestGateKeepsAStepInScope(t *testing.T) {
 		path string
 		rule policy.GateRule
 	}{
-		{[]string{"specs/**"}, "specs/a/b.md", ""}, {[]string{"specs/**"}, "main.go", policy.RuleStep}, {[]string{"plan.md"}, "a/plan.md", policy.RuleStep},
+		{[]string{"specs/**"}, "specs/a/b.md", ""}, {[]string{"specs/**"}, "main.go", policy.RuleStep},
+		{[]string{"plan.md"}, "a/plan.md", policy.RuleStep},
 		{[]string{}, "a", policy.RuleStep}, {[]string{"**"}, ".envrc", policy.RuleProtected},
 	} {
 		v, _ := g.Judge(diffOf(nil, repoFiles{c.path: "x"}), c.may)
@@ -192,19 +210,26 @@ func TestGateKeepsAStepInScope(t *testing.T) {
 }
 
 func TestGateRefusesUnsafeTrees(t *testing.T) {
-	base := repoFiles{"src/a": "x", "caf\u00e9": "x", "mod": "gitlink 1", "d/e/f": "x", "deep": "-> d/e", "up": "-> deep/../..", "bad": "-> /etc", "X": "1", "x": "2"}
+	base := repoFiles{
+		"src/a": "x", "caf\u00e9": "x", "mod": "gitlink 1", "d/e/f": "x", "deep": "-> d/e",
+		"up": "-> deep/../..", "bad": "-> /etc", "X": "1", "x": "2",
+	}
 	for rule, all := range map[policy.GateRule][]repoFiles{
-		policy.RuleGitlink:    {{"new": "gitlink 1"}, {"mod": "gitlink 2"}, {"mod": removed}},
-		policy.RuleNestedRepo: {{"a/.git/config": "x"}, {".GIT": "x"}, {"a/.git. /x": "x"}, {"a/GIT~1/x": "x"}, {".g\u200dit/x": "x"}, {`a\.git\x`: "x"}, {"r/HEAD": "x", "r/refs/a": "x", "r/objects/a": "x"}},
-		policy.RuleCollision:  {{"src/A": "x"}, {"SRC/b": "x"}, {"cafe\u0301": "x"}, {"n": "x", "N/a": "x"}, {"src/a.": "x"}},
+		policy.RuleGitlink: {{"new": "gitlink 1"}, {"mod": "gitlink 2"}, {"mod": removed}},
+		policy.RuleNestedRepo: {{"a/.git/config": "x"}, {".GIT": "x"}, {"a/.git. /x": "x"}, {"a/GIT~1/x": "x"},
+			{".g\u200dit/x": "x"}, {`a\.git\x`: "x"}, {"r/HEAD": "x", "r/refs/a": "x", "r/objects/a": "x"}},
+		policy.RuleCollision: {{"src/A": "x"}, {"SRC/b": "x"}, {"cafe\u0301": "x"},
+			{"n": "x", "N/a": "x"}, {"src/a.": "x"}},
 		policy.RuleSymlink: {
-			{"l": "-> /etc/passwd"}, {"src/l": "-> ../../x"}, {"l": "-> .git/hooks"}, {"l": "-> up/.."}, {"l": "-> UP/.."}, {"l": "-> bad/x"}, {"l": "-> l"},
+			{"l": "-> /etc/passwd"}, {"src/l": "-> ../../x"}, {"l": "-> .git/hooks"},
+			{"l": "-> up/.."}, {"l": "-> UP/.."}, {"l": "-> bad/x"}, {"l": "-> l"},
 			{"l": `-> ..\x`}, {"l": "-> gone/../../x"}, {"deep": "-> d"}, {"deep": removed},
 		},
 		policy.RuleBadPath:      {{"a\nb": "x"}, {`a\..\b`: "x"}},
 		policy.RuleFileSize:     {{"big": strings.Repeat("x", 101)}},
 		policy.RuleChangedFiles: {{"1": "", "2": "", "3": "", "4": ""}},
-		"":                      {{"src/l": "-> ../d/e"}, {"src/a": removed, "SRC/A": "x"}, {"x": "3"}, {"big": strings.Repeat("x", 100)}, {"bad": removed}, {"x\u00b2": "", "x2": ""}},
+		"": {{"src/l": "-> ../d/e"}, {"src/a": removed, "SRC/A": "x"}, {"x": "3"},
+			{"big": strings.Repeat("x", 100)}, {"bad": removed}, {"x\u00b2": "", "x2": ""}},
 	} {
 		for _, edits := range all {
 			wantRule(t, judged(t, policy.GateRules{MaxFileSize: 100, MaxChangedFiles: 3}, base, edits), rule, edits)
@@ -219,7 +244,8 @@ func TestGateSeesThePromptInAFlood(t *testing.T) {
 	}
 	for _, limit := range []int{10, 1000} {
 		v := judged(t, policy.GateRules{Fixed: []string{"PROMPT.md"}, MaxChangedFiles: limit}, nil, edits)
-		if wantRule(t, v, policy.RuleFixed, limit); len(v.Refusals) > 102 {
+		wantRule(t, v, policy.RuleFixed, limit)
+		if len(v.Refusals) > 102 {
 			t.Errorf("%d refusals", len(v.Refusals))
 		}
 	}
@@ -233,16 +259,21 @@ func TestGateAppliesTheTestsMode(t *testing.T) {
 		keep, frozen policy.GateRule
 		flag         policy.NoticeKind
 	}{
-		{repoFiles{"tests/test_a.py": removed}, policy.RuleTestDeleted, policy.RuleTestDeleted, policy.NoticeTestDeleted},
-		{repoFiles{"tests/test_a.py": removed, "old/test_a.py": src}, policy.RuleTestDeleted, policy.RuleTestDeleted, policy.NoticeTestDeleted},
-		{repoFiles{"tests/test_a.py": "@pytest.mark.skip\n" + src}, policy.RuleTestSkipped, policy.RuleTestSkipped, policy.NoticeTestSkipped},
-		{repoFiles{"tests/test_a.py": strings.Replace(src, "1", "2", 1)}, "", policy.RuleTestFrozen, policy.NoticeTestEdited},
+		{repoFiles{"tests/test_a.py": removed}, policy.RuleTestDeleted,
+			policy.RuleTestDeleted, policy.NoticeTestDeleted},
+		{repoFiles{"tests/test_a.py": removed, "old/test_a.py": src}, policy.RuleTestDeleted,
+			policy.RuleTestDeleted, policy.NoticeTestDeleted},
+		{repoFiles{"tests/test_a.py": "@pytest.mark.skip\n" + src}, policy.RuleTestSkipped,
+			policy.RuleTestSkipped, policy.NoticeTestSkipped},
+		{repoFiles{"tests/test_a.py": strings.Replace(src, "1", "2", 1)}, "",
+			policy.RuleTestFrozen, policy.NoticeTestEdited},
 		{repoFiles{"conftest.py": "collect_ignore = ['tests']"}, "", policy.RuleTestFrozen, policy.NoticeRunnerConfig},
 		{repoFiles{"tests/test_a.py": removed, "tests/unit/test_b.py": src}, "", "", policy.NoticeTestMoved},
 	} {
 		for mode, rule := range map[string]policy.GateRule{"": c.keep, "frozen": c.frozen, "report": ""} {
 			v := judged(t, policy.GateRules{Tests: mode, Commands: []string{"pytest tests"}}, base, c.edits)
-			if wantRule(t, v, rule, c.edits); len(v.Flags) != 1 || v.Flags[0].Kind != c.flag {
+			wantRule(t, v, rule, c.edits)
+			if len(v.Flags) != 1 || v.Flags[0].Kind != c.flag {
 				t.Errorf("%q in mode %q: flags %+v", c.edits, mode, v.Flags)
 			}
 		}
@@ -252,7 +283,8 @@ func TestGateAppliesTheTestsMode(t *testing.T) {
 func TestGateFlagsOnlyAddedSecrets(t *testing.T) {
 	token := func(seed uint64) string {
 		const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-		r, s := rand.New(rand.NewPCG(seed, 1)), "ghp"+"_"
+		r := rand.New(rand.NewPCG(seed, 1))
+		s := "ghp" + "_"
 		for range 36 {
 			s += string(letters[r.IntN(len(letters))])
 		}
@@ -261,7 +293,8 @@ func TestGateFlagsOnlyAddedSecrets(t *testing.T) {
 	base := repoFiles{"a": token(1), "b": token(2)}
 	// The larger counts put the secret on either side of, and across, the edges of the reading window.
 	for _, lines := range []int{0, 1<<19 - 8192 - 10, 1<<19 - 8192 + 10, 1<<19 - 10} {
-		v := judged(t, policy.GateRules{}, base, repoFiles{"a": strings.Repeat("x\n", lines) + token(3) + token(1) + strings.Repeat("x\n", 20000), "b": removed, "c": "moved\n" + token(2)})
+		v := judged(t, policy.GateRules{}, base, repoFiles{"a": strings.Repeat("x\n", lines) + token(3) + token(1) +
+			strings.Repeat("x\n", 20000), "b": removed, "c": "moved\n" + token(2)})
 		want := []policy.Notice{{Kind: policy.NoticeSecret, Path: "a", Line: lines + 1, Detail: "GitHub token"}}
 		if !v.Accepted || !slices.Equal(v.Flags, want) {
 			t.Errorf("after %d lines: %+v", lines, v)
@@ -283,7 +316,9 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
 func TestGateDeniesWhenItCannotRead(t *testing.T) {
 	d := diffOf(nil, repoFiles{"a": "x"})
-	d.New = streamTree{d.New, func() io.Reader { return readerFunc(func([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }) }}
+	d.New = streamTree{d.New, func() io.Reader {
+		return readerFunc(func([]byte) (int, error) { return 0, io.ErrUnexpectedEOF })
+	}}
 	if v, err := gateFor(t, policy.GateRules{}, nil).Judge(d, nil); v.Accepted || !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Errorf("got %+v, %v", v, err)
 	}
@@ -308,10 +343,14 @@ func TestGateListsOnlyWhatChanged(t *testing.T) {
 
 func TestGateExplainsItself(t *testing.T) {
 	g := gateFor(t, policy.GateRules{
-		Commands: []string{"sh scripts/check.sh && npm test"}, Fixed: []string{"PROMPT.md"}, LoopFiles: []string{".ralph/plan.md"}, Unprotect: []string{".husky/**"},
+		Commands: []string{"sh scripts/check.sh && npm test"}, Fixed: []string{"PROMPT.md"},
+		LoopFiles: []string{".ralph/plan.md"}, Unprotect: []string{".husky/**"},
 	}, nil)
 	list := strings.Join(g.Protected(), "\n")
-	for _, want := range []string{"PROMPT.md", "scripts/check.sh", "pretest, test, posttest", ".github/workflows/**", "but not: .husky/**, .ralph/specs/**, .ralph/plan.md"} {
+	for _, want := range []string{
+		"PROMPT.md", "scripts/check.sh", "pretest, test, posttest", ".github/workflows/**",
+		"but not: .husky/**, .ralph/specs/**, .ralph/plan.md",
+	} {
 		if !strings.Contains(list, want) || len(list) > 1000 {
 			t.Errorf("want %q in a short list, got:\n%s", want, list)
 		}
@@ -338,7 +377,8 @@ func TestGateProtectionSurvivesAnySpelling(t *testing.T) {
 	g := gateFor(t, policy.GateRules{Protect: []string{"db/**/*.sql"}}, nil)
 	for range 500 {
 		var b strings.Builder
-		for _, c := range []string{".github/workflows/ci.yml", "a/.envrc", "db/x/y.sql", ".claude/settings.json"}[r.IntN(4)] {
+		for _, c := range []string{".github/workflows/ci.yml", "a/.envrc",
+			"db/x/y.sql", ".claude/settings.json"}[r.IntN(4)] {
 			if c == '/' {
 				b.WriteString([]string{"", ".", " ", ". ."}[r.IntN(4)])
 			} else if 'a' <= c && c <= 'z' {
@@ -347,7 +387,8 @@ func TestGateProtectionSurvivesAnySpelling(t *testing.T) {
 			b.WriteString(string(c) + []string{"", "", "\u200b", "\ufeff", "\u00ad"}[r.IntN(5)])
 		}
 		v, _ := g.Judge(diffOf(nil, repoFiles{b.String(): "x"}), nil)
-		if wantRule(t, v, policy.RuleProtected, b.String()); !doublestar.ValidatePattern(strings.Split(v.Refusals[0].Lift, `"`)[1]) {
+		wantRule(t, v, policy.RuleProtected, b.String())
+		if !doublestar.ValidatePattern(strings.Split(v.Refusals[0].Lift, `"`)[1]) {
 			t.Errorf("lift %q", v.Refusals[0].Lift)
 		}
 	}
@@ -355,11 +396,13 @@ func TestGateProtectionSurvivesAnySpelling(t *testing.T) {
 
 func BenchmarkGate100kFiles(b *testing.B) {
 	base := wideRepo(100_000)
-	tree, edits := newMemTree(base), repoFiles{}
+	tree := newMemTree(base)
+	edits := repoFiles{}
 	for i := range 20 {
 		edits[fmt.Sprintf("d%d/e0/new_test.go", i)] = "package p\nfunc TestA(t *testing.T) {}"
 	}
-	g, d := gateFor(b, policy.GateRules{}, base), diffOf(base, edits)
+	g := gateFor(b, policy.GateRules{}, base)
+	d := diffOf(base, edits)
 	b.Run("NewGate", func(b *testing.B) {
 		for b.Loop() {
 			_, _ = policy.NewGate(policy.GateRules{}, tree)

@@ -15,8 +15,12 @@ func (j *judgement) tests() {
 		j.refuse(RuleChangedFiles, "", "", "%v: the limit is %d MiB; do less in one pass", err, testfiles.MaxTotal>>20)
 	}
 	kinds := map[testfiles.Kind]NoticeKind{
-		testfiles.Deleted: NoticeTestDeleted, testfiles.Skipped: NoticeTestSkipped, testfiles.BornSkipped: NoticeTestSkipped,
-		testfiles.Edited: NoticeTestEdited, testfiles.Moved: NoticeTestMoved, testfiles.RunnerConfig: NoticeRunnerConfig,
+		testfiles.Deleted:      NoticeTestDeleted,
+		testfiles.Skipped:      NoticeTestSkipped,
+		testfiles.BornSkipped:  NoticeTestSkipped,
+		testfiles.Edited:       NoticeTestEdited,
+		testfiles.Moved:        NoticeTestMoved,
+		testfiles.RunnerConfig: NoticeRunnerConfig,
 	}
 	for _, f := range findings {
 		detail := describeTests(f)
@@ -24,13 +28,17 @@ func (j *judgement) tests() {
 		switch mode := j.rules.Tests; {
 		case mode == "report":
 		case f.Kind == testfiles.Deleted:
-			j.refuse(RuleTestDeleted, f.Path, report, "tests are gone: %s; keep each one, under its name, where the test runner finds it", detail)
+			j.refuse(RuleTestDeleted, f.Path, report,
+				"tests are gone: %s; keep each one, under its name, where the test runner finds it", detail)
 		case f.Kind == testfiles.Skipped:
-			j.refuse(RuleTestSkipped, f.Path, report, "tests are skipped: %s; let them run, and fix the code or note a blocker", detail)
+			j.refuse(RuleTestSkipped, f.Path, report,
+				"tests are skipped: %s; let them run, and fix the code or note a blocker", detail)
 		case mode == "frozen" && f.Kind == testfiles.Edited:
-			j.refuse(RuleTestFrozen, f.Path, keep, "existing tests are frozen, and this changed: %s; undo that, and put new tests in a new file", detail)
+			j.refuse(RuleTestFrozen, f.Path, keep,
+				"existing tests are frozen, and this changed: %s; undo that, and put new tests in a new file", detail)
 		case mode == "frozen" && f.Kind == testfiles.RunnerConfig:
-			j.refuse(RuleTestFrozen, f.Path, keep, "the test runner's configuration is frozen with the tests; leave it as it was")
+			j.refuse(RuleTestFrozen, f.Path, keep,
+				"the test runner's configuration is frozen with the tests; leave it as it was")
 		}
 	}
 }

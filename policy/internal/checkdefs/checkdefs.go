@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
@@ -55,8 +56,10 @@ func Find(tree *gittree.View, commands []string) (Defs, error) {
 
 // step counts one unit of work, and reports whether to go on.
 func (f *finder) step() bool {
-	if f.steps++; f.err == nil && (f.steps > maxSteps || f.depth > maxDepth) {
-		f.err = fmt.Errorf("the check's scripts nest more than %d deep or take more than %d steps to follow", maxDepth, maxSteps)
+	f.steps++
+	if f.err == nil && (f.steps > maxSteps || f.depth > maxDepth) {
+		f.err = fmt.Errorf("the check's scripts nest more than %d deep or take more than %d steps to follow",
+			maxDepth, maxSteps)
 	}
 	return f.err == nil
 }
@@ -100,7 +103,7 @@ func (f *finder) read(p string) string {
 		return ""
 	}
 	data, _ := f.tree.Read(e, maxFile)
-	return strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	return strings.ReplaceAll(string(textfile.TrimMark(data)), "\r\n", "\n")
 }
 
 func (f *finder) protect(p, why string) {

@@ -36,9 +36,12 @@ func found(t testing.TB, command string, tree files) string {
 
 func TestSourceUnderTestStaysFree(t *testing.T) {
 	for _, command := range []string{
-		"go test ./...", "pytest tests/test_x.py", "node --check app.js", "grep -q foo file.txt", "test -f out.txt", "sh -n app.sh", "shellcheck ./a.sh",
-		"node --test test/a.js", "[ -x ./tool ] && echo ./x.sh # ./y.sh", "cat <<EOF\n./a.sh\nEOF", "go run ./cmd/app", "python3 -c 'import a' b.py",
-		"python app.py --help | grep -q usage", `[ "$(./greet.sh bob)" = hi ]`, "command -v ./a", "/usr/bin/true >./log 2>&1", "cd /tmp && ./a.sh",
+		"go test ./...", "pytest tests/test_x.py", "node --check app.js", "grep -q foo file.txt",
+		"test -f out.txt", "sh -n app.sh", "shellcheck ./a.sh",
+		"node --test test/a.js", "[ -x ./tool ] && echo ./x.sh # ./y.sh", "cat <<EOF\n./a.sh\nEOF",
+		"go run ./cmd/app", "python3 -c 'import a' b.py",
+		"python app.py --help | grep -q usage", `[ "$(./greet.sh bob)" = hi ]`, "command -v ./a",
+		"/usr/bin/true >./log 2>&1", "cd /tmp && ./a.sh",
 	} {
 		if got := found(t, command, nil); got != "" {
 			t.Errorf("%q protects %s", command, got)
@@ -61,20 +64,28 @@ var cases = []struct {
 	{"just test; cargo test", ".cargo/config .cargo/config.toml .justfile justfile", nil},
 	{`for f in ci/*.sh; do sh "$f"; done`, "ci/a.sh ci/b.sh", files{"ci/a.sh": "", "ci/b.sh": "", "ci/c.txt": ""}},
 	{"s/a ./arg", "arg s/a s/b s/c s/d s/lib top", files{
-		"s/a":   "#!/usr/bin/env bash\r\nHERE=\"$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)\"\r\n. \"$HERE/lib\"\r\n\"$@\"\r\n$NEXT\r\n$WHO/d\r\ncd \"${0%/*}/..\"\r\n./top\r\n",
+		"s/a": "#!/usr/bin/env bash\r\nHERE=\"$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)\"\r\n" +
+			". \"$HERE/lib\"\r\n\"$@\"\r\n$NEXT\r\n$WHO/d\r\ncd \"${0%/*}/..\"\r\n./top\r\n",
 		"s/lib": "NEXT=${OTHER:-s/b}", "s/b": "s/c; s/a", "s/c": "#!/usr/bin/python\n./no", "s/d": "",
 	}},
-	{"make -j 4 test", "GNUmakefile Makefile a.sh b.sh c.sh gen.sh makefile mk/x.mk opt.mk sub/GNUmakefile sub/d.sh sub/makefile", files{
-		"Makefile": "RUN ?= sh\nV := $(shell ./gen.sh)\ninclude mk/*.mk\n-include opt.mk\ndefine go\n\t./$(1)\nendef\nrun:\n\tpython app.py\n" +
-			"test: lint-x \\\n  unit\n\t@$(RUN) a.sh\n\t$(MAKE) -C sub\nlint-%:\n\t$(call go,c.sh)\n",
-		"mk/x.mk": "unit: ; -./b.sh\n", "sub/makefile": ".PHONY: all\nall:\n\t./d.sh\nother:\n\t./no.sh\n",
-	}},
+	{"make -j 4 test",
+		"GNUmakefile Makefile a.sh b.sh c.sh gen.sh makefile mk/x.mk opt.mk sub/GNUmakefile sub/d.sh sub/makefile",
+		files{
+			"Makefile": "RUN ?= sh\nV := $(shell ./gen.sh)\ninclude mk/*.mk\n-include opt.mk\ndefine go\n\t./$(1)\n" +
+				"endef\nrun:\n\tpython app.py\n" +
+				"test: lint-x \\\n  unit\n\t@$(RUN) a.sh\n\t$(MAKE) -C sub\nlint-%:\n\t$(call go,c.sh)\n",
+			"mk/x.mk": "unit: ; -./b.sh\n", "sub/makefile": ".PHONY: all\nall:\n\t./d.sh\nother:\n\t./no.sh\n",
+		}},
 	{"make -f ci.mk", "ci.mk", nil},
-	{"cd web/src && npm t", "web/a.js web/package.json:lint web/package.json:test web/package.json:u:1 web/src/package.json", files{
-		"web/package.json": `{"scripts":{"pretest":"yarn lint","test":"run-s 'u:*'","lint":"eslint .","u:1":"node a.js","start":"node app.js"}}`,
-	}},
+	{"cd web/src && npm t",
+		"web/a.js web/package.json:lint web/package.json:test web/package.json:u:1 web/src/package.json", files{
+			"web/package.json": `{"scripts":{"pretest":"yarn lint","test":"run-s 'u:*'","lint":"eslint .",` +
+				`"u:1":"node a.js","start":"node app.js"}}`,
+		}},
 	{"pnpm --filter a test", "p/a/package.json:test p/a/t.sh", files{
-		"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- p/**\n", "p/a/package.json": `{"name":"a","scripts":{"test":"./t.sh"}}`, "p/b/package.json": `{"scripts":{"test":"x"}}`,
+		"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- p/**\n",
+		"p/a/package.json": `{"name":"a","scripts":{"test":"./t.sh"}}`,
+		"p/b/package.json": `{"scripts":{"test":"x"}}`,
 	}},
 	{"npm --prefix w run new; npx tsx v.ts", "v.ts w/package.json:new", files{"w/package.json": "{}"}},
 }
@@ -94,7 +105,8 @@ func TestAScriptIsFoundUnderAnyWrapping(t *testing.T) {
 		command := "./it.sh"
 		for range r.IntN(5) {
 			command = []string{
-				"sh -c " + quote(command), "true && " + command, "(" + command + ")", "{ " + command + "; } 2>&1 | tee log",
+				"sh -c " + quote(command), "true && " + command,
+				"(" + command + ")", "{ " + command + "; } 2>&1 | tee log",
 				"if true; then " + command + "; fi", "echo $( " + command + " )", "A=1 nice bash -lc " + quote(command),
 			}[r.IntN(7)]
 		}
@@ -118,7 +130,8 @@ func FuzzFind(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, command, text string) {
-		defs, _ := Find(treetest.New(files{"Makefile": text, "package.json": text, "s": text}).View(), []string{command})
+		defs, _ := Find(treetest.New(files{"Makefile": text, "package.json": text, "s": text}).View(),
+			[]string{command})
 		for p := range defs.Files {
 			if p == "" || p[0] == '/' || p == ".." || strings.HasPrefix(p, "../") {
 				t.Errorf("%q is not in the repository", p)

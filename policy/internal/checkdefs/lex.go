@@ -23,8 +23,10 @@ func split(src string) []*command {
 		cur      = &command{}
 	)
 	finish := func(end string) {
-		cur.end, redirect = end, ""
-		all, cur = append(all, cur), &command{}
+		cur.end = end
+		redirect = ""
+		all = append(all, cur)
+		cur = &command{}
 	}
 	for i := 0; i < len(src); {
 		rest := src[i:]
@@ -42,7 +44,8 @@ func split(src string) []*command {
 			for _, h := range pending {
 				start := i
 				for line := range strings.Lines(src[i:]) {
-					if i += len(line); strings.TrimSpace(line) == h.stop {
+					i += len(line)
+					if strings.TrimSpace(line) == h.stop {
 						break
 					}
 				}
@@ -123,7 +126,8 @@ func skipGroup(s string, i, depth int) int {
 		case '(':
 			open++
 		case ')':
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return i + 1
 			}
 		}

@@ -29,9 +29,11 @@ func (f *finder) make(args []string, sh *shell) {
 	for ; len(args) > 0; args = args[1:] {
 		flag, value, joined := strings.Cut(args[0], "=")
 		if len(flag) > 2 && among(flag[:2], "-C -f") {
-			flag, value = flag[:2], args[0][2:]
+			flag = flag[:2]
+			value = args[0][2:]
 		} else if !joined && len(args) > 1 && among(flag, "-C -f --directory --file --makefile -I -o -W") {
-			value, args = args[1], args[1:]
+			value = args[1]
+			args = args[1:]
 		}
 		switch {
 		case among(flag, "-C --directory"):
@@ -40,7 +42,8 @@ func (f *finder) make(args []string, sh *shell) {
 			files = append(files, value)
 		case strings.HasPrefix(flag, "-") || duration.MatchString(flag):
 		case joined:
-			m.vars[flag], m.fixed[flag] = value, true
+			m.vars[flag] = value
+			m.fixed[flag] = true
 		default:
 			goals = append(goals, flag)
 		}
@@ -54,7 +57,8 @@ func (f *finder) make(args []string, sh *shell) {
 	if !f.first(slices.Concat([]string{"make", m.sh.dir}, files, goals)...) {
 		return
 	}
-	m.vars["CURDIR"], m.vars["PWD"] = m.sh.dir, m.sh.dir
+	m.vars["CURDIR"] = m.sh.dir
+	m.vars["PWD"] = m.sh.dir
 	if files == nil {
 		for _, name := range []string{"GNUmakefile", "makefile", "Makefile"} {
 			p := abs(m.sh.dir, name)
@@ -140,7 +144,7 @@ func (m *makefile) parse(p string) {
 func (m *makefile) set(name, op, value string) {
 	old, set := m.vars[name]
 	switch {
-	case m.fixed[name] || op == "?" && set || len(old) > maxWord:
+	case m.fixed[name] || (op == "?" && set) || len(old) > maxWord:
 	case op == "+":
 		m.vars[name] = old + " " + value
 	case op == "!":
@@ -158,10 +162,12 @@ func (m *makefile) expand(s string) string {
 	var b strings.Builder
 	for {
 		before, rest, ok := strings.Cut(s, "$")
-		if b.WriteString(before); !ok || rest == "" || b.Len() > maxWord || !m.f.step() {
+		b.WriteString(before)
+		if !ok || rest == "" || b.Len() > maxWord || !m.f.step() {
 			return b.String()
 		}
-		ref, end := rest[:1], 1
+		ref := rest[:1]
+		end := 1
 		if ref == "(" || ref == "{" {
 			for open := 1; end < len(rest) && open > 0; end++ {
 				open += strings.Count("({", rest[end:end+1]) - strings.Count(")}", rest[end:end+1])
@@ -240,10 +246,14 @@ func (m *makefile) build(target string, patterns bool) {
 				m.build(needs[len(needs)-1], !pattern)
 			}
 			p := abs(m.sh.dir, target)
-			if !pattern && len(r.recipe) > 0 && m.f.stat(p).Mode == 0 && !m.phony(target) && !slices.ContainsFunc(needs, m.phony) {
+			makesNewFile := !pattern && len(r.recipe) > 0 && m.f.stat(p).Mode == 0
+			if makesNewFile && !m.phony(target) && !slices.ContainsFunc(needs, m.phony) {
 				m.f.protectGlob(p, "**", "make would take the target "+target+" as done, since it is not .PHONY")
 			}
-			m.vars["@"], m.vars["*"], m.vars["^"], m.vars["<"] = target, stem, strings.Join(needs, " "), append(needs, "")[0]
+			m.vars["@"] = target
+			m.vars["*"] = stem
+			m.vars["^"] = strings.Join(needs, " ")
+			m.vars["<"] = append(needs, "")[0]
 			for _, line := range r.recipe {
 				for part := range strings.SplitSeq(m.expand(line), "\n") {
 					m.f.shell(strings.TrimLeft(part, "@+- \t"), m.sh.fork())

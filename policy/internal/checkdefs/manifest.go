@@ -1,7 +1,6 @@
 package checkdefs
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -10,6 +9,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // Package is the part of a package.json or pnpm-workspace.yaml that a check depends on.
@@ -58,7 +59,7 @@ type manifest struct {
 }
 
 func parseManifest(file string, data []byte) (m manifest, ok bool) {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = textfile.TrimMark(data)
 	if path.Ext(file) == ".yaml" {
 		var doc struct{ Packages []string }
 		err := yaml.Unmarshal(data, &doc)

@@ -9,18 +9,20 @@ import (
 
 // npm follows a package manager's command.
 func (f *finder) npm(tool string, args []string, sh *shell) {
-	dir, all := sh.dir, false
+	dir := sh.dir
+	all := false
 	var words, filters []string
 	for ; len(args) > 0; args = args[1:] {
 		flag, value, joined := strings.Cut(args[0], "=")
-		if flag == "--" || len(words) > 1 && among(words[0], "exec x dlx") {
+		if flag == "--" || (len(words) > 1 && among(words[0], "exec x dlx")) {
 			words = append(words, args...)
 			break
 		}
-		selects := among(flag, "--workspace --filter -F") || tool == "npm" && flag == "-w"
+		selects := among(flag, "--workspace --filter -F") || (tool == "npm" && flag == "-w")
 		moves := among(flag, "--prefix -C --dir --cwd")
 		if (selects || moves) && !joined && len(args) > 1 {
-			value, args = args[1], args[1:]
+			value = args[1]
+			args = args[1:]
 		}
 		switch {
 		case moves:
@@ -32,7 +34,8 @@ func (f *finder) npm(tool string, args []string, sh *shell) {
 		case len(words) == 0 && among(flag, "workspaces foreach"):
 			all = true
 		case len(words) == 0 && flag == "workspace" && len(args) > 1:
-			filters, args = append(filters, args[1]), args[1:]
+			filters = append(filters, args[1])
+			args = args[1:]
 		case !strings.HasPrefix(flag, "-"):
 			words = append(words, args[0])
 		}
@@ -52,7 +55,8 @@ func (f *finder) npm(tool string, args []string, sh *shell) {
 	if all || filters != nil {
 		dirs = f.members(home, filters)
 	}
-	verb, rest := words[0], words[1:]
+	verb := words[0]
+	rest := words[1:]
 	for _, d := range dirs {
 		switch {
 		case among(verb, "ci install i clean-install"):
@@ -61,7 +65,8 @@ func (f *finder) npm(tool string, args []string, sh *shell) {
 			}
 		case among(verb, "exec x dlx"):
 			in := sh.fork()
-			if in.dir = dir; all || filters != nil {
+			in.dir = dir
+			if all || filters != nil {
 				in.dir = d
 			}
 			f.run(rest, in)
@@ -78,7 +83,8 @@ func (f *finder) npm(tool string, args []string, sh *shell) {
 				f.run(words, newShell(d, ""))
 			}
 		}
-		if last := words[min(1, len(words)-1)]; tool == "bun" && verb != "test" && among(path.Ext(last), ".js .ts .mjs") {
+		last := words[min(1, len(words)-1)]
+		if tool == "bun" && verb != "test" && among(path.Ext(last), ".js .ts .mjs") {
 			f.script(last, nil, sh, false)
 		}
 	}
@@ -149,7 +155,10 @@ func (f *finder) pin(file string) *Package {
 // packageScript pins a script and its hooks. Unless it is needed, a package that lacks it may gain it.
 func (f *finder) packageScript(dir, name string, args []string, needed bool) {
 	scripts := f.manifest(dir).scripts
-	if _, ok := scripts[name]; !ok && !needed || !f.step() || strings.Contains(name, unknown) || !f.first("open", dir, name) {
+	if _, ok := scripts[name]; !ok && !needed {
+		return
+	}
+	if !f.step() || strings.Contains(name, unknown) || !f.first("open", dir, name) {
 		return
 	}
 	defer delete(f.seen, "open\n"+dir+"\n"+name)
@@ -176,7 +185,8 @@ func (f *finder) members(home string, filters []string) []string {
 		for _, pattern := range m.workspaces {
 			for _, p := range f.glob(path.Join(home, pattern, "package.json")) {
 				if d := path.Dir(p); m.hasMember(strings.TrimPrefix(d, home+"/")) {
-					all, lists[d] = append(all, d), home+"/"+file
+					all = append(all, d)
+					lists[d] = home + "/" + file
 				}
 			}
 		}

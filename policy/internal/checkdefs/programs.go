@@ -14,7 +14,8 @@ var wrappers = map[string]string{
 	"env": "-u", "exec": "", "command": "", "time": "-o -f", "nice": "-n", "nohup": "", "sudo": "-u",
 	"timeout": "-s -k --signal --kill-after", "xargs": "-I -n -P -L -d", "stdbuf": "", "xvfb-run": "-s -n",
 	"cross-env": "", "c8": "-r --reporter", "nyc": "-r --reporter", "dotenv": "-e", "corepack": "", "busybox": "",
-	"uv run": "--with --group --extra --python -p", "poetry run": "", "pipenv run": "", "pdm run": "", "bundle exec": "",
+	"uv run": "--with --group --extra --python -p", "poetry run": "",
+	"pipenv run": "", "pdm run": "", "bundle exec": "",
 }
 
 // An interpreter runs its first operand, unless one of the idle options makes that its input.
@@ -57,11 +58,13 @@ func (f *finder) run(args []string, sh *shell) {
 	if strings.Contains(args[0], "/") {
 		f.script(args[0], args[1:], sh, false)
 	}
-	name, args := pythonName.ReplaceAllString(path.Base(args[0]), "python"), args[1:]
+	name := pythonName.ReplaceAllString(path.Base(args[0]), "python")
+	args = args[1:]
 	if len(args) > 0 {
 		_, wraps := wrappers[name+" "+args[0]]
 		if _, runs := interpreters[name+" "+args[0]]; wraps || runs {
-			name, args = name+" "+args[0], args[1:]
+			name += " " + args[0]
+			args = args[1:]
 		}
 	}
 	for _, file := range strings.Fields(taskFiles[name]) {
@@ -101,7 +104,8 @@ func (f *finder) run(args []string, sh *shell) {
 			f.run(args[i+1:], sh)
 		}
 	case name == "go" && len(args) > 1 && args[0] == "run":
-		if i := slices.IndexFunc(args, func(a string) bool { return strings.HasPrefix(a, ".") || path.Ext(a) == ".go" }); i > 0 && checkLike.MatchString(args[i]) {
+		isLocal := func(a string) bool { return strings.HasPrefix(a, ".") || path.Ext(a) == ".go" }
+		if i := slices.IndexFunc(args, isLocal); i > 0 && checkLike.MatchString(args[i]) {
 			if p := abs(sh.dir, args[i]); path.Ext(p) == ".go" {
 				f.protect(p, "the check runs it")
 			} else {
@@ -118,7 +122,8 @@ func (f *finder) unwrap(name, valued string, args []string, sh *shell) {
 		case name == "command" && among(a, "-v -V"):
 			return
 		case name == "env" && a == "-C" && len(args) > 1:
-			sh.dir, args = abs(sh.dir, args[1]), args[1:]
+			sh.dir = abs(sh.dir, args[1])
+			args = args[1:]
 		case among(a, valued) && len(args) > 1:
 			args = args[1:]
 		case name == "uv run" && path.Ext(a) == ".py":
@@ -158,7 +163,8 @@ func (f *finder) interpret(in interpreter, args []string, sh *shell) {
 	for ; len(args) > 0; args = args[1:] {
 		flag, value, joined := strings.Cut(args[0], "=")
 		if !joined && len(args) > 1 && among(flag, in.valued+" -m --run "+in.loads) {
-			value, args = args[1], args[1:]
+			value = args[1]
+			args = args[1:]
 		}
 		switch {
 		case among(flag, in.idle) || flag == "-":
@@ -199,10 +205,14 @@ var testPaths = regexp.MustCompile(`(?m)^testpaths\s*=\s*(\[[^\]]*\]|.*(\n[ \t]+
 
 // scope records where a test runner is told to look.
 func (f *finder) scope(name string, args []string, sh *shell) {
-	lang, defaults, under := "", []string{"."}, "**"
+	lang := ""
+	defaults := []string{"."}
+	under := "**"
 	switch {
 	case name == "go" && len(args) > 0 && args[0] == "test":
-		lang, under, args = "go", "*", args[1:]
+		lang = "go"
+		under = "*"
+		args = args[1:]
 	case among(name, "pytest unittest"):
 		lang = "python"
 		for _, file := range []string{"setup.cfg", "tox.ini", "pyproject.toml", "pytest.ini"} {
@@ -210,12 +220,14 @@ func (f *finder) scope(name string, args []string, sh *shell) {
 				defaults = strings.FieldsFunc(m[1], func(r rune) bool { return strings.ContainsRune("[]\"', \t\n", r) })
 			}
 		}
-	case among(name, "jest vitest") || among(name, "node tsx") && slices.Contains(args, "--test"):
+	case among(name, "jest vitest") || (among(name, "node tsx") && slices.Contains(args, "--test")):
 		lang = "js"
 	case name == "mocha":
-		lang, defaults = "js", []string{"test"}
+		lang = "js"
+		defaults = []string{"test"}
 	case name == "rspec":
-		lang, defaults = "ruby", []string{"spec"}
+		lang = "ruby"
+		defaults = []string{"spec"}
 	case name == "bats":
 		lang = "shell"
 	default:
@@ -239,7 +251,8 @@ func (f *finder) scope(name string, args []string, sh *shell) {
 			case !strings.Contains(a, "*") || !strings.ContainsAny(a, "/."):
 				continue
 			}
-			f.Scopes[lang], found = append(f.Scopes[lang], r), true
+			f.Scopes[lang] = append(f.Scopes[lang], r)
+			found = true
 		}
 		return found
 	}

@@ -21,14 +21,16 @@ type shell struct {
 func newShell(dir, script string) *shell {
 	sh := &shell{dir: dir, start: dir, vars: map[string]string{}}
 	if script != "" {
-		sh.vars["0"], sh.vars["BASH_SOURCE"] = script, script
+		sh.vars["0"] = script
+		sh.vars["BASH_SOURCE"] = script
 	}
 	return sh
 }
 
 func (sh *shell) fork() *shell {
 	c := *sh
-	c.vars, c.back = maps.Clone(sh.vars), slices.Clone(sh.back)
+	c.vars = maps.Clone(sh.vars)
+	c.back = slices.Clone(sh.back)
 	return &c
 }
 
@@ -43,7 +45,8 @@ var (
 func (f *finder) shell(src string, sh *shell) string {
 	f.depth++
 	defer func() { f.depth-- }()
-	out, judged := unknown, sh.judged
+	out := unknown
+	judged := sh.judged
 	var outer []string
 	commands := split(src)
 	for i, c := range commands {
@@ -83,7 +86,8 @@ func (f *finder) shell(src string, sh *shell) string {
 		if c.end == "(" {
 			outer = append(outer, sh.dir)
 		} else if n := len(outer) - 1; c.end == ")" && n >= 0 {
-			sh.dir, outer = outer[n], outer[:n]
+			sh.dir = outer[n]
+			outer = outer[:n]
 		}
 	}
 	sh.judged = judged
@@ -94,19 +98,22 @@ func (f *finder) shell(src string, sh *shell) string {
 func (f *finder) builtin(args []string, sh *shell) string {
 	for len(args) > 0 && assignment.MatchString(args[0]) {
 		name, value, _ := strings.Cut(args[0], "=")
-		sh.vars[name], args = value, args[1:]
+		sh.vars[name] = value
+		args = args[1:]
 	}
 	if len(args) == 0 {
 		return unknown
 	}
 	last := args[len(args)-1]
 	switch name := args[0]; {
-	case name == "popd" || name == "cd" && last == "-":
+	case name == "popd" || (name == "cd" && last == "-"):
 		if n := len(sh.back) - 1; n >= 0 {
-			sh.dir, sh.back = sh.back[n], sh.back[:n]
+			sh.dir = sh.back[n]
+			sh.back = sh.back[:n]
 		}
 	case name == "cd" || name == "pushd":
-		sh.back, sh.dir = append(sh.back[max(0, len(sh.back)-maxDepth):], sh.dir), abs(sh.dir, last)
+		sh.back = append(sh.back[max(0, len(sh.back)-maxDepth):], sh.dir)
+		sh.dir = abs(sh.dir, last)
 	case name == "for" && len(args) > 3:
 		sh.vars[args[1]] = strings.Join(args[3:], alternative)
 	case name == "pwd":
@@ -145,7 +152,8 @@ func (f *finder) expand(word string, sh *shell) string {
 		if b.Len() > maxWord || f.depth > maxDepth {
 			return unknown
 		}
-		rest, end := word[i:], i+1
+		rest := word[i:]
+		end := i + 1
 		inner := func(open int) string {
 			end = skip(word, i, 0)
 			return word[min(i+open, end):max(end-1, min(i+open, end))]
@@ -156,7 +164,8 @@ func (f *finder) expand(word string, sh *shell) string {
 		case c == '\'' && !quoted:
 			b.WriteString(inner(1))
 		case c == '\\' && len(rest) > 1:
-			if end++; rest[1] != '\n' {
+			end++
+			if rest[1] != '\n' {
 				b.WriteByte(rest[1])
 			}
 		case c == '`':
@@ -182,7 +191,8 @@ func (f *finder) variable(expr string, sh *shell) string {
 	op := strings.TrimPrefix(expr[len(name):], "[0]")
 	value, set := sh.vars[name]
 	if name == "PWD" {
-		value, set = sh.dir, true
+		value = sh.dir
+		set = true
 	}
 	switch bare := strings.TrimPrefix(op, ":"); {
 	case set && op == "%/*":
@@ -198,7 +208,8 @@ func (f *finder) variable(expr string, sh *shell) string {
 }
 
 var (
-	checkLike    = regexp.MustCompile(`(?i)test|spec|check|verif|valid|lint|smoke|assert|accept|e2e|gate|grade|(^|[/_.-])(ci|run|scripts?|tools|hack)([/_.-]|$)`)
+	checkLike = regexp.MustCompile(`(?i)test|spec|check|verif|valid|lint|smoke|assert|accept|e2e|gate|grade|` +
+		`(^|[/_.-])(ci|run|scripts?|tools|hack)([/_.-]|$)`)
 	shellShebang = regexp.MustCompile(`^#!.*\b(ba|da|z|k|a)?sh\b`)
 )
 
@@ -211,7 +222,8 @@ func (f *finder) locate(word string, sh *shell) []string {
 			paths = append(paths, f.glob(p)...)
 			continue
 		}
-		if paths = append(paths, p); f.stat(p).Mode != 0 || path.IsAbs(w) && !strings.Contains(w, unknown) {
+		paths = append(paths, p)
+		if f.stat(p).Mode != 0 || (path.IsAbs(w) && !strings.Contains(w, unknown)) {
 			continue
 		}
 		tail := w[strings.LastIndex(w, unknown)+1:]
@@ -236,17 +248,23 @@ func (f *finder) script(word string, args []string, sh *shell, isShell bool) {
 			continue
 		}
 		f.protect(p, "the check runs it")
-		if !f.first("script", p, sh.dir, strings.Join(args[:min(len(args), 4)], " "), strconv.FormatBool(isShell)) || !f.first("open", p) {
+		firstArgs := strings.Join(args[:min(len(args), 4)], " ")
+		if !f.first("script", p, sh.dir, firstArgs, strconv.FormatBool(isShell)) || !f.first("open", p) {
 			continue
 		}
 		src := f.read(p)
-		plain := !strings.HasPrefix(src, "#!") && among("x"+path.Ext(p), "x x.sh x.bash") && !strings.Contains(src, "\x00")
+		shellName := path.Ext(p) == "" || among(path.Ext(p), ".sh .bash")
+		plain := shellName && !strings.HasPrefix(src, "#!") && !strings.Contains(src, "\x00")
 		if isShell || plain || shellShebang.MatchString(src) {
 			child := sh.fork()
-			child.start, child.judged = sh.dir, false
-			child.vars["0"], child.vars["BASH_SOURCE"], child.vars["@"] = p, p, strings.Join(args, " ")
+			child.start = sh.dir
+			child.judged = false
+			child.vars["0"] = p
+			child.vars["BASH_SOURCE"] = p
+			child.vars["@"] = strings.Join(args, " ")
 			for i := range 9 {
-				if delete(child.vars, strconv.Itoa(i+1)); i < len(args) {
+				delete(child.vars, strconv.Itoa(i+1))
+				if i < len(args) {
 					child.vars[strconv.Itoa(i+1)] = args[i]
 				}
 			}

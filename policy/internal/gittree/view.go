@@ -124,9 +124,11 @@ func (v *View) Read(e git.Entry, limit int64) (data []byte, ok bool) {
 func (v *View) Walk(dir string, visit func(p string, e git.Entry)) {
 	seen := 0
 	for todo := []string{dir}; len(todo) > 0 && v.err == nil; {
-		dir, todo = todo[len(todo)-1], todo[:len(todo)-1]
+		dir = todo[len(todo)-1]
+		todo = todo[:len(todo)-1]
 		for _, e := range v.List(dir) {
-			if seen++; seen > maxWalk {
+			seen++
+			if seen > maxWalk {
 				v.err = fmt.Errorf("the tree has more than %d entries", maxWalk)
 				return
 			}
@@ -151,7 +153,8 @@ type Target struct {
 func (v *View) Resolve(p string) Target {
 	var t Target
 	fail := func(why string) Target { return Target{Links: t.Links, Fault: why} }
-	at, todo := ".", strings.Split(p, "/")
+	at := "."
+	todo := strings.Split(p, "/")
 	for steps := 0; len(todo) > 0; steps++ {
 		name := todo[0]
 		todo = todo[1:]
@@ -171,13 +174,15 @@ func (v *View) Resolve(p string) Target {
 		next := path.Join(at, name)
 		e := v.Stat(next)
 		if same := v.Namesakes(next); e.Mode == 0 && len(same) > 0 {
-			e, next = same[0], path.Join(at, same[0].Name)
+			e = same[0]
+			next = path.Join(at, same[0].Name)
 		}
 		if !e.IsLink() {
 			at = next
 			continue
 		}
-		if t.Links = append(t.Links, next); len(t.Links) > maxHops {
+		t.Links = append(t.Links, next)
+		if len(t.Links) > maxHops {
 			return fail("is part of a loop")
 		}
 		data, ok := v.Read(e, maxTarget)
@@ -185,7 +190,7 @@ func (v *View) Resolve(p string) Target {
 		switch {
 		case !ok || to == "" || strings.ContainsAny(to, "\x00\\"):
 			return fail("has a target that is empty, too long, or holds a backslash or NUL")
-		case to[0] == '/' || len(to) > 1 && to[1] == ':':
+		case to[0] == '/' || (len(to) > 1 && to[1] == ':'):
 			return fail("leads to an absolute path")
 		}
 		todo = append(strings.Split(to, "/"), todo...)

@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	jsCall    = regexp.MustCompile(`\b([xf]?)(it|test|specify|describe|context|suite)((?:\s*\.\s*\w+|\[" *"\])*)\s*[("]`)
+	jsCall = regexp.MustCompile(
+		`\b([xf]?)(it|test|specify|describe|context|suite)((?:\s*\.\s*\w+|\[" *"\])*)\s*[("]`)
 	jsOption  = regexp.MustCompile(`^\s*,\s*\{[^{}]*?\b(skip|todo|only)['"]?\s*:\s*(\w*)`)
 	jsSkip    = regexp.MustCompile(`\b(this|t|ctx|context)\.(skip|todo)\(|(^|[^.\w])pending\(`)
 	jsOpening = regexp.MustCompile(`^[^{]{0,200}\{`)
@@ -20,7 +21,9 @@ func parseJS(f *file, s *source, _ []byte) {
 		if c := before(s.code, m[0]); c == '.' || c == '$' {
 			continue
 		}
-		prefix, base, open := string(s.code[m[2]:m[3]]), string(s.code[m[4]:m[5]]), m[1]-1
+		prefix := string(s.code[m[2]:m[3]])
+		base := string(s.code[m[4]:m[5]])
+		open := m[1] - 1
 		var chain []string
 		for _, w := range words(s.text[m[6]:m[7]]) {
 			chain = append(chain, string(w))
@@ -29,7 +32,8 @@ func parseJS(f *file, s *source, _ []byte) {
 			return slices.ContainsFunc(chain, func(w string) bool { return slices.Contains(list, w) })
 		}
 		if s.code[open] == '"' { // each`table`(...)
-			if open = past(s.code, open+1, `"`); !has("each") || !at(s.code, open, "(") {
+			open = past(s.code, open+1, `"`)
+			if !has("each") || !at(s.code, open, "(") {
 				continue
 			}
 		} else if next := s.closer(open); at(s.code, next, "(") { // each(rows)(...), skipIf(x)(...)
@@ -39,26 +43,31 @@ func parseJS(f *file, s *source, _ []byte) {
 		title := end - len(bytes.TrimLeft(s.code[open+1:end], " \t\r\n"))
 		body := title + max(0, bytes.IndexAny(s.code[title:min(end, title+1024)], ",)"))
 		titled := at(s.code, title, `"`)
-		always, sometimes, only := prefix == "x" || has("skip", "todo", "fixme", "failing", "fails"), has("skipIf", "runIf"), prefix == "f" || has("only")
+		always := prefix == "x" || has("skip", "todo", "fixme", "failing", "fails")
+		sometimes := has("skipIf", "runIf")
+		only := prefix == "f" || has("only")
 		if o := jsOption.FindSubmatch(s.text[body:min(end, body+256)]); o != nil && string(o[2]) != "false" {
 			only = only || string(o[1]) == "only"
-			sometimes, always = true, always || string(o[2]) == "true" || len(o[2]) == 0
+			sometimes = true
+			always = always || string(o[2]) == "true" || len(o[2]) == 0
 		}
 		if only && (titled || prefix == "") {
 			f.only++
 		}
 		switch {
-		case !titled && has("skip", "fixme") && !f.inTest(m[0]) && !bytes.Contains(s.code[title:min(end, title+256)], []byte("=>")):
+		case !titled && has("skip", "fixme") && !f.inTest(m[0]) &&
+			!bytes.Contains(s.code[title:min(end, title+256)], []byte("=>")):
 			f.marks = append(f.marks, enclosing(groups, m[0], len(s.code))) // test.skip(condition)
 		case always || sometimes:
 			f.marks = append(f.marks, mark{m[0], end, always})
 		}
 		switch {
-		case base != "it" && base != "test" && base != "specify" || has("describe"):
+		case (base != "it" && base != "test" && base != "specify") || has("describe"):
 			groups = append(groups, mark{from: m[0], to: end})
 			f.frames = append(f.frames, [2]int{m[0], body + len(jsOpening.Find(s.code[body:min(end, body+256)]))})
-		case has("beforeEach", "afterEach", "beforeAll", "afterAll", "use", "extend", "step", "setTimeout", "before", "after"):
-		case titled || at(s.code, body, ",") && len(chain) == 0:
+		case has("beforeEach", "afterEach", "beforeAll", "afterAll", "use",
+			"extend", "step", "setTimeout", "before", "after"):
+		case titled || (at(s.code, body, ",") && len(chain) == 0):
 			f.add(strings.Trim(string(s.text[title:body]), "'\"` \t\r\n"), "", m[0], body, end)
 			if !at(s.code, body, ",") { // a title with no function is pending
 				f.marks = append(f.marks, mark{m[0], end, true})
@@ -118,12 +127,15 @@ func annotations(s *source, start *regexp.Regexp, visit func(annotated)) {
 		for stop < len(s.code) && strings.IndexByte("{};#", s.code[stop]) < 0 {
 			stop++
 		}
-		a.head, a.at, a.to = s.text[next:stop], next, stop
+		a.head = s.text[next:stop]
+		a.at = next
+		a.to = stop
 		if at(s.code, stop, "{") {
 			a.to = s.closer(stop)
 		}
 		visit(a)
-		a, next = annotated{}, stop
+		a = annotated{}
+		next = stop
 	}
 }
 
@@ -151,7 +163,8 @@ func parseRust(f *file, s *source, _ []byte) {
 			default:
 				continue
 			}
-			if m := rustMod.FindSubmatch(s.code[a.at:min(a.at+len(a.head)+1, len(s.code))]); m != nil && strings.HasPrefix(string(m[1]), "test") {
+			m := rustMod.FindSubmatch(s.code[a.at:min(a.at+len(a.head)+1, len(s.code))])
+			if m != nil && strings.HasPrefix(string(m[1]), "test") {
 				hidden[string(m[1])] = true
 			}
 		}
@@ -185,7 +198,8 @@ var (
 
 func parseJava(f *file, s *source, _ []byte) {
 	annotations(s, javaNote, func(a annotated) {
-		if off := slices.ContainsFunc(a.notes, javaOff.MatchString); off || slices.ContainsFunc(a.notes, javaMaybe.MatchString) {
+		off := slices.ContainsFunc(a.notes, javaOff.MatchString)
+		if off || slices.ContainsFunc(a.notes, javaMaybe.MatchString) {
 			f.marks = append(f.marks, mark{a.from, a.to, off})
 		}
 		if m := javaName.FindSubmatchIndex(a.head); m != nil && slices.ContainsFunc(a.notes, javaTest.MatchString) {

@@ -80,11 +80,13 @@ func Compare(before, after *gittree.View, changes []git.Change, scopes map[strin
 		if ch.Old.Mode == 0 {
 			added[ch.New.ID] = ch.Path
 		}
-		c.was[ch.Path], c.now[ch.Path] = c.load(before, ch.Path, ch.Old), c.load(after, ch.Path, ch.New)
+		c.was[ch.Path] = c.load(before, ch.Path, ch.Old)
+		c.now[ch.Path] = c.load(after, ch.Path, ch.New)
 		if c.read > MaxTotal {
 			return nil, ErrTooMuch
 		}
-		olds, news = append(olds, c.was[ch.Path].tests...), append(news, c.now[ch.Path].tests...)
+		olds = append(olds, c.was[ch.Path].tests...)
+		news = append(news, c.now[ch.Path].tests...)
 	}
 	heirs := pair(olds, news)
 	for _, t := range olds {
@@ -111,10 +113,12 @@ func (c *comparison) load(v *gittree.View, p string, e git.Entry) *file {
 		return f
 	}
 	data, ok := v.Read(e, MaxFile)
-	if c.read += len(data); ok {
+	c.read += len(data)
+	if ok {
 		return parse(p, lang, data)
 	}
-	if f.lang = lang; supports(p) {
+	f.lang = lang
+	if supports(p) {
 		f.add(path.Base(p), wholeFile, 0, 0, 0)
 		f.tests[0].summarise([]byte(e.ID))
 	}
@@ -149,7 +153,8 @@ func pair(olds, news []*test) map[*test]*test {
 		}
 		for _, t := range olds {
 			if k := [3]string{t.file.lang, t.kind, key(t)}; heirs[t] == nil && len(free[k]) > 0 {
-				heirs[t], free[k] = free[k][0], free[k][1:]
+				heirs[t] = free[k][0]
+				free[k] = free[k][1:]
 				heirs[t].taken = true
 			}
 		}
@@ -168,8 +173,9 @@ func pair(olds, news []*test) map[*test]*test {
 			}
 			// A script may turn into test functions where it stands.
 			converted := t.kind == wholeFile && n.file.path == t.file.path
-			if like := likeness(t, n); converted || n.kind == t.kind && like >= best {
-				heirs[t], best = n, like
+			if like := likeness(t, n); converted || (n.kind == t.kind && like >= best) {
+				heirs[t] = n
+				best = like
 			}
 		}
 		if heirs[t] != nil {
@@ -192,7 +198,7 @@ func (c *comparison) judge(t, heir *test) {
 	to := heir.file.path
 	switch {
 	case to == from:
-	case outOfSight(t.file.lang, from, to) || c.inScope(t.file.lang, from) && !c.inScope(t.file.lang, to):
+	case outOfSight(t.file.lang, from, to) || (c.inScope(t.file.lang, from) && !c.inScope(t.file.lang, to)):
 		c.report(Deleted, from, "moved to "+to+", where the test runner does not look", t.name)
 		return
 	default:
@@ -200,7 +206,8 @@ func (c *comparison) judge(t, heir *test) {
 	}
 	switch {
 	case heir.file.condition != "" && heir.file.condition != t.file.condition:
-		c.report(Skipped, to, "left out of the build by "+heir.file.condition[:min(len(heir.file.condition), maxName)], t.name)
+		condition := heir.file.condition[:min(len(heir.file.condition), maxName)]
+		c.report(Skipped, to, "left out of the build by "+condition, t.name)
 	case heir.skips > t.skips || heir.always > t.always:
 		c.report(Skipped, to, "", t.name)
 	case heir.name != t.name && t.kind != wholeFile:
@@ -216,9 +223,11 @@ func (c *comparison) inScope(lang, p string) bool {
 
 // surroundings looks at what lies around the tests: helpers, imports, fixtures and settings.
 func (c *comparison) surroundings(ch git.Change, heirs map[*test]*test, added map[git.ID]string) {
-	was, now := c.was[ch.Path], c.now[ch.Path]
+	was := c.was[ch.Path]
+	now := c.now[ch.Path]
 	if now.only > was.only && c.focusGrew() {
-		c.report(Skipped, ch.Path, "a focus mark such as .only, or a TestMain that runs nothing, keeps other tests from running")
+		c.report(Skipped, ch.Path,
+			"a focus mark such as .only, or a TestMain that runs nothing, keeps other tests from running")
 	}
 	if settings := runnerSettings(ch.Path); settings != nil {
 		of := func(v *gittree.View, e git.Entry) string {

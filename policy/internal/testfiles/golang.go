@@ -31,23 +31,28 @@ func parseGo(f *file, s *source, data []byte) {
 		if m[0] < end {
 			continue
 		}
-		name, open := string(s.code[m[4]:m[5]]), past(s.code, s.closer(m[1]-1), "{")-1
+		name := string(s.code[m[4]:m[5]])
+		open := past(s.code, s.closer(m[1]-1), "{") - 1
 		end = max(m[1], s.closer(open))
-		body, kind := s.code[open:end], ""
+		body := s.code[open:end]
+		kind := ""
 		if m[2] >= 0 {
 			kind = "method"
 		}
 		var marks []mark
-		depth, counted := 0, 0
+		depth := 0
+		counted := 0
 		for _, k := range goSkip.FindAllSubmatchIndex(body, -1) {
 			depth += bytes.Count(body[counted:k[0]], []byte("{")) - bytes.Count(body[counted:k[0]], []byte("}"))
-			if counted = k[0]; handles[string(body[k[2]:k[3]])] || bytes.HasSuffix(body[:k[3]], []byte("T()")) {
+			counted = k[0]
+			if handles[string(body[k[2]:k[3]])] || bytes.HasSuffix(body[:k[3]], []byte("T()")) {
 				marks = append(marks, mark{m[0], end, depth == 1})
 			}
 		}
 		switch {
 		case name == "TestMain":
-			if !bytes.Contains(body, []byte(".Run(")) && !bytes.Contains(body, []byte("Main(")) && !bytes.Contains(body, []byte("(m")) {
+			has := func(text string) bool { return bytes.Contains(body, []byte(text)) }
+			if !has(".Run(") && !has("Main(") && !has("(m") {
 				f.only++
 			}
 		case goTest.MatchString(name) && (name[0] != 'E' || goOutput.Match(data[open:end])):

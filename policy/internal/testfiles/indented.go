@@ -37,7 +37,9 @@ func outline(s *source, joinBrackets bool) []*line {
 		for ; open != nil && open.indent >= l.indent; open = open.parent {
 			open.to = last
 		}
-		l.parent, open, last = open, l, i
+		l.parent = open
+		open = l
+		last = i
 		lines = append(lines, l)
 	}
 	for ; open != nil; open = open.parent {
@@ -47,11 +49,13 @@ func outline(s *source, joinBrackets bool) []*line {
 }
 
 var (
-	pyDef     = regexp.MustCompile(`^(?:async\s+)?def\s+([\pL\pN_]+)`)
-	pyClass   = regexp.MustCompile(`^class\s+(Test|\w*(Mixin|Base)|\w+\s*\([^)]*(Test|Case|Base))`)
-	pySkip    = regexp.MustCompile(`\b(skip|skip[iI]f|skipUnless|xfail|expectedFailure)\b`)
-	pyAlways  = regexp.MustCompile(`\b(skip|xfail|expectedFailure)\b|skip[iI]f\(\s*(True|1)\b|skipUnless\(\s*(False|0)\b`)
-	pyCall    = regexp.MustCompile(`\b(pytest\.(skip|xfail|importorskip|exit)|skipTest|SkipTest)\b|^skip\(|^__test__\s*=\s*False`)
+	pyDef    = regexp.MustCompile(`^(?:async\s+)?def\s+([\pL\pN_]+)`)
+	pyClass  = regexp.MustCompile(`^class\s+(Test|\w*(Mixin|Base)|\w+\s*\([^)]*(Test|Case|Base))`)
+	pySkip   = regexp.MustCompile(`\b(skip|skip[iI]f|skipUnless|xfail|expectedFailure)\b`)
+	pyAlways = regexp.MustCompile(
+		`\b(skip|xfail|expectedFailure)\b|skip[iI]f\(\s*(True|1)\b|skipUnless\(\s*(False|0)\b`)
+	pyCall = regexp.MustCompile(
+		`\b(pytest\.(skip|xfail|importorskip|exit)|skipTest|SkipTest)\b|^skip\(|^__test__\s*=\s*False`)
 	pyFixture = regexp.MustCompile(`^@.*\bfixture\b`)
 )
 
@@ -67,9 +71,12 @@ func parsePython(f *file, s *source, _ []byte) {
 			notes = append(notes, l)
 			continue
 		}
-		from, fixture := l.from, false
+		from := l.from
+		fixture := false
 		for _, n := range slices.Backward(notes) {
-			if from, fixture = n.from, fixture || pyFixture.Match(n.code); pySkip.Match(n.code) {
+			from = n.from
+			fixture = fixture || pyFixture.Match(n.code)
+			if pySkip.Match(n.code) {
 				f.marks = append(f.marks, mark{n.from, l.to, pyAlways.Match(n.code)})
 			}
 		}
@@ -79,9 +86,11 @@ func parsePython(f *file, s *source, _ []byte) {
 			f.frames = append(f.frames, [2]int{l.from, l.from + len(l.code)})
 		}
 		m := pyDef.FindSubmatchIndex(l.code)
+		namedTest := m != nil && bytes.HasPrefix(l.code[m[2]:], []byte("test"))
 		switch {
-		case m != nil && bytes.HasPrefix(l.code[m[2]:], []byte("test")) && !fixture && (l.parent == nil || pyClass.Match(l.parent.code)):
-			name, body := string(l.code[m[2]:m[3]]), l.from+m[1]
+		case namedTest && !fixture && (l.parent == nil || pyClass.Match(l.parent.code)):
+			name := string(l.code[m[2]:m[3]])
+			body := l.from + m[1]
 			if decorated {
 				body = from // parameters are part of the test
 			}
@@ -107,7 +116,9 @@ func reach(f *file, l *line, size int, always bool) mark {
 	if f.inTest(l.from) {
 		return mark{l.from, l.from + 1, always}
 	}
-	for n, p := 0, l.parent; p != nil && n < maxNesting; n, p = n+1, p.parent {
+	depth := 0
+	for p := l.parent; p != nil && depth < maxNesting; p = p.parent {
+		depth++
 		switch {
 		case setsUp.Match(p.code):
 		case bytes.HasPrefix(p.code, []byte("def ")):

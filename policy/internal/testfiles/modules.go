@@ -35,19 +35,21 @@ func (c *comparison) rustModules(changes []git.Change, olds []*test, heirs map[*
 			continue
 		}
 		to := heir.file.path
-		name, dir := strings.TrimSuffix(path.Base(to), ".rs"), path.Base(path.Dir(to))
+		name := strings.TrimSuffix(path.Base(to), ".rs")
+		dir := path.Base(path.Dir(to))
 		if name == "mod" {
 			name = dir
 		}
-		crateRoot := name == "lib" || name == "main" || path.Base(to) != "mod.rs" && (dir == "tests" || dir == "bin")
-		sameModule := path.Dir(to)+".rs" == t.file.path && path.Base(to) == "mod.rs" || path.Dir(t.file.path)+".rs" == to
+		crateRoot := name == "lib" || name == "main" || (path.Base(to) != "mod.rs" && (dir == "tests" || dir == "bin"))
+		becameFolder := path.Dir(to)+".rs" == t.file.path && path.Base(to) == "mod.rs"
+		sameModule := becameFolder || path.Dir(t.file.path)+".rs" == to
 		if !crateRoot && !sameModule && !declared[name] {
 			c.report(Deleted, t.file.path, "moved to "+to+", which no mod line declares", t.name)
 		}
 	}
 	for _, ch := range changes {
 		for _, name := range c.was[ch.Path].mods {
-			if slices.Contains(c.now[ch.Path].mods, name) || ch.New.Mode == 0 && declared[name] {
+			if slices.Contains(c.now[ch.Path].mods, name) || (ch.New.Mode == 0 && declared[name]) {
 				continue
 			}
 			for _, dir := range []string{path.Dir(ch.Path), strings.TrimSuffix(ch.Path, ".rs")} {

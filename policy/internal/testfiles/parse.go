@@ -60,7 +60,8 @@ var (
 )
 
 func parse(p, lang string, data []byte) *file {
-	f, s := &file{path: p, lang: lang, imports: map[string]bool{}}, scan(lang, data)
+	f := &file{path: p, lang: lang, imports: map[string]bool{}}
+	s := scan(lang, data)
 	parsers[lang](f, s, data)
 	if len(f.tests) == 0 && isScript(f, s) {
 		f.add(path.Base(p), wholeFile, 0, 0, len(data))
@@ -89,7 +90,8 @@ func parse(p, lang string, data []byte) *file {
 		}
 		return r
 	}, rest))
-	f.marks, f.frames = nil, nil
+	f.marks = nil
+	f.frames = nil
 	return f
 }
 
@@ -111,7 +113,8 @@ func (f *file) add(name, kind string, from, body, to int) {
 	if n := len(f.tests); n > 0 && from < f.tests[n-1].to {
 		return
 	}
-	f.tests = append(f.tests, &test{name: name[:min(len(name), maxName)], kind: kind, from: from, body: min(body, to), to: to, file: f})
+	name = name[:min(len(name), maxName)]
+	f.tests = append(f.tests, &test{name: name, kind: kind, from: from, body: min(body, to), to: to, file: f})
 }
 
 func words(text []byte) [][]byte {
@@ -141,7 +144,9 @@ func likeness(a, b *test) float64 {
 		case 1:
 			j++
 		default:
-			both, i, j = both+1, i+1, j+1
+			both++
+			i++
+			j++
 		}
 	}
 	return float64(both) / float64(max(1, len(a.pairs), len(b.pairs)))
@@ -150,7 +155,8 @@ func likeness(a, b *test) float64 {
 // applyMarks counts the marks on each test, by running sums so that the cost stays linear.
 func (f *file) applyMarks() {
 	n := len(f.tests)
-	skips, always := make([]int, n+1), make([]int, n+1)
+	skips := make([]int, n+1)
+	always := make([]int, n+1)
 	for _, m := range f.marks {
 		first := sort.Search(n, func(i int) bool { return f.tests[i].to > m.from })
 		end := max(first, sort.Search(n, func(i int) bool { return f.tests[i].from >= m.to }))
@@ -162,7 +168,8 @@ func (f *file) applyMarks() {
 		}
 	}
 	for i, t := range f.tests {
-		t.skips, t.always = skips[i], always[i]
+		t.skips = skips[i]
+		t.always = always[i]
 		skips[i+1] += skips[i]
 		always[i+1] += always[i]
 	}

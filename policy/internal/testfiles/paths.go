@@ -25,7 +25,8 @@ var (
 	testDir    = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/`)
 	fixture    = regexp.MustCompile(`(^|/)(testdata|__snapshots__|__fixtures__|__mocks__)/|\.(snap|golden)$`)
 	thirdParty = regexp.MustCompile(`(^|/)(node_modules|vendor|site-packages)/`)
-	parked     = regexp.MustCompile(`(?i)(^|/)(\.[^/]+|_*(skip|skipped|disabled|ignored?|archived?|attic|quarantine|fixtures|testdata)_*)/`)
+	parked     = regexp.MustCompile(
+		`(?i)(^|/)(\.[^/]+|_*(skip|skipped|disabled|ignored?|archived?|attic|quarantine|fixtures|testdata)_*)/`)
 	unsearched = map[string]*regexp.Regexp{
 		"go":     regexp.MustCompile(`(^|/)([._][^/]*|testdata)/`),
 		"python": regexp.MustCompile(`(^|/)(build|dist|venv|CVS|_darcs|[^/]*\.egg)/`),
@@ -54,10 +55,12 @@ func supports(p string) bool {
 		return false
 	}
 	lang := extensions[path.Ext(p)]
-	if lang != "" && named(lang, p) || fixture.MatchString(p) {
+	if (lang != "" && named(lang, p)) || fixture.MatchString(p) {
 		return true
 	}
-	return testDir.MatchString(p) && path.Ext(p) != ".md" && !strings.HasPrefix(p, "specs/") && (lang != "" || !strings.Contains("/"+p, "/spec/"))
+	isProse := path.Ext(p) == ".md" || strings.HasPrefix(p, "specs/") ||
+		(lang == "" && strings.Contains("/"+p, "/spec/"))
+	return testDir.MatchString(p) && !isProse
 }
 
 // outOfSight reports whether runners that find tests at from would, by convention, miss them at to.
@@ -70,11 +73,11 @@ func outOfSight(lang, from, to string) bool {
 	case gains(parked), gains(unsearched[lang]):
 		return true
 	case lang == "js":
-		return loses(dotted) || named(lang, from) && !named(lang, to) && !dotted.MatchString(to)
+		return loses(dotted) || (named(lang, from) && !named(lang, to) && !dotted.MatchString(to))
 	case lang == "java" || lang == "ruby":
 		return loses(testDir)
 	case lang == "shell":
-		return loses(testDir) || path.Ext(from) != path.Ext(to) || named(lang, from) && !named(lang, to)
+		return loses(testDir) || path.Ext(from) != path.Ext(to) || (named(lang, from) && !named(lang, to))
 	}
 	return false
 }

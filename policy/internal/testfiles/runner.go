@@ -6,19 +6,25 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 var (
-	runnerFile = regexp.MustCompile(`^((jest|vitest|playwright|cypress|ava|karma|wdio)\.(config|conf|workspace|setup)\..*|\.mocharc.*|` +
-		`\.?pytest\.(ini|toml)|conftest\.py|sitecustomize\.py|tox\.ini|noxfile\.py|\.coveragerc|\.nycrc.*|\.c8rc.*|bunfig\.toml|setupTests\..*|` +
-		`\.rspec|(spec|rails|test)_helper\.rb|phpunit\.xml.*|nextest\.toml|go\.work|testng\.xml|junit-platform\.properties)$`)
+	runnerFile = regexp.MustCompile(`^(` +
+		`(jest|vitest|playwright|cypress|ava|karma|wdio)\.(config|conf|workspace|setup)\..*|\.mocharc.*|` +
+		`\.?pytest\.(ini|toml)|conftest\.py|sitecustomize\.py|tox\.ini|noxfile\.py|\.coveragerc|` +
+		`\.nycrc.*|\.c8rc.*|bunfig\.toml|setupTests\..*|\.rspec|(spec|rails|test)_helper\.rb|` +
+		`phpunit\.xml.*|nextest\.toml|go\.work|testng\.xml|junit-platform\.properties)$`)
 
 	// runnerParts picks a runner's settings out of files that hold others too.
 	runnerParts = map[string]*regexp.Regexp{
-		"pyproject.toml":   regexp.MustCompile(`(?m)^\[tool\.(pytest|coverage).*(\n([^\[\n].*)?)*`),
-		"setup.cfg":        regexp.MustCompile(`(?m)^\[(tool:pytest|coverage).*(\n([^\[\n].*)?)*`),
-		"Cargo.toml":       regexp.MustCompile(`(?m)^\[\[test\]\].*(\n([^\[\n].*)?)*|^\s*((auto|doc)?tests?|harness|(default-)?members|exclude)\s*=\s*(\[[^\[\]]*\]|.*)`),
-		"pom.xml":          regexp.MustCompile(`(?s)maven-(surefire|failsafe)-plugin.*?(</plugin>|$)|<(skipTests|maven\.test\.[\w.]+)>[^<]*`),
+		"pyproject.toml": regexp.MustCompile(`(?m)^\[tool\.(pytest|coverage).*(\n([^\[\n].*)?)*`),
+		"setup.cfg":      regexp.MustCompile(`(?m)^\[(tool:pytest|coverage).*(\n([^\[\n].*)?)*`),
+		"Cargo.toml": regexp.MustCompile(`(?m)^\[\[test\]\].*(\n([^\[\n].*)?)*|` +
+			`^\s*((auto|doc)?tests?|harness|(default-)?members|exclude)\s*=\s*(\[[^\[\]]*\]|.*)`),
+		"pom.xml": regexp.MustCompile(
+			`(?s)maven-(surefire|failsafe)-plugin.*?(</plugin>|$)|<(skipTests|maven\.test\.[\w.]+)>[^<]*`),
 		"build.gradle":     gradleTests,
 		"build.gradle.kts": gradleTests,
 		"vite.config.js":   viteTests,
@@ -50,7 +56,7 @@ func runnerSettings(p string) func(data []byte) string {
 
 func packageSettings(data []byte) string {
 	var top map[string]json.RawMessage
-	if json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &top) != nil {
+	if json.Unmarshal(textfile.TrimMark(data), &top) != nil {
 		return ""
 	}
 	var b bytes.Buffer

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
 // source is a file's text in two forms, both with the file's own offsets.
@@ -23,7 +25,7 @@ var (
 
 func scan(lang string, data []byte) *source {
 	s := &source{text: bytes.Clone(data), code: bytes.Clone(data), pairs: map[int]int{}}
-	if bytes.HasPrefix(data, []byte("\ufeff")) {
+	if len(textfile.TrimMark(data)) < len(data) { // the mark is blanked, so that offsets stay
 		copy(s.text, "\n\n\n")
 		copy(s.code, "\n\n\n")
 	}
@@ -45,7 +47,8 @@ func scan(lang string, data []byte) *source {
 		if c == '(' || c == '[' || c == '{' {
 			open = append(open, i)
 		} else if n := len(open) - 1; n >= 0 && (c == ')' || c == ']' || c == '}') {
-			s.pairs[open[n]], open = i+1, open[:n]
+			s.pairs[open[n]] = i + 1
+			open = open[:n]
 		}
 	}
 	return s
@@ -60,7 +63,7 @@ func blank(b []byte) {
 }
 
 func isWord(c byte) bool {
-	return c == '_' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
+	return c == '_' || c >= 0x80 || ('0' <= c && c <= '9') || ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')
 }
 
 // past returns the offset after the first stop at or beyond from, or the end.
@@ -90,14 +93,17 @@ func commentEnd(lang string, data []byte, i int) int {
 	case lang == "ruby" && before(data, i) == '\n' && at(data, i, "__END__"):
 		return len(data)
 	case hash || data[i] != '/':
-	case at(data, i, "//") && (lang != "js" || !bytes.HasSuffix(data[:i], []byte("http:")) && !bytes.HasSuffix(data[:i], []byte("https:"))):
+	case at(data, i, "//") && (lang != "js" || !endsInWebScheme(data[:i])):
 		return past(data, i, "\n")
 	case at(data, i, "/*") && lang == "rust":
 		for depth := 0; i < len(data); i++ {
 			if at(data, i, "/*") {
-				depth, i = depth+1, i+1
+				depth++
+				i++
 			} else if at(data, i, "*/") {
-				if depth, i = depth-1, i+1; depth == 0 {
+				depth--
+				i++
+				if depth == 0 {
 					return i + 1
 				}
 			}
@@ -127,7 +133,8 @@ func stringEnd(lang string, data []byte, i, depth int) int {
 		return past(data, i+1, string(c))
 	case c == '/' && lang == "js":
 		lead := bytes.TrimRight(data[max(0, i-32):i], " \t\r\n")
-		if len(lead) > 0 && (strings.IndexByte("(,=:[!&|?;", lead[len(lead)-1]) >= 0 || bytes.HasSuffix(lead, []byte("return"))) {
+		afterOperator := len(lead) > 0 && strings.IndexByte("(,=:[!&|?;", lead[len(lead)-1]) >= 0
+		if afterOperator || bytes.HasSuffix(lead, []byte("return")) {
 			return quoteEnd(lang, data, i, "/", false, depth)
 		}
 	case c == '`' && lang == "js":
@@ -144,14 +151,15 @@ func stringEnd(lang string, data []byte, i, depth int) int {
 // quoteEnd returns the end of the string that opens at data[i]. One that must close on its line,
 // and does not, runs to the line's end.
 func quoteEnd(lang string, data []byte, i int, quote string, multiline bool, depth int) int {
-	braces, class := 0, false
+	braces := 0
+	class := false
 	for i += len(quote); i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':
 			i++
 		case braces > 0 && c == '`' && depth < maxNesting:
 			i = stringEnd(lang, data, i, depth+1) - 1
-		case c == '{' && quote == "`" && (braces > 0 || data[i-1] == '$' && data[i-2] != '\\'):
+		case c == '{' && quote == "`" && (braces > 0 || (data[i-1] == '$' && data[i-2] != '\\')):
 			braces++
 		case c == '}' && braces > 0:
 			braces--
@@ -172,4 +180,9 @@ func (s *source) closer(i int) int {
 		return end
 	}
 	return len(s.code)
+}
+
+// endsInWebScheme tells the // of a URL in JSX text from a comment.
+func endsInWebScheme(data []byte) bool {
+	return bytes.HasSuffix(data, []byte("http:")) || bytes.HasSuffix(data, []byte("https:"))
 }

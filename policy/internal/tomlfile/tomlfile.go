@@ -60,13 +60,17 @@ func syntaxError(name string, text []byte, err error) error {
 	fix := `write each setting once, as key = value, with text in quotes: check = "make test"`
 	switch {
 	case strings.ContainsAny(line, "“”‘’„«»"):
-		cause, fix = "curly quotes are not quotes in TOML", `retype them as straight quotes (")`
+		cause = "curly quotes are not quotes in TOML"
+		fix = `retype them as straight quotes (")`
 	case strings.ContainsAny(line, "\u00a0\u202f\u3000\u200b\ufeff"):
-		cause, fix = "the line holds a non-breaking or invisible space", "retype the line with ordinary spaces"
+		cause = "the line holds a non-breaking or invisible space"
+		fix = "retype the line with ordinary spaces"
 	case strings.HasPrefix(line, "<<<<<<<"):
-		cause, fix = "the file holds a merge conflict", "resolve the conflict"
+		cause = "the file holds a merge conflict"
+		fix = "resolve the conflict"
 	case strings.HasPrefix(line, "```"):
-		cause, fix = "the line is a Markdown code fence", "remove the lines of backticks"
+		cause = "the line is a Markdown code fence"
+		fix = "remove the lines of backticks"
 	case colonKey.MatchString(line):
 		cause = "a key is followed by a colon, and TOML wants ="
 	case strings.Contains(line, `\`):

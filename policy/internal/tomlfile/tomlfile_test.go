@@ -14,7 +14,8 @@ func TestAnErrorGivesItsLineInEveryKindOfTable(t *testing.T) {
 		Leaves []leaf `toml:"leaves"`
 	}
 	for text, want := range map[string]string{
-		"\n[a.leaf]\nName = 'x'":                                 "f:3: a.leaf.Name is not a known key; the nearest is name",
+		"\n[a.leaf]\nName = 'x'": "f:3: a.leaf.Name is not a known key; the nearest is name",
+
 		"[[a]]\n[[a]]\n[[a.leaves]]\n[[a.leaves]]\nnam = 'x'":    "f:5: a.leaves.nam is not",
 		"[[a]]\n[a.leaf]\nname = 'x'\n[[a]]\n[a.leaf]\nname = 1": "f:6: a.leaf.name must be text",
 		"[a]\nleaves = [\n{name = 'x'},\n# note\n{name = 2},\n]": "f:5: a.leaves.name must be text",

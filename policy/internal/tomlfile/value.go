@@ -28,7 +28,8 @@ func (v Value) child(key string, raw any) Value {
 	if at := v.at.children[key]; at != nil {
 		v.at = at
 	}
-	v.Key, v.raw = key, raw
+	v.Key = key
+	v.raw = raw
 	return v
 }
 
@@ -130,7 +131,8 @@ func (v Value) decode(out reflect.Value) error {
 	case reflect.Float64:
 		f, ok := v.raw.(float64)
 		if n, whole := v.raw.(int64); whole {
-			f, ok = float64(n), true
+			f = float64(n)
+			ok = true
 		}
 		if !ok || f < 0 || math.IsNaN(f) || math.IsInf(f, 0) {
 			return v.Errorf("write a number like 2.5, without quotes", "must be a number, 0 or more")
@@ -196,10 +198,12 @@ func (v Value) decodeStruct(out reflect.Value) error {
 // word, ignoring case and taking a dash for an underscore.
 func Nearest(word string, known []string) string {
 	fold := func(s string) string { return strings.ReplaceAll(strings.ToLower(s[:min(len(s), 64)]), "-", "_") }
-	nearest, least := "", math.MaxInt
+	nearest := ""
+	least := math.MaxInt
 	for _, candidate := range known {
 		if d := distance(fold(word), fold(candidate)); d < least {
-			nearest, least = candidate, d
+			nearest = candidate
+			least = d
 		}
 	}
 	return nearest
@@ -215,7 +219,8 @@ func distance(a, b string) int {
 			if a[i] == b[j] {
 				next = diagonal + 1
 			}
-			diagonal, common[j+1] = common[j+1], next
+			diagonal = common[j+1]
+			common[j+1] = next
 		}
 	}
 	return len(a) + len(b) - 2*common[len(b)]

@@ -28,14 +28,18 @@ type Tree struct {
 func New(files Files) *Tree {
 	t := &Tree{Entries: map[string]git.Entry{}, dirs: map[string][]git.Entry{}, blobs: map[git.ID]string{}}
 	for _, p := range slices.Sorted(maps.Keys(files)) {
-		data, mode := files[p], git.ModeFile
+		data := files[p]
+		mode := git.ModeFile
 		if to, ok := strings.CutPrefix(data, "-> "); ok {
-			data, mode = to, git.ModeSymlink
+			data = to
+			mode = git.ModeSymlink
 		} else if strings.HasPrefix(data, "gitlink ") {
 			mode = git.ModeSubmodule
 		}
-		e := git.Entry{Name: path.Base(p), Mode: mode, ID: git.ID(fmt.Sprintf("%x", sha256.Sum256([]byte(data)))), Size: int64(len(data))}
-		t.Entries[p], t.blobs[e.ID] = e, data
+		id := git.ID(fmt.Sprintf("%x", sha256.Sum256([]byte(data))))
+		e := git.Entry{Name: path.Base(p), Mode: mode, ID: id, Size: int64(len(data))}
+		t.Entries[p] = e
+		t.blobs[e.ID] = data
 		e.Size = 0
 		for known := false; !known && p != path.Dir(p); e = (git.Entry{Name: path.Base(p), Mode: git.ModeDir}) {
 			p = path.Dir(p)
