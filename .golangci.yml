@@ -10,6 +10,7 @@ linters:
     - copyloopvar
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -17,6 +18,9 @@ linters:
     - unconvert
     - wastedassign
   settings:
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -34,6 +38,10 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Not yet within 120 columns.
+      - path: ^loop/
+        linters: [lll]
 
 formatters:
   enable:

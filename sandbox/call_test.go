@@ -24,7 +24,8 @@ func TestOnlyFilesThatWereAskedForAreCollected(t *testing.T) {
 	} {
 		c := collector{asked: []string{"notes", "shots"}}
 		c.take(link.KindData, []byte("before any header"))
-		if c.offer(path, 1); (len(c.files) == 1) != want || c.dropped == want {
+		c.offer(path, 1)
+		if (len(c.files) == 1) != want || c.dropped == want {
 			t.Errorf("%q: %+v", path, c)
 		}
 	}

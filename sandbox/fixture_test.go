@@ -28,7 +28,8 @@ func TestMain(m *testing.M) {
 		os.Exit(m.Run()) // no box starts, so no guest is needed
 	}
 	var err error
-	if guestCache, err = os.MkdirTemp("", "ralph-box-guest-"); err == nil {
+	guestCache, err = os.MkdirTemp("", "ralph-box-guest-")
+	if err == nil {
 		_, err = guestbin.Load(context.Background(), runtime.GOARCH, guestCache)
 	}
 	if err != nil {

@@ -204,7 +204,8 @@ func crashAtRandom(t *testing.T, seed uint64, kills int) {
 			}
 			made++
 			t.Logf("seed %d, run %d, kill %d: %v after %q", seed, n+1, made, delay.Round(time.Millisecond), mark)
-			if c.inspect(); t.Failed() {
+			c.inspect()
+			if t.Failed() {
 				t.Fatal(r)
 			}
 		}

@@ -66,7 +66,8 @@ func (x *lossProxy) join(a, b net.Conn) {
 func (x *lossProxy) set(down bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.down = down; down {
+	x.down = down
+	if down {
 		for _, c := range x.conns {
 			c.Close()
 		}

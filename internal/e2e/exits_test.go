@@ -52,7 +52,8 @@ func TestASignalLeavesNoBox(t *testing.T) {
 			p := newProject(t, "one")
 			proc := p.start(p.runArgs(c.agent+"\ntrue", c.flags...))
 			proc.await("now hanging")
-			if proc.signal(c.signal); c.twice {
+			proc.signal(c.signal)
+			if c.twice {
 				proc.await("Stopping after this pass")
 				proc.signal(c.signal)
 			}

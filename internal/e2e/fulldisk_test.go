@@ -80,7 +80,8 @@ func TestAFullDiskEndsARunCleanlyAndItResumes(t *testing.T) {
 			free()
 			gate.open()
 			r = p.do(nightResume()...)
-			if p.nightFinished(r, "one", "two"); worktrees > 0 {
+			p.nightFinished(r, "one", "two")
+			if worktrees > 0 {
 				r.says("the agent starts from what that had done")
 			}
 		})

@@ -106,7 +106,8 @@ func TestWorkAtAKillIsKeptAndStillGoesThroughTheGate(t *testing.T) {
 func (p *project) collect(flags ...string) (collected gc.Result) {
 	p.t.Helper()
 	r := p.do(append([]string{"gc", "--json"}, flags...)...)
-	if p.must(json.Unmarshal([]byte(r.stdout), &collected)); r.code != 0 || collected.Unmeasured != "" {
+	p.must(json.Unmarshal([]byte(r.stdout), &collected))
+	if r.code != 0 || collected.Unmeasured != "" {
 		p.t.Errorf("gc: %s", r)
 	}
 	return collected

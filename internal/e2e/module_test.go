@@ -25,7 +25,8 @@ func TestThreeItemsLandInARealModuleAndABreakingOneDoesNot(t *testing.T) {
 	p.must(os.CopyFS(repo.Dir, os.DirFS(strings.TrimSpace(string(dir)))))
 	repo.Commit("Start", nil)
 	lines := strings.Count(repo.Git("grep", "-h", "", "--", "*.go"), "\n")
-	if t.Logf("%d lines of Go", lines); lines < 5000 {
+	t.Logf("%d lines of Go", lines)
+	if lines < 5000 {
 		t.Fatal("the module is too small")
 	}
 	p.Commit("Add a plan", map[string]string{".ralph/plan.md": checklist("Alpha", "Beta", "Gamma", "Break")})

@@ -35,7 +35,8 @@ func TestANewProjectFollowsTheCommandsThatInitPrints(t *testing.T) {
 		cmd := exec.Command("sh", "-c", line)
 		cmd.Dir, cmd.Env = p.Dir, p.env
 		out, err := cmd.CombinedOutput()
-		if t.Logf("$ %s\n%s", line, out); err != nil {
+		t.Logf("$ %s\n%s", line, out)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -126,7 +126,8 @@ func (g *nightGate) next() (answer chan<- scripted.Reply) {
 func (p *project) nightRun() record.Run {
 	p.t.Helper()
 	runs, err := p.store.Runs()
-	if p.must(err); len(runs) != 1 {
+	p.must(err)
+	if len(runs) != 1 {
 		p.t.Fatalf("there are %d records, want 1", len(runs))
 	}
 	return runs[0]
@@ -160,7 +161,9 @@ func (p *project) nightFinished(r result, items ...string) {
 	equal(p.t, p.landed(nightBranch), items...)
 	ticked, cost := 0, 0.0
 	for i, pass := range r.journal() {
-		if ticked, cost = ticked+pass.ItemsCheckedOff, cost+pass.CostUSD; pass.Iteration != i+1 {
+		ticked += pass.ItemsCheckedOff
+		cost += pass.CostUSD
+		if pass.Iteration != i+1 {
 			p.t.Errorf("line %d of the journal is pass %d", i+1, pass.Iteration)
 		}
 	}

@@ -29,7 +29,8 @@ func TestTheREADMEsCommandsWork(t *testing.T) {
 	dry := exec.Command("sh", "-ec", `make() { command make -n "$@"; }; `+blocks[0][1])
 	dry.Dir = "../.."
 	out, err := dry.CombinedOutput()
-	if contains(t, string(out), "ralph-box demo", "go test"); err != nil {
+	contains(t, string(out), "ralph-box demo", "go test")
+	if err != nil {
 		t.Fatal(err)
 	}
 
@@ -49,7 +50,8 @@ func TestTheREADMEsCommandsWork(t *testing.T) {
 		cmd.Path, cmd.Args = "/bin/sh", []string{"sh", "-ec", script}
 		cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
 	}).wait()
-	if r.says("make test", "At this rate", "goes on in the background", "# ralph-box run"); r.code != 0 {
+	r.says("make test", "At this rate", "goes on in the background", "# ralph-box run")
+	if r.code != 0 {
 		t.Fatal(r)
 	}
 	p.eventually("the detached run has ended", func() bool { return !p.do("status", "--json").Status.Status.Live() })

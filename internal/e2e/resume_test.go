@@ -31,7 +31,8 @@ func TestResumeKeepsTheLimitsTheSpendAndTheUnverifiedWork(t *testing.T) {
 	before, tip := resumeAccount(first), p.Git("rev-parse", nightBranch)
 	unchanged := func(r result, why string) {
 		t.Helper()
-		if r.ends(5, "refused").says(why); resumeAccount(first) != before {
+		r.ends(5, "refused").says(why)
+		if resumeAccount(first) != before {
 			t.Errorf("a resume that was refused for %q changed the record:\n%s", why, resumeAccount(first))
 		}
 	}
@@ -56,7 +57,8 @@ func TestResumeKeepsTheLimitsTheSpendAndTheUnverifiedWork(t *testing.T) {
 	}
 
 	before = resumeAccount(r)
-	if p.do(nightResume()...).ends(0, "complete").says("nothing to resume"); resumeAccount(r) != before {
+	p.do(nightResume()...).ends(0, "complete").says("nothing to resume")
+	if resumeAccount(r) != before {
 		t.Error("resuming a finished run changed its record")
 	}
 }

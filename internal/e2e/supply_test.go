@@ -128,7 +128,8 @@ func TestTheAgentIsFetchedOnceAndOnlyAgentBoxesHaveIt(t *testing.T) {
 
 	p.do("run", "--dry-run", "--image", p.image).says("claude 1.2.3 will be supplied", "not pinned")
 	p.do("doctor", "--image", p.image).says("claude 1.2.3 will be supplied")
-	if p.keptNothing(); mirror.requests.Load() > 0 {
+	p.keptNothing()
+	if mirror.requests.Load() > 0 {
 		t.Error("a dry run or doctor asked the registry")
 	}
 
@@ -214,7 +215,8 @@ func TestAnAgentThatCannotBeSuppliedIsRefusedInPreflight(t *testing.T) {
 			p := newProject(t, "one")
 			p.image = testimage.With(t, c.image)
 			p.mirror(madeUpClaude("supplied"))
-			if p.configure(""); c.config != "" {
+			p.configure("")
+			if c.config != "" {
 				p.configure(fmt.Sprintf("[agents.claude]\nversion = %q\n", c.config))
 			}
 			p.do(p.claudeArgs()...).ends(5, "refused").says(c.says...)

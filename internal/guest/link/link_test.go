@@ -172,7 +172,8 @@ func FuzzLink(f *testing.F) {
 		}
 		held := 0
 		for _, s := range l.streams {
-			if held += s.unread.Len(); s.unread.Len() > hostWindow || s.credit > guestWindow {
+			held += s.unread.Len()
+			if s.unread.Len() > hostWindow || s.credit > guestWindow {
 				t.Fatalf("stream %d holds %d bytes and %d of credit", s.id, s.unread.Len(), s.credit)
 			}
 			if n, _ := io.Copy(io.Discard, NewCall(s, MaxFromGuest).Reader()); n > int64(len(wire)) {
