@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/images"
-	"github.com/ralph-box/ralph-box/internal/gc"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/project/boximage"
@@ -17,6 +15,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/rescue"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -25,20 +24,19 @@ const caFile = boxDir + "/ca.pem"
 var browsers = []string{"chromium", "chromium-browser", "google-chrome", "firefox", "firefox-esr", "playwright"}
 
 // boxes is what the run's boxes are made from.
-type boxes struct {
-	builder *images.Builder
-	image   *boximage.Choice
-	probed  sandbox.Probed
+type bases struct {
+	image  *boximage.Choice
+	probed sandbox.Probed
 
-	root    *sandbox.Base
-	derived map[string]*sandbox.Base // by the manifests that differ from the baseline's
-	current *sandbox.Base
+	root    boxes.Base
+	derived map[string]boxes.Base // by the manifests that differ from the baseline's
+	current boxes.Base
 
 	advancedAt int    // the pass after which the base last moved to the landed commit
 	broken     git.ID // the last commit on which setup failed
 }
 
-func (b *boxes) release() {
+func (b *bases) release() {
 	if b.current != nil {
 		b.current.Release()
 	}
@@ -209,7 +207,7 @@ func (r *run) checkBaseline(ctx context.Context) error {
 		r.table.check("baseline", "the check passes at "+short, nil)
 	}
 	r.state.BaseImage = r.boxes.root.ID()
-	gc.Supersede(ctx, r.store, r.engine, r.id, r.boxes.root)
+	r.boxes.root.Supersede(ctx, r.id)
 	if r.cfg.Agent.Screenshots && !r.hasBrowser() {
 		r.table.warn("screenshots", "add chromium to `packages`", "the image has no browser on its PATH")
 	}
@@ -243,7 +241,7 @@ func (r *run) advanceBase(ctx context.Context) {
 
 // baseFor returns the base for a commit. If the agent may add dependencies,
 // that is one in which setup has seen the commit's manifests.
-func (r *run) baseFor(ctx context.Context, log *record.Log, commit git.ID) (*sandbox.Base, error) {
+func (r *run) baseFor(ctx context.Context, log *record.Log, commit git.ID) (boxes.Base, error) {
 	b := &r.boxes
 	if !r.cfg.Network.AllowRegistries || r.cfg.Work.Setup == "" && len(b.image.Setup) == 0 {
 		return b.root, nil
@@ -259,7 +257,7 @@ func (r *run) baseFor(ctx context.Context, log *record.Log, commit git.ID) (*san
 		}
 	}
 	if b.derived == nil {
-		b.derived = map[string]*sandbox.Base{"": b.root}
+		b.derived = map[string]boxes.Base{"": b.root}
 	}
 	base := b.derived[manifests.String()]
 	if base == nil {
@@ -276,7 +274,7 @@ func (r *run) baseFor(ctx context.Context, log *record.Log, commit git.ID) (*san
 }
 
 // agentBase is baseFor, but where setup fails it is the base in use, in which the agent can mend its manifests.
-func (r *run) agentBase(ctx context.Context, log *record.Log, commit git.ID) (*sandbox.Base, error) {
+func (r *run) agentBase(ctx context.Context, log *record.Log, commit git.ID) (boxes.Base, error) {
 	if commit == r.boxes.broken {
 		return r.boxes.current, nil
 	}
@@ -292,7 +290,7 @@ type setupFailure struct{ check record.Check }
 
 func (f *setupFailure) Error() string { return "setup " + f.check.Result }
 
-func (r *run) derive(ctx context.Context, log *record.Log, commit git.ID) (*sandbox.Base, error) {
+func (r *run) derive(ctx context.Context, log *record.Log, commit git.ID) (boxes.Base, error) {
 	r.out.Printf(term.Plain, "  dependencies changed, so setup runs again")
 	out := r.newOutput(log, true)
 	files, commands, done := r.setup(out, r.state.Iteration+1)

@@ -8,20 +8,16 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/internal/endpoint"
-	"github.com/ralph-box/ralph-box/internal/gc"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/project/boximage"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 func (r *run) checkEngine(ctx context.Context) bool {
-	where, err := endpoint.Resolve(r.env.Get)
-	if err == nil {
-		err = r.connect(ctx, where)
-	}
+	err := r.connect(ctx)
 	if err != nil {
 		return r.table.check("engine", "", err)
 	}
@@ -36,29 +32,22 @@ func (r *run) checkEngine(ctx context.Context) bool {
 			"a runtime with a network stack of its own, such as gVisor, keeps a box from reaching its services")
 	}
 	info := r.engine.Info()
-	return r.table.check("engine", fmt.Sprintf("%s (API %s, %s) at %s", info.Version, info.API, info.Arch, where.Host), err)
+	return r.table.check("engine", fmt.Sprintf("%s (API %s, %s) at %s", info.Version, info.API, info.Arch, r.engine.Address()), err)
 }
 
-func (r *run) connect(ctx context.Context, where endpoint.Endpoint) error {
-	owner, err := r.store.Owner()
-	if err != nil {
-		return err
-	}
+func (r *run) connect(ctx context.Context) (err error) {
 	unlink := context.AfterFunc(ctx, r.control.end)
 	r.onRelease(func() error { unlink(); return nil })
-	where = where.Watched(r.control.ending, func() bool { return r.control.working.Load() && r.timeLeft() <= 0 })
-	box := r.cfg.Box
-	cfg := sandbox.Config{
-		Dial: where.Dial, Owner: owner, Run: r.boxLabel(), CacheDir: r.store.CacheDir(),
-		Memory: box.Memory, CPUs: box.CPUs, Pids: int64(box.Pids), Disk: box.MaxDisk, Runtime: box.Runtime,
-		Services: box.Services,
+	connect := r.opts.connect
+	if connect == nil {
+		connect = boxes.Docker
 	}
-	if r.engine, err = sandbox.Open(ctx, cfg); err != nil {
-		return where.Explain(err)
-	}
-	r.onRelease(r.engine.Close)
-	if r.boxes.builder, err = boximage.NewBuilder(where, r.env, r.out.Feed(r.cfg.Invocation.Verbose)); err == nil {
-		r.onRelease(r.boxes.builder.Close)
+	r.engine, err = connect(ctx, boxes.Config{
+		Box: r.cfg.Box, Store: r.store, Label: r.boxLabel(), Env: r.env, Builds: r.out.Feed(r.cfg.Invocation.Verbose),
+		Doomed: r.control.ending, OutOfTime: func() bool { return r.control.working.Load() && r.timeLeft() <= 0 },
+	})
+	if err == nil {
+		r.onRelease(r.engine.Close)
 	}
 	return err
 }
@@ -68,12 +57,12 @@ func (r *run) boxLabel() string { return cmp.Or(r.visitor, r.id) }
 
 // sweep removes the containers and worktrees that this user's dead runs left,
 // and those of this run's earlier sittings.
-func (r *run) sweep(ctx context.Context) { gc.Sweep(ctx, r.store, r.engine, r.env, r.id) }
+func (r *run) sweep(ctx context.Context) { r.engine.Sweep(ctx, r.id) }
 
 // chooseImage finds out which image the run needs. It pulls, builds and runs nothing.
 func (r *run) chooseImage(ctx context.Context) bool {
 	request := boximage.Request{Config: r.cfg, Checkout: r.checkout, Commit: r.head, Tokens: r.mirrorTokens}
-	choice, err := boximage.Choose(ctx, r.boxes.builder, request)
+	choice, err := r.engine.ChooseImage(ctx, request)
 	if err != nil {
 		return r.table.check("image", "", err)
 	}
@@ -153,12 +142,7 @@ func (r *run) fetchImages(ctx context.Context, choice *boximage.Choice) error {
 	if choice.Ref == "" {
 		r.out.Group("Building the image (" + choice.Source + ")")
 	}
-	for _, s := range r.cfg.Box.Services {
-		if err := r.boxes.builder.Named(ctx, s.Image); err != nil {
-			return fmt.Errorf("service %s: %w", s.Name, err)
-		}
-	}
-	if err := choice.Ensure(ctx); err != nil {
+	if err := r.engine.FetchImage(ctx, choice); err != nil {
 		return err
 	}
 	r.takeImage(choice)

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/crashpoint"
 )
 
 // land brings the branch, the checkout's loop files and the journal up to the
@@ -51,7 +52,7 @@ func (r *run) book(p *record.Pass) {
 func (r *run) finishLanding(ctx context.Context) error {
 	defer r.publishProgress()
 	landing := r.state.Landing
-	crashPoint("intent")
+	crashpoint.At("intent")
 	if err := r.moveBranch(ctx, landing.From, r.state.Landed.Commit); err != nil {
 		markUnlanded(landing.Pass)
 		if landing.Pass != nil && errors.Is(err, git.ErrBranchMoved) {
@@ -60,7 +61,7 @@ func (r *run) finishLanding(ctx context.Context) error {
 		return err
 	}
 	r.writeBack()
-	crashPoint("files")
+	crashpoint.At("files")
 	if landing.Pass != nil {
 		if landing.Pass.ExitReason == record.Unlanded { // in an earlier sitting
 			landing.Pass.ExitReason = record.Landed
@@ -69,7 +70,7 @@ func (r *run) finishLanding(ctx context.Context) error {
 			return end(Error, "free some space, then `ralph-box resume`", "cannot write the journal: %w", err)
 		}
 	}
-	crashPoint("journal")
+	crashpoint.At("journal")
 	r.state.Landing, r.state.Kept = nil, ""
 	if err := r.save(); err != nil {
 		return err
@@ -85,7 +86,7 @@ func (r *run) moveBranch(ctx context.Context, from, to git.ID) error {
 	if from == to {
 		return nil
 	}
-	r.checkout.AfterWrite = func(step string) error { crashPoint(step); return nil }
+	r.checkout.AfterWrite = func(step string) error { crashpoint.At(step); return nil }
 	err := r.checkout.Land(ctx, r.private, r.state.Branch, from, to)
 	if err == nil {
 		return nil
@@ -141,7 +142,7 @@ func (r *run) landNote(ctx context.Context, name string, data []byte, subject st
 		if err := r.save(); err != nil {
 			return err
 		}
-		crashPoint("note")
+		crashpoint.At("note")
 	}
 	from := r.state.Landed
 	to := record.Snapshot{Commit: from.Commit, Untracked: map[string][]byte{}}

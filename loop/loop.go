@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -42,6 +43,9 @@ type Options struct {
 	// the pass too. Either way the work is kept. Cancelling the context does
 	// not wait for that, but still keeps the record and removes the boxes.
 	Stop, Halt <-chan struct{}
+
+	connect boxes.Connect // nil is Docker
+	syslog  string        // the system log's socket; "" is the machine's own
 }
 
 // Outcome is how a run ended. It has been written to Options.Output.

@@ -112,7 +112,10 @@ func (r *run) promptFor(p *pass) prompt {
 		ProgressFile: files.Progress, Progress: plan.ProgressExcerpt(p.notes[files.Progress], maxProgress),
 		GuardrailsFile: files.Guardrails, Guardrails: plan.GuardrailsExcerpt(p.notes[files.Guardrails], maxGuardrails),
 		Failure: r.state.Feedback, Write: p.step.Write, Protected: slices.Concat(r.gate.Protected(), r.references()), Specs: r.specs,
-		Registries: r.cfg.Network.AllowRegistries, Target: r.cfg.Mode.TargetItems, Unchangeable: r.boxes.root.Unchangeable(),
+		Registries: r.cfg.Network.AllowRegistries, Target: r.cfg.Mode.TargetItems,
+	}
+	if r.boxes.root != nil {
+		parts.Unchangeable = r.boxes.root.Unchangeable()
 	}
 	if p.item != nil {
 		parts.Verify, _ = r.verifyFor(*p.item)

@@ -14,25 +14,24 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/text/clean"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/policy"
-	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 // run is one sitting of a run. Pre-flight fills it in, top to bottom. It
 // belongs to one goroutine, but for status and control.
 type run struct {
-	opts         Options
-	cfg          policy.Config
-	env          environ.List
-	out          *term.Printer
-	cleaner      *clean.Cleaner
-	id           string
-	visitor      string // labels the boxes of a shell, which are not the run's
-	store        record.Store
-	syslogSocket string // "" is the local system log
-	table        table
-	control      *control
-	status       *status
+	opts    Options
+	cfg     policy.Config
+	env     environ.List
+	out     *term.Printer
+	cleaner *clean.Cleaner
+	id      string
+	visitor string // labels the boxes of a shell, which are not the run's
+	store   record.Store
+	table   table
+	control *control
+	status  *status
 
 	// The operator's side.
 	checkout   *git.Checkout
@@ -62,8 +61,8 @@ type run struct {
 	keys       keys
 	gateway    *egress.Gateway
 	offline    []string // the variables of a box with no route
-	engine     *sandbox.Engine
-	boxes      boxes
+	engine     boxes.Engine
+	boxes      bases
 
 	privateRegistries egress.PrivateRegistries
 

@@ -10,6 +10,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -69,8 +70,8 @@ func (r *run) supply(ctx context.Context, wants []supply.Want, fetch bool) (*sup
 		return nil, sandbox.ErrNoImage
 	}
 	announced := false
-	supplier := &supply.Supplier{
-		Engine: r.engine, Cache: supply.CacheIn(r.store.CacheDir()), Getenv: r.env.Get, Tokens: r.mirrorTokens,
+	return r.engine.Supply(ctx, boxes.SupplyRequest{
+		Image: r.state.Image, Wants: wants, Programs: r.programs(), Fetch: fetch, Tokens: r.mirrorTokens,
 		Progress: func(line string) {
 			if !announced {
 				r.out.Group("Supplying the agent")
@@ -78,13 +79,7 @@ func (r *run) supply(ctx context.Context, wants []supply.Want, fetch bool) (*sup
 			}
 			r.out.Printf(term.Plain, "  %s", line)
 		},
-	}
-	r.onRelease(supplier.Close)
-	plan, err := supplier.Plan(ctx, r.state.Image, wants, r.programs())
-	if err != nil || !fetch {
-		return plan, err
-	}
-	return plan, supplier.Provide(ctx, plan)
+	})
 }
 
 func (r *run) mirrorTokens(ctx context.Context) (map[string]string, error) {

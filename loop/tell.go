@@ -30,7 +30,7 @@ func (r *run) audit(lines ...string) error {
 	for i, line := range lines {
 		lines[i] = r.cleaner.Line(fmt.Sprintf("run=%s uid=%d %s", r.id, os.Getuid(), line), 900)
 	}
-	return notify.Syslog(r.syslogSocket, lines...)
+	return notify.Syslog(r.opts.syslog, lines...)
 }
 
 // tellOfStart refuses a run that the administrator would not hear of.

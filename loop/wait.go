@@ -9,6 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/crashpoint"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -127,7 +128,7 @@ func (r *run) persist(ctx context.Context, work func() error) error {
 			if r.timeLeft() <= 0 {
 				return late
 			}
-			if awake.Since(since) > enginePatience {
+			if awake.Since(since) > crashpoint.Patience(enginePatience) {
 				return lost
 			}
 			select {

@@ -36,6 +36,11 @@ type Engine interface {
 	RemoveWithin(context.Context, sandbox.Resource) error
 }
 
+// Base is the part of [sandbox.Base] that rescue uses.
+type Base interface {
+	Agent(context.Context, sandbox.Job) (sandbox.Result, sandbox.Work, error)
+}
+
 // note describes work that the gate has not seen.
 type note struct {
 	Task     string            `json:"task"`
@@ -139,9 +144,7 @@ type Attempt struct {
 
 // Agent is [sandbox.Base.Agent], on top of what an attempt that was cut short
 // had done. The caller must call [Forget] once it has judged the work.
-func (a Attempt) Agent(
-	ctx context.Context, base *sandbox.Base, job sandbox.Job,
-) (sandbox.Result, sandbox.Work, error) {
+func (a Attempt) Agent(ctx context.Context, base Base, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
 	n, err := a.earlier(ctx, job.Commit)
 	if err != nil {
 		return sandbox.Result{}, sandbox.Work{}, err

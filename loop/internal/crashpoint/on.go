@@ -1,6 +1,8 @@
 //go:build crashpoints
 
-package loop
+// Package crashpoint lets the end-to-end tests kill a run between two writes,
+// have it give up on the engine early, and see what it holds.
+package crashpoint
 
 import (
 	"fmt"
@@ -8,21 +10,15 @@ import (
 	"runtime"
 	"syscall"
 	"time"
-)
 
-// A build for the tests can be made to crash, to give up on the engine early,
-// and to tell what it holds. No release is built so.
-func init() {
-	if d, err := time.ParseDuration(os.Getenv("RALPH_BOX_ENGINE_PATIENCE")); err == nil {
-		enginePatience = d
-	}
-}
+	"github.com/ralph-box/ralph-box/internal/git"
+)
 
 var landings int
 
-// crashPoint kills the process at the place that RALPH_BOX_CRASH_AT names: the
-// first time, or for "files:2", in the second landing. Making the branch is the first.
-func crashPoint(name string) {
+// At kills the process at the place that RALPH_BOX_CRASH_AT names: the first
+// time, or for "files:2", in the second landing. Making the branch is the first.
+func At(name string) {
 	if name == "intent" {
 		landings++
 	}
@@ -33,6 +29,22 @@ func crashPoint(name string) {
 	if path := os.Getenv("RALPH_BOX_VITALS"); path != "" && name == "journal" {
 		writeVitals(path)
 	}
+}
+
+// Watch marks the places between the writes that git makes for a landing.
+func Watch(c *git.Checkout) {
+	c.AfterWrite = func(step string) error {
+		At(step)
+		return nil
+	}
+}
+
+// Patience is RALPH_BOX_ENGINE_PATIENCE, if that is set.
+func Patience(usual time.Duration) time.Duration {
+	if d, err := time.ParseDuration(os.Getenv("RALPH_BOX_ENGINE_PATIENCE")); err == nil {
+		return d
+	}
+	return usual
 }
 
 // writeVitals adds a line: resident bytes, goroutines and open files, as Linux has them.
