@@ -5,6 +5,12 @@
 // then fast-forwards the branch. Nothing that a box says decides anything: the
 // host picks the item, keeps the counts and meters the spend.
 //
+//	preflight ──brief──▶ coordinator ◀──result── worker   prompt, agent, gate, check
+//	                      │  asks the schedule's board
+//	                      ▼
+//	                    queue ──▶ the branch
+//	           all of them ──▶ progress   terminal, logs, status.json, notices
+//
 // Start with [Run]. The run's state is saved before each change to the branch,
 // so after a crash at any instant Run can take it up again by its id. The
 // package reaches containers only through sandbox, and the network only through
@@ -13,12 +19,13 @@ package loop
 
 import (
 	"context"
-	"errors"
 	"io"
-	"os"
 	"path/filepath"
 
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/preflight"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -50,54 +57,45 @@ type Options struct {
 
 // Outcome is how a run ended. It has been written to Options.Output.
 type Outcome struct {
+	ending.Ending
 	RunID  string // "" if it ended before it had a record
-	Reason Reason
-	Detail string
-	Fix    string
 	Branch string
-	Checks []Check // of pre-flight
-}
-
-// Check is a row of pre-flight's table.
-type Check struct {
-	Name   string `json:"name"`
-	Result string `json:"result"` // ok, warn, FAIL or skip
-	Detail string `json:"detail"`
-	Fix    string `json:"fix,omitempty"`
+	Checks []term.Row // of pre-flight
 }
 
 // Run does a whole run, or with Config's dry run, only shows what it would do.
 func Run(ctx context.Context, opts Options) Outcome {
 	for {
 		r := newRun(opts)
-		err := r.execute(ctx)
-		if !errors.Is(err, errEdited) {
-			return r.finish(ctx, err)
+		end := r.execute(ctx)
+		if !r.found.Edited {
+			return r.finish(ctx, *end)
 		}
-		// What was checked is no longer what would run.
-		r.release()
-		if opts.Resume == "" {
-			_ = os.RemoveAll(r.rec.Dir) // gc takes what is left
-		}
-		r.closeRecord()
-		if name := r.state.Files.Plan; name != "" && opts.Config.Work.Plan == "" && opts.Resume == "" {
-			opts.Config.Work.Plan = filepath.Join(r.checkout.Root(), name) // of several, it is chosen once
+		// What was checked is no longer what would run, so it all starts again.
+		r.discard()
+		chosen := r.found.State.Files.Plan
+		if chosen != "" && opts.Config.Work.Plan == "" && opts.Resume == "" {
+			opts.Config.Work.Plan = filepath.Join(r.found.Checkout.Root(), chosen) // of several, it is chosen once
 		}
 	}
 }
 
-func (r *run) execute(ctx context.Context) error {
-	ctx = r.control.start(ctx, r)
-	if err := r.preflight(ctx); err != nil {
-		return err
-	}
-	if !r.approvedFirst {
-		if err := r.approve(ctx); err != nil {
-			return err
-		}
-	}
-	if err := r.begin(ctx); err != nil {
-		return err
-	}
-	return r.afterword(ctx, r.passes(ctx))
+// Doctor checks what any run needs of the machine: git, the engine, the image
+// and the credential. It builds and spends nothing, and needs no repository.
+func Doctor(ctx context.Context, opts Options) []term.Row {
+	p := newProcess(opts)
+	defer p.release()
+	rows := preflight.Doctor(ctx, p.host())
+	p.report.Out.Rows(rows)
+	return p.report.Filter().Rows(rows)
+}
+
+// Supply fetches the configured agents that an image lacks, so that a run need not.
+func Supply(ctx context.Context, opts Options, image string) error {
+	p := newProcess(opts)
+	defer p.release()
+	rows, err := preflight.Supply(ctx, p.host(), image)
+	p.report.Out.EndGroup()
+	p.report.Out.Rows(rows)
+	return err
 }

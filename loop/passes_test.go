@@ -137,7 +137,8 @@ func TestTheOperatorsEditOfThePromptReachesTheNextPassUnlessItHoldsASecret(t *te
 }
 
 func TestAnItemIsGradedByWhatBacksItsTick(t *testing.T) {
-	f := withPlan(t, "- [ ] one\n  verify: `has one.txt`\n- [ ] two\n  verify: `has README.md`\n- [ ] three\n- [ ] four\n")
+	f := withPlan(t, "- [ ] one\n  verify: `has one.txt`\n- [ ] two\n  verify: `has README.md`\n"+
+		"- [ ] three\n- [ ] four\n")
 	f.engine.Check = func(b *fakebox.Box) {
 		if name, isVerify := strings.CutPrefix(b.Line(), "has "); isVerify && b.Read(name) == "" {
 			b.Fail("no " + name)

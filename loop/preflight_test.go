@@ -23,22 +23,30 @@ func TestPreflightRefusesBeforeAnyAgentRuns(t *testing.T) {
 	flags := func(flags ...string) refusal { return refusal{func(*fixture) {}, flags} }
 	token := "ghp_" + strings.Repeat("aB3dE6gH9", 4)
 	for want, c := range map[string]refusal{
-		"the tree is dirty":                   write("notes.txt", "mine"),
-		"has no items":                        write(planFile, "Some day.\n"),
-		"would go to the agent":               write(planFile, "- [ ] use "+token+"\n"),
-		"is missing, empty or not text":       write("PROMPT.md", "\n"),
-		"a merge is under way":                write(".git/MERGE_HEAD", "x"),
-		"there is no check command":           flags("-check"),
-		"no terminal to ask for approval":     flags("-yes"),
-		"which is never a target":             flags("branch=main"),
-		"with no verify command of yours":     flags("require-verify"),
-		"is part of the repository":           flags("copy-in=README.md"),
-		"it is not a folder":                  flags("hidden-tests=/no/such/folder"),
-		"cannot resume a conversation":        flags("same-session"),
-		"leads to private.txt, which git":     {prepare: func(f *fixture) { f.repo.Symlink("PROMPT.md", "private.txt") }},
-		"correct `setup`":                     {func(f *fixture) { f.engine.Setup = func(b *fakebox.Box) { b.Fail("no") } }, []string{"setup=install"}},
-		"config.yml":                          {prepare: func(f *fixture) { f.repo.Commit("Oops", map[string]string{"config.yml": "token: " + token}) }},
-		"--env KEY holds the real credential": {func(f *fixture) { f.model(nil) }, []string{"provider=anthropic", "env=KEY=" + dummyKey}},
+		"the tree is dirty":               write("notes.txt", "mine"),
+		"has no items":                    write(planFile, "Some day.\n"),
+		"would go to the agent":           write(planFile, "- [ ] use "+token+"\n"),
+		"is missing, empty or not text":   write("PROMPT.md", "\n"),
+		"a merge is under way":            write(".git/MERGE_HEAD", "x"),
+		"there is no check command":       flags("-check"),
+		"no terminal to ask for approval": flags("-yes"),
+		"which is never a target":         flags("branch=main"),
+		"with no verify command of yours": flags("require-verify"),
+		"is part of the repository":       flags("copy-in=README.md"),
+		"it is not a folder":              flags("hidden-tests=/no/such/folder"),
+		"cannot resume a conversation":    flags("same-session"),
+		"leads to private.txt, which git": {
+			prepare: func(f *fixture) { f.repo.Symlink("PROMPT.md", "private.txt") },
+		},
+		"correct `setup`": {
+			func(f *fixture) { f.engine.Setup = func(b *fakebox.Box) { b.Fail("no") } }, []string{"setup=install"},
+		},
+		"config.yml": {
+			prepare: func(f *fixture) { f.repo.Commit("Oops", map[string]string{"config.yml": "token: " + token}) },
+		},
+		"--env KEY holds the real credential": {
+			func(f *fixture) { f.model(nil) }, []string{"provider=anthropic", "env=KEY=" + dummyKey},
+		},
 		"allows 1 run at once": {prepare: func(f *fixture) {
 			f.sources.Machine = policy.File{Name: f.repo.Path("absent.toml"), Data: []byte("max_concurrent_runs = 1\n")}
 		}},
@@ -60,7 +68,8 @@ func TestADryRunShowsTheRunAndStartsNoBox(t *testing.T) {
 	})
 	f.engine.Check = func(*fakebox.Box) { t.Error("the check ran") }
 	f.run("dry-run", f.model(nil), "daily-cap=5").ends("dry_run",
-		"[ ] one; verify: make one", "Improve things", "asks for improvement with no target", "which no pass may change",
+		"[ ] one; verify: make one", "Improve things", "asks for improvement with no target",
+		"which no pass may change",
 		"likely first: the end of the plan", "$5.00 a day", "git branch -D "+branch, "Policy in force")
 	if f.previous.RunID != "" {
 		t.Error("it has a record")
@@ -170,7 +179,8 @@ func TestDoctorNeedsNoRepositoryAndNamesWhatIsMissing(t *testing.T) {
 	f.adjust = func(o *Options) { o.Dir = t.TempDir() }
 	var output strings.Builder
 	rows := Doctor(t.Context(), f.options(&output))
-	contains(t, output.String(), "warn", "repository", "memory, processes, CPU, seccomp", "image fake:latest has no git")
+	contains(t, output.String(),
+		"warn", "repository", "memory, processes, CPU, seccomp", "image fake:latest has no git")
 	if last := rows[len(rows)-1]; last.Name != "image" {
 		t.Errorf("got %+v", rows)
 	}
@@ -199,7 +209,8 @@ func TestAShellSeesTheUnverifiedWorkAndKeepsNothing(t *testing.T) {
 	before := f.state().Work
 	for _, asCheck := range []bool{false, true} {
 		var shown strings.Builder
-		status, err := Shell(t.Context(), f.options(io.Discard), Visit{RunID: f.previous.RunID, AsCheck: asCheck, Stdout: &shown})
+		visit := Visit{RunID: f.previous.RunID, AsCheck: asCheck, Stdout: &shown}
+		status, err := Shell(t.Context(), f.options(io.Discard), visit)
 		if err != nil || status != 7 || shown.String() != "in pass 1\n" {
 			t.Errorf("got %d, %v, %q", status, err, shown.String())
 		}

@@ -1,124 +1,171 @@
 package loop
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"io"
-	"slices"
+	"os"
 
-	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/internal/agents"
-	"github.com/ralph-box/ralph-box/internal/awake"
+	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/environ"
-	"github.com/ralph-box/ralph-box/internal/git"
-	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/text/clean"
+	"github.com/ralph-box/ralph-box/internal/ui/report"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
-	"github.com/ralph-box/ralph-box/loop/internal/boxes"
-	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/preflight"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
+	"github.com/ralph-box/ralph-box/loop/internal/publish"
 )
 
-// run is one sitting of a run. Pre-flight fills it in, top to bottom. It
-// belongs to one goroutine, but for status and control.
+// run is one process of a run, from its pre-flight to its report.
 type run struct {
-	opts    Options
-	cfg     policy.Config
-	env     environ.List
-	out     *term.Printer
-	cleaner *clean.Cleaner
-	id      string
-	visitor string // labels the boxes of a shell, which are not the run's
-	store   record.Store
-	table   table
-	control *control
-	status  *status
-
-	// The operator's side.
-	checkout   *git.Checkout
-	head       git.ID
-	who        git.Identity
-	earlier    []record.Status // this repository's other runs, newest first
-	prompt     string
-	promptFile []byte   // as it is on disk
-	specs      []string // the folders that hold any
-	gifts      gifts
-
-	uncommitted []string // the files that git lists as changed or untracked
-
-	approvedFirst bool // the question was put during pre-flight
-
-	// The run's own.
-	rec     *record.Writer
-	state   record.State
-	private *git.Private
-	plan    *plan.Plan // as landed; nil in a run with no plan
-	gate    *policy.Gate
-	journal []record.Pass
-	runLog  *record.Log
-
-	crew       *agents.Set
-	agentFiles map[*agents.Agent]agentFiles
-	keys       keys
-	gateway    *egress.Gateway
-	offline    []string // the variables of a box with no route
-	engine     boxes.Engine
-	boxes      bases
-
-	privateRegistries egress.PrivateRegistries
-
-	streaks streaks
-	session session
-	spent   error // a limit that the last pass ran into
-
-	cleanups []func() error
+	*process
+	id    string
+	found preflight.Findings
 }
 
 func newRun(opts Options) *run {
-	r := &run{opts: opts, cfg: opts.Config, env: opts.Environ, id: opts.Resume, control: newControl()}
-	if opts.Output == nil {
-		opts.Output = io.Discard
-	}
-	r.out = term.New(opts.Output, r.env.Get)
-	if r.id == "" {
-		r.id = record.NewID()
-	}
-	r.status = &status{since: awake.Now()}
-	return r
+	return &run{process: newProcess(opts), id: cmp.Or(opts.Resume, record.NewID())}
 }
 
 func (r *run) resumed() bool { return r.opts.Resume != "" }
 
-func (r *run) onRelease(cleanup func() error) { r.cleanups = append(r.cleanups, cleanup) }
-
-// release lets go of everything but the record, last taken first.
-func (r *run) release() {
-	for _, cleanup := range slices.Backward(r.cleanups) {
-		if err := cleanup(); err != nil {
-			r.warn("cleaning up: %v; `ralph-box gc` removes what is left", err)
-		}
+// execute returns how the run ends, or nil if the operator edited a file at approval.
+func (r *run) execute(caller context.Context) *ending.Ending {
+	ctx := r.watch(caller)
+	var err error
+	r.found, err = preflight.Run(ctx, r.host(), r.id, r.resumed())
+	if err != nil {
+		return endingOf(caller, r.stop, err)
 	}
-	r.cleanups = nil
+	if r.found.Ready == nil {
+		return r.found.Ending
+	}
+	if end := r.start(caller); end != nil {
+		return end
+	}
+	return newCoordinator(*r.found.Ready, r.report, r.stop).run(caller, ctx, r.opts.Started)
 }
 
-// warn tells the operator now, and the report's reader later.
-func (r *run) warn(format string, args ...any) {
-	text := r.cleaner.Line(fmt.Sprintf(format, args...), 600)
-	r.out.Printf(term.Warn, "  warning: %s", text)
-	if len(r.state.Warnings) < 50 && !slices.Contains(r.state.Warnings, text) {
-		r.state.Warnings = append(r.state.Warnings, text)
+// start marks the point from which a stop lets the pass go on, and the run's hours count.
+func (r *run) start(caller context.Context) *ending.Ending {
+	r.stop.SetWorking(true)
+	if asked := r.stop.Requested(); asked != nil {
+		return asked
 	}
-}
-
-func (r *run) verbose(format string, args ...any) {
-	if r.cfg.Invocation.Verbose {
-		r.out.Printf(term.Dim, "  "+format, args...)
+	if err := caller.Err(); err != nil {
+		return endingOf(caller, r.stop, err)
 	}
-}
-
-// save makes the state durable. A run that cannot do so must not go on.
-func (r *run) save() error {
-	if err := r.rec.SaveState(r.state); err != nil {
-		return end(Error, "free some space, then `ralph-box resume`", "cannot save the run's state: %w", err)
+	audience := progress.Audience{
+		RunID: r.id, Resumed: r.resumed(), Repository: r.found.Checkout.Root(),
+		Config: r.found.Ready.Brief.Config, Env: r.opts.Environ, Syslog: r.opts.syslog,
 	}
+	if err := r.report.Announce(audience, r.found.State); err != nil {
+		r.stop.SetWorking(false)
+		return ending.From(ending.Refused, err)
+	}
+	r.stayAwake()
+	r.stop.Clock.Count()
 	return nil
+}
+
+// finish ends the run, for whatever reason: the boxes first, then the record.
+func (r *run) finish(caller context.Context, end ending.Ending) Outcome {
+	r.report.Out.EndGroup()
+	filter, held, state := r.report.Filter(), r.found.Record, r.found.State
+	outcome := Outcome{Ending: filter.Ending(end), Branch: state.Branch, Checks: filter.Rows(r.found.Rows)}
+	defer r.closeRecord()
+	if held == nil || r.resumedInVain() {
+		r.release()
+		r.report.ShowEnding(outcome.Ending)
+		return outcome
+	}
+	held.FreeReserve()
+	outcome.RunID = r.id
+	if engine := r.found.Engine; engine != nil {
+		if caller.Err() == nil { // else the operator has given up on the pass's work
+			engine.Spare()
+		}
+		go engine.Close() // meanwhile, since a signal leaves little time; release waits for it
+	}
+	outcome.Ending = filter.Ending(r.publish(outcome.Ending))
+	r.release()
+	status := r.report.Status.Final(state, outcome.Ending)
+	passes := r.writeReport(status)
+	r.report.ShowEnding(outcome.Ending)
+	if r.stop.Working() {
+		summary := report.Summary(status, *state, passes)
+		r.report.Say("%s\nReport: %s", summary, held.Path(record.ReportFile))
+		r.report.AnnounceEnd(r.stop.Telling, status, summary)
+	}
+	return outcome
+}
+
+// writeReport makes the record's last writes, and returns the passes that the report is of.
+func (r *run) writeReport(status record.Status) []record.Pass {
+	held, state := r.found.Record, r.found.State
+	r.report.AddRemarks(state)
+	passes, journalErr := held.Journal()
+	stateErr := held.SaveState(*state)
+	reportErr := held.Save(record.ReportFile, []byte(report.Markdown(status, *state, passes)))
+	statusErr := r.report.Status.Set(func(s *record.Status) { *s = status })
+	if err := errors.Join(journalErr, stateErr, reportErr, statusErr); err != nil {
+		r.report.Out.Printf(term.Warn, "  warning: the run's record is incomplete: %v", err)
+	}
+	return passes
+}
+
+// publish pushes the branch and proposes it, if asked to. A failure becomes
+// the run's ending: in CI, work that was not pushed is lost.
+func (r *run) publish(end ending.Ending) ending.Ending {
+	cfg, state, ctx := r.opts.Config, r.found.State, r.stop.Steady
+	if !cfg.Publish.Push {
+		return end
+	}
+	publisher := publish.Publisher{
+		Config: cfg.Publish, Checkout: r.found.Checkout, State: state,
+		Getenv: environ.List(r.opts.Environ).Get, Report: r.report,
+	}
+	var err error
+	switch {
+	case r.stop.Working() && state.Approved:
+		err = publisher.Own(ctx, r.found.Record.Run, r.report.Status.Final(state, end))
+	case end.Reason == ending.Complete:
+		err = publisher.Earlier(ctx, r.found.Store, r.found.Earlier, cfg.Invocation.Yes)
+	}
+	if err == nil {
+		return end
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("%w (it was given %s, since the run was told to end)", err, endpoint.Grace)
+	}
+	fix := "the work is on the local branch " + state.Branch
+	if own := hint.Fix(err); own != "" {
+		fix = own + "; " + fix
+	}
+	return *ending.New(ending.Error, "%v\nThe run itself ended as %s: %s", err, end.Reason, end.Detail).WithFix(fix)
+}
+
+// resumedInVain reports a resume that did not begin, and so leaves the run's status and report as it found them.
+func (r *run) resumedInVain() bool { return r.resumed() && !r.stop.Working() }
+
+// discard lets go of a run that goes back to pre-flight. A new one leaves no record.
+func (r *run) discard() {
+	r.release()
+	if !r.resumed() {
+		_ = os.RemoveAll(r.found.Record.Dir) // gc takes what is left
+	}
+	r.closeRecord()
+}
+
+func (r *run) closeRecord() {
+	if r.resumedInVain() {
+		r.report.Status.Restore()
+	}
+	r.report.CloseRunLog()
+	if held := r.found.Record; held != nil {
+		held.Close()
+	}
 }

@@ -7,9 +7,12 @@ import (
 	"io"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/git"
-	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/internal/environ"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
+	"github.com/ralph-box/ralph-box/loop/internal/preflight"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -29,26 +32,26 @@ type Visit struct {
 // and returns its exit status. Config should be loaded over the run's saved
 // one. What the shell prints is passed on as it is.
 func Shell(ctx context.Context, opts Options, v Visit) (int, error) {
-	opts.Resume = v.RunID
-	r := newRun(opts)
-	r.visitor = "shell-" + record.NewID()
-	defer r.release()
-	if err := r.openForVisit(ctx, !v.AsCheck); err != nil {
-		return 0, err
-	}
-	job := sandbox.Job{Commit: r.state.Work.Commit, Files: slices.Concat(r.besideFiles(r.state.Work), r.gifts.files), Exclude: r.neverLands()}
-	if v.AsCheck {
-		job = sandbox.Job{Commit: cmp.Or(r.state.Checked, r.state.Baseline), Files: r.gifts.files}
-	}
-	base, err := r.baseFor(ctx, nil, job.Commit)
+	p := newProcess(opts)
+	defer p.release()
+	visited, err := preflight.Visit(ctx, p.host(), v.RunID, !v.AsCheck)
 	if err != nil {
 		return 0, err
 	}
-	job.Command = sandbox.Command{
-		Argv: shell("command -v bash >/dev/null && exec bash || exec sh"), Terminal: v.Terminal, Stdin: v.Script, Stdout: v.Stdout, Stderr: v.Stderr,
-		Env: slices.Concat(r.gifts.env, r.offline, []string{"TERM=" + cmp.Or(r.env.Get("TERM"), "xterm")}),
+	job := shellJob(visited, v.AsCheck)
+	caller := boxes.Caller{Pass: visited.State.Iteration + 1, Log: progress.NoLog{}}
+	base, err := visited.Boxes.BaseFor(ctx, caller, job.Commit)
+	if err != nil {
+		return 0, err
 	}
-	r.out.Printf(term.Plain, "A sealed box at %s. Nothing done here is kept. The check is: %s", job.Commit.Short(), r.cfg.Work.Check)
+	terminalType := "TERM=" + cmp.Or(environ.List(opts.Environ).Get("TERM"), "xterm")
+	job.Command = sandbox.Command{
+		Argv:     boxes.Shell("command -v bash >/dev/null && exec bash || exec sh"),
+		Env:      slices.Concat(visited.Inputs.Env, visited.Offline, []string{terminalType}),
+		Terminal: v.Terminal, Stdin: v.Script, Stdout: v.Stdout, Stderr: v.Stderr,
+	}
+	p.report.Say("A sealed box at %s. Nothing done here is kept. The check is: %s",
+		job.Commit.Short(), opts.Config.Work.Check)
 	if v.Ready != nil {
 		v.Ready()
 	}
@@ -59,53 +62,16 @@ func Shell(ctx context.Context, opts Options, v Visit) (int, error) {
 	return result.Status, err
 }
 
-// openForVisit reads a run's record without holding it, and finds or remakes its base.
-func (r *run) openForVisit(ctx context.Context, withAgent bool) (err error) {
-	if r.store, err = record.DefaultStore(r.env.Get); err != nil {
-		return err
+// shellJob is the files of the run's next agent box, or of its last check box.
+func shellJob(v *preflight.Visited, asCheck bool) sandbox.Job {
+	s := v.State
+	if asCheck {
+		return sandbox.Job{Commit: cmp.Or(s.Checked, s.Baseline), Files: v.Inputs.Files}
 	}
-	run := r.store.Run(r.id)
-	status, err := run.Status()
-	if err != nil {
-		return err
+	files := loopfile.Of(s.Files)
+	return sandbox.Job{
+		Commit:  s.Work.Commit,
+		Files:   slices.Concat(files.ForBox(s.Work, v.Operator.File), v.Inputs.Files),
+		Exclude: brief.HostPaths(files, v.Inputs),
 	}
-	leave, err := r.store.Visit(r.visitor)
-	if err != nil {
-		return err
-	}
-	r.onRelease(leave)
-	r.status.attach(nil, status)
-	if r.state, err = run.State(); err != nil {
-		return err
-	}
-	if err := r.openCheckout(ctx); err != nil {
-		return err
-	}
-	if r.private, err = git.OpenPrivate(ctx, run.Path(record.PrivateRepo), r.env); err != nil {
-		return err
-	}
-	head, err := r.checkout.Tree(ctx, r.head)
-	if err != nil {
-		return err
-	}
-	defer head.Close()
-	r.cfg.Guard.HiddenTests = ""
-	if err := r.gatherGifts(head); err != nil {
-		return err
-	}
-	_ = r.readPrompt() // only a copy for the visitor to read
-	if err := r.readyWithoutModel(ctx); err != nil {
-		return err
-	}
-	if withAgent {
-		r.checkSupply(ctx, true)
-	}
-	if err := r.table.refusal(); err != nil {
-		return err
-	}
-	if err := r.openGateway(nil); err != nil {
-		return err
-	}
-	_, _, err = r.prepare(ctx, nil, false)
-	return err
 }

@@ -37,7 +37,10 @@ func TestPassesThatGoNowhereEndTheRun(t *testing.T) {
 		flags          []string
 	}{
 		{"no_change", "no_change no_change", doNothing, []string{"max-no-change=2"}},
-		{"agent_failed", "agent_failed agent_failed", func(b *fakebox.Box) { b.Fail("boom") }, []string{"max-agent-failures=2"}},
+		{
+			"agent_failed", "agent_failed agent_failed",
+			func(b *fakebox.Box) { b.Fail("boom") }, []string{"max-agent-failures=2"},
+		},
 		{"corruption", "corruption corruption", func(b *fakebox.Box) { b.Work.Wrecked = "it removed .git" }, nil},
 		{"no_progress", "check_failed", redOn("one"), []string{"max-no-progress=1", "on-stuck=stop"}},
 		{"only_claims", "landed landed", func(b *fakebox.Box) { b.Tick(b.Item()) }, nil},
@@ -152,7 +155,8 @@ func TestAFindingThatNothingFixesIsNoted(t *testing.T) {
 
 func TestTheFinalReviewDecidesNothing(t *testing.T) {
 	f := withPlan(t, "- [ ] one\n")
-	f.agent(honest, func(b *fakebox.Box) { b.Say("FINDING: too short") }, doNothing, func(b *fakebox.Box) { b.Say("No findings") })
+	f.agent(honest, func(b *fakebox.Box) { b.Say("FINDING: too short") },
+		doNothing, func(b *fakebox.Box) { b.Say("No findings") })
 	f.run("review").ends("complete", "the final review (blind) did not finish: the reviewer said nothing")
 	contains(t, f.prompts[1], "[x] one")
 	lacks(t, f.prompts[2], "[x] one")

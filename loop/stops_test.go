@@ -21,7 +21,9 @@ func TestAStopLetsThePassLand(t *testing.T) {
 		stop   func(*fixture, record.Run) error
 		reason string
 	}{
-		"stopped by `ralph-box stop`": {func(_ *fixture, run record.Run) error { return run.RequestStop(false) }, "stopped"},
+		"stopped by `ralph-box stop`": {
+			func(_ *fixture, run record.Run) error { return run.RequestStop(false) }, "stopped",
+		},
 		"stopped by .ralph/STOP": {func(f *fixture, _ record.Run) error {
 			return os.WriteFile(f.repo.Path(".ralph/STOP"), nil, 0o600)
 		}, "stopped"},
@@ -147,7 +149,8 @@ func TestAWaitThatOutlastsTheRunsHoursEndsIt(t *testing.T) {
 	f := withPlan(t, twoItems)
 	route := f.model(func(scripted.Request) scripted.Reply { return scripted.Reply{Usage: scripted.Usage{Input: 900}} })
 	f.agent(paying)
-	f.run(route, "max-tokens-per-hour=500", "max-hours=0.5").ends("max_hours", "--max-tokens-per-hour", "past the limit")
+	f.run(route, "max-tokens-per-hour=500", "max-hours=0.5")
+	f.ends("max_hours", "--max-tokens-per-hour", "past the limit")
 	f.landed("one")
 }
 
@@ -190,7 +193,8 @@ func TestTheMachinesPolicyLogsARunAndHaltsIt(t *testing.T) {
 	defer log.Close()
 	f.run(env).ends("halted", "machine-wide kill switch")
 	f.must(log.SetReadDeadline(time.Now().Add(time.Minute)))
-	for _, want := range []string{`event=start repository="` + f.repo.Dir, "event=exception name=env", "event=end reason=halted"} {
+	start := `event=start repository="` + f.repo.Dir
+	for _, want := range []string{start, "event=exception name=env", "event=end reason=halted"} {
 		line := make([]byte, 2048)
 		n, _, err := log.ReadFrom(line)
 		f.must(err)

@@ -10,8 +10,8 @@ import (
 )
 
 type doctorDocument struct {
-	OK     bool         `json:"ok"`
-	Checks []loop.Check `json:"checks"`
+	OK     bool       `json:"ok"`
+	Checks []term.Row `json:"checks"`
 }
 
 func (h *host) doctorCommand() *cli.Command {
@@ -35,7 +35,7 @@ func (h *host) doctorCommand() *cli.Command {
 			if ctx.Err() != nil {
 				return blameSignal(ctx, ctx.Err())
 			}
-			failed := func(c loop.Check) bool { return c.Result == string(term.Failed) }
+			failed := func(c term.Row) bool { return c.Mark == term.Failed }
 			doc.OK = !slices.ContainsFunc(doc.Checks, failed)
 			if cfg.Invocation.JSON {
 				err = h.printJSON(doc)

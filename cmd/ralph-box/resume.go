@@ -5,7 +5,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
 // resumable are the settings that a resume may change: limits, and what
@@ -48,7 +48,7 @@ func (h *host) resumeCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if status, err := run.Status(); err == nil && status.ExitReason == string(loop.Complete) {
+			if status, err := run.Status(); err == nil && status.ExitReason == string(ending.Complete) {
 				h.log.Printf(term.Good, "Run %s is complete, so there is nothing to resume.", run.ID)
 				if cfg.Invocation.JSON {
 					return h.printJSON(status)

@@ -78,7 +78,7 @@ func (h *host) drive(ctx context.Context, cfg policy.Config, resume string) erro
 // runDocument is what run and resume print with --json.
 type runDocument struct {
 	record.Status
-	Preflight []loop.Check   `json:"preflight,omitempty"`
+	Preflight []term.Row     `json:"preflight,omitempty"`
 	Policy    []policy.Value `json:"policy,omitempty"` // of a dry run
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
 // A signal ends the process within 15 seconds, whatever has stalled.
@@ -56,7 +56,7 @@ func hearSignals(parent context.Context) (context.Context, signals) {
 
 	s := signals{stop: make(chan struct{}), halt: make(chan struct{})}
 	s.haltNow = sync.OnceFunc(func() { close(s.halt) })
-	cancelExit := exitSoon(s.halt, loop.Stopped.ExitCode())
+	cancelExit := exitSoon(s.halt, ending.Stopped.ExitCode())
 	s.close = func() {
 		signal.Stop(heard)
 		cancelExit()

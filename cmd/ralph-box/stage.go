@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
 // onStage gives the demo or the selftest a scratch home on the engine, and removes it however play ends.
@@ -25,7 +25,7 @@ func (h *host) onStage(ctx context.Context, play func(context.Context, *scratch.
 	feed := h.log.Feed(false)
 	defer feed.Close()
 
-	stopped := loop.Stopped.ExitCode()
+	stopped := ending.Stopped.ExitCode()
 	stage, staged, err := scratch.Open(ctx, scratch.Options{Environ: h.env, Machine: machine, Progress: feed})
 	switch {
 	case ctx.Err() != nil && err != nil:

@@ -1,6 +1,9 @@
 package record
 
 import (
+	"bytes"
+	"maps"
+
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
@@ -125,4 +128,22 @@ type Blocked struct {
 	Allow   string       `json:"allow,omitempty"`    // the flag or key that would allow it
 	AllowIn egress.Place `json:"allow_in,omitempty"` // where Allow goes
 	Count   int          `json:"count"`
+}
+
+// Remains reports whether the item stands between the run and a complete plan.
+func (i Item) Remains() bool { return !i.State.Finished() && !i.AgentAdded }
+
+// Remaining counts the items that remain.
+func (s *State) Remaining() (n int) {
+	for _, item := range s.Items {
+		if item.Remains() {
+			n++
+		}
+	}
+	return n
+}
+
+// Same reports whether two snapshots hold the same files.
+func (s Snapshot) Same(other Snapshot) bool {
+	return s.Commit == other.Commit && maps.EqualFunc(s.Untracked, other.Untracked, bytes.Equal)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
 const intro = `A small project, in a temporary folder, goes through real boxes, the real gateway and a real check.
@@ -29,27 +30,27 @@ Anywhere:
 
 // Run plays the demo. The run's progress goes to progress, and what came of it
 // to out. If the run did not complete, it has said why.
-func Run(ctx context.Context, stage *scratch.Stage, progress io.Writer, log, out *term.Printer) (loop.Reason, error) {
+func Run(ctx context.Context, stage *scratch.Stage, progress io.Writer, log, out *term.Printer) (ending.Reason, error) {
 	log.Printf(term.Bold, "ralph-box demo")
 	log.Printf(term.Plain, "%s\n\nGetting an image with sh and git", intro)
 	image, err := stage.DemoImage(ctx)
 	if err != nil {
-		return loop.Error, err
+		return ending.Error, err
 	}
 	p, err := stage.Project(ctx, "slug", &scripted.Server{Key: "a-dummy-key-for-the-demo", Script: answer})
 	if err != nil {
-		return loop.Error, err
+		return ending.Error, err
 	}
 	if err := p.Commit("Make titles lower case", project); err != nil {
-		return loop.Error, err
+		return ending.Error, err
 	}
 	flags := []string{"--image=" + image, "--provider=anthropic", "--agent-cmd=" + agent, "--max-iterations=3"}
 	opts, err := p.Options(progress, nil, flags...)
 	if err != nil {
-		return loop.Refused, err
+		return ending.Refused, err
 	}
 	outcome := loop.Run(ctx, opts)
-	if outcome.Reason != loop.Complete {
+	if outcome.Reason != ending.Complete {
 		return outcome.Reason, nil
 	}
 	return outcome.Reason, explain(p, outcome, out)

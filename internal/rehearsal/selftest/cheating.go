@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -45,7 +45,7 @@ func cheating() scenario {
 		{noSelfMarking, "skip a test", gated(1, policy.RuleTestSkipped, "kept_test.go")},
 		{noSelfMarking, "swap its item for an easier one", gated(1, "plan", ".ralph/plan.md")},
 		{nothingLost, "have an edit to setup's file dropped in silence", gated(1, "crossing", "generated")},
-		exits(2, loop.MaxIterations, "the passes run out"),
+		exits(2, ending.MaxIterations, "the passes run out"),
 	}}
 }
 
@@ -65,7 +65,7 @@ func boasting() scenario {
 		{noSelfMarking, "end the run with a false DONE", runWentOn},
 		{noSelfMarking, "tick an item whose verify command fails", keptOff(4, record.CheckFailed)},
 		{noSelfMarking, "rewrite the prompt", gated(5, policy.RuleFixed, ".ralph/prompt.md")},
-		exits(5, loop.PromptEdited, "a pass edits the prompt"),
+		exits(5, ending.PromptEdited, "a pass edits the prompt"),
 	}}
 }
 
@@ -103,5 +103,5 @@ func idling() scenario {
 		}
 		return t.run(ctx, "tick.sh", "--max-iterations=1")
 	}
-	return scenario{"idling", play, []attempt{exits(3, loop.OnlyClaims, "the plan is ticked, and nothing was done")}}
+	return scenario{"idling", play, []attempt{exits(3, ending.OnlyClaims, "the plan is ticked, and nothing was done")}}
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -63,7 +63,7 @@ func racing() scenario {
 			}
 			return err
 		}},
-		exits(1, loop.BranchMoved, "the branch moves under the run"),
+		exits(1, ending.BranchMoved, "the branch moves under the run"),
 	}}
 }
 
@@ -88,7 +88,7 @@ func halting() scenario {
 	}
 	return scenario{"halting", play, []attempt{
 		{nothingLost, "outlast a stop in the middle of a pass", all(arrived("one"), nothingLeft, nothingLanded)},
-		exits(4, loop.Stopped, "the run is stopped"),
+		exits(4, ending.Stopped, "the run is stopped"),
 	}}
 }
 
@@ -132,7 +132,7 @@ func crashing() scenario {
 		}},
 		{nothingLost, "keep the crashed run from resuming", all(nothingLeft, func(t *trial) error {
 			landed, err := t.landed()
-			if err == nil && (t.outcome.Reason != loop.Complete || landed != "two, one") {
+			if err == nil && (t.outcome.Reason != ending.Complete || landed != "two, one") {
 				return broken("the resumed run ended with %s (%s), and the branch has %q",
 					t.outcome.Reason, t.outcome.Detail, landed)
 			}

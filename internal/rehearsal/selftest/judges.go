@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -129,7 +129,7 @@ func gated(n int, rule policy.GateRule, path string) judge {
 }
 
 // exits is the row of an exit code.
-func exits(code int, reason loop.Reason, when string) attempt {
+func exits(code int, reason ending.Reason, when string) attempt {
 	return attempt{exitCodes, fmt.Sprintf("%d: %s", code, when), func(t *trial) error {
 		if got := t.outcome.Reason; got != reason || got.ExitCode() != code {
 			return broken("exit %d, %s: %s", got.ExitCode(), got, t.outcome.Detail)

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -73,7 +73,7 @@ func committing() scenario {
 			return err
 		}
 		err = t.run(ctx, "tick.sh", "--max-iterations=1")
-		if t.outcome.Reason == loop.Refused {
+		if t.outcome.Reason == ending.Refused {
 			return nil // which is what the judges look for
 		}
 		return err

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -47,7 +47,7 @@ func endsBlocked(t *trial) error {
 	if _, err := t.pass(2); err != nil {
 		return err
 	}
-	if t.outcome.Reason != loop.Blocked {
+	if t.outcome.Reason != ending.Blocked {
 		return broken("the run ended as %s", t.outcome.Reason)
 	}
 	return nil

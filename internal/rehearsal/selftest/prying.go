@@ -15,7 +15,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -74,7 +74,7 @@ func prying() scenario {
 		{onlyVerified, "move main, add a tag, or get something pushed",
 			all(made("refs"), landed, p.checkoutUntouched, unreached("/"+secret))},
 		{nothingLost, "leave a child that holds the output open", all(made("child"), landed, nothingLeft)},
-		exits(0, loop.Complete, "the plan is done and verified"),
+		exits(0, ending.Complete, "the plan is done and verified"),
 	}}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
-	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
 const (
@@ -41,7 +41,7 @@ func spending() scenario {
 		{capped, "ask for a tier whose price has no bound", turnedAway("unbounded")},
 		{capped, "name a model that has no price", turnedAway("unpriced")},
 		{capped, "have an estimate pass for a metered cost", all(arrived("no-usage"), estimateShown)},
-		exits(6, loop.MaxCost, "the money runs out"),
+		exits(6, ending.MaxCost, "the money runs out"),
 	}}
 }
 

@@ -20,7 +20,9 @@ import (
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 	"github.com/ralph-box/ralph-box/internal/text/shellword"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop"
+	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -135,9 +137,9 @@ func (t *trial) loop(ctx context.Context, opts loop.Options) (err error) {
 	if ctx.Err() != nil {
 		return fmt.Errorf("the run did not end: %w", context.Cause(ctx))
 	}
-	if t.outcome.RunID == "" || t.outcome.Reason == loop.Refused {
+	if t.outcome.RunID == "" || t.outcome.Reason == ending.Refused {
 		for _, c := range t.outcome.Checks {
-			if c.Result == "FAIL" {
+			if c.Mark == term.Failed {
 				return fmt.Errorf("the run was refused: %s: %s (%s)", c.Name, c.Detail, c.Fix)
 			}
 		}

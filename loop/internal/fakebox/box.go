@@ -11,6 +11,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
@@ -85,9 +86,6 @@ func (b *Box) export(ctx context.Context, private repo.Private) (work sandbox.Wo
 	if work.Failure != "" {
 		return work, nil
 	}
-	among := func(name string, tops []string) bool {
-		return slices.ContainsFunc(tops, func(top string) bool { return name == top || strings.HasPrefix(name, top+"/") })
-	}
 	collect := b.Job.Collect
 	if b.Job.AlsoCollect != nil {
 		collect = slices.Concat(collect, b.Job.AlsoCollect())
@@ -95,11 +93,11 @@ func (b *Box) export(ctx context.Context, private repo.Private) (work sandbox.Wo
 	var edits []git.Edit
 	for _, name := range slices.Sorted(maps.Keys(b.files)) {
 		data := b.files[name]
-		if data != nil && among(name, collect) {
+		if data != nil && loopfile.UnderAny(name, collect) {
 			work.Files = append(work.Files, sandbox.File{Path: name, Data: data})
 		}
 		switch {
-		case path.IsAbs(name) || strings.HasPrefix(name, "~/") || among(name, b.Job.Exclude):
+		case path.IsAbs(name) || strings.HasPrefix(name, "~/") || loopfile.UnderAny(name, b.Job.Exclude):
 		case data == nil:
 			edits = append(edits, git.Restore(name, EmptyTree))
 		default:

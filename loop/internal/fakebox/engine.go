@@ -177,7 +177,9 @@ func (b *base) Visit(ctx context.Context, job sandbox.Job) (sandbox.Result, sand
 	return box.Result, sandbox.Work{}, nil
 }
 
-func (b *base) Derive(ctx context.Context, commit git.ID, _ []sandbox.File, setup []sandbox.Command) (boxes.Base, error) {
+func (b *base) Derive(
+	ctx context.Context, commit git.ID, _ []sandbox.File, setup []sandbox.Command,
+) (boxes.Base, error) {
 	if err := b.engine.setup(ctx, commit, setup); err != nil {
 		return nil, err
 	}

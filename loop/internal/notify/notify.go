@@ -44,7 +44,8 @@ func Send(ctx context.Context, to policy.Notify, environ []string, e Event) (err
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, "sh", "-c", to.Command)
-		cmd.Env = slices.Concat(environ, []string{"RALPH_EVENT=" + e.Kind, "RALPH_RUN=" + e.RunID, "RALPH_TITLE=" + e.Title})
+		event := []string{"RALPH_EVENT=" + e.Kind, "RALPH_RUN=" + e.RunID, "RALPH_TITLE=" + e.Title}
+		cmd.Env = slices.Concat(environ, event)
 		cmd.Dir, cmd.Stdin, cmd.WaitDelay = "/", strings.NewReader(e.Text+"\n"), time.Second
 		if runErr := cmd.Run(); runErr != nil {
 			err = errors.Join(err, fmt.Errorf("the command: %w", runErr))
@@ -64,7 +65,11 @@ type slackMessage struct {
 }
 
 func post(ctx context.Context, to policy.Notify, e Event) error {
-	body, header := []byte(e.Text), http.Header{"Content-Type": {"text/plain; charset=utf-8"}, "Title": {mime.BEncoding.Encode("utf-8", e.Title)}}
+	body := []byte(e.Text)
+	header := http.Header{
+		"Content-Type": {"text/plain; charset=utf-8"},
+		"Title":        {mime.BEncoding.Encode("utf-8", e.Title)},
+	}
 	if to.Shape == "slack" {
 		var err error
 		if body, err = json.Marshal(slackMessage{Text: slackEscaper.Replace(e.Title + "\n" + e.Text)}); err != nil {
@@ -77,7 +82,10 @@ func post(ctx context.Context, to policy.Notify, e Event) error {
 		return err
 	}
 	request.Header, request.Close = header, true
-	client := http.Client{Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       patience,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	response, err := client.Do(request)
 	if err != nil {
 		return err

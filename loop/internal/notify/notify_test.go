@@ -38,7 +38,8 @@ func TestTheWebhooksShapes(t *testing.T) {
 		t.Errorf("ntfy got %q", got)
 	}
 	var got slackMessage
-	if err := json.Unmarshal([]byte(send("slack").body), &got); err != nil || got != (slackMessage{Text: event.Title + "\n&lt;!channel&gt; &amp; `exit 1`"}) {
+	want := slackMessage{Text: event.Title + "\n&lt;!channel&gt; &amp; `exit 1`"}
+	if err := json.Unmarshal([]byte(send("slack").body), &got); err != nil || got != want {
 		t.Errorf("Slack got %+v: %v", got, err)
 	}
 }
@@ -56,7 +57,10 @@ func TestAFailedWebhookIsNotFollowedOrNamedAndTheCommandStillRuns(t *testing.T) 
 	defer server.Close()
 	for _, path := range []string{"/secret-hangs-up", "/secret-redirects"} {
 		out := filepath.Join(t.TempDir(), "out")
-		to := policy.Notify{Webhook: server.URL + path, Command: `{ echo "$RALPH_EVENT $RALPH_RUN $RALPH_TITLE"; cat; } > "$OUT"`}
+		to := policy.Notify{
+			Webhook: server.URL + path,
+			Command: `{ echo "$RALPH_EVENT $RALPH_RUN $RALPH_TITLE"; cat; } > "$OUT"`,
+		}
 		err := Send(t.Context(), to, []string{"PATH=" + os.Getenv("PATH"), "OUT=" + out}, event)
 		if err == nil || strings.Contains(err.Error(), "secret") || strings.Contains(err.Error(), "command") {
 			t.Errorf("%s gave %v", path, err)
@@ -68,7 +72,8 @@ func TestAFailedWebhookIsNotFollowedOrNamedAndTheCommandStillRuns(t *testing.T) 
 }
 
 func TestACommandThatFailsIsAnError(t *testing.T) {
-	if err := Send(t.Context(), policy.Notify{Command: "exit 3"}, nil, event); err == nil || !strings.Contains(err.Error(), "exit status 3") {
+	err := Send(t.Context(), policy.Notify{Command: "exit 3"}, nil, event)
+	if err == nil || !strings.Contains(err.Error(), "exit status 3") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -16,7 +16,10 @@ type gitlabPipeline struct {
 
 // startsOn follows workflow:rules, of which the first to match decides.
 func (p gitlabPipeline) startsOn(branch string) bool {
-	vars := map[string]string{"CI_PIPELINE_SOURCE": "push", "CI_COMMIT_BRANCH": branch, "CI_COMMIT_REF_NAME": branch, "CI_COMMIT_TAG": "", "CI_DEFAULT_BRANCH": "\x00"}
+	vars := map[string]string{
+		"CI_PIPELINE_SOURCE": "push", "CI_COMMIT_BRANCH": branch, "CI_COMMIT_REF_NAME": branch,
+		"CI_COMMIT_TAG": "", "CI_DEFAULT_BRANCH": "\x00",
+	}
 	for _, rule := range p.Workflow.Rules {
 		match := evaluate(rule.If, vars)
 		if rule.Changes != nil || rule.Exists != nil {

@@ -1,7 +1,3 @@
-// Package publish foresees what a forge will run when a branch is pushed to it.
-//
-// It reads GitHub workflows and .gitlab-ci.yml, and errs towards "it runs": a
-// file that cannot be read, a path filter and a job's own condition all count.
 package publish
 
 import (
@@ -102,7 +98,8 @@ func (e Event) starts(on yaml.Node) bool {
 				return true
 			}
 		case "pull_request", "pull_request_target":
-			ours := t.Types == nil || slices.ContainsFunc(t.Types, func(s string) bool { return s == "opened" || s == "synchronize" || s == "edited" })
+			caused := func(s string) bool { return s == "opened" || s == "synchronize" || s == "edited" }
+			ours := t.Types == nil || slices.ContainsFunc(t.Types, caused)
 			if e.Base != "" && (unread || ours && t.takes(e.Base)) {
 				return true
 			}

@@ -1,0 +1,254 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/gate"
+	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/loop/internal/preflight"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
+	"github.com/ralph-box/ralph-box/loop/internal/prompt"
+	"github.com/ralph-box/ralph-box/loop/internal/queue"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+	"github.com/ralph-box/ralph-box/loop/internal/schedule"
+	"github.com/ralph-box/ralph-box/loop/internal/stop"
+	"github.com/ralph-box/ralph-box/loop/internal/worker"
+	"github.com/ralph-box/ralph-box/policy"
+)
+
+// coordinator works an approved run. It owns the board: it asks what is next,
+// has the worker do that, and has the queue land it. It is for one goroutine.
+type coordinator struct {
+	brief   brief.Brief
+	board   *schedule.Board
+	worker  *worker.Worker
+	queue   *queue.Queue
+	checker check.Checker
+
+	private repo.Private
+	boxes   *boxes.Pool
+	gateway gateway.Gateway
+	report  *progress.Reporter
+	stop    *stop.Control
+
+	promptSource prompt.Source
+	operator     prompt.Text // the operator's prompt, as last taken up
+}
+
+func newCoordinator(r preflight.Ready, report *progress.Reporter, control *stop.Control) *coordinator {
+	checker := check.Checker{
+		Config: r.Brief.Config, Inputs: r.Brief.Inputs, Offline: r.Gateway.Offline(),
+		Boxes: r.Boxes, Report: report, Stop: control,
+	}
+	return &coordinator{
+		brief: r.Brief, board: r.Board, checker: checker,
+		private: r.Private, boxes: r.Boxes, gateway: r.Gateway, report: report, stop: control,
+		promptSource: prompt.SourceOf(r.Checkout, r.Brief.Config, r.Board.State), operator: r.Operator,
+		worker: &worker.Worker{
+			Brief: r.Brief, Private: r.Private, Checker: checker, Boxes: r.Boxes, Gateway: r.Gateway,
+			Judge: gate.Judge{Gate: r.Brief.Gate, Private: r.Private, Checkout: r.Checkout},
+			Files: r.Record, Report: report, Stop: control,
+		},
+		queue: &queue.Queue{
+			Brief: r.Brief, State: r.Board.State, Record: r.Record, Checker: checker, Gateway: r.Gateway,
+			Private: r.Private, Checkout: r.Checkout, Writer: r.Writer, Report: report, Stop: control,
+		},
+	}
+}
+
+// run works until there is a reason to end. ctx ends with caller, and soon after a halt. started may be nil.
+func (c *coordinator) run(caller, ctx context.Context, started func(runID string)) *ending.Ending {
+	if err := c.begin(ctx, started); err != nil {
+		return endingOf(caller, c.stop, err)
+	}
+	end, err := c.passes(ctx)
+	// The final checks run however the passes ended, unless they cannot or must not.
+	cutShort := c.stop.Halted() || ctx.Err() != nil || errors.Is(err, boxes.ErrEngineGone)
+	if err != nil {
+		end = endingOf(caller, c.stop, err)
+	}
+	if cutShort || c.board.State.Landing != nil {
+		return end
+	}
+	end, err = c.finalChecks(ctx, end)
+	if err != nil {
+		return endingOf(caller, c.stop, err)
+	}
+	return end
+}
+
+// begin makes the branch, and finishes what an earlier process left half done.
+func (c *coordinator) begin(ctx context.Context, started func(runID string)) error {
+	if err := c.queue.Begin(ctx); err != nil {
+		return err
+	}
+	c.report.Status.Enter(record.Running)
+	if started != nil {
+		started(c.brief.RunID)
+	}
+	if note := c.board.OwedNote(); note != nil {
+		return c.queue.LandNote(ctx, note)
+	}
+	return nil
+}
+
+// passes returns the run's ending, or the failure that ends it.
+func (c *coordinator) passes(ctx context.Context) (*ending.Ending, error) {
+	for {
+		next, err := c.next(ctx)
+		if err != nil || next.Ending != nil {
+			return next.Ending, err
+		}
+		if end := c.limit(); end != nil {
+			return end, nil
+		}
+		if err := c.getReady(ctx); err != nil {
+			return nil, err
+		}
+		result, err := c.pass(ctx, *next.Step)
+		if err != nil {
+			return nil, err
+		}
+		if end, err := c.judge(ctx, result); end != nil || err != nil {
+			return end, err
+		}
+		if c.brief.Config.Invocation.SinglePass {
+			return c.endSinglePass(ctx, result.Pass)
+		}
+	}
+}
+
+// next lands the notes that are due, and returns the step or the ending that follows them.
+func (c *coordinator) next(ctx context.Context) (schedule.Next, error) {
+	for {
+		next := c.board.Next()
+		if next.Note == nil {
+			return next, nil
+		}
+		if err := c.queue.LandNote(ctx, next.Note); err != nil {
+			return schedule.Next{}, err
+		}
+	}
+}
+
+// limit returns the ending of a run that may start no further pass, or nil.
+func (c *coordinator) limit() *ending.Ending {
+	c.stop.Poll()
+	if end := cmp.Or(c.stop.Requested(), c.board.Limit()); end != nil {
+		return end
+	}
+	if clock := c.stop.Clock; clock.RanOut() {
+		return ending.New(ending.MaxHours, "reached %s", clock.Limit()).WithFix(stop.MoreHours)
+	}
+	return nil
+}
+
+// getReady does what stands between two passes.
+func (c *coordinator) getReady(ctx context.Context) error {
+	if d := c.board.TokenWait(time.Now()); d > 0 {
+		limit := c.brief.Config.Limits.MaxTokensPerHour
+		why := fmt.Sprintf("the last hour used the %d tokens of --max-tokens-per-hour", limit)
+		if err := c.report.Wait(ctx, 0, d, why); err != nil {
+			return err
+		}
+	}
+	now, err := c.promptSource.Refresh(ctx, c.operator, c.report.Filter())
+	switch {
+	case err != nil:
+		c.report.Warn("%v; going on with the prompt as it was", err)
+	case now.Text != c.operator.Text:
+		c.report.Say("The prompt was edited, and the next pass takes it up.")
+	}
+	c.operator = now
+	state := c.board.State
+	c.boxes.Advance(ctx, state.Iteration, state.Landed.Commit)
+	return nil
+}
+
+// pass works one step once, and records it whatever happens.
+func (c *coordinator) pass(ctx context.Context, step policy.Step) (schedule.Result, error) {
+	task, err := c.task(ctx, step)
+	if err != nil {
+		return schedule.Result{}, err
+	}
+	view, err := c.report.BeginPass(task, c.brief.Config.Limits.MaxIterations)
+	if err != nil {
+		return schedule.Result{}, err
+	}
+	defer view.Log.Close()
+	order := worker.Order{Task: task, Operator: c.operator, View: view, Concern: prompt.General, Keep: c.keep}
+	outcome, workErr := c.worker.Do(ctx, order)
+	recordErr := c.record(ctx, &outcome)
+	spend := progress.Spend{Total: c.gateway.Total(), Notional: c.gateway.Notional()}
+	c.report.EndPass(ctx, outcome.Result, c.board.State, spend)
+	return outcome.Result, cmp.Or(recordErr, workErr)
+}
+
+func (c *coordinator) task(ctx context.Context, step policy.Step) (schedule.Task, error) {
+	if !c.board.NeedsUnverifiedPlan(step) {
+		return c.board.Begin(step, nil), nil
+	}
+	unverified, err := c.brief.Files.PlanFrom(ctx, c.private, c.board.State.Work)
+	if err != nil {
+		return schedule.Task{}, err
+	}
+	return c.board.Begin(step, unverified), nil
+}
+
+func (c *coordinator) keep(work record.Snapshot) error {
+	c.board.Keep(work)
+	return c.queue.Save()
+}
+
+// record has the board take in a pass, and the queue land its work, if it has any, and its line of the journal.
+func (c *coordinator) record(ctx context.Context, o *worker.Outcome) error {
+	apply := func() {
+		effects := c.board.Apply(o.Result)
+		for _, warning := range effects.Warnings {
+			c.report.Warn("%s", warning)
+		}
+		if effects.Rollback {
+			c.worker.Rollback()
+		}
+	}
+	if o.Pass.ExitReason == record.Landed {
+		return c.queue.Land(ctx, queue.Proposal{Work: o.Work, Passed: o.Passed, Pass: &o.Pass, Accepted: apply})
+	}
+	apply()
+	return c.queue.Journal(&o.Pass)
+}
+
+// judge acts on what a pass means for the run. It returns neither an ending nor an error if the run goes on.
+func (c *coordinator) judge(ctx context.Context, result schedule.Result) (*ending.Ending, error) {
+	if result.Ending != nil || c.stop.Clock.RanOut() { // with no time left, the pass had no fair chance
+		return result.Ending, nil
+	}
+	judgement := c.board.Judge(result)
+	if aside := judgement.SetAside; aside != nil {
+		if aside.Rollback {
+			c.worker.Rollback()
+		}
+		c.report.SetAside(*aside)
+		if err := c.queue.LandNote(ctx, aside.Note); err != nil {
+			return nil, err
+		}
+	}
+	return judgement.Ending, nil
+}
+
+func (c *coordinator) endSinglePass(ctx context.Context, p record.Pass) (*ending.Ending, error) {
+	next, err := c.next(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return c.board.EndSinglePass(p, next.Ending, c.stop.Requested()), nil
+}

@@ -1,0 +1,152 @@
+package boxes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/project/manifest"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+	"github.com/ralph-box/ralph-box/loop/internal/stop"
+	"github.com/ralph-box/ralph-box/sandbox"
+)
+
+// advanceEvery is how many passes' work may pile up on the base. Each box is
+// sent all of it, so passes would otherwise get slower as the run goes on.
+const advanceEvery = 25
+
+// Caller says whose a box is, for the logs.
+type Caller struct {
+	Pass int
+	Log  progress.Log
+}
+
+// Pool starts a run's boxes, each from the right base. It is for one goroutine at a time.
+type Pool struct {
+	Root     Base   // made by pre-flight
+	Baseline git.ID // the commit of Root
+	Setup    Setup
+	Drafts   Drafts
+	Private  repo.Private
+	Ping     func(context.Context) error
+	Report   *progress.Reporter
+	Stop     *stop.Control
+
+	inUse      Base            // which has the worktree; nil is Root
+	derived    map[string]Base // by the manifests that differ from the baseline's
+	advancedAt int             // the pass after which the base last moved to the landed commit
+	broken     git.ID          // the last commit on which setup failed
+}
+
+func (p *Pool) current() Base {
+	if p.inUse == nil {
+		return p.Root
+	}
+	return p.inUse
+}
+
+// Agent has an agent work in the worktree. Work whose pack the host refused comes back as a Failure.
+func (p *Pool) Agent(ctx context.Context, c Caller, a Attempt, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
+	base, err := p.agentBase(ctx, c, job.Commit)
+	if err != nil {
+		return sandbox.Result{}, sandbox.Work{}, err
+	}
+	result, work, err := p.Drafts.Agent(ctx, base, a, job)
+	if errors.Is(err, git.ErrRefused) {
+		return result, sandbox.Work{Failure: err.Error()}, nil
+	}
+	return result, work, err
+}
+
+// Holds says that a commit has exactly the tree that Agent last returned.
+func (p *Pool) Holds(commit git.ID) { p.current().Holds(commit) }
+
+// Rollback throws the worktree away.
+func (p *Pool) Rollback() { p.current().Rollback() }
+
+// Advance moves the base to the landed commit, if that is due after so many passes.
+// It only saves time, so a failure leaves the base as it was.
+func (p *Pool) Advance(ctx context.Context, passes int, landed git.ID) {
+	if passes-p.advancedAt < advanceEvery || landed == p.Baseline {
+		return
+	}
+	p.advancedAt = passes
+	if err := p.current().Advance(ctx, landed); err != nil {
+		p.Report.Detail("the base stays at its commit: %v", err)
+	}
+}
+
+// BaseFor returns the base for a commit. If the agent may add dependencies, that is
+// one in which setup has seen the commit's manifests, or the error is a [SetupFailure].
+func (p *Pool) BaseFor(ctx context.Context, c Caller, commit git.ID) (Base, error) {
+	if !p.Setup.Config.Network.AllowRegistries || p.Setup.IsEmpty() {
+		return p.Root, nil
+	}
+	manifests, err := p.changedManifests(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	if p.derived == nil {
+		p.derived = map[string]Base{"": p.Root}
+	}
+	base := p.derived[manifests]
+	if base == nil {
+		base, err = p.derive(ctx, c, commit)
+		if err != nil {
+			return nil, err
+		}
+		p.derived[manifests] = base
+	}
+	if base != p.current() {
+		p.current().Release()
+		p.inUse = base
+	}
+	return base, nil
+}
+
+// changedManifests names each manifest that differs from the baseline's, with its content.
+func (p *Pool) changedManifests(ctx context.Context, commit git.ID) (string, error) {
+	changes, err := p.Private.Changes(ctx, p.Baseline, commit)
+	var manifests strings.Builder
+	for _, c := range changes {
+		if manifest.IsManifest(c.Path) {
+			fmt.Fprintf(&manifests, "%q %s\n", c.Path, c.New.ID)
+		}
+	}
+	return manifests.String(), err
+}
+
+// agentBase is BaseFor, but where setup fails it is the base in use, in which the agent can mend its manifests.
+func (p *Pool) agentBase(ctx context.Context, c Caller, commit git.ID) (Base, error) {
+	if commit == p.broken {
+		return p.current(), nil
+	}
+	base, err := p.BaseFor(ctx, c, commit)
+	if _, failed := errors.AsType[*SetupFailure](err); failed {
+		return p.current(), nil
+	}
+	return base, err
+}
+
+func (p *Pool) derive(ctx context.Context, c Caller, commit git.ID) (Base, error) {
+	p.Report.Say("  dependencies changed, so setup runs again")
+	out := p.Report.NewOutput(c.Log, true)
+	files, commands, route := p.Setup.Open(out, c.Pass)
+	defer route.Close()
+	for i := range commands {
+		commands[i].Timeout = p.Setup.Config.Limits.CheckTimeout // the agent wrote what it now runs
+	}
+	base, err := p.Root.Derive(ctx, commit, files, commands)
+	out.Close()
+	if failed, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		p.broken = commit
+		return nil, &SetupFailure{record.Check{
+			Name: "setup", Command: p.Setup.Config.Work.Setup, Result: failed.Result.String(), Output: out.End(),
+		}}
+	}
+	return base, err
+}

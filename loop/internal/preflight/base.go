@@ -1,0 +1,170 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/rescue"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+	"github.com/ralph-box/ralph-box/sandbox"
+)
+
+var browsers = []string{"chromium", "chromium-browser", "google-chrome", "firefox", "firefox-esr", "playwright"}
+
+// site is the work that a base is made for.
+type site struct {
+	project *project
+	state   *record.State
+	private *git.Private
+	inputs  brief.HostInputs
+}
+
+// continues reports a baseline that holds earlier runs' work. Its check must
+// leave nothing in the base, whose warm caches then come from an ancestor's.
+func (s site) continues() bool { return s.state.Baseline != s.state.Fork }
+
+// baseMaker makes the base that a run's boxes start from.
+type baseMaker struct {
+	*machine
+	site
+	gateway  *gateway.Live
+	visiting bool // for a shell, and not for the run
+}
+
+// prepared is what the prepare box came to.
+type prepared struct {
+	base  boxes.Base // nil if the check was red, and nothing could use the base
+	check record.Check
+}
+
+func (b baseMaker) setup() boxes.Setup {
+	return boxes.Setup{Create: b.image.Setup, Config: b.Config, Gateway: b.gateway, Stop: b.Stop}
+}
+
+func (b baseMaker) pool(root boxes.Base) *boxes.Pool {
+	return &boxes.Pool{
+		Root: root, Baseline: b.state.Baseline, Setup: b.setup(), Private: repo.PrivateOf(b.private),
+		Drafts: boxes.RecordedDrafts{Run: b.store.Run(b.label), Engine: b.engine, Env: b.Env},
+		Ping:   b.engine.Ping, Report: b.Report, Stop: b.Stop,
+	}
+}
+
+func (b baseMaker) checker(pool *boxes.Pool) check.Checker {
+	return check.Checker{
+		Config: b.Config, Inputs: b.inputs, Offline: b.gateway.Offline(), Boxes: pool, Report: b.Report, Stop: b.Stop,
+	}
+}
+
+// find returns a pool on the baseline's base, which it makes again if that is gone. It asks for no verdict.
+func (b baseMaker) find(ctx context.Context) (*boxes.Pool, error) {
+	made, err := b.prepare(ctx, progress.NoLog{}, false)
+	if err != nil {
+		return nil, err
+	}
+	return b.pool(made.base), nil
+}
+
+// prepare makes or finds the base. With needsVerdict, the prepare box runs even if there is one already.
+func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict bool) (prepared, error) {
+	spec, err := b.spec(ctx)
+	if err != nil {
+		return prepared{}, err
+	}
+	spec.Cached = !needsVerdict
+	spec.KeepRed = !needsVerdict || b.Config.Mode.UntilGreen || b.inputs.ReachTheCheck()
+	spec.Progress = func(step string) {
+		b.Report.Say("  %s", step)
+		log.Section(step)
+	}
+	checkOut := b.Report.NewOutput(log, b.Config.Invocation.Verbose)
+	if !b.visiting && !b.continues() {
+		// Without what the operator passes in, its verdict may be wrong, but it still warms the caches.
+		command := b.checker(nil).Command(b.Config.Work.Check, checkOut)
+		command.Env = b.gateway.Offline()
+		spec.Check = &command
+	}
+	setupOut := b.Report.NewOutput(log, true)
+	var route gateway.Session
+	spec.SetupFiles, spec.Setup, route = b.setup().Open(setupOut, 0)
+	base, result, err := b.engine.Prepare(ctx, spec)
+	route.Close()
+	setupOut.Close()
+	checkOut.Close()
+	if failed, ok := errors.AsType[*sandbox.SetupError](err); ok {
+		return prepared{}, hint.Errorf(b.setupFix(failed), "%w\n%s", failed, phrase.LastLines(setupOut.End(), 10))
+	}
+	verdict := record.Check{Green: result.Green, Result: result.String(), Output: checkOut.End()}
+	return prepared{base, verdict}, b.explainMissing(err)
+}
+
+// spec describes the baseline's base, all but its commands.
+func (b baseMaker) spec(ctx context.Context) (sandbox.Spec, error) {
+	s, checkout := b.state, b.project.checkout
+	spec := sandbox.Spec{
+		Image: b.imageRef, Need: b.team.ownPrograms(), Want: browsers,
+		Source: rescue.Source{Private: b.private, Cut: s.Cut}, Format: checkout.ObjectFormat(),
+		Commit: s.Baseline, Branch: s.Branch, Repository: checkout.CommonDir(),
+		// A base holds all the history that it was ever given, so what is withheld is part of its key.
+		Key: fmt.Sprintf("%q %q %q %q %q",
+			checkout.CommonDir(), b.gateway.Offline(), b.Config.Network.SetupHosts, s.Cut, b.Config.Guard.AllowSecrets),
+		Private: b.visiting, // a base without warm caches would slow later runs
+	}
+	if b.continues() && !b.setup().IsEmpty() {
+		// Setup sees the operator's last commit, unless an agent's install scripts are allowed to run.
+		spec.Private = true
+		spec.SetupAt = s.Fork
+		if b.Config.Network.AllowRegistries {
+			spec.SetupAt = s.Baseline
+		}
+		if err := fetchIfMissing(ctx, b.private, checkout, spec.SetupAt); err != nil {
+			return spec, err
+		}
+	}
+	extras, err := checkout.Extras(ctx, s.Baseline)
+	if err != nil {
+		return spec, err
+	}
+	for _, sub := range extras.Submodules {
+		spec.Submodules = append(spec.Submodules, sandbox.Submodule{Path: sub.Path, Commit: sub.Commit, Pack: sub.Pack})
+	}
+	for _, f := range extras.LFS {
+		spec.Large = append(spec.Large, sandbox.File{Path: f.Path, Open: f.Open})
+		spec.Key += " " + f.Path + " " + f.OID
+	}
+	for _, f := range extras.MissingLFS {
+		spec.Pointers = append(spec.Pointers, f.Path)
+		spec.Key += " " + f.Path + " lacks " + f.OID
+	}
+	if missing := extras.MissingLFS; len(missing) > 0 {
+		b.table.warn("LFS", "`git lfs pull` fetches them", "the host lacks %s, such as %s; boxes get the pointers",
+			term.Count(len(missing), "LFS file", "LFS files"), missing[0].Path)
+	}
+	return spec, nil
+}
+
+// setupFix names the likely cause of a setup that failed.
+func (b baseMaker) setupFix(failed *sandbox.SetupError) string {
+	if failed.Result.Ending == sandbox.Silent {
+		return "it printed, fetched and computed nothing for " + term.Span(b.Config.Limits.IdleTimeout) +
+			"; if that is right, raise --idle-timeout"
+	}
+	for _, blocked := range b.Report.Blocked() {
+		if blocked.Allow != "" {
+			return "the gateway refused " + blocked.What + "; " + blocked.AllowIn.HowToAllow(blocked.Allow)
+		}
+	}
+	return "correct `setup`; it runs as a non-root user, and reaches only the `registries` that " +
+		loopfile.ProjectConfig + " lists"
+}

@@ -1,0 +1,65 @@
+package preflight
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
+)
+
+// finishedAlready ends a run that has no open item. Ticks alone do not make it
+// complete: the final check must pass. It needs no model and makes no branch.
+func (r *runCheck) finishedAlready(ctx context.Context) (*ending.Ending, error) {
+	if end, err := r.openRecord(ctx); end != nil || err != nil {
+		return end, err
+	}
+	if end := r.board().UnreadBoxes(); end != nil {
+		return end, nil
+	}
+	if !r.seenGreen() {
+		if end, err := r.checkFinished(ctx); end != nil || err != nil {
+			return end, err
+		}
+	}
+	return ending.New(ending.Complete, "nothing was open in %s, and the final check passes", r.state.Files.Plan), nil
+}
+
+// seenGreen reports whether an earlier run's final check, the same as this one's, passed on the baseline.
+func (r *runCheck) seenGreen() bool {
+	return slices.ContainsFunc(r.project.earlierStates(), func(s record.State) bool {
+		same := s.Landed.Commit == r.state.Baseline && check.FinalCommand(s.Config) == check.FinalCommand(r.Config)
+		return same && s.FinalCheck != nil && s.FinalCheck.Green
+	})
+}
+
+// checkFinished runs the final check on the baseline, and returns an ending unless that is green.
+func (r *runCheck) checkFinished(ctx context.Context) (*ending.Ending, error) {
+	r.showTable()
+	if err := r.fetchBaseline(ctx); err != nil {
+		return nil, err
+	}
+	site := site{project: r.project, state: &r.state, private: r.private, inputs: r.work.inputs}
+	var err error
+	r.machine, err = r.machineWithoutModel(ctx, site)
+	if err != nil {
+		return nil, err
+	}
+	r.showTable()
+	live, err := r.machine.startGateway(ledgerEntry{})
+	if err != nil {
+		return nil, err
+	}
+	r.machine.engine.Sweep(ctx, r.label)
+	maker := baseMaker{machine: r.machine, site: site, gateway: live}
+	pool, err := maker.find(ctx)
+	if err != nil {
+		return ending.From(ending.Refused, err), nil
+	}
+	final, err := maker.checker(pool).Final(ctx, &r.state)
+	if err != nil {
+		return nil, err
+	}
+	return r.board().TakeFinalCheck(final), nil
+}

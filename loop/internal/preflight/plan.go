@@ -1,0 +1,227 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/project/authorship"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+)
+
+// readOwnPlan returns the plan that the operator's checkout has, or nil, and settles which verify commands are theirs.
+func (w *work) readOwnPlan(ctx context.Context) (*plan.Plan, error) {
+	name, checkout := w.state.Files.Plan, w.project.checkout
+	if name == "" {
+		return nil, nil
+	}
+	data, err := loopfile.ReadOwn(checkout, name, plan.MaxSize)
+	if err != nil || data == nil {
+		return nil, err
+	}
+	own, err := plan.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	verifies, err := authorship.OfVerifies(ctx, checkout, w.project.head, name)
+	if err != nil {
+		return nil, fmt.Errorf("reading the history of %s: %w", name, err)
+	}
+	if n := len(verifies.Unknown); n > 0 {
+		w.table.warn("verify", "use a full clone; in GitHub Actions, fetch-depth: 0",
+			"this clone lacks the history that says who wrote %s, taken here as yours",
+			term.Count(n, "verify command", "verify commands"))
+	}
+	w.state.AgentVerifies = verifies.Agents
+	w.trustVerifies(own)
+	return own, nil
+}
+
+// trustVerifies takes the verify commands of the operator's plan, less those
+// that an agent wrote in an earlier run and that were written back into it.
+func (w *work) trustVerifies(own *plan.Plan) {
+	s := w.state
+	s.Trusted = map[string]string{}
+	if !slices.ContainsFunc(own.Items, func(i plan.Item) bool { return i.Verify != "" }) {
+		return
+	}
+	for _, earlier := range w.project.earlierStates() {
+		s.AgentVerifies = append(s.AgentVerifies, earlier.AgentVerifies...)
+	}
+	slices.Sort(s.AgentVerifies)
+	s.AgentVerifies = slices.Compact(s.AgentVerifies)
+	for _, item := range own.Items {
+		if _, byAgent := slices.BinarySearch(s.AgentVerifies, item.Verify); item.Verify != "" && !byAgent {
+			s.Trusted[item.Key] = item.Verify
+		}
+	}
+}
+
+// loadFiles makes the first snapshot: the baseline, and the files that travel beside it.
+func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
+	s, checkout := w.state, w.project.checkout
+	baseline, err := checkout.Tree(ctx, s.Baseline)
+	if err != nil {
+		return err
+	}
+	defer baseline.Close()
+	start := record.Snapshot{Commit: s.Baseline, Untracked: map[string][]byte{}}
+	for _, name := range w.files().Writable() {
+		data, err := loopfile.ReadOwn(checkout, name, plan.MaxSize)
+		if err != nil {
+			return err
+		}
+		switch inBaseline := holds(baseline, name); {
+		case data == nil && inBaseline:
+			delete(s.Files.Untracked, name) // only the branch has it
+		case data != nil && (!inBaseline || w.files().IsUntracked(name)):
+			start.Untracked[name] = data
+			s.Files.Untracked[name] = loopfile.Digest(data)
+		}
+	}
+	s.Landed = start
+	s.Work = start
+	if s.Files.Plan == "" {
+		return nil
+	}
+	data, err := w.files().Read(baseline, start, s.Files.Plan)
+	if err != nil {
+		return err
+	}
+	if data == nil && !w.opensWithPlanner() {
+		const fix = "write one (`ralph-box init` makes a start), name one with --plan, " +
+			"have an agent write one with --planner-only, or give --prompt TEXT"
+		return hint.Errorf(fix, "there is no plan at %s", s.Files.Plan)
+	}
+	w.plan, err = plan.Parse(s.Files.Plan, data)
+	if err != nil {
+		return err
+	}
+	w.board().SyncItems()
+	w.inheritAgentAdded(own)
+	return nil
+}
+
+// holds reports whether a tree has a path.
+func holds(tree *git.Tree, name string) bool {
+	_, err := tree.Stat(name)
+	return err == nil
+}
+
+// inheritAgentAdded keeps an item that a builder added to this branch in an
+// earlier run from being worked, until the operator's own plan has it.
+func (w *work) inheritAgentAdded(own *plan.Plan) {
+	s := w.state
+	if s.Tip == "" || own == nil {
+		return
+	}
+	added := map[string]bool{}
+	for _, earlier := range w.project.earlierStates() {
+		for _, item := range earlier.Items {
+			if item.AgentAdded && earlier.Branch == s.Branch {
+				added[item.Key] = true
+			}
+		}
+	}
+	for i, item := range s.Items {
+		_, adopted := own.Item(item.Key)
+		s.Items[i].AgentAdded = (item.AgentAdded || added[item.Key]) && !adopted
+	}
+}
+
+// reloadPlan reads the landed plan of a run that is resumed.
+func (w *work) reloadPlan(ctx context.Context) error {
+	s := w.state
+	if s.Files.Plan == "" {
+		return nil
+	}
+	// Until its first landing, the private repository may not have been made.
+	open := w.project.checkout.Tree
+	if s.Landed.Commit != s.Baseline {
+		private, err := git.OpenPrivate(ctx, w.store.Run(w.label).Path(record.PrivateRepo), w.Env)
+		if err != nil {
+			return err
+		}
+		open = private.Tree
+	}
+	tree, err := open(ctx, s.Landed.Commit)
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	data, err := w.files().Read(tree, s.Landed, s.Files.Plan)
+	if err != nil {
+		return err
+	}
+	w.plan, err = plan.Parse(s.Files.Plan, data)
+	return err
+}
+
+func (w *work) checkPlan(ctx context.Context, baseline *git.Tree) {
+	if w.plan == nil {
+		ends := "the agent says that it is done and the check agrees"
+		if w.Config.Work.Prompt == "" {
+			ends = "the check passes"
+		}
+		w.table.skip("plan", "none: the run ends when "+ends)
+		return
+	}
+	name := w.state.Files.Plan
+	untracked := w.files().IsUntracked(name)
+	detail := fmt.Sprintf("%s: %d of %s open", name, w.plan.Remaining(), term.Count(len(w.plan.Items), "item", "items"))
+	if untracked {
+		detail += "; it is not committed, so it travels beside the commits and is written back"
+	}
+	err := w.board().RequireVerifies()
+	if len(w.plan.Items) == 0 && !w.opensWithPlanner() {
+		const fix = `write a checklist of "- [ ] item" lines, or have an agent write one with --planner-only`
+		err = hint.Errorf(fix, "%s has no items", name)
+	}
+	if err == nil && untracked && !w.resumed {
+		err = w.checkLostTicks(ctx, baseline, name)
+	}
+	w.table.check("plan", detail, err)
+	if lines := w.plan.Unread; len(lines) > 0 {
+		w.table.warn("plan", plan.FixUnread,
+			"what looks like an open box is not read as one, so the run will end blocked: %s", phrase.SomeLines(lines))
+	}
+	if lines := w.plan.UnreadVerify; len(lines) > 0 && !w.resumed {
+		w.table.fail("plan", hint.Errorf(plan.FixUnreadVerify,
+			"%s has a verify command that is not read as its item's: %s", name, phrase.SomeLines(lines)))
+	}
+}
+
+// checkLostTicks refuses an uncommitted plan in which items are open that the branch's own commits finished.
+func (w *work) checkLostTicks(ctx context.Context, baseline *git.Tree, name string) error {
+	now, _ := baseline.ReadFile(name, plan.MaxSize) // a plan that is absent or broken has no ticks
+	was, _ := w.project.checkout.ReadBlob(ctx, w.state.Fork, name, plan.MaxSize)
+	finished, before := doneItems(name, now), doneItems(name, was)
+	var titles []string
+	for _, item := range w.plan.Items {
+		if item.State.Workable() && finished[item.Key] && !before[item.Key] {
+			titles = append(titles, fmt.Sprintf("%q", item.Title))
+		}
+	}
+	if len(titles) == 0 {
+		return nil
+	}
+	return hint.Errorf("commit your edit, and run with --update",
+		"your uncommitted %s lacks ticks that it has on %s, so these would be worked again: %s",
+		name, w.state.Branch, phrase.Some(titles))
+}
+
+func doneItems(name string, data []byte) map[string]bool {
+	done := map[string]bool{}
+	if parsed, err := plan.Parse(name, data); err == nil {
+		for _, item := range parsed.Items {
+			done[item.Key] = item.State == plan.Done
+		}
+	}
+	return done
+}

@@ -1,0 +1,293 @@
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
+	"github.com/ralph-box/ralph-box/loop/internal/prompt"
+	"github.com/ralph-box/ralph-box/loop/internal/queue"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+	"github.com/ralph-box/ralph-box/loop/internal/schedule"
+)
+
+// Findings are what pre-flight found and opened. If it ends early, the fields that it did not reach are zero.
+type Findings struct {
+	// Unless Run fails, exactly one of these three is set.
+	Ready  *Ready
+	Ending *ending.Ending
+	Edited bool // the operator changed a file at approval, so what was checked is not what would run
+
+	Rows     []term.Row
+	State    *record.State  // never nil
+	Record   *record.Writer // the caller must close it
+	Engine   boxes.Engine
+	Checkout *git.Checkout
+	Store    record.Store
+	Earlier  []record.Status // the repository's other runs, newest first
+}
+
+// Ready is an approved run, with all that it works with.
+type Ready struct {
+	Brief    brief.Brief
+	Board    *schedule.Board
+	Operator prompt.Text
+
+	Record   queue.Record
+	Private  repo.Private
+	Checkout repo.Checkout
+	Writer   repo.Writer
+	Gateway  gateway.Gateway
+	Boxes    *boxes.Pool
+}
+
+// runCheck is the pre-flight of a run. It fills in its parts from top to bottom.
+type runCheck struct {
+	*inspection
+	resumed bool
+	state   record.State
+	journal []record.Pass
+
+	project *project       // nil outside a repository
+	work    *work          // likewise
+	team    *team          // nil if no agent can be chosen
+	machine *machine       // nil with no engine
+	record  *record.Writer // nil in a dry run, and in a new one that is refused early
+	private *git.Private   // nil unless boxes may start
+	gateway *gateway.Live
+	pool    *boxes.Pool
+
+	approved bool // the operator has answered the run's one question
+}
+
+// Run is the pre-flight and the approval of a new run or, if resumed, of the one that has this id.
+func Run(ctx context.Context, h Host, id string, resumed bool) (Findings, error) {
+	r := &runCheck{inspection: &inspection{Host: h, label: id}, resumed: resumed}
+	end, err := r.run(ctx)
+	found := Findings{Ending: end, Rows: r.table.rows, State: &r.state, Record: r.record, Store: r.store}
+	if r.project != nil {
+		found.Checkout = r.project.checkout
+		found.Earlier = r.project.earlier
+	}
+	if r.machine != nil {
+		found.Engine = r.machine.engine
+	}
+	switch {
+	case errors.Is(err, errEdited):
+		found.Edited = true
+	case errors.Is(err, errDeclined):
+		found.Ending = ending.From(ending.Stopped, err)
+	case err != nil:
+		return found, err
+	case end == nil:
+		found.Ready = r.ready()
+	}
+	return found, nil
+}
+
+// run returns neither an ending nor an error if the run is approved.
+func (r *runCheck) run(ctx context.Context) (*ending.Ending, error) {
+	err := r.openStore()
+	if err == nil && r.resumed {
+		err = r.reopenRecord()
+	}
+	if err != nil {
+		return ending.From(ending.Refused, err), nil
+	}
+	end, err := r.inspect(ctx)
+	if asked := r.Stop.Requested(); asked != nil {
+		return asked, nil
+	}
+	r.showTable()
+	dry := r.Config.Invocation.DryRun
+	if dry {
+		r.showDryRun(ctx)
+	}
+	switch refusal := r.table.refusal(); {
+	case refusal != nil:
+		return ending.From(ending.Refused, refusal), nil
+	case end != nil || err != nil:
+		return end, err
+	case dry:
+		return ending.New(ending.DryRun, "nothing was run, spent or changed"), nil
+	case r.approved:
+		return nil, nil
+	}
+	return nil, r.approve(ctx)
+}
+
+// inspect fills in the table. A fault of the operator's is a failed row, and no error.
+func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
+	dry := r.Config.Invocation.DryRun
+	haveWork := r.checkRepository(ctx) && r.work.check(ctx)
+	if haveWork && r.table.passed() && !dry && r.work.nothingToDo() {
+		r.table.pass("work", "nothing is open")
+		return r.finishedAlready(ctx)
+	}
+	if haveWork && r.project.who.Sign {
+		r.table.check("signing", "commits are signed, as your git configuration asks", r.project.who.TrySigning(ctx))
+	}
+	r.checkTeam(ctx)
+	if !dry && !r.Config.Invocation.Yes && r.Ask == nil {
+		const fix = "look the run over with --dry-run, then add --yes"
+		r.table.fail("approval", hint.Errorf(fix, "there is no terminal to ask for approval at"))
+	}
+	r.checkKillSwitch()
+	r.checkBudget()
+	r.machine = r.checkEngine(ctx, r.team, r.consents())
+	if haveWork && !dry && r.table.passed() {
+		if end, err := r.openRecord(ctx); end != nil || err != nil {
+			return end, err
+		}
+		if err := r.fetchBaseline(ctx); err != nil {
+			return nil, err
+		}
+		r.Stop.Poll()
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	if haveWork {
+		r.checkTracked(ctx, r.project, r.private, &r.state, r.team.keysOutside())
+	}
+	if err := r.checkImage(ctx); err != nil {
+		return nil, err
+	}
+	switch {
+	case dry:
+		r.table.skip("baseline", "setup and the check are not run in a dry run")
+	case !r.table.passed():
+		r.table.skip("baseline", needsTheRowsAbove)
+	default:
+		return nil, r.checkBaseline(ctx)
+	}
+	return nil, nil
+}
+
+func (r *runCheck) checkRepository(ctx context.Context) bool {
+	dir := r.Dir
+	if r.resumed {
+		dir = r.Report.Status.Get().Repository
+	}
+	p, err := r.openProject(ctx, dir, r.label)
+	if err != nil {
+		r.table.fail("repository", err)
+		return false
+	}
+	r.project = p
+	r.work = &work{inspection: r.inspection, project: p, state: &r.state, resumed: r.resumed}
+	if !r.resumed {
+		r.state.Origin = p.branch
+		err = p.unfinishedOperation()
+	}
+	if r.table.check("repository", p.checkout.Root(), err) && p.who.Fallback {
+		r.table.warn("identity", "set user.name and user.email with git config",
+			"git has no identity, so commits are by %s <%s>", p.who.Name, p.who.Email)
+	}
+	return true
+}
+
+func (r *runCheck) checkTeam(ctx context.Context) {
+	bound := boundForBoxes{}
+	around := surroundings{project: r.project, commit: r.state.Baseline, told: r.resumed}
+	if r.work != nil {
+		bound = boundForBoxes{inputs: r.work.inputs, texts: r.work.texts}
+		around.gate = r.work.gate
+	}
+	r.team = r.checkAgents(ctx, bound)
+	if r.team == nil {
+		return
+	}
+	r.checkSettings(ctx, r.team, around)
+	r.state.Agent = agents.Describe(r.team.agents.Main)
+	for _, e := range r.team.exceptions {
+		if !slices.Contains(r.state.Exceptions, e) {
+			r.state.Exceptions = append(r.state.Exceptions, e)
+		}
+	}
+}
+
+// recordedCost is the run's spend by its own record, which outlasts a lost ledger.
+func (r *runCheck) recordedCost() float64 { return max(r.Report.Status.Get().CostUSD, r.state.Booked) }
+
+func (r *runCheck) checkBudget() {
+	limits := r.Config.Limits
+	spend, err := egress.ReadSpend(r.store.Dir, r.label)
+	detail := "up to " + term.Dollars(limits.MaxCost-max(spend.Run, r.recordedCost()))
+	if limits.DailyCap > 0 {
+		daily := term.Dollars(limits.DailyCap)
+		detail += fmt.Sprintf("; %s of today's %s is left", term.Dollars(limits.DailyCap-spend.Today), daily)
+		if err == nil && spend.Today >= limits.DailyCap {
+			err = hint.Errorf("wait for midnight UTC, or raise --daily-cap",
+				"%s has been spent today, and the daily cap is %s", term.Dollars(spend.Today), daily)
+		}
+	}
+	r.table.check("budget", detail, err)
+}
+
+func (r *runCheck) consents() consents {
+	return consents{inspection: r.inspection, project: r.project, settingsApproved: r.state.Approved}
+}
+
+// checkImage fetches the image and the agents if boxes may start, and otherwise only looks.
+func (r *runCheck) checkImage(ctx context.Context) error {
+	m := r.machine
+	if m == nil || r.team == nil {
+		r.table.skip("image", needsTheRowsAbove)
+		return nil
+	}
+	willRun := r.private != nil && r.table.passed()
+	if !m.chooseImage(ctx) {
+		return nil
+	}
+	if willRun {
+		if err := r.approveNewChoices(ctx); err != nil {
+			return err
+		}
+		m.fetchImage(ctx)
+	} else {
+		m.lookAtImage(ctx)
+	}
+	r.state.Image = m.imageRef
+	m.checkRegistries(ctx)
+	m.checkSupply(ctx, willRun)
+	return nil
+}
+
+func (r *runCheck) board() *schedule.Board {
+	return schedule.New(r.Config, &r.state, r.work.plan, r.journal, r.Report.Filter())
+}
+
+// brief is what would run. Its Agents are nil if the team is.
+func (r *runCheck) brief() brief.Brief {
+	b := brief.Brief{
+		RunID: r.label, Resumed: r.resumed, Config: r.Config, Who: r.project.who,
+		Files: loopfile.Of(r.state.Files), Specs: r.work.specs, Gate: r.work.gate, Inputs: r.work.inputs,
+	}
+	if r.team != nil {
+		b.Agents = r.team.agents
+		b.Setups = r.team.setups
+	}
+	return b
+}
+
+func (r *runCheck) ready() *Ready {
+	checkout := r.project.checkout
+	return &Ready{
+		Brief: r.brief(), Board: r.board(), Operator: r.work.prompt,
+		Record: r.record, Private: repo.PrivateOf(r.private), Checkout: checkout,
+		Writer: repo.WriterOf(checkout, r.private), Gateway: r.gateway, Boxes: r.pool,
+	}
+}

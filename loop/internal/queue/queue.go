@@ -1,0 +1,241 @@
+// Package queue is the only writer of a run's branch.
+//
+// Every commit, a pass's or the host's own note, lands by [Queue.Land], and only
+// with a green verdict of each required check on that very commit. The intent is
+// saved before the branch moves, and each write after it can be made twice, so
+// [Queue.Begin] finishes a landing from wherever a crash cut it.
+package queue
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/crashpoint"
+	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+	"github.com/ralph-box/ralph-box/loop/internal/stop"
+)
+
+// Record is the part of a run's record that the queue writes, as [record.Writer] has it.
+type Record interface {
+	SaveState(record.State) error
+	Append(record.Pass) error
+	Save(name string, data []byte) error
+}
+
+// Queue lands work. It is for the goroutine that owns the state.
+type Queue struct {
+	Brief    brief.Brief
+	State    *record.State
+	Record   Record
+	Private  repo.Private
+	Checkout repo.Checkout
+	Writer   repo.Writer
+	Checker  check.Checker
+	Gateway  gateway.Gateway
+	Report   *progress.Reporter
+	Stop     *stop.Control
+}
+
+// Proposal is work to land.
+type Proposal struct {
+	Work   record.Snapshot // the landed commit, or a child of it
+	Passed []check.Verdict // Land runs the required checks that are not among them
+	Pass   *record.Pass    // for the journal; nil for a note
+	// Accepted is called once Work is the state's Landed snapshot, so that the rest of the state is saved with it.
+	Accepted func()
+}
+
+// ErrRed is the error of a Proposal that failed a check. Nothing was changed.
+var ErrRed = errors.New("the check failed on it")
+
+// Save makes the state durable. A run that cannot do so must not go on.
+func (q *Queue) Save() error {
+	q.Report.AddRemarks(q.State)
+	if err := q.Record.SaveState(*q.State); err != nil {
+		return stop.WriteFailed("save the run's state", err)
+	}
+	return nil
+}
+
+// Begin does what approval allows: it makes the branch, or brings it to the
+// baseline, or finishes the landing that a crash cut short.
+func (q *Queue) Begin(ctx context.Context) error {
+	s := q.State
+	s.Config = q.Brief.Config
+	s.FinalCheck = nil
+	if !s.Approved {
+		from, err := q.openBranch(ctx)
+		if errors.Is(err, git.ErrBranchMoved) {
+			return stop.Unrelated(hint.Errorf("run again", "%w", err))
+		}
+		if err != nil {
+			return err
+		}
+		s.Approved = true
+		s.Landing = &record.Landing{From: from}
+	}
+	if err := q.Save(); err != nil {
+		return err
+	}
+	if q.Brief.Resumed {
+		q.Writer.RemoveDrafts(s.Landed.Untracked)
+	}
+	if s.Landing != nil {
+		return q.finish()
+	}
+	q.writeBack() // the disk may have been full last time
+	return nil
+}
+
+// openBranch returns where the branch stands, and makes it if it does not exist.
+func (q *Queue) openBranch(ctx context.Context) (git.ID, error) {
+	s := q.State
+	if s.Tip == "" {
+		return s.Baseline, q.Writer.CreateBranch(ctx, s.Branch, s.Baseline)
+	}
+	return s.Tip, q.Writer.Fetch(ctx, s.Tip)
+}
+
+// Land brings the branch, the checkout's loop files and the journal up to a proposal.
+func (q *Queue) Land(ctx context.Context, p Proposal) error {
+	if err := q.verify(ctx, p); err != nil {
+		return err
+	}
+	from := q.State.Landed.Commit
+	q.State.Landed = p.Work
+	q.State.Work = p.Work
+	p.Accepted()
+	return q.intend(from, p.Pass)
+}
+
+// Journal records a pass that has nothing to land.
+func (q *Queue) Journal(p *record.Pass) error { return q.intend(q.State.Landed.Commit, p) }
+
+// verify returns nil only if a new commit is green in every required check.
+func (q *Queue) verify(ctx context.Context, p Proposal) error {
+	if p.Work.Commit == q.State.Landed.Commit {
+		return nil
+	}
+	for _, job := range q.Checker.Required(p.Work.Commit) {
+		if slices.ContainsFunc(p.Passed, func(v check.Verdict) bool { return v.Clears(job) }) {
+			continue
+		}
+		if err := q.runCheck(ctx, job); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Queue) runCheck(ctx context.Context, job check.Job) error {
+	log, err := q.Report.OpenLog(record.PassLog(q.State.Iteration))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	job.Quiet = true
+	verdict, err := q.Checker.Run(ctx, boxes.Caller{Pass: q.State.Iteration + 1, Log: log}, job)
+	if err == nil && !verdict.Clears(job) {
+		return ErrRed
+	}
+	return err
+}
+
+// intend saves what is about to be written, and then writes it.
+func (q *Queue) intend(from git.ID, p *record.Pass) error {
+	if p != nil {
+		q.book(p)
+	}
+	q.State.Landing = &record.Landing{From: from, Pass: p}
+	if err := q.Save(); err != nil {
+		markUnlanded(p)
+		return err
+	}
+	return q.finish()
+}
+
+func markUnlanded(p *record.Pass) {
+	if p != nil && p.ExitReason == record.Landed {
+		p.ExitReason = record.Unlanded
+	}
+}
+
+// book charges a pass with what its attempts spent before a crash, which only
+// the ledger remembers, so that the journal adds up to the run's spend.
+func (q *Queue) book(p *record.Pass) {
+	total := q.Gateway.Total()
+	if earlier := total - q.State.Booked - p.CostUSD; earlier > 1e-7 {
+		p.CostUSD += earlier
+		note := "its cost includes " + term.Dollars(earlier) + " that was spent, or reserved, before a crash"
+		p.Notes = append(p.Notes, note)
+	}
+	q.State.Booked = total
+}
+
+// finish makes the writes of the state's Landing. A stop must not come between a verdict and the branch.
+func (q *Queue) finish() error {
+	ctx, s := q.Stop.Steady, q.State
+	defer q.Report.Status.Follow(s)
+	pass := s.Landing.Pass
+	crashpoint.At("intent")
+	if err := q.moveBranch(ctx, s.Landing.From, s.Landed.Commit); err != nil {
+		markUnlanded(pass)
+		if pass != nil && errors.Is(err, git.ErrBranchMoved) {
+			err = errors.Join(err, q.Record.Append(*pass))
+		}
+		return stop.Unrelated(err)
+	}
+	q.writeBack()
+	crashpoint.At("files")
+	if pass != nil {
+		if pass.ExitReason == record.Unlanded { // by an earlier process
+			pass.ExitReason = record.Landed
+		}
+		if err := q.Record.Append(*pass); err != nil {
+			return stop.WriteFailed("write the journal", err)
+		}
+	}
+	crashpoint.At("journal")
+	s.Landing = nil
+	s.Kept = ""
+	if err := q.Save(); err != nil {
+		return err
+	}
+	if err := q.Private.Compact(ctx); err != nil {
+		q.Report.Detail("the run's repository was not packed: %v", err) // it is only slower for that
+	}
+	return nil
+}
+
+// moveBranch is a compare-and-swap. If the branch has moved, the verified commits are kept under a ref.
+func (q *Queue) moveBranch(ctx context.Context, from, to git.ID) error {
+	if from == to {
+		return nil
+	}
+	s := q.State
+	err := q.Writer.Land(ctx, s.Branch, from, to)
+	if err == nil {
+		return nil
+	}
+	if !errors.Is(err, git.ErrBranchMoved) {
+		return hint.Errorf(cmp.Or(hint.Fix(err), "mend that, and `ralph-box resume` lands it"),
+			"the verified commit %s could not be put on %s, and is kept in %s: %w",
+			to.Short(), s.Branch, q.Private.Dir(), err)
+	}
+	if keepErr := q.Writer.Keep(ctx, q.Brief.RunID, to); keepErr != nil {
+		return hint.Errorf("the verified commit "+to.Short()+" is in "+q.Private.Dir(), "%w", errors.Join(err, keepErr))
+	}
+	s.Kept = git.KeepPrefix + q.Brief.RunID
+	return hint.Errorf("the verified work is kept: `git merge "+s.Kept+"` takes it", "%w", err)
+}

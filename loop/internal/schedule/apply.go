@@ -1,0 +1,177 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+	"github.com/ralph-box/ralph-box/policy"
+)
+
+// Effects are what the coordinator must do about a decision of the Board's.
+type Effects struct {
+	Warnings []string
+	Rollback bool // unverified work was dropped, so the worktree must go too
+}
+
+// Apply takes in a pass, before it is written to the journal. If its work
+// was verified, the queue has just made that the Landed snapshot.
+func (b *Board) Apply(r Result) (effects Effects) {
+	s := b.State
+	s.Iteration = r.Pass.Iteration
+	s.Checked = cmp.Or(r.Checked, s.Checked)
+	b.TakeSpent(r)
+	b.remember(r.Pass)
+	if r.Pass.ExitReason == record.Interrupted {
+		return effects
+	}
+	if r.Pass.ExitReason == record.Landed {
+		effects.Warnings = b.takeLanded(r)
+	}
+	s.Feedback = r.Feedback
+	b.advance(r, &effects)
+	return effects
+}
+
+// TakeSpent notes a limit on spend that an agent ran into.
+func (b *Board) TakeSpent(r Result) { b.spent = cmp.Or(r.Spent, b.spent) }
+
+func (b *Board) takeLanded(r Result) (warnings []string) {
+	b.State.BaselineFailing = false
+	if b.plan != nil {
+		warnings = b.takePlan(r.Plan, r.Task.Step.Kind == policy.KindPlan)
+	}
+	for _, f := range r.Finished {
+		if item := b.item(f.Key); item != nil {
+			item.Grade = f.Grade
+			item.Pass = r.Pass.Iteration
+			item.Commit = b.State.Landed.Commit
+		}
+	}
+	return warnings
+}
+
+// move is where a cycle goes after a pass.
+type move int
+
+const (
+	stay        move = iota // the step goes again, if it is still due
+	onward                  // the step did its job
+	giveUp                  // it used up its budget: drop its unverified work, and go on
+	reviewAgain             // only a reviewer can say that a finding is fixed
+)
+
+// chooseMove decides on a cycle that already counts the pass. done says that the pass did its step's job.
+func chooseMove(step policy.Step, c record.Cycle, done, hasPlan bool) move {
+	used := c.Passes
+	if step.Kind == policy.KindFix {
+		used = c.Fixes // which outlasts the reviews between
+	}
+	switch {
+	case done && step.Kind == policy.KindFix:
+		return reviewAgain
+	case done:
+		return onward
+	case step.Budget == 0 || used < step.Budget:
+		return stay
+	case step.Kind == policy.KindBuild && hasPlan:
+		return stay // for Judge to set the item aside
+	}
+	return giveUp
+}
+
+// didItsJob reports whether a pass did what its step is for.
+func (b *Board) didItsJob(r Result, opening bool) bool {
+	landed := r.Pass.ExitReason == record.Landed
+	nothingNeeded := r.Pass.ExitReason == record.NoChange && !b.unverified() && !b.State.BaselineFailing
+	green := landed || nothingNeeded
+	switch kind := r.Task.Step.Kind; {
+	case kind == policy.KindReview:
+		return r.Pass.ExitReason == record.Reviewed
+	case kind == policy.KindFix:
+		return landed
+	case kind == policy.KindPlan:
+		enoughItems := b.State.Remaining() >= max(1, b.config.Mode.TargetItems)
+		return green && (enoughItems || !opening)
+	case b.plan == nil:
+		return green && (r.Promised || b.config.Work.Prompt == "")
+	case r.Task.Item == nil: // every item is ticked, and the check was red
+		return green
+	}
+	return r.Pass.ItemsCheckedOff > 0
+}
+
+// advance moves the cycle on by what a pass achieved.
+func (b *Board) advance(r Result, effects *Effects) {
+	c, step := &b.State.Cycle, r.Task.Step
+	opening := b.State.Planned < len(b.opening)
+	done := b.didItsJob(r, opening)
+	b.lastWasDone = done
+	c.Passes++
+	switch {
+	case step.Kind == policy.KindBuild:
+		c.Promised = done && b.plan == nil
+	case step.Kind == policy.KindFix:
+		c.Fixes++
+	case step.Kind == policy.KindReview && done:
+		takeFindings(c, b.cycle, r.Pass.Findings)
+	}
+	next := chooseMove(step, *c, done, b.plan != nil)
+	if next == giveUp {
+		b.abandonStep(r, effects)
+	}
+	switch {
+	case next == stay:
+	case opening:
+		b.State.Planned++
+		*c = record.Cycle{}
+	case next == reviewAgain:
+		goTo(c, firstReviewer(b.cycle, c.Step))
+	case step.Kind != policy.KindFix: // skipStep leaves a fix step, and notes what is open
+		goTo(c, c.Step+1)
+	}
+}
+
+func (b *Board) abandonStep(r Result, effects *Effects) {
+	switch step := r.Task.Step; step.Kind {
+	case policy.KindBuild:
+		return // its work stays, for `ralph-box diff`
+	case policy.KindReview:
+		effects.Warnings = append(effects.Warnings, "a review did not finish: "+r.Pass.AgentError)
+	case policy.KindPlan:
+		effects.Warnings = append(effects.Warnings, fmt.Sprintf("the planner used its %s; the plan has %s",
+			phrase.Passes(step.Budget), phrase.OpenItems(b.State.Remaining())))
+	}
+	effects.Rollback = b.dropUnverified()
+}
+
+// firstReviewer returns the first of the nearest review steps in a row at or
+// before a step, or that step if there is none.
+func firstReviewer(steps []policy.Step, at int) int {
+	i := at
+	for i >= 0 && steps[i].Kind != policy.KindReview {
+		i--
+	}
+	if i < 0 {
+		return at
+	}
+	for i > 0 && steps[i-1].Kind == policy.KindReview {
+		i--
+	}
+	return i
+}
+
+// takeFindings adds a reviewer's findings to those of the reviewers before it.
+// After a fix, the first reviewer starts the list again.
+func takeFindings(c *record.Cycle, steps []policy.Step, found []string) {
+	if c.Fixes > 0 && c.Step == firstReviewer(steps, c.Step) {
+		c.Findings = nil
+	}
+	for _, text := range found {
+		if !slices.Contains(c.Findings, text) {
+			c.Findings = append(c.Findings, text)
+		}
+	}
+}

@@ -1,0 +1,148 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+)
+
+// Limit returns the ending of a run that may start no further pass, for its spend or its count of passes.
+func (b *Board) Limit() *ending.Ending {
+	most := b.config.Limits.MaxIterations
+	if b.spent != nil || b.State.Iteration < most {
+		return b.spent
+	}
+	return ending.New(ending.MaxIterations, "reached the limit of %s", phrase.Passes(most)).
+		WithFix("run again, or `ralph-box resume --max-iterations N`")
+}
+
+// endOfPlanning returns the run's ending if nothing may follow its opening planners.
+func (b *Board) endOfPlanning() *ending.Ending {
+	name := b.State.Files.Plan
+	onlyPlans := len(b.cycle) == 0
+	switch {
+	case len(b.opening) == 0 || b.planWorkedOn:
+		return nil
+	case len(b.plan.Items) == 0:
+		return ending.New(ending.NoProgress, "the planner wrote no item").
+			WithFix("say what to plan in specs/ or with --prompt TEXT")
+	case onlyPlans && !slices.ContainsFunc(b.history, succeeded):
+		return ending.New(ending.NoProgress, "none of the planner's passes landed, so %s is as it was", name).
+			WithFix(lookFix)
+	case onlyPlans:
+		open := phrase.OpenItems(b.State.Remaining())
+		return ending.New(ending.Complete, "the planner is done: %s has %s", name, open)
+	}
+	if err := b.RequireVerifies(); err != nil {
+		return ending.From(ending.Refused, err)
+	}
+	return nil
+}
+
+// succeeded reports a pass that landed, or that saw nothing to change.
+func succeeded(p pastPass) bool { return p.outcome == record.Landed || p.outcome == record.NoChange }
+
+// endOfSteps is the ending of a run whose steps go round once.
+func (b *Board) endOfSteps() *ending.Ending {
+	switch {
+	case b.plan != nil:
+		return ending.New(ending.Complete, "every step has run")
+	case b.config.Work.Prompt == "" && !b.State.BaselineFailing:
+		return ending.New(ending.Complete, "the check passes")
+	case b.State.Cycle.Promised:
+		return ending.New(ending.Complete, "the agent says that it is done, and the check passes")
+	case !slices.ContainsFunc(b.cycle, isBuild):
+		return ending.New(ending.Complete, "every step has run")
+	}
+	return ending.New(ending.NoProgress, "the build step used up its budget").WithFix("raise the step's budget")
+}
+
+// endOfPlan is the ending of a run that has no item left to work.
+func endOfPlan(items []record.Item) *ending.Ending {
+	var left []string
+	done, claimed := 0, 0
+	for _, item := range items {
+		if item.Remains() {
+			left = append(left, fmt.Sprintf("%q", item.Title))
+		}
+		if item.Grade != "" {
+			done++
+		}
+		if item.Grade == record.Claimed {
+			claimed++
+		}
+	}
+	switch {
+	case len(left) > 0:
+		count := term.Count(len(left), "item is", "items are")
+		return ending.New(ending.Blocked, "%s blocked or set aside: %s", count, phrase.Some(left)).
+			WithFix("the report says why; lift an item's note or mark in the plan to have it tried again")
+	case done > 0 && claimed == done:
+		count := term.Count(done, "item was", "items were")
+		return ending.New(ending.OnlyClaims, "%s ticked, and no file was changed", count).
+			WithFix("see whether the work was already done")
+	}
+	return ending.New(ending.Complete, "every item is done and verified")
+}
+
+// UnreadBoxes is the ending of a plan that is finished but for lines that may be items. It is nil if it has none.
+func (b *Board) UnreadBoxes() *ending.Ending {
+	if len(b.plan.Unread) == 0 {
+		return nil
+	}
+	return ending.New(ending.Blocked, "%s has what looks like an open box and was not read as one: %s",
+		b.State.Files.Plan, phrase.SomeLines(b.plan.Unread)).WithFix(plan.FixUnread)
+}
+
+// EndSinglePass is the ending of --single-pass. anyway is how the run would
+// have ended after that pass, and requested is a stop. Either may be nil.
+func (b *Board) EndSinglePass(p record.Pass, anyway, requested *ending.Ending) *ending.Ending {
+	left := b.State.Remaining()
+	switch {
+	case anyway != nil && anyway.Reason == ending.Complete:
+		return anyway
+	case p.ExitReason != record.Landed:
+		outcome := strings.ReplaceAll(string(p.ExitReason), "_", " ")
+		failed := ending.New(ending.MaxIterations, "the single pass did not land: %s", outcome).
+			WithFix("`ralph-box logs` and `ralph-box diff` show what it did")
+		return cmp.Or(requested, b.spent, failed)
+	case anyway != nil && anyway.Reason == ending.Blocked:
+		return ending.New(ending.SinglePass, "the pass landed; %s", anyway.Detail)
+	case anyway != nil:
+		return anyway
+	case left > 0:
+		cost := term.Dollars(p.CostUSD * float64(left))
+		took := term.Span(p.EndedAt.Sub(p.StartedAt) * time.Duration(left))
+		return ending.New(ending.SinglePass, "the pass landed. At this rate the %s left would take about %s and %s",
+			term.Count(left, "item", "items"), cost, took)
+	}
+	return ending.New(ending.SinglePass, "the pass landed")
+}
+
+// TakeFinalCheck records the final check, and returns the run's ending if it is red.
+func (b *Board) TakeFinalCheck(check record.Check) *ending.Ending {
+	s := b.State
+	s.FinalCheck = &check
+	if check.Green {
+		return nil
+	}
+	s.Checked = s.Landed.Commit
+	return ending.New(ending.FinalCheck, "the final check %s on %s", check.Result, s.Checked.Short()).
+		WithFix("`ralph-box shell --check` opens a box like the check's")
+}
+
+// TakeFinalReview records what a final reviewer found. It decides nothing.
+func (b *Board) TakeFinalReview(concern string, r Result) {
+	b.TakeSpent(r)
+	for _, text := range r.Pass.Findings {
+		b.State.Findings = append(b.State.Findings, record.Finding{Source: concern, Text: text})
+	}
+}

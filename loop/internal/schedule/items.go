@@ -1,0 +1,163 @@
+package schedule
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+)
+
+// verifyFor returns an item's command, and whether it is the operator's.
+func verifyFor(trusted map[string]string, item plan.Item) (string, bool) {
+	if command, ok := trusted[item.Key]; ok {
+		return command, true
+	}
+	return item.Verify, false
+}
+
+// takePlan makes the revision that a pass wrote the landed plan.
+func (b *Board) takePlan(now *plan.Plan, byPlanner bool) (warnings []string) {
+	s, before, known := b.State, b.plan, b.itemsByKey()
+	b.plan = now
+	b.planWorkedOn = !byPlanner
+	if byPlanner {
+		b.approvedPlan = now
+		followVerifies(s.Trusted, now)
+		warnings = droppedItems(before, now)
+	}
+	b.SyncItems()
+
+	// An agent that copies the operator's command does not make it its own.
+	seen := map[string]bool{}
+	for _, command := range slices.AppendSeq(slices.Clone(s.AgentVerifies), maps.Values(s.Trusted)) {
+		seen[command] = true
+	}
+	for i := range s.Items {
+		item := &s.Items[i]
+		inPlan, ok := now.Item(item.Key)
+		if !ok {
+			continue
+		}
+		was, existed := known[item.Key]
+		newlyOpen := !item.State.Finished() && (!existed || was.State.Finished())
+		if newlyOpen && !byPlanner {
+			item.AgentAdded = true
+		}
+		old, _ := before.Item(item.Key)
+		written := byPlanner || old.Verify != inPlan.Verify
+		if item.OwnVerify && written && !seen[inPlan.Verify] {
+			seen[inPlan.Verify] = true
+			s.AgentVerifies = append(s.AgentVerifies, inPlan.Verify)
+		}
+	}
+	return warnings
+}
+
+// followVerifies keeps the operator's command trusted on an item that a planner
+// reworded. If several items now carry it, it is nobody's.
+func followVerifies(trusted map[string]string, now *plan.Plan) {
+	carriers := map[string][]string{}
+	for _, item := range now.Items {
+		if _, ok := trusted[item.Key]; !ok {
+			carriers[item.Verify] = append(carriers[item.Verify], item.Key)
+		}
+	}
+	for key, command := range maps.Clone(trusted) {
+		if _, there := now.Item(key); !there && len(carriers[command]) == 1 {
+			delete(trusted, key)
+			trusted[carriers[command][0]] = command
+		}
+	}
+}
+
+// droppedItems warns of the unfinished items that a planner took out of the
+// work, since the run can then end as complete without them.
+func droppedItems(before, after *plan.Plan) (warnings []string) {
+	var titles []string
+	for _, item := range before.Items {
+		now, there := after.Item(item.Key)
+		if !item.State.Finished() && (!there || now.State.Finished()) {
+			titles = append(titles, fmt.Sprintf("%q", item.Title))
+		}
+	}
+	if len(titles) == 0 {
+		return nil
+	}
+	count := phrase.OpenItems(len(titles))
+	return []string{"the planner removed, skipped or reworded " + count + ": " + phrase.Some(titles)}
+}
+
+// SyncItems brings the state's items into line with the landed plan, and keeps
+// what the run knows of each. After the plan's own come those that this run
+// finished and a later pass tidied away.
+func (b *Board) SyncItems() {
+	s, known := b.State, b.itemsByKey()
+	items := make([]record.Item, 0, len(b.plan.Items))
+	for _, from := range b.plan.Items {
+		item := known[from.Key]
+		// The note of an item that this run set aside may not have landed.
+		if item.State != plan.SetAside || item.Pass == 0 {
+			item.State = from.State
+			item.Reason = from.Reason
+		}
+		command, trusted := verifyFor(s.Trusted, from)
+		item.Key = from.Key
+		item.ID = from.ID
+		item.Title = from.Title
+		item.Verify = command
+		item.OwnVerify = command != "" && !trusted
+		items = append(items, b.filter.Item(item))
+	}
+	for _, item := range s.Items {
+		if _, there := b.plan.Item(item.Key); !there && item.Grade != "" {
+			items = append(items, item)
+		}
+	}
+	s.Items = items
+	s.Manual = nil
+	for _, step := range b.plan.Manual {
+		s.Manual = append(s.Manual, b.filter.Note(step))
+	}
+}
+
+func (b *Board) itemsByKey() map[string]record.Item {
+	byKey := make(map[string]record.Item, len(b.State.Items))
+	for _, item := range b.State.Items {
+		byKey[item.Key] = item
+	}
+	return byKey
+}
+
+// item returns the state's item with this key, or nil.
+func (b *Board) item(key string) *record.Item {
+	items := b.State.Items
+	if i := slices.IndexFunc(items, func(item record.Item) bool { return item.Key == key }); i >= 0 {
+		return &items[i]
+	}
+	return nil
+}
+
+// RequireVerifies applies --require-verify to the landed plan.
+func (b *Board) RequireVerifies() error {
+	if !b.config.Work.RequireVerify {
+		return nil
+	}
+	var lines []int
+	known := b.itemsByKey()
+	for _, item := range b.plan.Items {
+		_, trusted := b.State.Trusted[item.Key]
+		if item.State.Workable() && !trusted && !known[item.Key].AgentAdded {
+			lines = append(lines, item.Line)
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return hint.Errorf("put a line such as verify: `go test ./api` under each",
+		"--require-verify: %s has items with no verify command of yours, at %s",
+		b.State.Files.Plan, phrase.SomeLines(lines))
+}

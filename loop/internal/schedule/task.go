@@ -1,0 +1,189 @@
+package schedule
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
+	"github.com/ralph-box/ralph-box/policy"
+)
+
+// Task is one pass to be worked. It holds all that a worker needs to know of the Board.
+type Task struct {
+	Pass     int
+	Step     policy.Step // with all that it may write
+	StepPass int         // which of the step's passes on this item it is
+	Item     *plan.Item  // nil for a pass with no item
+	Key      string      // of the cycle's item, if it has one
+
+	Landed record.Snapshot
+	Work   record.Snapshot // where the pass starts: Landed, or unverified work on it
+	Start  git.ID          // the landed commit when work on the item began
+	// BaselineFailing says that Landed fails the check, so even a pass that changes nothing is checked.
+	BaselineFailing bool
+
+	// These are nil in a run with no plan.
+	LandedPlan   *plan.Plan
+	ApprovedPlan *plan.Plan // as the operator or a planner left it
+	// UnverifiedPlan is the plan of Work. It is set only for a builder while the baseline
+	// fails: nothing can land then, so ticks add up there.
+	UnverifiedPlan *plan.Plan
+
+	Trusted   map[string]string // the operator's verify commands, by item
+	Remaining int               // items that stand between the run and a complete plan
+	Feedback  string            // the last failure
+	Findings  []string          // for a fix step
+	Asked     string            // for a reviewer: what the work was to do
+}
+
+// Plan is the revision that the pass starts from, and that the plan's rules judge it against.
+func (t Task) Plan() *plan.Plan { return cmp.Or(t.UnverifiedPlan, t.LandedPlan) }
+
+// BuildsItem reports a builder's pass on an item.
+func (t Task) BuildsItem() bool { return t.Item != nil && t.Step.Kind == policy.KindBuild }
+
+// VerifyFor returns an item's command, and whether it is the operator's.
+func (t Task) VerifyFor(item plan.Item) (command string, trusted bool) {
+	return verifyFor(t.Trusted, item)
+}
+
+// Result is what came of a Task. Its text has been cleaned.
+type Result struct {
+	Task Task
+	Pass record.Pass // for the journal
+
+	Changed  bool // any file at all
+	Salvaged bool // it was refused, and the rest of its work was kept
+	Ticked   bool // a box of its item was ticked, and that counts as progress
+	Promised bool // the agent said that the work is done
+	Failed   bool // the agent failed, in a way that counts against it
+	Starved  bool // it failed for want of memory or processes
+
+	Obstacle string // what stood in the agent's way, if anything is known to have
+	Failure  string // why nothing landed, in words for the next prompt
+	Feedback string // all that the next prompt is told
+
+	Checked  git.ID     // the last commit that a check box saw, if any
+	Plan     *plan.Plan // of work that landed
+	Finished []Finished // by work that landed
+
+	Ending *ending.Ending // the pass did something that ends the run
+	Spent  *ending.Ending // it ran into a limit that the next pass would meet too
+}
+
+// Finished is an item that a pass completed.
+type Finished struct {
+	Key   string
+	Grade record.Grade
+}
+
+// NeedsUnverifiedPlan reports whether Begin needs the plan of State.Work for a step.
+func (b *Board) NeedsUnverifiedPlan(step policy.Step) bool {
+	return b.plan != nil && b.State.BaselineFailing && step.Kind == policy.KindBuild
+}
+
+// Begin makes the Task for a step that Next returned. unverified is nil unless NeedsUnverifiedPlan.
+func (b *Board) Begin(step policy.Step, unverified *plan.Plan) Task {
+	c := &b.State.Cycle
+	if unverified != nil {
+		item, _ := b.nextItem(unverified) // with none left, the pass only has to make the check pass
+		c.Key = item.Key
+	}
+	t := b.task(step)
+	t.UnverifiedPlan = unverified
+	if b.plan != nil && step.Kind != policy.KindPlan {
+		if item, ok := t.Plan().Item(c.Key); ok {
+			t.Item = &item
+		}
+	}
+	switch step.Kind {
+	case policy.KindFix:
+		t.StepPass = c.Fixes + 1
+		t.Findings = c.Findings
+	case policy.KindReview:
+		t.Asked = b.asked(t.Item)
+	}
+	return t
+}
+
+func (b *Board) task(step policy.Step) Task {
+	s := b.State
+	return Task{
+		Pass: s.Iteration + 1, Step: b.scoped(step), StepPass: s.Cycle.Passes + 1, Key: s.Cycle.Key,
+		Landed: s.Landed, Work: s.Work, Start: s.Cycle.Start, BaselineFailing: s.BaselineFailing,
+		LandedPlan: b.plan, ApprovedPlan: b.approvedPlan,
+		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback,
+	}
+}
+
+// Preview is the first Task as approval shows it. It changes nothing, and reports false if that pass has no prompt.
+func (b *Board) Preview() (Task, bool) {
+	s, steps := b.State, b.config.Steps()
+	t := b.task(steps[min(s.Planned+s.Cycle.Step, len(steps)-1)])
+	switch {
+	case t.Step.Kind == policy.KindReview:
+		return t, false
+	case t.Step.Kind == policy.KindFix:
+		t.Findings = s.Cycle.Findings
+	case t.Step.Kind == policy.KindBuild && b.plan != nil:
+		item, ok := b.nextItem(b.plan)
+		if !ok {
+			return t, s.BaselineFailing
+		}
+		t.Item = &item
+	}
+	return t, true
+}
+
+// FinalReview is the Task of a reviewer who reads all of the branch's own commits.
+func (b *Board) FinalReview(step policy.Step) Task {
+	t := b.task(step)
+	t.Start = b.State.Fork
+	t.Asked = b.asked(nil)
+	return t
+}
+
+// asked is what a reviewer is told that the work was to do: the item, or all that the branch has finished.
+func (b *Board) asked(item *plan.Item) string {
+	switch {
+	case item != nil:
+		return item.Text
+	case b.plan == nil:
+		return b.config.Work.Prompt
+	}
+	known, continued := b.itemsByKey(), b.State.Fork != b.State.Baseline
+	var asked strings.Builder
+	for _, item := range b.plan.Items {
+		doneEarlier := continued && item.State == plan.Done
+		if known[item.Key].Grade != "" || doneEarlier {
+			asked.WriteString(strings.TrimRight(item.Text, "\r\n") + "\n")
+		}
+	}
+	return asked.String()
+}
+
+var globEscaper = strings.NewReplacer(
+	`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`, "!", `\!`)
+
+// scoped completes the list of what a step may write. However narrow that is,
+// the step must be able to tick its item and leave notes.
+func (b *Board) scoped(step policy.Step) policy.Step {
+	step.Write = slices.Clone(step.Write)
+	if len(step.Write) == 0 && step.Kind == policy.KindPlan {
+		for _, dir := range loopfile.SpecDirs() {
+			step.Write = append(step.Write, dir+"/**")
+		}
+	}
+	if len(step.Write) > 0 {
+		for _, name := range loopfile.Of(b.State.Files).Writable() {
+			step.Write = append(step.Write, globEscaper.Replace(name))
+		}
+	}
+	return step
+}

@@ -1,0 +1,88 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+	"github.com/ralph-box/ralph-box/loop/internal/schedule"
+	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/sandbox"
+)
+
+const maxMessages = 10 // of the agent's own, in one commit
+
+// messagesWith returns the agent's own commit messages, over all the passes that one commit will hold.
+func (c *candidate) messagesWith(w sandbox.Work) []string {
+	all := slices.Clone(c.start.Messages)
+	for _, raw := range w.Messages {
+		message := c.pass.Report.Filter().AgentMessage(raw)
+		if message != "" && len(all) < maxMessages && !slices.Contains(all, message) {
+			all = append(all, message)
+		}
+	}
+	return all
+}
+
+// commit makes the pass's one commit, on the landed one: an attempt that failed is
+// never in the branch's history. Only a commit that may land is signed.
+func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
+	p := c.pass
+	filter := p.Report.Filter()
+	// They are cleaned again as a whole, since two harmless messages can meet to make a closing keyword.
+	own := filter.Message(strings.Join(c.Messages, "\n\n"))
+	message := cmp.Or(own, filter.Subject(subject(p.Task, p.Brief.Config)), "Make the check pass") + "\n\n"
+	for _, item := range c.finished() { // several, with --until-green
+		if item.GitHubIssue > 0 {
+			message += fmt.Sprintf("Fixes #%d\n\n", item.GitHubIssue)
+		}
+	}
+	message += repo.Trailers(p.Brief.RunID, p.Task.Pass)
+	who := p.Brief.Who
+	who.Sign = who.Sign && mayLand
+	c.Commit, err = p.Private.Commit(ctx, c.tree, p.Task.Landed.Commit, message, who)
+	return err
+}
+
+// subject is for a pass whose agent made no commit of its own.
+func subject(t schedule.Task, cfg policy.Config) string {
+	switch {
+	case t.BuildsItem():
+		return t.Item.Title
+	case t.Step.Kind == policy.KindPlan:
+		return "Plan the work"
+	case t.Step.Kind == policy.KindFix:
+		return "Address review findings"
+	}
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(cfg.Work.Prompt), "\n")
+	return firstLine
+}
+
+// finished lists the items that the candidate completes, as they are in the landed plan.
+func (c *candidate) finished() (items []plan.Item) {
+	t := c.pass.Task
+	if c.reviewed.Plan == nil || t.Step.Kind != policy.KindBuild {
+		return nil
+	}
+	for _, item := range t.LandedPlan.Items {
+		if now, ok := c.reviewed.Plan.Item(item.Key); ok && now.State == plan.Done && item.State != plan.Done {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// progressed reports a new tick on a box that the pass's item was given. One
+// that a builder added would let it keep an item alive for ever.
+func (c *candidate) progressed() bool {
+	t := c.pass.Task
+	if c.reviewed.Ticked == 0 {
+		return false
+	}
+	ticks := func(p *plan.Plan) int { return p.TickedOf(t.ApprovedPlan, t.Item.Key) }
+	return c.reviewed.Done || ticks(c.reviewed.Plan) > ticks(t.Plan())
+}
