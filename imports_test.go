@@ -19,7 +19,8 @@ func TestOnlyTwoPackagesKnowDockerAndTheLoopKnowsNoHTTP(t *testing.T) {
 		name := strings.TrimPrefix(fields[0], module)
 		for _, path := range fields[1:] {
 			docker := strings.HasPrefix(path, "github.com/docker/docker") && !slices.Contains(knowDocker, name)
-			http := name == "loop" && strings.HasPrefix(path, "net/http")
+			inLoop := strings.HasPrefix(name, "loop") && name != "loop/internal/notify" // which calls the webhook
+			http := inLoop && strings.HasPrefix(path, "net/http")
 			if docker || http {
 				t.Errorf("%s imports %s", name, path)
 			}

@@ -219,3 +219,22 @@ func TestAShellSeesTheUnverifiedWorkAndKeepsNothing(t *testing.T) {
 		t.Error("the shell's work was kept")
 	}
 }
+
+func TestAResumeThatGoesNoFurtherThanApprovalKeepsHowTheRunEnded(t *testing.T) {
+	f := withPlan(t, twoItems)
+	f.run("max-iterations=1").ends("max_iterations")
+	answers := []string{"e", "n"}
+	f.adjust = func(o *Options) {
+		o.Edit = func(string) error { return nil }
+		o.Ask = func(context.Context, string) (string, error) {
+			answer := answers[0]
+			answers = answers[1:]
+			return answer, nil
+		}
+	}
+	f.resume("-yes").ends("stopped")
+	status, err := f.record().Status()
+	if err != nil || status.ExitReason != "max_iterations" || len(answers) > 0 {
+		t.Errorf("%+v, %v, with answers left: %q", status, err, answers)
+	}
+}

@@ -35,6 +35,8 @@ type Brief struct {
 	Files loopfile.Set
 	Specs []string // the folders that hold any
 	Gate  *policy.Gate
+	// NeverLands is what [LeftOut] returns.
+	NeverLands []string
 
 	Agents *agents.Set
 	Setups map[*agents.Agent]AgentSetup
@@ -68,8 +70,8 @@ func (in HostInputs) Holds(name string) bool {
 // ReachTheCheck reports whether the check gets anything that the prepare box lacks.
 func (in HostInputs) ReachTheCheck() bool { return len(in.Env)+len(in.Files) > 0 }
 
-// NeverLands lists the paths that are kept out of every commit.
-func (b Brief) NeverLands() []string {
+// LeftOut lists the paths that are kept out of every commit.
+func LeftOut(b Brief) []string {
 	// What agent CLIs write by themselves is left out, unless the project lets passes change that path.
 	byProducts := slices.DeleteFunc(agents.ByProducts(), func(name string) bool {
 		return !b.Gate.Guards(name) || !b.Gate.Guards(name+"/x")

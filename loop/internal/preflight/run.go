@@ -284,9 +284,10 @@ func (r *runCheck) brief() brief.Brief {
 }
 
 func (r *runCheck) ready() *Ready {
-	checkout := r.project.checkout
+	checkout, approved := r.project.checkout, r.brief()
+	approved.NeverLands = brief.LeftOut(approved)
 	return &Ready{
-		Brief: r.brief(), Board: r.board(), Operator: r.work.prompt,
+		Brief: approved, Board: r.board(), Operator: r.work.prompt,
 		Record: r.record, Private: repo.PrivateOf(r.private), Checkout: checkout,
 		Writer: repo.WriterOf(checkout, r.private), Gateway: r.gateway, Boxes: r.pool,
 	}

@@ -36,10 +36,11 @@ func (q *Queue) replace(name, known string, data []byte) error {
 		return err
 	}
 	real, _ := q.Checkout.Resolve(name) // a name that does not resolve is not this file any more
-	now := loopfile.Digest(current)
-	asLeft := now == known || now == loopfile.Digest(data)
-	if real != name || !asLeft {
-		return errors.New("it was edited during the run")
+	switch now := loopfile.Digest(current); {
+	case real == name && now == loopfile.Digest(data): // it was written just before a crash
+		return nil
+	case real == name && now == known:
+		return q.Writer.WriteFile(name, data)
 	}
-	return q.Writer.WriteFile(name, data)
+	return errors.New("it was edited during the run")
 }

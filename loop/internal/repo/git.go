@@ -48,9 +48,11 @@ func (w gitWriter) Keep(ctx context.Context, name string, commit git.ID) error {
 	return w.Checkout.Keep(ctx, w.private, name, commit)
 }
 
-// RemoveDrafts knows a draft by its name and its content. One that stayed would make the tree dirty.
-func (w gitWriter) RemoveDrafts(files map[string][]byte) {
-	root, err := os.OpenRoot(w.Root())
+func (w gitWriter) RemoveDrafts(files map[string][]byte) { removeDrafts(w.Root(), files) }
+
+// removeDrafts knows a draft by its name and its content. One that stayed would make the tree dirty.
+func removeDrafts(dir string, files map[string][]byte) {
+	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return
 	}

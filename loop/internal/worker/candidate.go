@@ -101,7 +101,7 @@ func (c *candidate) undoByProducts(ctx context.Context, own []git.Change) (edits
 			edits = append(edits, git.Restore(change.Path, c.start.Commit))
 		}
 	}
-	for _, top := range p.Brief.NeverLands() {
+	for _, top := range p.Brief.NeverLands {
 		if slices.ContainsFunc(own, func(change git.Change) bool { return loopfile.Under(change.Path, top) }) {
 			edits = append(edits, git.Restore(top, p.Task.Landed.Commit))
 		}

@@ -122,7 +122,7 @@ func (p *pass) workTurn(ctx context.Context) (turn, error) {
 func (p *pass) workJob() sandbox.Job {
 	files := p.Brief.Files
 	job := sandbox.Job{
-		Commit: p.work.Commit, Landed: p.Task.Landed.Commit, Exclude: p.Brief.NeverLands(),
+		Commit: p.work.Commit, Landed: p.Task.Landed.Commit, Exclude: p.Brief.NeverLands,
 		Files:   append(files.ForBox(p.work, p.Operator.File), sandbox.File{Path: loopfile.Done, Remove: true}),
 		Collect: append(slices.Clone(files.Untracked), loopfile.Done),
 	}

@@ -41,7 +41,7 @@ func (p *pass) review(ctx context.Context) error {
 		return out, nil
 	}}
 	files := append(p.Brief.Files.ForBox(head, p.Operator.File), diff)
-	job := sandbox.Job{Commit: head.Commit, Files: files, Exclude: p.Brief.NeverLands()}
+	job := sandbox.Job{Commit: head.Commit, Files: files, Exclude: p.Brief.NeverLands}
 	visit := func(ctx context.Context, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
 		base, err := p.Boxes.BaseFor(ctx, p.caller(), job.Commit)
 		if err != nil {

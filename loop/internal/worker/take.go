@@ -147,7 +147,7 @@ func (p *pass) warnOfIgnored(paths []string) {
 	if len(paths) == 0 {
 		return
 	}
-	never := p.Brief.NeverLands()
+	never := p.Brief.NeverLands
 	paths = slices.DeleteFunc(slices.Clone(paths), func(name string) bool { return loopfile.UnderAny(name, never) })
 	if len(paths) > 0 {
 		p.Report.Warn("pass %d added files that git ignores, and they were left out: %s",

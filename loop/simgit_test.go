@@ -1,0 +1,129 @@
+package loop
+
+import (
+	"context"
+	"crypto/sha1"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
+)
+
+// memoryGit is a private repository of plain files, in memory.
+type memoryGit struct {
+	files   map[git.ID]map[string]git.ID // of each tree and commit: blobs by path
+	blobs   map[git.ID]string
+	parents map[git.ID]git.ID
+}
+
+func newMemoryGit() *memoryGit {
+	return &memoryGit{
+		files: map[git.ID]map[string]git.ID{fakebox.EmptyTree: {}},
+		blobs: map[git.ID]string{}, parents: map[git.ID]git.ID{},
+	}
+}
+
+func (g *memoryGit) add(files map[string]git.ID) git.ID {
+	id := git.ID(fmt.Sprintf("%010d%030d", len(g.files), 0))
+	g.files[id] = files
+	return id
+}
+
+// read returns "" for a file that is absent.
+func (g *memoryGit) read(id git.ID, name string) string { return g.blobs[g.files[id][name]] }
+
+func (g *memoryGit) Edit(_ context.Context, tree git.ID, edits ...git.Edit) (git.ID, error) {
+	files := maps.Clone(g.files[tree])
+	for _, e := range edits {
+		blob := g.files[e.From][e.Path]
+		if e.From == "" {
+			blob = git.ID(fmt.Sprintf("%x", sha1.Sum(e.Data)))
+			g.blobs[blob] = string(e.Data)
+		}
+		files[e.Path] = blob
+		if blob == "" {
+			delete(files, e.Path)
+		}
+	}
+	return g.add(files), nil
+}
+
+func (g *memoryGit) Commit(_ context.Context, tree, parent git.ID, _ string, _ git.Identity) (git.ID, error) {
+	id := g.add(g.files[tree])
+	g.parents[id] = parent
+	return id, nil
+}
+
+func (g *memoryGit) entry(name string, blob git.ID) git.Entry {
+	if blob == "" {
+		return git.Entry{}
+	}
+	return git.Entry{Name: name, Mode: git.ModeFile, ID: blob, Size: int64(len(g.blobs[blob]))}
+}
+
+func (g *memoryGit) Changes(_ context.Context, from, to git.ID) (changes []git.Change, err error) {
+	before, after := g.files[from], g.files[to]
+	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if before[name] != after[name] {
+			change := git.Change{Path: name, Old: g.entry(name, before[name]), New: g.entry(name, after[name])}
+			changes = append(changes, change)
+		}
+	}
+	return changes, nil
+}
+
+func (g *memoryGit) Tree(_ context.Context, id git.ID) (repo.Tree, error) {
+	if g.files[id] == nil {
+		return nil, fmt.Errorf("there is no tree %q", id)
+	}
+	return memoryTree{g, g.files[id]}, nil
+}
+
+func (g *memoryGit) Diff(context.Context, io.Writer, git.ID, git.ID) error { return nil }
+func (g *memoryGit) Compact(context.Context) error                         { return nil }
+func (g *memoryGit) Dir() string                                           { return "memory" }
+
+type memoryTree struct {
+	git   *memoryGit
+	files map[string]git.ID
+}
+
+func (t memoryTree) List(dir string) ([]git.Entry, error) {
+	entries := map[string]git.Entry{}
+	for name, blob := range t.files {
+		rest, inside := strings.CutPrefix("/"+name, strings.TrimSuffix("/"+dir, "/")+"/")
+		switch first, _, deeper := strings.Cut(rest, "/"); {
+		case !inside:
+		case deeper:
+			entries[first] = git.Entry{Name: first, Mode: git.ModeDir}
+		default:
+			entries[first] = t.git.entry(first, blob)
+		}
+	}
+	if len(entries) == 0 && dir != "" {
+		return nil, fs.ErrNotExist
+	}
+	return slices.Collect(maps.Values(entries)), nil
+}
+
+func (t memoryTree) Open(blob git.ID) (io.ReadCloser, error) {
+	return io.NopCloser(strings.NewReader(t.git.blobs[blob])), nil
+}
+
+func (t memoryTree) ReadFile(name string, _ int64) ([]byte, error) {
+	blob, ok := t.files[name]
+	if !ok {
+		return nil, fs.ErrNotExist
+	}
+	return []byte(t.git.blobs[blob]), nil
+}
+
+func (t memoryTree) Close() error { return nil }

@@ -1,0 +1,150 @@
+package loop
+
+import (
+	"context"
+	"encoding/json"
+	"io/fs"
+	"net"
+	"slices"
+	"syscall"
+
+	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/sandbox"
+)
+
+// mishap is what goes wrong in a simulated run. Writes count from 1, over all of its processes.
+type mishap struct {
+	crashAt []int // the process dies just before each of these writes
+	failAt  int   // this write finds the disk full
+}
+
+// crash is the panic of a process that dies.
+type crash struct{}
+
+// simHost is all that outlasts a simulated process: the record, the ledger, and the operator's repository.
+type simHost struct {
+	mishap mishap
+	writes int
+
+	state   []byte
+	journal []record.Pass
+	spent   float64
+
+	git      *memoryGit
+	tip      git.ID            // of the branch
+	landings []git.ID          // each commit that the run moved it to
+	checkout map[string][]byte // the untracked files
+}
+
+// write is called before each durable write.
+func (h *simHost) write() error {
+	h.writes++
+	if slices.Contains(h.mishap.crashAt, h.writes) {
+		panic(crash{})
+	}
+	if h.writes == h.mishap.failAt {
+		return syscall.ENOSPC
+	}
+	return nil
+}
+
+func (h *simHost) SaveState(s record.State) (err error) {
+	if err := h.write(); err != nil {
+		return err
+	}
+	s.Config = policy.Config{} // it never changes, and is most of the bytes
+	h.state, err = json.Marshal(s)
+	return err
+}
+
+// Append replaces the last pass if it comes again, as the real journal does.
+func (h *simHost) Append(p record.Pass) error {
+	if err := h.write(); err != nil {
+		return err
+	}
+	if n := len(h.journal); n > 0 && h.journal[n-1].Iteration == p.Iteration {
+		h.journal = h.journal[:n-1]
+	}
+	h.journal = append(h.journal, p)
+	return nil
+}
+
+func (h *simHost) Save(string, []byte) error { return h.write() }
+
+func (h *simHost) CreateBranch(_ context.Context, _ string, at git.ID) error {
+	if err := h.write(); err != nil {
+		return err
+	}
+	if h.tip != "" && h.tip != at {
+		return git.ErrBranchMoved
+	}
+	h.tip = at
+	return nil
+}
+
+func (h *simHost) Land(_ context.Context, _ string, from, to git.ID) error {
+	if err := h.write(); err != nil || h.tip == to {
+		return err
+	}
+	if h.tip != from {
+		return git.ErrBranchMoved
+	}
+	h.tip = to
+	h.landings = append(h.landings, to)
+	return nil
+}
+
+func (h *simHost) WriteFile(name string, data []byte) error {
+	if err := h.write(); err != nil {
+		return err
+	}
+	h.checkout[name] = data
+	return nil
+}
+
+func (h *simHost) ReadFile(name string, _ int64) ([]byte, error) {
+	data, ok := h.checkout[name]
+	if !ok {
+		return nil, fs.ErrNotExist
+	}
+	return data, nil
+}
+
+func (h *simHost) Keep(context.Context, string, git.ID) error               { return h.write() }
+func (h *simHost) Fetch(context.Context, git.ID) error                      { return nil }
+func (h *simHost) RemoveDrafts(map[string][]byte)                           {}
+func (h *simHost) Root() string                                             { return "/nowhere" }
+func (h *simHost) Head(context.Context) (git.ID, string, error)             { return "", "main", nil }
+func (h *simHost) Operation() string                                        { return "" }
+func (h *simHost) Resolve(name string) (string, error)                      { return name, nil }
+func (h *simHost) WouldReplace(context.Context, []string) ([]string, error) { return nil, nil }
+
+func (h *simHost) Open(egress.Access) gateway.Session { return &simRoute{} }
+func (h *simHost) Total() float64                     { return h.spent }
+func (h *simHost) Notional() bool                     { return false }
+func (h *simHost) Offline() []string                  { return nil }
+
+// simRoute is a session whose outcome the simulated agent fills in.
+type simRoute struct{ outcome egress.Outcome }
+
+func (r *simRoute) ServeConn(net.Conn)          {}
+func (r *simRoute) Env(string, string) []string { return nil }
+func (r *simRoute) CA() []byte                  { return nil }
+func (r *simRoute) Halted() <-chan struct{}     { return nil }
+func (r *simRoute) Close() egress.Outcome       { return r.outcome }
+
+// noDrafts loses the work of a pass that is cut short.
+type noDrafts struct{}
+
+func (noDrafts) Agent(
+	ctx context.Context, base boxes.Base, _ boxes.Attempt, job sandbox.Job,
+) (sandbox.Result, sandbox.Work, error) {
+	return base.Agent(ctx, job)
+}
+
+func (noDrafts) Forget() error { return nil }
