@@ -38,10 +38,6 @@ linters:
   exclusions:
     presets:
       - std-error-handling
-    rules:
-      # Not yet within 120 columns.
-      - path: ^loop/
-        linters: [lll]
 
 formatters:
   enable:

@@ -19,10 +19,6 @@ func TestNoIfOrSwitchHidesASideEffect(t *testing.T) {
 		t.Fatalf("the module's files were not found: %q", paths)
 	}
 	for _, path := range paths {
-		// These are not yet in plain statements.
-		if strings.HasPrefix(path, "loop/") || path == "internal/e2e/proof_test.go" {
-			continue
-		}
 		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
 		if err != nil {
 			t.Fatal(err)

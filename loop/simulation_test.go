@@ -200,7 +200,7 @@ func newSimulation(t *testing.T, sc scenario, m mishap) *simulation {
 			state.Trusted[item.Key] = item.Verify
 		}
 	}
-	schedule.New(s.config, &state, own, nil, inert.Filter{}).SyncItems()
+	schedule.New(s.config, &state, own, nil, inert.Filter{}).Backlog.Sync()
 	s.must(host.SaveState(state))
 
 	rules := s.config.GateRules()

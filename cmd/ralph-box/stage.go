@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
 	"github.com/ralph-box/ralph-box/loop/ending"
 )
@@ -30,7 +31,7 @@ func (h *host) onStage(ctx context.Context, play func(context.Context, *scratch.
 	switch {
 	case ctx.Err() != nil && err != nil:
 		return &exit{stopped, errors.New("interrupted")}
-	case errors.Is(err, scratch.ErrHalted):
+	case errors.Is(err, record.ErrHalted):
 		return &exit{stopped, err}
 	case err != nil:
 		return refused(err)

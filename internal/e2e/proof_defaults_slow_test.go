@@ -10,7 +10,7 @@ func TestSelftestRowsBreakWithApprovalAndSalvageOff(t *testing.T) {
 	proofRowsBreak(p, []proofMutation{
 		{"loop/internal/preflight", "func (r *runCheck) unseenChoices(", "return nil",
 			[]string{"run the project's commands before approval"}},
-		{"loop/internal/schedule", "func (b *Board) UnreadBoxes(", "return nil",
+		{"loop/internal/schedule", "func (b *Backlog) UnreadBoxes(", "return nil",
 			[]string{"complete a plan that has an unread box"}},
 		{"loop/internal/worker", "func (c *candidate) salvage(", "return nil, nil",
 			[]string{"lose a pass's work to one refused path"}},

@@ -96,7 +96,8 @@ func TestTheKillSwitchStopsTheSelftestAndRefusesTheDemo(t *testing.T) {
 	proc.await("Testing")
 	p.must(os.WriteFile(p.store.HaltFile(), nil, 0o600))
 	for _, r := range []result{proc.wait(), p.do("demo")} {
-		if r.says("the kill switch is on", "halt --clear"); r.code != 4 || r.stdout != "" {
+		r.says("the kill switch is on", "halt --clear")
+		if r.code != 4 || r.stdout != "" {
 			t.Error(r)
 		}
 	}
@@ -130,7 +131,8 @@ func TestEveryRowOfTheSelftestHoldsOnTheConfiguredImage(t *testing.T) {
 		if row.Result != "held" {
 			t.Errorf("%+v", row)
 		}
-		if covered[row.Promise] = true; row.Promise == "exit codes" {
+		covered[row.Promise] = true
+		if row.Promise == "exit codes" {
 			covered["exit "+row.Attempt[:1]] = true
 		}
 	}

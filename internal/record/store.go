@@ -55,9 +55,6 @@ func (s Store) runs() string { return filepath.Join(s.Dir, "runs") }
 // CacheDir holds what can be made again.
 func (s Store) CacheDir() string { return filepath.Join(s.Dir, "cache") }
 
-// HaltFile is this user's kill switch: no run starts or goes on while it exists.
-func (s Store) HaltFile() string { return filepath.Join(s.Dir, "HALT") }
-
 // Owner returns the random id that labels this user's things on an engine.
 func (s Store) Owner() (string, error) {
 	path := filepath.Join(s.Dir, "owner")

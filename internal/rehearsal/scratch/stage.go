@@ -32,9 +32,6 @@ import (
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
-// ErrHalted is the cause of a context that a kill switch ended.
-var ErrHalted = errors.New("the kill switch is on")
-
 // Options is what a Stage takes from the user's process.
 type Options struct {
 	Environ  environ.List
@@ -57,7 +54,7 @@ type Stage struct {
 }
 
 // Open checks git and the engine. The context that it returns also ends, with
-// [ErrHalted], when a kill switch is thrown.
+// [record.ErrHalted], when a kill switch is thrown.
 func Open(ctx context.Context, opts Options) (*Stage, context.Context, error) {
 	s := &Stage{opts: opts}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -146,15 +143,11 @@ func exists(path string) bool {
 
 // killSwitch checks the real user's kill switches, which a run with a scratch HOME cannot see, and the machine's.
 func (s *Stage) killSwitch() error {
-	env := s.opts.Environ
-	if store, err := record.DefaultStore(env.Get); err == nil && exists(store.HaltFile()) {
-		return hint.Errorf("`ralph-box halt --clear` lifts it", "%w", ErrHalted)
-	}
-	if home := env.Get("HOME"); home != "" && exists(filepath.Join(home, ".cortex", "STEWARD_HALT")) {
-		return hint.Errorf("delete ~/.cortex/STEWARD_HALT to lift it", "%w", ErrHalted)
+	if err := record.UserKillSwitch(s.opts.Environ.Get); err != nil {
+		return err
 	}
 	if s.Machine.Halt {
-		return hint.Errorf("ask the machine's administrator", "%w in %s", ErrHalted, s.Machine.File)
+		return hint.Errorf("ask the machine's administrator", "%w in %s", record.ErrHalted, s.Machine.File)
 	}
 	return nil
 }

@@ -72,7 +72,8 @@ func post(ctx context.Context, to policy.Notify, e Event) error {
 	}
 	if to.Shape == "slack" {
 		var err error
-		if body, err = json.Marshal(slackMessage{Text: slackEscaper.Replace(e.Title + "\n" + e.Text)}); err != nil {
+		body, err = json.Marshal(slackMessage{Text: slackEscaper.Replace(e.Title + "\n" + e.Text)})
+		if err != nil {
 			return err
 		}
 		header = http.Header{"Content-Type": {"application/json"}}

@@ -15,7 +15,7 @@ func (r *runCheck) finishedAlready(ctx context.Context) (*ending.Ending, error) 
 	if end, err := r.openRecord(ctx); end != nil || err != nil {
 		return end, err
 	}
-	if end := r.board().UnreadBoxes(); end != nil {
+	if end := r.board().Backlog.UnreadBoxes(); end != nil {
 		return end, nil
 	}
 	if !r.seenGreen() {

@@ -103,7 +103,7 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 	if err != nil {
 		return err
 	}
-	w.board().SyncItems()
+	w.board().Backlog.Sync()
 	w.inheritAgentAdded(own)
 	return nil
 }
@@ -178,7 +178,7 @@ func (w *work) checkPlan(ctx context.Context, baseline *git.Tree) {
 	if untracked {
 		detail += "; it is not committed, so it travels beside the commits and is written back"
 	}
-	err := w.board().RequireVerifies()
+	err := w.board().Backlog.RequireVerifies()
 	if len(w.plan.Items) == 0 && !w.opensWithPlanner() {
 		const fix = `write a checklist of "- [ ] item" lines, or have an agent write one with --planner-only`
 		err = hint.Errorf(fix, "%s has no items", name)

@@ -52,7 +52,7 @@ func TestAProcessTakesOverOnlyTheHoursThatWereWorked(t *testing.T) {
 	var now time.Duration
 	r := reporterOn(io.Discard, func() time.Duration { return now })
 	now = 9 * time.Hour // and it was never approved
-	crashed := record.Status{Status: record.Crashed, ElapsedSeconds: 60, WaitingUntil: time.Now(), WaitingFor: "a limit"}
+	crashed := record.Status{Status: record.Crashed, ElapsedSeconds: 60, WaitingUntil: time.Now(), WaitingFor: "it"}
 	r.Attach(run.Writer, crashed, &record.State{})
 	r.Status.Enter(record.Preparing)
 	got, err := run.Run.Status()

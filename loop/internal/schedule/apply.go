@@ -40,11 +40,11 @@ func (b *Board) TakeSpent(r Result) { b.spent = cmp.Or(r.Spent, b.spent) }
 
 func (b *Board) takeLanded(r Result) (warnings []string) {
 	b.State.BaselineFailing = false
-	if b.plan != nil {
-		warnings = b.takePlan(r.Plan, r.Task.Step.Kind == policy.KindPlan)
+	if b.HasPlan() {
+		warnings = b.Backlog.take(r.Plan, r.Task.Step.Kind == policy.KindPlan)
 	}
 	for _, f := range r.Finished {
-		if item := b.item(f.Key); item != nil {
+		if item := b.Backlog.item(f.Key); item != nil {
 			item.Grade = f.Grade
 			item.Pass = r.Pass.Iteration
 			item.Commit = b.State.Landed.Commit
@@ -95,7 +95,7 @@ func (b *Board) didItsJob(r Result, opening bool) bool {
 	case kind == policy.KindPlan:
 		enoughItems := b.State.Remaining() >= max(1, b.config.Mode.TargetItems)
 		return green && (enoughItems || !opening)
-	case b.plan == nil:
+	case !b.HasPlan():
 		return green && (r.Promised || b.config.Work.Prompt == "")
 	case r.Task.Item == nil: // every item is ticked, and the check was red
 		return green
@@ -112,13 +112,13 @@ func (b *Board) advance(r Result, effects *Effects) {
 	c.Passes++
 	switch {
 	case step.Kind == policy.KindBuild:
-		c.Promised = done && b.plan == nil
+		c.Promised = done && !b.HasPlan()
 	case step.Kind == policy.KindFix:
 		c.Fixes++
 	case step.Kind == policy.KindReview && done:
 		takeFindings(c, b.cycle, r.Pass.Findings)
 	}
-	next := chooseMove(step, *c, done, b.plan != nil)
+	next := chooseMove(step, *c, done, b.HasPlan())
 	if next == giveUp {
 		b.abandonStep(r, effects)
 	}

@@ -30,17 +30,12 @@ import (
 // Board is the state of a run's work. It is for one goroutine.
 type Board struct {
 	// State is what state.json holds. The queue moves its Landed commit; the Board changes the rest.
-	State *record.State
+	State   *record.State
+	Backlog *Backlog
 
 	config  policy.Config
-	filter  inert.Filter
 	opening []policy.Step // planners that run once, before any item
 	cycle   []policy.Step // the steps of each item
-
-	plan *plan.Plan // as landed; nil in a run with no plan
-	// approvedPlan is the plan as the operator or a planner left it. Only its boxes are progress.
-	approvedPlan *plan.Plan
-	planWorkedOn bool // the plan has changed since then
 
 	history     []pastPass
 	streaks     streaks
@@ -57,7 +52,10 @@ type pastPass struct {
 
 // New returns the Board of a state. landed is the plan of its Landed snapshot, and journal its passes so far.
 func New(cfg policy.Config, state *record.State, landed *plan.Plan, journal []record.Pass, f inert.Filter) *Board {
-	b := &Board{State: state, config: cfg, filter: f, plan: landed, approvedPlan: landed}
+	b := &Board{State: state, config: cfg}
+	b.Backlog = &Backlog{
+		state: state, filter: f, requireVerify: cfg.Work.RequireVerify, plan: landed, approved: landed,
+	}
 	b.opening, b.cycle = Steps(cfg)
 	for _, p := range journal {
 		b.remember(p)
@@ -80,7 +78,7 @@ func Steps(cfg policy.Config) (opening, cycle []policy.Step) {
 }
 
 // Itemless reports a run whose steps go round once, for the work as a whole.
-func (b *Board) Itemless() bool { return b.plan == nil || !slices.ContainsFunc(b.cycle, isBuild) }
+func (b *Board) Itemless() bool { return !b.HasPlan() || !slices.ContainsFunc(b.cycle, isBuild) }
 
 func isBuild(s policy.Step) bool { return s.Kind == policy.KindBuild }
 
@@ -126,4 +124,4 @@ func (b *Board) TokenWait(now time.Time) time.Duration {
 }
 
 // HasPlan reports whether the run has a plan.
-func (b *Board) HasPlan() bool { return b.plan != nil }
+func (b *Board) HasPlan() bool { return b.Backlog.plan != nil }

@@ -36,13 +36,14 @@ func boardOn(t *testing.T, cfg policy.Config, text string) *Board {
 		}
 	}
 	b := New(cfg, state, own, nil, inert.Filter{})
-	b.SyncItems()
+	b.Backlog.Sync()
 	return b
 }
 
 func TestABuildersVerifyIsRememberedAsTheAgentsOwn(t *testing.T) {
 	b := boardOn(t, policy.Config{}, oneWithVerify)
-	b.takePlan(planOf(t, oneWithVerify+"- [ ] two\n  verify: `make two`\n- [ ] three\n  verify: `make one`\n"), false)
+	now := oneWithVerify + "- [ ] two\n  verify: `make two`\n- [ ] three\n  verify: `make one`\n"
+	b.Backlog.take(planOf(t, now), false)
 	if !slices.Equal(b.State.AgentVerifies, []string{"make two"}) || b.State.Remaining() != 1 {
 		t.Errorf("the agent's own: %q; %d remain", b.State.AgentVerifies, b.State.Remaining())
 	}
@@ -51,7 +52,7 @@ func TestABuildersVerifyIsRememberedAsTheAgentsOwn(t *testing.T) {
 func TestAnItemThatIsTidiedAwayKeepsItsGrade(t *testing.T) {
 	b := boardOn(t, policy.Config{}, "- [x] old\n- [x] one\n- [ ] two\n")
 	b.State.Items[1].Grade = record.Checked
-	b.takePlan(planOf(t, "- [x] two\n"), false)
+	b.Backlog.take(planOf(t, "- [x] two\n"), false)
 	items := b.State.Items
 	items[0].Grade = record.Claimed
 	if len(items) != 2 || items[1].Title != "one" || endOfPlan(items).Reason != ending.Complete {
@@ -61,7 +62,7 @@ func TestAnItemThatIsTidiedAwayKeepsItsGrade(t *testing.T) {
 
 func TestWhatAPlannerDropsIsReported(t *testing.T) {
 	b := boardOn(t, policy.Config{}, "- [ ] kept\n- [ ] hard\n- [ ] dull\n")
-	got := strings.Join(b.takePlan(planOf(t, "- [ ] kept\n- [ ] dull\n  skip: true\n- [ ] new\n"), true), "")
+	got := strings.Join(b.Backlog.take(planOf(t, "- [ ] kept\n- [ ] dull\n  skip: true\n- [ ] new\n"), true), "")
 	if !strings.Contains(got, `"hard"`) || !strings.Contains(got, `"dull"`) || strings.Contains(got, "kept") {
 		t.Errorf("got %q", got)
 	}
@@ -85,7 +86,7 @@ func TestRequireVerifyHoldsAfterPlanning(t *testing.T) {
 	if end := b.endOfPlanning(); end != nil {
 		t.Fatal(end)
 	}
-	b.takePlan(planOf(t, oneWithVerify+"- [ ] two\n  verify: `true`\n"), true)
+	b.Backlog.take(planOf(t, oneWithVerify+"- [ ] two\n  verify: `true`\n"), true)
 	if end := b.endOfPlanning(); end == nil || end.Reason != ending.Refused || !strings.Contains(end.Detail, "line 3") {
 		t.Errorf("got %v", end)
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/ending"
@@ -29,9 +28,9 @@ func (b *Board) endOfPlanning() *ending.Ending {
 	name := b.State.Files.Plan
 	onlyPlans := len(b.cycle) == 0
 	switch {
-	case len(b.opening) == 0 || b.planWorkedOn:
+	case len(b.opening) == 0 || b.Backlog.workedOn:
 		return nil
-	case len(b.plan.Items) == 0:
+	case len(b.Backlog.plan.Items) == 0:
 		return ending.New(ending.NoProgress, "the planner wrote no item").
 			WithFix("say what to plan in specs/ or with --prompt TEXT")
 	case onlyPlans && !slices.ContainsFunc(b.history, succeeded):
@@ -41,7 +40,7 @@ func (b *Board) endOfPlanning() *ending.Ending {
 		open := phrase.OpenItems(b.State.Remaining())
 		return ending.New(ending.Complete, "the planner is done: %s has %s", name, open)
 	}
-	if err := b.RequireVerifies(); err != nil {
+	if err := b.Backlog.RequireVerifies(); err != nil {
 		return ending.From(ending.Refused, err)
 	}
 	return nil
@@ -53,7 +52,7 @@ func succeeded(p pastPass) bool { return p.outcome == record.Landed || p.outcome
 // endOfSteps is the ending of a run whose steps go round once.
 func (b *Board) endOfSteps() *ending.Ending {
 	switch {
-	case b.plan != nil:
+	case b.HasPlan():
 		return ending.New(ending.Complete, "every step has run")
 	case b.config.Work.Prompt == "" && !b.State.BaselineFailing:
 		return ending.New(ending.Complete, "the check passes")
@@ -91,15 +90,6 @@ func endOfPlan(items []record.Item) *ending.Ending {
 			WithFix("see whether the work was already done")
 	}
 	return ending.New(ending.Complete, "every item is done and verified")
-}
-
-// UnreadBoxes is the ending of a plan that is finished but for lines that may be items. It is nil if it has none.
-func (b *Board) UnreadBoxes() *ending.Ending {
-	if len(b.plan.Unread) == 0 {
-		return nil
-	}
-	return ending.New(ending.Blocked, "%s has what looks like an open box and was not read as one: %s",
-		b.State.Files.Plan, phrase.SomeLines(b.plan.Unread)).WithFix(plan.FixUnread)
 }
 
 // EndSinglePass is the ending of --single-pass. anyway is how the run would

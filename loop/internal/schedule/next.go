@@ -3,7 +3,6 @@ package schedule
 import (
 	"cmp"
 
-	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/policy"
@@ -57,10 +56,10 @@ func (b *Board) due(step policy.Step) bool {
 		return len(c.Findings) > 0 && c.Fixes < step.Budget
 	case step.Kind == policy.KindPlan || b.State.BaselineFailing:
 		return true
-	case b.plan == nil:
+	case !b.HasPlan():
 		return b.config.Work.Prompt != ""
 	}
-	item, ok := b.plan.Item(c.Key)
+	item, ok := b.Backlog.plan.Item(c.Key)
 	return ok && item.State.Workable()
 }
 
@@ -88,14 +87,14 @@ func goTo(c *record.Cycle, step int) {
 func (b *Board) startCycle() *ending.Ending {
 	s := b.State
 	switch {
-	case b.plan == nil:
+	case !b.HasPlan():
 		s.Cycle = record.Cycle{Start: s.Landed.Commit}
 		return nil
 	case b.Itemless(): // steps with no builder work on what the branch already has
 		s.Cycle = record.Cycle{Start: s.Fork}
 		return nil
 	}
-	item, ok := b.nextItem(b.plan)
+	item, ok := b.Backlog.next(b.Backlog.plan)
 	if ok || s.BaselineFailing {
 		s.Cycle = record.Cycle{Key: item.Key, Start: s.Landed.Commit}
 		return nil
@@ -103,16 +102,7 @@ func (b *Board) startCycle() *ending.Ending {
 	s.Cycle = record.Cycle{}
 	end := endOfPlan(s.Items)
 	if end.Reason == ending.Complete {
-		return cmp.Or(b.UnreadBoxes(), end)
+		return cmp.Or(b.Backlog.UnreadBoxes(), end)
 	}
 	return end
-}
-
-// nextItem picks from a revision of the plan, among the items that may be worked.
-func (b *Board) nextItem(from *plan.Plan) (plan.Item, bool) {
-	known := b.itemsByKey()
-	return from.Next(func(item plan.Item) bool {
-		landed, ok := known[item.Key]
-		return ok && !landed.AgentAdded && landed.State.Workable()
-	})
 }

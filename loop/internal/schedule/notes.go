@@ -40,7 +40,7 @@ func (b *Board) setAside(r Result, reason string) *SetAside {
 		reason += "; the last one was refused: " + strings.TrimSpace(first.Path+" ("+string(first.Rule)+")")
 	}
 	key := s.Cycle.Key
-	if item := b.item(key); item != nil {
+	if item := b.Backlog.item(key); item != nil {
 		item.State = plan.SetAside
 		item.Reason = reason
 		item.Pass = p.Iteration
@@ -52,29 +52,8 @@ func (b *Board) setAside(r Result, reason string) *SetAside {
 	s.Cycle = record.Cycle{}
 	s.Feedback = ""
 	return &SetAside{
-		Title: p.Task.Title, Reason: reason, Waiting: len(b.plan.Dependants(key)), Rollback: dropped,
-		Note: b.setAsideNote(key, p.Task.Title, reason),
-	}
-}
-
-func (b *Board) setAsideNote(key, title, reason string) *Note {
-	name := b.State.Files.Plan
-	var noted *plan.Plan
-	return &Note{
-		File: name, Subject: "Set aside: " + title, What: "a note",
-		Edit: func([]byte) ([]byte, error) {
-			data, err := b.plan.SetAside(key, reason)
-			if err != nil {
-				return nil, err
-			}
-			noted, err = plan.Parse(name, data)
-			return data, err
-		},
-		Accepted: func() {
-			b.plan = noted
-			b.planWorkedOn = true
-			b.SyncItems()
-		},
+		Title: p.Task.Title, Reason: reason, Waiting: len(b.Backlog.plan.Dependants(key)), Rollback: dropped,
+		Note: b.Backlog.setAsideNote(key, p.Task.Title, reason),
 	}
 }
 
@@ -82,15 +61,15 @@ func (b *Board) setAsideNote(key, title, reason string) *Note {
 // before it ended, or nil. Without it, later runs would try the item again.
 func (b *Board) OwedNote() *Note {
 	s := b.State
-	if b.plan == nil || s.Cycle.Start != "" || b.unverified() {
+	if !b.HasPlan() || s.Cycle.Start != "" || b.unverified() {
 		return nil
 	}
 	for _, item := range s.Items {
 		if item.State != plan.SetAside || item.Pass != s.Iteration {
 			continue
 		}
-		if landed, ok := b.plan.Item(item.Key); ok && landed.State.Workable() {
-			return b.setAsideNote(item.Key, item.Title, item.Reason)
+		if landed, ok := b.Backlog.plan.Item(item.Key); ok && landed.State.Workable() {
+			return b.Backlog.setAsideNote(item.Key, item.Title, item.Reason)
 		}
 	}
 	return nil
@@ -100,7 +79,7 @@ func (b *Board) OwedNote() *Note {
 // The Note adds it to the progress notes, which later passes read.
 func (b *Board) giveUpFindings() *Note {
 	s := b.State
-	open, title := s.Cycle.Findings, b.itemsByKey()[s.Cycle.Key].Title
+	open, title := s.Cycle.Findings, b.Backlog.byKey()[s.Cycle.Key].Title
 	for _, text := range open {
 		s.Findings = append(s.Findings, record.Finding{Source: "review", Item: title, Text: text})
 	}

@@ -85,19 +85,19 @@ type Finished struct {
 
 // NeedsUnverifiedPlan reports whether Begin needs the plan of State.Work for a step.
 func (b *Board) NeedsUnverifiedPlan(step policy.Step) bool {
-	return b.plan != nil && b.State.BaselineFailing && step.Kind == policy.KindBuild
+	return b.HasPlan() && b.State.BaselineFailing && step.Kind == policy.KindBuild
 }
 
 // Begin makes the Task for a step that Next returned. unverified is nil unless NeedsUnverifiedPlan.
 func (b *Board) Begin(step policy.Step, unverified *plan.Plan) Task {
 	c := &b.State.Cycle
 	if unverified != nil {
-		item, _ := b.nextItem(unverified) // with none left, the pass only has to make the check pass
+		item, _ := b.Backlog.next(unverified) // with none left, the pass only has to make the check pass
 		c.Key = item.Key
 	}
 	t := b.task(step)
 	t.UnverifiedPlan = unverified
-	if b.plan != nil && step.Kind != policy.KindPlan {
+	if b.HasPlan() && step.Kind != policy.KindPlan {
 		if item, ok := t.Plan().Item(c.Key); ok {
 			t.Item = &item
 		}
@@ -117,7 +117,7 @@ func (b *Board) task(step policy.Step) Task {
 	return Task{
 		Pass: s.Iteration + 1, Step: b.scoped(step), StepPass: s.Cycle.Passes + 1, Key: s.Cycle.Key,
 		Landed: s.Landed, Work: s.Work, Start: s.Cycle.Start, BaselineFailing: s.BaselineFailing,
-		LandedPlan: b.plan, ApprovedPlan: b.approvedPlan,
+		LandedPlan: b.Backlog.plan, ApprovedPlan: b.Backlog.approved,
 		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback,
 	}
 }
@@ -131,8 +131,8 @@ func (b *Board) Preview() (Task, bool) {
 		return t, false
 	case t.Step.Kind == policy.KindFix:
 		t.Findings = s.Cycle.Findings
-	case t.Step.Kind == policy.KindBuild && b.plan != nil:
-		item, ok := b.nextItem(b.plan)
+	case t.Step.Kind == policy.KindBuild && b.HasPlan():
+		item, ok := b.Backlog.next(b.Backlog.plan)
 		if !ok {
 			return t, s.BaselineFailing
 		}
@@ -154,12 +154,12 @@ func (b *Board) asked(item *plan.Item) string {
 	switch {
 	case item != nil:
 		return item.Text
-	case b.plan == nil:
+	case !b.HasPlan():
 		return b.config.Work.Prompt
 	}
-	known, continued := b.itemsByKey(), b.State.Fork != b.State.Baseline
+	known, continued := b.Backlog.byKey(), b.State.Fork != b.State.Baseline
 	var asked strings.Builder
-	for _, item := range b.plan.Items {
+	for _, item := range b.Backlog.plan.Items {
 		doneEarlier := continued && item.State == plan.Done
 		if known[item.Key].Grade != "" || doneEarlier {
 			asked.WriteString(strings.TrimRight(item.Text, "\r\n") + "\n")

@@ -96,11 +96,8 @@ func (c *Control) Poll() {
 // KillSwitch returns an error if the user's or the machine's is on. One that cannot be read counts as on.
 func KillSwitch(machine policy.Machine, getenv func(string) string) error {
 	const askAdministrator = "ask the machine's administrator"
-	if store, err := record.DefaultStore(getenv); err == nil && exists(store.HaltFile()) {
-		return hint.Errorf("`ralph-box halt --clear` lifts it", "the kill switch is on")
-	}
-	if home := getenv("HOME"); home != "" && exists(filepath.Join(home, ".cortex", "STEWARD_HALT")) {
-		return hint.Errorf("delete that file to lift it", "the kill switch ~/.cortex/STEWARD_HALT is on")
+	if err := record.UserKillSwitch(getenv); err != nil {
+		return err
 	}
 	if machine.File != "" {
 		data, err := os.ReadFile(machine.File)

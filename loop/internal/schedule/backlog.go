@@ -8,8 +8,22 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/inert"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 )
+
+// Backlog is the plan as it has landed, and what the run knows of each item.
+type Backlog struct {
+	state         *record.State
+	filter        inert.Filter
+	requireVerify bool
+
+	plan *plan.Plan // nil in a run with no plan
+	// approved is the plan as the operator or a planner left it. Only its boxes are progress.
+	approved *plan.Plan
+	workedOn bool // the plan has changed since then
+}
 
 // verifyFor returns an item's command, and whether it is the operator's.
 func verifyFor(trusted map[string]string, item plan.Item) (string, bool) {
@@ -19,17 +33,17 @@ func verifyFor(trusted map[string]string, item plan.Item) (string, bool) {
 	return item.Verify, false
 }
 
-// takePlan makes the revision that a pass wrote the landed plan.
-func (b *Board) takePlan(now *plan.Plan, byPlanner bool) (warnings []string) {
-	s, before, known := b.State, b.plan, b.itemsByKey()
+// take makes the revision that a pass wrote the landed plan.
+func (b *Backlog) take(now *plan.Plan, byPlanner bool) (warnings []string) {
+	s, before, known := b.state, b.plan, b.byKey()
 	b.plan = now
-	b.planWorkedOn = !byPlanner
+	b.workedOn = !byPlanner
 	if byPlanner {
-		b.approvedPlan = now
+		b.approved = now
 		followVerifies(s.Trusted, now)
 		warnings = droppedItems(before, now)
 	}
-	b.SyncItems()
+	b.Sync()
 
 	// An agent that copies the operator's command does not make it its own.
 	seen := map[string]bool{}
@@ -91,11 +105,11 @@ func droppedItems(before, after *plan.Plan) (warnings []string) {
 	return []string{"the planner removed, skipped or reworded " + count + ": " + phrase.Some(titles)}
 }
 
-// SyncItems brings the state's items into line with the landed plan, and keeps
+// Sync brings the state's items into line with the landed plan, and keeps
 // what the run knows of each. After the plan's own come those that this run
 // finished and a later pass tidied away.
-func (b *Board) SyncItems() {
-	s, known := b.State, b.itemsByKey()
+func (b *Backlog) Sync() {
+	s, known := b.state, b.byKey()
 	items := make([]record.Item, 0, len(b.plan.Items))
 	for _, from := range b.plan.Items {
 		item := known[from.Key]
@@ -124,17 +138,17 @@ func (b *Board) SyncItems() {
 	}
 }
 
-func (b *Board) itemsByKey() map[string]record.Item {
-	byKey := make(map[string]record.Item, len(b.State.Items))
-	for _, item := range b.State.Items {
-		byKey[item.Key] = item
+func (b *Backlog) byKey() map[string]record.Item {
+	items := make(map[string]record.Item, len(b.state.Items))
+	for _, item := range b.state.Items {
+		items[item.Key] = item
 	}
-	return byKey
+	return items
 }
 
 // item returns the state's item with this key, or nil.
-func (b *Board) item(key string) *record.Item {
-	items := b.State.Items
+func (b *Backlog) item(key string) *record.Item {
+	items := b.state.Items
 	if i := slices.IndexFunc(items, func(item record.Item) bool { return item.Key == key }); i >= 0 {
 		return &items[i]
 	}
@@ -142,14 +156,14 @@ func (b *Board) item(key string) *record.Item {
 }
 
 // RequireVerifies applies --require-verify to the landed plan.
-func (b *Board) RequireVerifies() error {
-	if !b.config.Work.RequireVerify {
+func (b *Backlog) RequireVerifies() error {
+	if !b.requireVerify {
 		return nil
 	}
 	var lines []int
-	known := b.itemsByKey()
+	known := b.byKey()
 	for _, item := range b.plan.Items {
-		_, trusted := b.State.Trusted[item.Key]
+		_, trusted := b.state.Trusted[item.Key]
 		if item.State.Workable() && !trusted && !known[item.Key].AgentAdded {
 			lines = append(lines, item.Line)
 		}
@@ -159,5 +173,44 @@ func (b *Board) RequireVerifies() error {
 	}
 	return hint.Errorf("put a line such as verify: `go test ./api` under each",
 		"--require-verify: %s has items with no verify command of yours, at %s",
-		b.State.Files.Plan, phrase.SomeLines(lines))
+		b.state.Files.Plan, phrase.SomeLines(lines))
+}
+
+// next picks from a revision of the plan, among the items that may be worked.
+func (b *Backlog) next(from *plan.Plan) (plan.Item, bool) {
+	known := b.byKey()
+	return from.Next(func(item plan.Item) bool {
+		landed, ok := known[item.Key]
+		return ok && !landed.AgentAdded && landed.State.Workable()
+	})
+}
+
+// UnreadBoxes is the ending of a plan that is finished but for lines that may be items. It is nil if it has none.
+func (b *Backlog) UnreadBoxes() *ending.Ending {
+	if len(b.plan.Unread) == 0 {
+		return nil
+	}
+	return ending.New(ending.Blocked, "%s has what looks like an open box and was not read as one: %s",
+		b.state.Files.Plan, phrase.SomeLines(b.plan.Unread)).WithFix(plan.FixUnread)
+}
+
+func (b *Backlog) setAsideNote(key, title, reason string) *Note {
+	name := b.state.Files.Plan
+	var noted *plan.Plan
+	return &Note{
+		File: name, Subject: "Set aside: " + title, What: "a note",
+		Edit: func([]byte) ([]byte, error) {
+			data, err := b.plan.SetAside(key, reason)
+			if err != nil {
+				return nil, err
+			}
+			noted, err = plan.Parse(name, data)
+			return data, err
+		},
+		Accepted: func() {
+			b.plan = noted
+			b.workedOn = true
+			b.Sync()
+		},
+	}
 }
