@@ -3,7 +3,6 @@ package loop
 import (
 	"context"
 	"errors"
-	"syscall"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/loop/ending"
@@ -25,9 +24,6 @@ func endingOf(caller context.Context, control *stop.Control, err error) *ending.
 		end.Reason = ending.BranchMoved
 	case errors.Is(err, worker.ErrNeverAnswered):
 		end.Reason = ending.AgentFailed
-	}
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
-		end.Fix = stop.FreeSpace
 	}
 	return end
 }

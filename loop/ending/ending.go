@@ -4,7 +4,9 @@
 package ending
 
 import (
+	"errors"
 	"fmt"
+	"syscall"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
@@ -74,9 +76,16 @@ func New(reason Reason, format string, args ...any) *Ending {
 	return &Ending{Reason: reason, Detail: fmt.Sprintf(format, args...)}
 }
 
-// From makes an Ending of an error and the fix that it carries.
+// FreeSpace is the fix for a full disk.
+const FreeSpace = "free some space, then `ralph-box resume`"
+
+// From makes an Ending of an error and the fix that it carries. A full disk has the same fix wherever it is met.
 func From(reason Reason, err error) *Ending {
-	return &Ending{Reason: reason, Detail: err.Error(), Fix: hint.Fix(err)}
+	end := &Ending{Reason: reason, Detail: err.Error(), Fix: hint.Fix(err)}
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		end.Fix = FreeSpace
+	}
+	return end
 }
 
 // WithFix returns the Ending with a fix.

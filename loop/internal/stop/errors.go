@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
 // ErrRequested is the error of work that was given up because the run was asked to end.
@@ -27,10 +28,7 @@ func (e unrelatedError) Unwrap() error { return e.error }
 // Unrelated marks a failure that the operator must hear of, even if they have asked the run to end.
 func Unrelated(err error) error { return unrelatedError{err} }
 
-// FreeSpace is the fix for a full disk.
-const FreeSpace = "free some space, then `ralph-box resume`"
-
 // WriteFailed is the error of a write to the run's record, without which it must not go on.
 func WriteFailed(what string, err error) error {
-	return Unrelated(hint.Errorf(FreeSpace, "cannot %s: %w", what, err))
+	return Unrelated(hint.Errorf(ending.FreeSpace, "cannot %s: %w", what, err))
 }
