@@ -34,6 +34,7 @@ type planFile struct {
 	name   string // as typed, or else relative to the repository's root
 	path   string
 	exists bool
+	root   string // of the project, if no plan was named
 }
 
 // openPlan reads the plan that the command names, or else the one that a run would take.
@@ -41,7 +42,8 @@ func (h *host) openPlan(c *cli.Context) (f planFile, err error) {
 	f.name = c.Args().First()
 	f.path = f.name
 	if f.name == "" {
-		f.name, f.path, err = h.findPlan(c)
+		f.root = h.projectRoot(c)
+		f.name, f.path, err = h.findPlan(c, f.root)
 	}
 	var data []byte
 	if err == nil {
@@ -61,15 +63,21 @@ func (f planFile) mustExist() error {
 	if f.exists {
 		return nil
 	}
-	const fix = "name the file, or write one (`ralph-box init` makes a start)"
+	fix := "name the file, or write one (`ralph-box init` makes a start)"
+	if f.root != "" {
+		fix = plan.FixMissing(f.root, "ralph-box plan show", fix)
+	}
 	return refused(hint.Errorf(fix, "there is no plan at %s", f.name))
 }
 
-func (h *host) findPlan(c *cli.Context) (name, file string, err error) {
-	root := "."
+func (h *host) projectRoot(c *cli.Context) string {
 	if checkout, err := h.checkout(c.Context); err == nil {
-		root = checkout.Root()
+		return checkout.Root()
 	}
+	return "."
+}
+
+func (h *host) findPlan(c *cli.Context, root string) (name, file string, err error) {
 	cfg, err := h.loadConfig(c.Context, nil, nil)
 	if err != nil {
 		return "", "", err

@@ -15,7 +15,7 @@ func (h *host) planShowCommand() *cli.Command {
 	var asJSON bool
 	return &cli.Command{
 		Name:      "show",
-		Usage:     "print how a plan is read; needs no engine or repository",
+		Usage:     "print how a plan is read, and the order of work; needs no engine or repository",
 		ArgsUsage: "[FILE]",
 		Flags:     []cli.Flag{jsonFlag(&asJSON)},
 		Action: func(c *cli.Context) error {
@@ -27,12 +27,30 @@ func (h *host) planShowCommand() *cli.Command {
 				return err
 			}
 			if asJSON {
-				return h.printJSON(f.Plan)
+				return h.printJSON(newPlanDocument(f.Plan))
 			}
 			h.showPlan(f)
 			return nil
 		},
 	}
+}
+
+// planDocument is what `plan show --json` prints.
+type planDocument struct {
+	*plan.Plan
+	Next  *plan.Item `json:"next"`  // null if no item can be worked
+	Order []string   `json:"order"` // the keys of the items that a run would finish
+}
+
+func newPlanDocument(p *plan.Plan) planDocument {
+	d := planDocument{Plan: p, Order: []string{}}
+	if next, ok := p.Next(nil); ok {
+		d.Next = &next
+	}
+	for _, item := range p.Order() {
+		d.Order = append(d.Order, item.Key)
+	}
+	return d
 }
 
 // oneLine keeps a stranger's text from passing for a line of ours.
@@ -41,14 +59,7 @@ func oneLine(text string) string { return clean.New().Line(text, 200) }
 func (h *host) showPlan(f planFile) {
 	h.out.Printf(term.Bold, "%s: %s, %d left (boxes or entries: %d open, %d done, %d skipped)",
 		f.name, term.Count(len(f.Items), "item", "items"), f.Remaining(), f.Open, f.Done, f.Skipped)
-	for _, item := range f.Items {
-		style := term.Plain
-		if item.State.Finished() {
-			style = term.Dim
-		}
-		state := strings.ReplaceAll(string(item.State), "_", " ")
-		h.out.Printf(style, "%5d  %-11s  %s%s", item.Line, state, oneLine(item.Title), itemFacts(item))
-	}
+	h.showItems(f.Plan)
 	line := func(name, value string) {
 		if value != "" {
 			h.out.Printf(term.Plain, "%s: %s", name, oneLine(value))
@@ -74,6 +85,36 @@ func (h *host) showPlan(f planFile) {
 	}
 }
 
+// showItems prints the finished items, then the work in its order, then what a run would not reach.
+func (h *host) showItems(p *plan.Plan) {
+	order := p.Order()
+	reached := map[string]bool{}
+	for _, item := range order {
+		reached[item.Key] = true
+	}
+	var finished, held []plan.Item
+	for _, item := range p.Items {
+		if item.State.Finished() {
+			finished = append(finished, item)
+		} else if !reached[item.Key] {
+			held = append(held, item)
+		}
+	}
+	h.showGroup("Finished", term.Dim, finished)
+	h.showGroup("To be worked, in this order", term.Plain, order)
+	h.showGroup("Held back, or waiting for what is", term.Plain, held)
+}
+
+func (h *host) showGroup(heading string, style term.Style, items []plan.Item) {
+	if len(items) > 0 {
+		h.out.Printf(term.Bold, "%s:", heading)
+	}
+	for _, item := range items {
+		state := strings.ReplaceAll(string(item.State), "_", " ")
+		h.out.Printf(style, "%5d  %-11s  %s%s", item.Line, state, oneLine(item.Title), itemFacts(item))
+	}
+}
+
 func itemFacts(item plan.Item) string {
 	var facts []string
 	add := func(when bool, format string, args ...any) {
@@ -82,6 +123,7 @@ func itemFacts(item plan.Item) string {
 		}
 	}
 	add(item.Boxes > 1, "%d of %d boxes", item.Ticked, item.Boxes)
+	add(item.Follows, "follows from its parts")
 	add(item.Priority != "", "priority %s", item.Priority)
 	add(len(item.DependsOn) > 0, "after %s", strings.Join(item.DependsOn, ", "))
 	add(item.GitHubIssue > 0, "issue #%d", item.GitHubIssue)

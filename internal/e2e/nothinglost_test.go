@@ -58,7 +58,7 @@ func TestABoxWithNoSpaceIsReadAndAnUnreadOneBlocks(t *testing.T) {
 
 func TestAVerifyThatIsNotReadRefusesTheRun(t *testing.T) {
 	t.Parallel()
-	p := stepsProject(t, map[string]string{".ralph/plan.md": "- [ ] one\n\nVerify: `sh accept.sh`\n"})
+	p := stepsProject(t, map[string]string{".ralph/plan.md": "- [ ] one\n\n  Verify: see `sh accept.sh`\n"})
 	p.run(honest).ends(5, "refused").says("line 3", "indented under its item")
 }
 

@@ -43,6 +43,8 @@ func (p *Plan) Append(drafts []Draft) (data []byte, added int, err error) {
 		tries = []edit{p.appendMarkdown("##", fresh), p.appendMarkdown("#", fresh)}
 	case formatJSON:
 		tries = []edit{p.appendJSON(fresh)}
+	case formatLines:
+		tries = []edit{p.appendLines(fresh)}
 	case formatYAML:
 		tries = []edit{p.appendYAML(fresh)}
 	}
@@ -91,7 +93,7 @@ func (p *Plan) appendMarkdown(hashes string, drafts []Draft) edit {
 	if p.text != "" {
 		b.WriteString(p.breakAt(len(p.text)) + "\n")
 	}
-	b.WriteString(hashes + " Imported\n\n")
+	b.WriteString(hashes + " " + importedHeading + "\n\n")
 	writeField := func(name, value string) {
 		if value != "" {
 			b.WriteString("  - " + name + ": " + value + "\n")

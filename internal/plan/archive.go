@@ -9,19 +9,14 @@ import (
 
 // Archive returns the file without its done items, and those items; each one's Text is its source.
 // A done item that an unfinished one depends on stays until that one is done too, so that the
-// dependency keeps its meaning. Skipped items and manual steps stay.
+// dependency keeps its meaning. Skipped items, and all that is left for a person, stay.
 func (p *Plan) Archive() (data []byte, archived []Item, err error) {
-	needed := map[*unit]bool{}
-	for _, u := range p.units {
-		for _, d := range u.needs {
-			needed[d] = true
-		}
-	}
+	needed := p.needed()
 	var edits []edit
 	var kept []*unit
 	leaving := map[*node]bool{}
 	for _, u := range p.units {
-		if u.State != Done || u.manual || needed[u] {
+		if u.State != Done || u.manual || needed[u] || slices.ContainsFunc(u.boxes, (*box).isLeft) {
 			kept = append(kept, u)
 			continue
 		}
@@ -45,6 +40,36 @@ func (p *Plan) Archive() (data []byte, archived []Item, err error) {
 	return data, archived, nil
 }
 
+// needed returns the done items without which the rest of the plan would read differently.
+func (p *Plan) needed() map[*unit]bool {
+	needed := map[*unit]bool{}
+	var stays []*unit
+	for _, u := range p.units {
+		if u.State != Done {
+			stays = append(stays, u)
+		}
+	}
+	if len(p.Criteria) > 0 { // with no work beside them, criteria are the work
+		first := slices.IndexFunc(p.units, func(u *unit) bool { return !u.manual })
+		stays = append(stays, p.units[first])
+	}
+	for ; len(stays) > 0; stays = stays[1:] {
+		u := stays[0]
+		if needed[u] {
+			continue
+		}
+		needed[u] = true
+		stays = append(stays, u.needs...)
+		if u.Ticked < u.Boxes {
+			stays = append(stays, u.parts...)
+		}
+		if u.parent != nil {
+			stays = append(stays, u.parent)
+		}
+	}
+	return needed
+}
+
 func readsTheSame(a, b *unit) bool {
 	return a.name == b.name && a.State == b.State && a.Boxes == b.Boxes &&
 		a.Verify == b.Verify && a.Priority == b.Priority && a.manual == b.manual
@@ -52,6 +77,9 @@ func readsTheSame(a, b *unit) bool {
 
 // removal is an item's lines. The blank line after a list stays, to part it from what follows.
 func (p *Plan) removal(u *unit) span {
+	if p.format == formatLines {
+		return span{p.lineStart(u.start), p.nextLine(u.start)}
+	}
 	lineAbove := p.text[p.lineStart(max(u.start-1, 0)):u.start]
 	inSpacedList := strings.TrimSpace(lineAbove) == "" && p.followedByItem(u)
 	if u.head.place != inList || inSpacedList {

@@ -64,6 +64,13 @@ func BenchmarkHostile(b *testing.B) {
 		{"headings.md", "## Task 1\n", "### [x] a\n"},
 		{"setext.md", "", "a\n-\n"},
 		{"spaces.md", "- [ ] a\n", " \t"},
+		{"no boxes.md", "", "### Task 1: a\n"},
+		{"fences.md", "## Task 1\n", "```md\n```sh\n```\n```\n"},
+		{"labels.md", "- [ ] a\n", "  Verify:\n"},
+		{"margin.md", "- [ ] a\n", "\nVerify: `a`\n"},
+		{"parts.md", "- [ ] 1. a\n", "- [x] 1.1 b\n"},
+		{"mentions.md", "- [ ] T1 a\n- [ ] T2 b\n  deps:", " T1-T1"},
+		{"lines.jsonl", "", `{"id":1,"done":true}` + "\n"},
 		{"flow.yaml", "[", "{id: 1, done: true},"},
 		{"one line.json", "[", `{"id":1,"done":true},`},
 	} {

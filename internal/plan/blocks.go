@@ -41,6 +41,8 @@ func (b bounded) Open(parent ast.Node, r text.Reader, pc parser.Context) (ast.No
 // parseBlocks parses the block structure alone. Inline syntax decides nothing about a plan,
 // and is where Markdown parsers take quadratic time.
 func (p *Plan) parseBlocks() (ast.Node, error) {
+	src := p.takeFrontMatter(p.plainBytes())
+	p.untangleFences(src)
 	limit := &budget{spentAt: -1}
 	doc := parser.NewParser(parser.WithBlockParsers(
 		util.Prioritized(parser.NewSetextHeadingParser(), 100),
@@ -53,7 +55,7 @@ func (p *Plan) parseBlocks() (ast.Node, error) {
 		util.Prioritized(bounded{parser.NewBlockquoteParser(), limit}, 800),
 		util.Prioritized(parser.NewHTMLBlockParser(), 900),
 		util.Prioritized(parser.NewParagraphParser(), 1000),
-	)).Parse(text.NewReader(p.takeFrontMatter(p.plainBytes())))
+	)).Parse(text.NewReader(src))
 	if limit.spentAt >= 0 {
 		return nil, p.errorAt(limit.spentAt, "flatten or split the plan",
 			"lists are nested more than %d deep, or there are more than %d", maxDepth, maxParts/4)

@@ -29,11 +29,30 @@ type box struct {
 	mark  span // between the brackets
 	name  string
 	state State
+
+	optional bool // its item is done without it
+	implied  bool // it is not written, and mark is where it would be
 }
+
+// isLeft reports an optional box that nobody has ticked.
+func (b *box) isLeft() bool { return b.optional && b.state != Done }
+
+// marked is the edit that gives a box in Markdown a mark.
+func (b *box) marked(mark string) edit {
+	if b.implied {
+		return edit{b.mark, " [" + mark + "]"}
+	}
+	return edit{b.mark, mark}
+}
+
+const doneMarks = "xX✅✓✔☑√"
 
 // heldTag finds a word that marks a box in progress as blocked or deferred.
 var heldTag = regexp.MustCompile(`\b(BLOCKED|DEFERRED)\b|` +
 	`(?i:(?:^|[*_(\[]|[-—–:] )(blocked|deferred)(?:$|[*_)\]:]| by | on | until | to ))`)
+
+// optionalStar follows the box of a task that Kiro calls optional. Formatters escape it.
+var optionalStar = regexp.MustCompile(`^\\?\*(?: |$)`)
 
 // scanBox reads a checkbox at the start of text[at:end]. Where other text in brackets is
 // likely, commonOnly admits only the commonest marks.
@@ -52,29 +71,28 @@ func scanBox(text string, at, end int, commonOnly bool) *box {
 		return nil
 	}
 	isSpace := mark == "" && n > 1
-	if commonOnly && !isSpace && !strings.ContainsRune("xX✅~!-", r) {
+	if commonOnly && !isSpace && !strings.ContainsRune(doneMarks+"~!-", r) {
 		return nil
 	}
 	rest := s[n+1:]
-	if rest == "*" || strings.HasPrefix(rest, "* ") { // marks an optional task
-		rest = rest[1:]
-	}
+	star := optionalStar.FindString(rest)
+	rest = rest[len(strings.TrimSpace(star)):]
 	next, _ := utf8.DecodeRuneInString(rest)
 	spaceLeftOut := n == 2 && strings.ContainsAny(s[1:2], " xX") && !strings.ContainsRune("([:", next)
 	if rest != "" && !unicode.IsSpace(next) && !spaceLeftOut {
 		return nil // a link or a reference
 	}
-	b := &box{mark: span{at + 1, at + n}}
+	b := &box{mark: span{at + 1, at + n}, optional: star != ""}
 	b.text = trimmed(text, span{end - len(rest), end})
 	b.name = normal(text[b.text.start:b.text.end])
-	switch mark {
-	case "":
+	switch {
+	case mark == "":
 		b.state = Open
-	case "x", "X", "✅":
+	case strings.Contains(doneMarks, mark):
 		b.state = Done
-	case "!":
+	case mark == "!":
 		b.state = Blocked
-	case "-":
+	case mark == "-":
 		b.state = Deferred
 	default:
 		b.state = InProgress
@@ -96,6 +114,7 @@ var (
 	bold   = regexp.MustCompile(`(^|\s)\*\*([^\s*](?:[^*]*[^\s*])?)\*\*`)
 	leadID = regexp.MustCompile(`^\[?((?i:task|story) #?[A-Z]{0,3}-?\d+(?:\.\d+)*[a-z]?|` +
 		`[A-Z]{1,10}[-_]?\d+(?:[-.][A-Z0-9]+)*[a-z]?|\d+(?:\.\d+)+)(?:[\]:.)]|\s|$)`)
+	leadNumber = regexp.MustCompile(`^(\d{1,4})\. `)
 )
 
 // plainTitle is a first line as typed, but for spacing and bold markers.
@@ -106,11 +125,11 @@ func plainTitle(s string) string {
 	return oneLine(s)
 }
 
-// titleID is the id that a title begins with, such as US-003, T12, "Task 3" or 1.2.
+// titleID is the id that a title begins with, such as US-003, T12, "Task 3", 1.2 or "2.".
 func titleID(title string) string {
 	m := leadID.FindStringSubmatch(title)
 	if m == nil {
-		return ""
+		return firstGroup(leadNumber, title)
 	}
 	if _, priority := ranks[strings.ToLower(m[1])]; priority {
 		return ""

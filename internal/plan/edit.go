@@ -22,23 +22,47 @@ func (p *Plan) noItem(key string) error {
 	return fmt.Errorf("%s has no item with the key %q", p.name, key)
 }
 
-// Tick returns the file with every box of an item ticked.
+// Tick returns the file with every box that an item needs ticked, and those of the items that follow from it.
 func (p *Plan) Tick(key string) ([]byte, error) {
 	u := p.byKey[key]
 	if u == nil {
 		return nil, p.noItem(key)
 	}
-	var edits []edit
+	data, q, err := p.editItem(u, p.tick(u), Done)
+	if err != nil {
+		return nil, err
+	}
+	if edits := q.tickParents(q.byKey[key]); len(edits) > 0 {
+		data, _, err = q.editItem(q.byKey[key], edits, Done)
+	}
+	return data, err
+}
+
+func (p *Plan) tick(u *unit) (edits []edit) {
 	for _, b := range u.boxes {
 		switch {
-		case b.state == Done:
+		case b.state == Done || b.optional:
 		case u.entry != nil:
 			edits = p.markEntry(u.entry, true)
 		default:
-			edits = append(edits, edit{b.mark, "x"})
+			edits = append(edits, b.marked("x"))
 		}
 	}
-	return p.editItem(u, edits, Done)
+	return edits
+}
+
+// HowToMark tells an agent, in a sentence, how to mark an item of this plan as done.
+func (p *Plan) HowToMark(item Item) string {
+	switch {
+	case item.NoBox:
+		return fmt.Sprintf("It has no box: when it is done, add ` [x]` to the end of its heading in %s.", p.name)
+	case p.format == formatMarkdown:
+		return fmt.Sprintf("In %s, tick each of its boxes, as `[x]`, once that part is done.", p.name)
+	case p.format == formatLines:
+		return fmt.Sprintf("When it is done, set its `status` to \"closed\" in %s, and keep it on one line.", p.name)
+	}
+	return fmt.Sprintf("When it is done, set its `passes`, `completed` or `done` to true in %s; "+
+		"if it has none of them, set its `status` to \"done\".", p.name)
 }
 
 // SetAside returns the file with a note on an unfinished item that keeps later runs from working
@@ -52,24 +76,28 @@ func (p *Plan) SetAside(key, reason string) ([]byte, error) {
 		return p.apply(nil), nil
 	}
 	note := clip(inert(reason), 300) + asideLift
+	var e edit
 	if u.entry != nil {
-		return p.editItem(u, []edit{p.setField(u.entry, asideField, quote(note))}, SetAside)
+		e = p.setField(u.entry, asideField, quote(note))
+	} else {
+		e = p.noteUnder(u.head, asideLabel+": "+strings.ReplaceAll(note, "|", "/"))
 	}
-	return p.editItem(u, []edit{p.noteUnder(u.head, asideLabel+": "+strings.ReplaceAll(note, "|", "/"))}, SetAside)
+	data, _, err := p.editItem(u, []edit{e}, SetAside)
+	return data, err
 }
 
 // editItem applies edits, and makes sure that they put this item in this state and added or lost nothing.
-func (p *Plan) editItem(u *unit, edits []edit, want State) ([]byte, error) {
+func (p *Plan) editItem(u *unit, edits []edit, want State) ([]byte, *Plan, error) {
 	data := p.apply(edits)
 	q, err := Parse(p.name, data)
 	if err != nil {
-		return nil, fmt.Errorf("cannot mark %q as %s: %w", short(u.Title), want, err)
+		return nil, nil, fmt.Errorf("cannot mark %q as %s: %w", short(u.Title), want, err)
 	}
 	if it, _ := q.Item(u.Key); it.State != want || len(q.units) != len(p.units) {
-		return nil, hint.Errorf("edit the item by hand",
+		return nil, nil, hint.Errorf("edit the item by hand",
 			"%s: line %d: cannot mark %q, which is %s, as %s", p.name, u.Line, short(u.Title), u.State, want)
 	}
-	return data, nil
+	return data, q, nil
 }
 
 // noteUnder adds one line of Markdown that belongs to the same item as l.

@@ -23,17 +23,17 @@ func checkEdits(t *testing.T, p *Plan, strict bool) {
 		t.Fatalf("an untouched plan: %q, %v", r.Violations, err)
 	}
 	for _, it := range p.Items {
-		if it.State.Finished() {
+		if it.State.Finished() || it.Follows {
 			continue
 		}
 		if data, err := p.Tick(it.Key); ok(err) {
 			r, _ := Review(p, data, Rules{Key: it.Key})
 			if strict && (!r.Done || r.Ticked != it.Boxes-it.Ticked ||
-				!bytes.Equal(r.Data, data) || r.Plan.Done != p.Done+r.Ticked) {
+				!bytes.Equal(r.Data, data) || r.Plan.Remaining() >= p.Remaining()) {
 				t.Errorf("tick of %q: %q, undone %q", it.Title, r.Violations, r.Undone)
 			}
 			r, _ = Review(p, data, Rules{})
-			keptATick := r.Plan != nil && r.Plan.Done > p.Done
+			keptATick := r.Plan != nil && (r.Plan.Done > p.Done || r.Plan.Remaining() < p.Remaining())
 			if keptATick || (strict && !bytes.Equal(r.Data, original)) {
 				t.Errorf("tick of %q was not undone: %q\n%s", it.Title, r.Violations, r.Data)
 			}

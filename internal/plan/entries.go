@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -14,14 +15,14 @@ var (
 	// askKeys say what an entry asks for. Its other fields are the agent's to keep notes in.
 	askKeys = append([]string{
 		"acceptancecriteria", "acceptance", "criteria", "steps", "details", "requirements", "donewhen",
-		"teststrategy", "tests", "goal", "files",
+		"teststrategy", "tests", "goal", "files", "design",
 	}, titleKeys...)
 
 	statuses = map[string]State{
 		"done": Done, "complete": Done, "completed": Done, "closed": Done, "finished": Done,
 		"passed": Done, "passing": Done, "pass": Done,
 		"inprogress": InProgress, "doing": InProgress, "started": InProgress, "active": InProgress, "wip": InProgress,
-		"blocked": Blocked, "onhold": Blocked, "deferred": Deferred, "postponed": Deferred,
+		"hooked": InProgress, "blocked": Blocked, "onhold": Blocked, "deferred": Deferred, "postponed": Deferred,
 		"skip": Skipped, "skipped": Skipped, "cancelled": Skipped, "canceled": Skipped, "wontfix": Skipped,
 	}
 )
@@ -37,38 +38,43 @@ func (p *Plan) readEntries() error {
 	if at := trimmed(p.text, span{0, len(p.text)}).start; strings.HasPrefix(p.text[at:], "```") {
 		return p.errorAt(at, "delete the two lines of backticks", "the file is wrapped in a Markdown code fence")
 	}
-	read := p.readJSON
-	if p.format == formatYAML {
-		read = p.readYAML
-	}
-	root, err := read()
+	root, err := p.readRoot()
 	if err != nil || root == nil {
 		return err
 	}
 	if root.kind == array {
-		return p.readList(root, len(p.text))
+		return p.readList(root, len(p.text), "")
 	}
 	if err := p.checkKeys(root); err != nil {
 		return err
 	}
 	p.BranchName = root.text("branchname")
 	p.Check = root.text(checkKeys...)
-	for i, m := range root.values {
-		if !m.mayHoldEntries() || !slices.Contains(listKeys, m.key) {
-			continue
+	for _, m := range root.values {
+		limit := root.limitOf(m, len(p.text))
+		if m.mayHoldEntries() && slices.Contains(listKeys, m.key) {
+			err = p.readList(m, limit, "")
+		} else {
+			err = p.readTag(m, limit)
 		}
-		limit := len(p.text)
-		if i+1 < len(root.values) {
-			limit = root.values[i+1].keyAt
-		}
-		if err := p.readList(m, limit); err != nil {
+		if err != nil || p.full() {
 			return err
 		}
 	}
 	if len(p.lists) == 0 {
 		return p.errorAt(root.start, fixShape, "there is no list of entries")
 	}
+	for _, m := range root.values {
+		p.noteUnreadEntries(m)
+	}
 	return nil
+}
+
+func (p *Plan) readRoot() (*node, error) {
+	if p.format == formatYAML {
+		return p.readYAML()
+	}
+	return p.readJSON(p.plainBytes(), span{0, len(p.text)})
 }
 
 // mayHoldEntries is false for a list of strings, such as a product's features beside the real list.
@@ -79,13 +85,15 @@ func (n *node) mayHoldEntries() bool {
 	return n.kind == scalar && n.value == ""
 }
 
-func (p *Plan) readList(list *node, limit int) error {
+// readList reads a list that ends by limit. Its ids, and those that it depends on, begin with scope.
+func (p *Plan) readList(list *node, limit int, scope string) error {
+	list.isRead = true
 	p.lists = append(p.lists, list)
 	if p.format == formatYAML {
 		p.yamlSpans(list, limit)
 	}
 	for _, e := range list.values {
-		if err := p.readEntry(e); err != nil || p.full() {
+		if err := p.readEntry(e, scope); err != nil || p.full() {
 			return err
 		}
 	}
@@ -116,7 +124,7 @@ func (n *node) findAlias() *node {
 	return nil
 }
 
-func (p *Plan) readEntry(e *node) error {
+func (p *Plan) readEntry(e *node, scope string) error {
 	if a := e.findAlias(); a != nil {
 		return p.errorAt(a.start, "write the value out",
 			"an entry uses a YAML alias, so one edit could change several items")
@@ -133,6 +141,7 @@ func (p *Plan) readEntry(e *node) error {
 	}
 	u.name = normal(title)
 	if u.ID != "" {
+		u.ID = scope + u.ID
 		u.name = "\x00" + u.ID + "\x00"
 	}
 	u.Priority = strings.ToLower(e.text("priority"))
@@ -147,26 +156,55 @@ func (p *Plan) readEntry(e *node) error {
 		verify = m.scalars(verify)
 	}
 	u.Verify = allOf(verify)
-	for _, key := range dependKeys {
-		for _, ids := range e.get(key).scalars(nil) {
-			for id := range strings.SplitSeq(ids, ",") {
-				id = oneLine(id)
-				if id != "" && !strings.EqualFold(id, "none") {
-					u.DependsOn = append(u.DependsOn, id)
-				}
-			}
-		}
-	}
+	u.readDependencies(scope)
 	for _, key := range askKeys {
 		for _, s := range e.get(key).scalars(nil) {
 			u.asks = append(u.asks, normal(s))
 		}
 	}
+	u.readSubtasks()
+	u.onlyGroups = e.text("issuetype") == "epic"
+	u.manual = e.text("issuetype") == "gate"
 	state, err := p.entryState(e)
 	u.skip = state == Skipped
 	u.boxes = []*box{{state: state}}
 	p.units = append(p.units, u)
 	return err
+}
+
+func (u *unit) readDependencies(scope string) {
+	for _, key := range dependKeys {
+		field := u.entry.get(key)
+		if field == nil {
+			continue
+		}
+		values := []*node{field}
+		if field.kind == array {
+			values = field.values
+		}
+		for _, value := range values {
+			if !u.readEdge(value) {
+				u.DependsOn = append(u.DependsOn, idsIn(value, scope)...)
+			}
+		}
+	}
+	for _, key := range looseDependKeys {
+		if field := u.entry.get(key); field != nil && field.kind == array { // a string there is a note
+			u.wants = append(u.wants, idsIn(field, scope)...)
+		}
+	}
+}
+
+func idsIn(n *node, scope string) (ids []string) {
+	for _, list := range n.scalars(nil) {
+		for id := range strings.SplitSeq(list, ",") {
+			id = oneLine(id)
+			if id != "" && !strings.EqualFold(id, "none") {
+				ids = append(ids, scope+id)
+			}
+		}
+	}
+	return ids
 }
 
 // entryState believes the first of passes, completed and done that the entry has, else its status.
@@ -200,12 +238,8 @@ func (p *Plan) entryState(e *node) (State, error) {
 
 // markEntry makes each status field of an entry say done, or not done.
 func (p *Plan) markEntry(e *node, done bool) []edit {
-	flag := "true"
-	status := "done"
-	if !done {
-		flag = "false"
-		status = "pending"
-	}
+	flag := strconv.FormatBool(done)
+	status := p.statusWord(done)
 	var edits []edit
 	for _, key := range flagKeys {
 		if m := e.get(key); m != nil {
@@ -214,13 +248,35 @@ func (p *Plan) markEntry(e *node, done bool) []edit {
 			}
 		}
 	}
-	if m := e.get("status"); m != nil && (statuses[foldKey(m.value)] == Done) != done {
-		if p.format == formatJSON || strings.HasPrefix(p.text[m.start:], `"`) {
+	if m := e.get("status"); m != nil && !p.statusSays(m.value, done) {
+		if p.format.isJSON() || strings.HasPrefix(p.text[m.start:], `"`) {
 			status = quote(status)
 		}
 		edits = append(edits, p.setField(e, "status", status))
+	} else if m == nil && done && p.format == formatLines {
+		edits = append(edits, p.setField(e, "status", quote(status)))
 	} else if m == nil && done && e.get(flagKeys...) == nil {
 		edits = append(edits, p.setField(e, "passes", flag))
 	}
 	return edits
+}
+
+// statusWord is the status to write. beads knows only its own words.
+func (p *Plan) statusWord(done bool) string {
+	switch {
+	case p.format == formatLines && done:
+		return "closed"
+	case p.format == formatLines:
+		return "open"
+	case done:
+		return "done"
+	}
+	return "pending"
+}
+
+func (p *Plan) statusSays(status string, done bool) bool {
+	if p.format == formatLines && done {
+		return status == p.statusWord(true)
+	}
+	return (statuses[foldKey(status)] == Done) == done
 }

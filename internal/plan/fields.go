@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/yuin/goldmark/ast"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -16,6 +17,9 @@ var (
 	verifyKeys = []string{"verify", "verifycommand"}
 	dependKeys = []string{"dependson", "depends", "dependencies", "deps"}
 	checkKeys  = []string{"check", "checkcommand", "testcommand", "verifycommand", "validationcommand"}
+	// These are fields where the operator wrote them, and notes where a builder adds them.
+	looseVerifyKeys = []string{"verification", "verificationcommand", "verifywith", "verifyby", "verifybyrunning"}
+	looseDependKeys = []string{"blockedby", "requires", "prerequisite", "prerequisites", "dependency", "dependsupon"}
 	// An agent may rewrite or remove a line with one of these labels.
 	noteKeys = []string{
 		"note", "notes", "blocker", "blockers", "blocked", "blockedby", "amendment", "status", "progress",
@@ -45,65 +49,7 @@ func cutField(line string) (key, value string) {
 	return foldKey(line[:i]), value
 }
 
-var (
-	bareCommand = regexp.MustCompile(`^(\./\S+|(go|npm|npx|pnpm|yarn|bun|deno|node|make|just|cargo|pytest|python3?|` +
-		`uv|poetry|tox|mvn|gradle|dotnet|bundle|mix|sh|bash|grep|test)( |$))`)
-	sentence = regexp.MustCompile(`^(make (sure|certain|an?|the|it)|go (to|through|over|back)|` +
-		`just (check|look|open|run))\b|^test [^-!"'$]`)
-	namesAThing = regexp.MustCompile(`^((GET|POST|PUT|PATCH|DELETE) .*|/\S*|\S+\)|` +
-		`\S+\.(md|txt|json|ya?ml|toml|html|css|go|rs|tsx?|jsx))$`)
-	describes = regexp.MustCompile(`^ +\pL`)
-)
-
-// command is the code span that a value begins with, or the whole of a value that is plainly a
-// command. Prose, as in "Verify: the page loads" or "Verify: `GET /menu` lists drinks", is none.
-func command(value string) string {
-	body := strings.TrimLeft(value, "`")
-	if fence := value[:len(value)-len(body)]; fence != "" {
-		cmd, rest, closed := strings.Cut(body, fence)
-		if !closed {
-			return ""
-		}
-		if namesAThing.MatchString(cmd) && !bareCommand.MatchString(cmd) && describes.MatchString(rest) {
-			return ""
-		}
-		cmds := []string{strings.TrimSpace(cmd)}
-		for {
-			m := nextSpan.FindStringSubmatch(rest)
-			if m == nil {
-				return allOf(cmds)
-			}
-			cmds = append(cmds, m[1])
-			rest = rest[len(m[0]):]
-		}
-	}
-	if bareCommand.MatchString(value) && !sentence.MatchString(value) {
-		return value
-	}
-	return ""
-}
-
-var nextSpan = regexp.MustCompile("^ *(?:&&|,? ?and|,? ?then) *`([^`]+)`")
-
-// allOf is a shell command that passes only if each of these does.
-func allOf(cmds []string) string {
-	if len(cmds) == 1 {
-		return cmds[0]
-	}
-	parts := make([]string, len(cmds))
-	for i, c := range cmds {
-		parts[i] = c
-		if strings.ContainsAny(c, ";|&#\n") || strings.HasPrefix(c, "cd ") {
-			parts[i] = "(\n" + c + "\n)"
-		}
-	}
-	return strings.Join(parts, " && ")
-}
-
-var (
-	issueRef   = regexp.MustCompile(`^#?(\d{1,9})$`)
-	dependsSep = regexp.MustCompile(`\s*(?:[,;]|\band\b)\s*`)
-)
+var issueRef = regexp.MustCompile(`^#?(\d{1,9})$`)
 
 // issueNumber reads 12 or #12. A URL may name another repository, so it is no number.
 func issueNumber(value string) int {
@@ -111,17 +57,28 @@ func issueNumber(value string) int {
 	return n
 }
 
-// addDependencies reads a Markdown list of dependencies. People put prose and package names
-// there too, so only what is shaped like an id has to exist.
-func (u *unit) addDependencies(value string) {
-	for _, part := range dependsSep.Split(value, -1) {
-		part = strings.Trim(part, "`*[]. ")
-		if id := titleID(part); id != "" {
-			u.DependsOn = append(u.DependsOn, id)
-		} else if part != "" {
-			u.wants = append(u.wants, part)
-		}
+// readLine takes in line i of n, which is under an item, and any value that a label there has below it.
+func (r *markdown) readLine(u *unit, n ast.Node, i int, line span) (valueBelow bool) {
+	commands, mentions := len(r.verify[u]), len(u.mentions)
+	r.readField(u, r.source(line))
+	key, value := cutField(r.source(line))
+	loose := slices.Contains(looseVerifyKeys, key) || slices.Contains(looseDependKeys, key)
+	switch {
+	case isVerifyKey(key) && pointsBelow(value):
+		valueBelow = true
+		r.readVerifyBelow(u, n, i)
+	case isDependKey(key) && value == "":
+		valueBelow = true
+		r.readDependsBelow(u, n, i, loose)
 	}
+	if loose && (len(r.verify[u]) > commands || len(u.mentions) > mentions) {
+		u.looseFields = append(u.looseFields, line)
+	}
+	return valueBelow
+}
+
+func isDependKey(key string) bool {
+	return slices.Contains(dependKeys, key) || slices.Contains(looseDependKeys, key)
 }
 
 // readField takes in a Markdown line under an item.
@@ -131,15 +88,19 @@ func (r *markdown) readField(u *unit, line string) {
 	case key == foldKey(asideLabel):
 		u.aside = cmp.Or(u.aside, oneLine(line))
 		return
-	case slices.Contains(noteKeys, key):
-		return
-	case slices.Contains(verifyKeys, key):
-		if cmd := command(value); cmd != "" {
-			r.verify[u] = append(r.verify[u], cmd)
+	case isDependKey(key):
+		if value != "" {
+			u.mentions = append(u.mentions, mention{value, !slices.Contains(dependKeys, key)})
 		}
-		r.wantsFence = value == ""
-	case slices.Contains(dependKeys, key):
-		u.addDependencies(value)
+		if slices.Contains(noteKeys, key) {
+			return
+		}
+	case slices.Contains(noteKeys, key):
+		u.saysDone = u.saysDone || (key == "status" && doneStatus.MatchString(value))
+		return
+	case isVerifyKey(key):
+		r.addVerify(u, verifyCommand(key, value))
+		u.described = true
 	case key == "priority":
 		if level := firstGroup(priorityAny, value); level != "" {
 			u.Priority = level
@@ -152,6 +113,8 @@ func (r *markdown) readField(u *unit, line string) {
 		u.skip, _ = truth(value)
 	case key == "skipreason":
 		u.Reason = value
+	case key != "requirements": // Kiro's pointer to another file
+		u.described = true
 	}
 	u.asks = append(u.asks, normal(line))
 }

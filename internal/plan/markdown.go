@@ -3,7 +3,9 @@ package plan
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/yuin/goldmark/ast"
 )
@@ -11,30 +13,23 @@ import (
 // markdown walks a document's blocks and makes units of them.
 type markdown struct {
 	*Plan
-	sections   []section // the headings above this point; the first stands for the document
-	verify     map[*unit][]string
-	wantsFence bool // the last line was "verify:" alone
-	checks     []string
+	sections      []section // the headings above this point; the first stands for the document
+	criteriaSeen  map[criteria]int
+	verify        map[*unit][]string
+	checks        []string
+	optionalUntil int    // the end of the optional box that this point is nested under
+	fencesTangled bool   // a fence has been seen inside a fence
+	tagged        []span // lines that begin with spec-kit's "[P]"
+	usesTags      bool   // "[P]" follows some box, so it is not one itself
+	byKiro        bool
 }
-
-type section struct {
-	level    int
-	priority string
-	manual   bool
-	checks   bool  // it lists the plan's test commands
-	task     *unit // everything in it is this one item
-}
-
-const boldLevel = 7 // a paragraph that stands in for a heading
 
 var (
-	taskHeading = regexp.MustCompile(`^\W*(?:(?i:task|story|user story) #?[A-Z]{0,3}-?\d|US-?\d|` +
-		`[A-Z]{1,10}-\d[\w.-]*\]?(?::| [-—–] )|T\d+:)`)
-	manualHeading = regexp.MustCompile(`(?i)^[\W\d]*(?:(?:phase|step|part) \w+\W+)?(?:(?:final|remaining|required) )?` +
-		`(?:manual|human)(?:[ -](?:validation|verification|testing|tests?|qa|checks?|steps?|review|smoke|` +
-		`acceptance|checklist|required|plan|tasks|and|&|/))*\W*(?:$|[(:—–].*| - .*)$`)
-	checksHeading = regexp.MustCompile(`(?i)^\W*(?:validation|verification|test|check) commands?\W*$`)
-	looseBullet   = regexp.MustCompile(`^(?:[-*+•◦–—]|\d{1,9}[.)])[ \t]*`)
+	looseBullet = regexp.MustCompile(`^(?:[-*+•◦–—]|\d{1,9}[.)])[ \t]*`)
+	looseBox    = regexp.MustCompile(`^(?:[-*+•◦–—]|\d{1,9}[.)])?[ \t]*\[.?\]`)
+	taggedBox   = regexp.MustCompile(`\[[ xX]\] .{0,24}\[P\]`)
+	explains    = regexp.MustCompile(`^(?:(?:tasks?|items?|marks?|marker|means|indicates|denotes)\b|.{0,12}=|[-—–:])`)
+	kiroLine    = regexp.MustCompile(`- _Requirements: `)
 )
 
 func (p *Plan) readMarkdown() error {
@@ -42,35 +37,71 @@ func (p *Plan) readMarkdown() error {
 	if err != nil {
 		return err
 	}
-	r := &markdown{Plan: p, sections: []section{{}}, verify: map[*unit][]string{}}
+	p.examples = map[int]bool{}
+	r := &markdown{
+		Plan: p, sections: []section{{}}, criteriaSeen: map[criteria]int{}, verify: map[*unit][]string{},
+		usesTags: strings.Contains(p.text, "[P]") && taggedBox.MatchString(p.text),
+		byKiro:   strings.Contains(p.name, ".kiro/specs/") || kiroLine.MatchString(p.text),
+	}
 	for n := doc.FirstChild(); n != nil && !p.full(); n = n.NextSibling() {
 		if h, ok := n.(*ast.Heading); ok && h.Lines().Len() > 0 {
 			r.heading(h)
 			continue
 		}
 		r.boldHeading(n)
-		task := r.here().task
-		r.block(n, task, r.endOf(n, len(p.text)))
-		if task != nil {
-			task.end = r.endOf(n, len(p.text))
+		owner := cmp.Or(r.here().task, r.itemAbove(n))
+		end := r.endOf(n, len(p.text))
+		r.block(n, owner, end)
+		if owner != nil {
+			owner.end = max(owner.end, end)
 		}
 	}
-	if p.full() {
-		return nil
+	if !p.full() {
+		r.finish()
 	}
-	all := p.units
-	p.units = p.units[:0]
-	for _, u := range all {
-		if len(u.boxes) > 0 || u.manual {
-			u.Verify = allOf(r.verify[u])
-			p.units = append(p.units, u)
-		}
-	}
-	p.Check = cmp.Or(p.Check, allOf(r.checks))
 	return nil
 }
 
-func (r *markdown) here() section { return r.sections[len(r.sections)-1] }
+// finish settles what can be told only from the whole document.
+func (r *markdown) finish() {
+	r.keepHeadings()
+	ids := map[string]bool{"": true}
+	for _, u := range r.units {
+		u.Verify = allOf(r.verify[u])
+		u.leaveByTitle()
+		u.readTitleDependencies()
+		ids[u.ID] = true
+	}
+	r.findParts()
+	r.takeCriteria()
+	for _, line := range r.tagged {
+		if !ids[titleID(r.source(line))] {
+			r.addUnread(line.start)
+		}
+	}
+	slices.Sort(r.Unread)
+	r.Check = cmp.Or(r.Check, allOf(r.checks))
+}
+
+// itemAbove returns the item that n directly follows, if n is a field of it that is not indented.
+func (r *markdown) itemAbove(n ast.Node) *unit {
+	if len(r.units) == 0 || n.Kind() != ast.KindParagraph || !isText(n) {
+		return nil
+	}
+	u := r.units[len(r.units)-1]
+	start := r.startOf(n)
+	if u.head.place != inList || u.end > start || trimmedEnd(r.text[:start]) > u.end {
+		return nil
+	}
+	key, value := cutField(r.source(r.line(n, 0)))
+	isVerify := isVerifyKey(key) && !slices.Contains(checkKeys, key)
+	if isVerify || (slices.Contains(dependKeys, key) && onlyIDs.MatchString(value)) {
+		return u
+	}
+	return nil
+}
+
+func trimmedEnd(text string) int { return len(strings.TrimRightFunc(text, unicode.IsSpace)) }
 
 // endOf is where the block after n begins, or the end of their parent.
 func (r *markdown) endOf(n ast.Node, parentEnd int) int {
@@ -103,117 +134,39 @@ func (r *markdown) line(n ast.Node, i int) span {
 
 func (r *markdown) source(s span) string { return withLF(r.text[s.start:s.end]) }
 
-// enter begins a section, which inherits from the one that it is in.
-func (r *markdown) enter(level int, title string) *section {
-	for r.here().level >= level {
-		r.sections = r.sections[:len(r.sections)-1]
-	}
-	s := r.here()
-	if s.task != nil && s.task != r.units[len(r.units)-1] {
-		s.task = nil // another item came between, and an item is one stretch of the file
-	}
-	s.level = level
-	s.checks = checksHeading.MatchString(title)
-	if manualHeading.MatchString(title) {
-		s.manual = true
-		s.task = nil
-	}
-	if level > 1 {
-		s.priority = cmp.Or(titlePriority(title), firstGroup(priorityTop, title), s.priority)
-	}
-	r.sections = append(r.sections, s)
-	return &r.sections[len(r.sections)-1]
-}
-
-// boldHeading lets "**Manual validation:**" alone on a line begin a section, up to the next such line.
-func (r *markdown) boldHeading(n ast.Node) {
-	if n.Kind() != ast.KindParagraph || n.Lines().Len() != 1 {
-		return
-	}
-	line := r.source(r.line(n, 0))
-	if !strings.HasSuffix(line, "**") && !strings.HasSuffix(line, ":") {
-		return
-	}
-	if title := plainTitle(line); manualHeading.MatchString(title) || r.here().level == boldLevel {
-		r.enter(boldLevel, title)
-	}
-}
-
-func (r *markdown) heading(h *ast.Heading) {
-	line := r.line(h, 0)
-	head := label{text: line, place: inHeading, noteAt: r.lineEnd(r.line(h, h.Lines().Len()-1).end)}
-	if !strings.Contains(r.text[r.lineStart(line.start):line.start], "#") {
-		head.noteAt = r.lineEnd(r.nextLine(head.noteAt)) // past the underline
-	}
-	b, title := r.headingBox(line)
-	if b != nil {
-		head.text = b.text
-		b.label = head
-		b.name = normal(title)
-	}
-	s := r.enter(h.Level, plainTitle(title))
-	numbered := h.Level > 1 && !s.manual && taskHeading.MatchString(title)
-	if b == nil && !numbered {
-		r.noteUnread(line)
-	}
-	if numbered || (b != nil && s.task == nil) {
-		s.task = r.begin(head, title)
-	} else if s.task != nil && b == nil {
-		s.task.asks = append(s.task.asks, normal(title))
-	}
-	if s.task != nil {
-		s.task.end = r.endOf(h, len(r.text))
-		if b != nil {
-			s.task.boxes = append(s.task.boxes, b)
-		}
-	}
-}
-
-// headingBox finds a box at a heading's start, after its id, or at its end, and returns the heading without it.
-func (r *markdown) headingBox(line span) (*box, string) {
-	s := r.text[line.start:line.end]
-	if b := scanBox(r.text, line.start, line.end, false); b != nil {
-		return b, r.source(b.text)
-	}
-	if i := strings.IndexByte(s, '['); i > 0 && titleID(s) != "" && titleID(s) == strings.TrimRight(s[:i], ":.-— ") {
-		if b := scanBox(r.text, line.start+i, line.end, true); b != nil {
-			return b, withLF(s[:i]) + r.source(b.text)
-		}
-	}
-	if i := strings.LastIndex(s, " ["); i > 0 && !strings.HasPrefix(s, "-") {
-		if b := scanBox(r.text, line.start+i+1, line.end, true); b != nil && b.name == "" {
-			b.text = trimmed(r.text, span{line.start, line.start + i})
-			return b, r.source(b.text)
-		}
-	}
-	return nil, r.source(line)
-}
-
 func (r *markdown) begin(head label, title string) *unit {
-	u := &unit{head: head, name: normal(title), manual: r.here().manual}
+	s := r.here()
+	u := &unit{
+		head: head, name: normal(title), manual: s.manual, phase: s.phase, criteria: s.criteria, imported: s.imported,
+	}
+	if s.left != "" && !s.manual {
+		u.leave(s.left)
+	}
 	u.span = span{r.lineStart(head.text.start), r.nextLine(head.text.start)}
 	u.Title = plainTitle(title)
 	u.ID = titleID(u.Title)
-	u.Priority = cmp.Or(titlePriority(title), r.here().priority)
+	u.Priority = cmp.Or(titlePriority(title), s.priority)
 	r.units = append(r.units, u)
 	return u
 }
 
 // block reads n, which ends at end and belongs to owner, if to any item.
 func (r *markdown) block(n ast.Node, owner *unit, end int) {
-	fenced := r.wantsFence
-	r.wantsFence = false
 	switch n.Kind() {
 	case ast.KindParagraph, ast.KindTextBlock, ast.KindHeading:
 		r.paragraph(n, owner)
 	case ast.KindFencedCodeBlock, ast.KindCodeBlock:
-		r.code(n, owner, fenced)
+		r.code(n, owner)
 		r.noteSwallowed(n)
 	case ast.KindHTMLBlock:
 		r.noteSwallowed(n)
 	default:
 		c := n.FirstChild()
-		if n.Kind() == ast.KindListItem && owner == nil && c != nil && isText(c) {
+		isEntry := n.Kind() == ast.KindListItem && c != nil && isText(c)
+		if isEntry && r.beginsOptional(c) {
+			r.optionalUntil = max(r.optionalUntil, end)
+		}
+		if isEntry && owner == nil {
 			owner = r.listItem(c)
 			if owner != nil {
 				r.paragraph(c, owner)
@@ -227,6 +180,12 @@ func (r *markdown) block(n ast.Node, owner *unit, end int) {
 	}
 }
 
+func (r *markdown) beginsOptional(n ast.Node) bool {
+	line := r.line(n, 0)
+	b := scanBox(r.text, line.start, line.end, false)
+	return b != nil && b.optional
+}
+
 func isText(n ast.Node) bool {
 	k := n.Kind()
 	return (k == ast.KindParagraph || k == ast.KindTextBlock || k == ast.KindHeading) && n.Lines().Len() > 0
@@ -236,7 +195,7 @@ func isText(n ast.Node) bool {
 func (r *markdown) listItem(first ast.Node) *unit {
 	line := r.line(first, 0)
 	head := label{text: line, place: inList, noteAt: r.lineEnd(r.line(first, first.Lines().Len()-1).end)}
-	if b := scanBox(r.text, line.start, line.end, false); b != nil {
+	if b := scanBox(r.text, line.start, line.end, false); b != nil && !r.isTag(b) {
 		head.text = b.text
 		return r.begin(head, r.source(b.text))
 	}
@@ -266,16 +225,7 @@ func (r *markdown) paragraph(n ast.Node, owner *unit) {
 		}
 		line := r.line(n, i)
 		opensItem := i == 0 && n.Parent().Kind() == ast.KindListItem && n.PreviousSibling() == nil
-		b := scanBox(r.text, line.start, line.end, !opensItem)
-		if b == nil {
-			if bullet := looseBullet.FindString(r.text[line.start:line.end]); bullet != "" {
-				line.start += len(bullet)
-				b = scanBox(r.text, line.start, line.end, true)
-				if b == nil && !strings.HasSuffix(bullet, " ") {
-					line.start -= len(bullet)
-				}
-			}
-		}
+		b, line := r.box(line, opensItem)
 		if b == nil {
 			r.noteUnread(line)
 		}
@@ -286,10 +236,17 @@ func (r *markdown) paragraph(n ast.Node, owner *unit) {
 			if owner == nil {
 				current = r.begin(b.label, r.source(b.text))
 			}
-			current.boxes = append(current.boxes, b)
+			r.addBox(current, b)
 		case current != nil:
-			r.readField(current, r.source(line))
+			valueBelow := r.readLine(current, n, i, line)
+			if valueBelow {
+				last = nil // a note must not come between a label and its value
+			}
+			if current.kind != "" && current.kind != "task" && len(current.boxes) == 0 {
+				r.readSentence(r.source(line)) // such a heading is most often no item
+			}
 		default:
+			r.readSentence(r.source(line))
 			r.readSetting(r.source(line), false)
 		}
 		if last != nil {
@@ -299,29 +256,59 @@ func (r *markdown) paragraph(n ast.Node, owner *unit) {
 			}
 		}
 		if current != owner {
-			current.end = r.nextLine(line.end)
+			current.end = max(current.end, r.nextLine(line.end))
 		}
 	}
 }
 
-func (r *markdown) code(n ast.Node, owner *unit, isVerify bool) {
-	var lines []string
-	for i := range n.Lines().Len() {
-		line := r.source(r.line(n, i))
-		if owner != nil {
-			owner.asks = append(owner.asks, normal(line))
-		}
-		if line != "" && !strings.HasPrefix(line, "#") {
-			lines = append(lines, strings.TrimPrefix(line, "$ "))
+// box finds the box that a line begins with, and the line without a bullet that Markdown does not know.
+func (r *markdown) box(line span, opensItem bool) (*box, span) {
+	b := scanBox(r.text, line.start, line.end, !opensItem)
+	if bullet := looseBullet.FindString(r.text[line.start:line.end]); b == nil && bullet != "" {
+		b = scanBox(r.text, line.start+len(bullet), line.end, true)
+		if b != nil || strings.HasSuffix(bullet, " ") {
+			line.start += len(bullet)
 		}
 	}
-	switch {
-	case len(lines) == 0:
-	case owner != nil && isVerify && len(lines) == 1:
-		r.verify[owner] = append(r.verify[owner], lines[0])
-	case owner != nil && isVerify:
-		r.verify[owner] = append(r.verify[owner], "set -e\n"+strings.Join(lines, "\n"))
-	case owner == nil && r.here().checks:
-		r.checks = append(r.checks, lines...)
+	if b != nil && r.isTag(b) {
+		r.tagged = append(r.tagged, b.text)
+		return nil, line
+	}
+	return b, line
+}
+
+// isTag tells spec-kit's "[P]", for work that may run side by side, from a mark of progress.
+func (r *markdown) isTag(b *box) bool {
+	return r.text[b.mark.start:b.mark.end] == "P" &&
+		(r.usesTags || r.here().legend || explains.MatchString(r.source(b.text)))
+}
+
+// addBox gives an item a box. If its first line's box is optional, so is the item.
+func (r *markdown) addBox(u *unit, b *box) {
+	title := plainTitle(r.source(b.text))
+	if b.state == Deferred && r.byKiro && r.text[b.mark.start:b.mark.end] == "-" {
+		b.state = InProgress // Kiro's mark for the task that it is on
+	}
+	b.optional = b.optional || r.here().left != "" || b.mark.start < r.optionalUntil ||
+		(!u.imported && starredNumber.MatchString(title))
+	if b.text != u.head.text {
+		u.innerIDs = append(u.innerIDs, titleID(title))
+	} else if b.optional && !u.manual {
+		u.leave(optional)
+	}
+	b.optional = b.optional && !u.manual
+	u.boxes = append(u.boxes, b)
+}
+
+func (r *markdown) code(n ast.Node, owner *unit) {
+	if owner == nil {
+		if r.here().checks {
+			r.checks = append(r.checks, r.commandLines(n)...)
+		}
+		return
+	}
+	owner.described = true
+	for i := range n.Lines().Len() {
+		owner.asks = append(owner.asks, normal(r.source(r.line(n, i))))
 	}
 }

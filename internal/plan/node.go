@@ -13,7 +13,9 @@ type node struct {
 	value  string // of a scalar; empty for null
 	flow   bool   // written with brackets
 	key    string // folded, if it is a member of an object
+	name   string // that key as it is written
 	keyAt  int
+	isRead bool    // it is a list of the plan's entries
 	values []*node // elements or members
 }
 
@@ -35,6 +37,16 @@ func (n *node) get(keys ...string) *node {
 	}
 	return nil
 }
+
+// limitOf is where the source of a member ends at the latest, given that of the object.
+func (n *node) limitOf(m *node, limit int) int {
+	if i, _ := slices.BinarySearchFunc(n.values, m.keyAt+1, keyOffset); i < len(n.values) {
+		return n.values[i].keyAt
+	}
+	return limit
+}
+
+func keyOffset(m *node, offset int) int { return m.keyAt - offset }
 
 // text returns the first of these members that is a scalar and not empty.
 func (n *node) text(keys ...string) string {
@@ -92,7 +104,7 @@ func (p *Plan) setField(entry *node, key, value string) edit {
 		}
 		return edit{m.span, value}
 	}
-	if p.format == formatJSON {
+	if p.format.isJSON() {
 		last := entry.values[len(entry.values)-1]
 		return insert(last.end, ","+p.gapBefore(last.keyAt)+quote(key)+": "+value)
 	}
@@ -108,7 +120,7 @@ func (p *Plan) setField(entry *node, key, value string) edit {
 func (p *Plan) dropField(entry, m *node) edit {
 	i := slices.Index(entry.values, m)
 	switch {
-	case i > 0 && p.format == formatJSON:
+	case i > 0 && p.format.isJSON():
 		return edit{span{entry.values[i-1].end, m.end}, ""}
 	case i+1 < len(entry.values):
 		return edit{span{m.keyAt, entry.values[i+1].keyAt}, ""}

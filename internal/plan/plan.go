@@ -10,8 +10,6 @@
 package plan
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"path"
 	"regexp"
@@ -67,20 +65,28 @@ type Item struct {
 	Verify      string   `json:"verify,omitempty"`
 	GitHubIssue int      `json:"github_issue,omitempty"`
 	Ticked      int      `json:"ticked"`
-	Boxes       int      `json:"boxes"` // a JSON or YAML entry has one
+	Boxes       int      `json:"boxes"` // an entry has one, as has a heading with NoBox
+
+	// NoBox says that the item is a heading with nothing to tick. See [Rules.Finished].
+	NoBox bool `json:"no_box,omitempty"`
+	// Follows says that the item only groups others. It gets no pass, and is done when they are.
+	Follows bool `json:"follows,omitempty"`
 }
 
 // Plan is one revision of a plan file. It marshals to what `plan show --json` prints.
 type Plan struct {
 	// Open, Done and Skipped count checkboxes, or JSON and YAML entries.
-	// An unticked manual step counts as skipped.
+	// An unticked manual or optional step counts as skipped.
 	Open       int      `json:"open"`
 	Done       int      `json:"done"`
 	Skipped    int      `json:"skipped"`
 	Items      []Item   `json:"items"`
-	Manual     []string `json:"manual,omitempty"` // manual-validation steps that are left for a person
+	Manual     []string `json:"manual,omitempty"` // what is left for a person, Criteria among it
 	BranchName string   `json:"branch_name,omitempty"`
 	Check      string   `json:"check,omitempty"` // a test command that the plan names; never trusted
+
+	// Criteria say when the whole plan is done. They are for its last pass and its reviewers.
+	Criteria []string `json:"criteria,omitempty"`
 
 	// Unread holds the first lines that look like open boxes and are not read as any.
 	Unread []int `json:"unread_lines,omitempty"`
@@ -97,6 +103,9 @@ type Plan struct {
 	units  []*unit // items and manual steps, in file order
 	byKey  map[string]*unit
 	lists  []*node // JSON and YAML: the lists of entries
+
+	sentences []dependencySentence // Markdown: dependencies that are given outside the items
+	examples  map[int]bool         // Markdown: the lines in fences and comments
 }
 
 type format int
@@ -105,27 +114,11 @@ const (
 	formatMarkdown format = iota
 	formatJSON
 	formatYAML
+	formatLines // one JSON entry a line
 )
 
 // span is a range of bytes in Plan.text.
 type span struct{ start, end int }
-
-// unit is an item or a manual step, with what editing and reviewing need to know of it.
-type unit struct {
-	Item
-	span
-	name   string // what identifies it, normalised
-	head   label
-	boxes  []*box
-	asks   []string // the rest of what it asks for, normalised, notes aside
-	manual bool
-	skip   bool
-	aside  string   // the set-aside note
-	wants  []string // ids that are dependencies if an item has them
-	needs  []*unit
-	rank   int
-	entry  *node // JSON and YAML
-}
 
 // Parse reads a plan. The name picks the format and appears in errors. A plan with no items is
 // not an error here. An unknown dependency or a cycle is, so [Plan.Next] cannot fail.
@@ -141,9 +134,12 @@ func Parse(name string, data []byte) (*Plan, error) {
 	if err := p.indexLines(); err != nil {
 		return nil, err
 	}
-	if p.format == formatMarkdown {
+	switch p.format {
+	case formatMarkdown:
 		err = p.readMarkdown()
-	} else {
+	case formatLines:
+		err = p.readLines()
+	default:
 		err = p.readEntries()
 	}
 	if err != nil {
@@ -152,7 +148,9 @@ func Parse(name string, data []byte) (*Plan, error) {
 	if p.full() {
 		return nil, hint.Errorf(fixSize, "%s has more than the limit of %d items", name, maxItems)
 	}
+	p.findParents()
 	p.collect()
+	p.settleParents()
 	if err := p.link(); err != nil {
 		return nil, err
 	}
@@ -163,7 +161,7 @@ func Parse(name string, data []byte) (*Plan, error) {
 		}
 	}
 	if p.format == formatMarkdown {
-		p.UnreadVerify = unreadVerifies(text, p.units)
+		p.UnreadVerify = p.unreadVerifies()
 	}
 	return p, nil
 }
@@ -176,89 +174,29 @@ var jsonStart = regexp.MustCompile(`^\s*(\{\s*"|\[\s*\{)`)
 func formatOf(name, text string) format {
 	switch strings.ToLower(path.Ext(name)) {
 	case ".json", ".jsonc":
-		return formatJSON
+		return jsonFormat(text)
+	case ".jsonl", ".ndjson":
+		return formatLines
 	case ".yaml", ".yml":
 		return formatYAML
 	case ".md", ".markdown":
 		return formatMarkdown
 	}
 	if jsonStart.MatchString(text) {
-		return formatJSON
+		return jsonFormat(text)
 	}
 	return formatMarkdown
 }
 
-// collect gives each unit its key and state, and counts.
-func (p *Plan) collect() {
-	p.byKey = make(map[string]*unit, len(p.units))
-	p.Items = make([]Item, 0, len(p.units))
-	seen := make(map[string]int, len(p.units))
-	for _, u := range p.units {
-		u.Line = p.lineAt(u.start)
-		u.Text = strings.TrimRight(withLF(p.text[u.start:u.end]), " \t\n")
-		u.settle()
-		switch rest := u.Boxes - u.Ticked; {
-		case u.manual || u.skip:
-			p.Skipped += rest
-		default:
-			p.Open += rest
-		}
-		p.Done += u.Ticked
-		if u.manual {
-			if u.State != Done {
-				p.Manual = append(p.Manual, u.Title)
-			}
-			continue
-		}
-		sum := sha256.Sum256([]byte(u.name))
-		u.Key = hex.EncodeToString(sum[:10])
-		seen[u.name]++
-		if seen[u.name] > 1 {
-			u.Key += fmt.Sprintf("-%d", seen[u.name])
-		}
-		p.byKey[u.Key] = u
+func jsonFormat(text string) format {
+	if looksLikeLines(text) {
+		return formatLines
 	}
+	return formatJSON
 }
 
-// settle works out the unit's state from its boxes and fields.
-func (u *unit) settle() {
-	var held *box
-	workable := false
-	u.Boxes = len(u.boxes)
-	u.State = Open
-	for _, b := range u.boxes {
-		switch b.state {
-		case Done:
-			u.Ticked++
-		case InProgress:
-			u.State = InProgress
-			workable = true
-		case Open:
-			workable = true
-		default:
-			if held == nil {
-				held = b
-			}
-		}
-	}
-	switch {
-	case u.Boxes > 0 && u.Ticked == u.Boxes:
-		u.State = Done
-		u.Reason = ""
-	case u.skip:
-		u.State = Skipped
-	case u.aside != "":
-		u.State = SetAside
-		u.Reason = asideReason(u.aside)
-	case held != nil && (!workable || held.text == u.head.text):
-		u.State = held.state
-		if u.Reason == "" {
-			u.Reason = "marked " + string(held.state)
-		}
-	default:
-		u.Reason = ""
-	}
-}
+// isJSON reports whether values are written as JSON.
+func (f format) isJSON() bool { return f == formatJSON || f == formatLines }
 
 // Item returns the item with this key.
 func (p *Plan) Item(key string) (Item, bool) {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -24,7 +25,7 @@ func TestItems(t *testing.T) {
 		{"plain parent.md", "- group\n  - [ ] a\n  - [ ] b", "a=open 0/1; b=open 0/1"},
 		{"headings.md",
 			"### Task 3: a\n- [x] b\n#### More\n- [ ] c\n### US-003 d\n- [ ] e\n### Task 4: empty\n## Rest\n- [ ] f",
-			"Task 3: a=open 1/2; US-003 d=open 0/1; f=open 0/1"},
+			"Task 3: a=open 1/2; US-003 d=open 0/1; Task 4: empty=open 0/1; f=open 0/1"},
 		{"heading boxes.md", "## [ ] a\n- [x] b\n## Task 2: [x] c\n## d [ ]",
 			"a=open 1/2; Task 2: c=done 1/1; d=open 0/1"},
 		{"table.md", "| Done | ID | Task |\n|--|--|--|\n| [ ] | A-1 | a |\n| [x] | A-2 | b |",
@@ -63,19 +64,30 @@ func TestItems(t *testing.T) {
 
 func TestLinesThatOnlyLookLikeOpenBoxesAreNamed(t *testing.T) {
 	for text, want := range map[string][]int{
-		"# P\n\n    - [ ] too far in\n":                        {3},
-		"<details>\r\n- [ ] a\r\n</details>\r\n- [ ] b\r\n":    {2, 4},
-		"- [x] a\n```\n- [ ] never closed\n":                   {3},
-		"# FORMAT:\n#   - [ ] id: a legend\n- [x] a\n":         nil,
-		"<!--\n- [ ] never closed\n":                           {2},
-		"- [ ](a)\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":         {1, 2, 3, 4},
-		"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n- `[ ]` c\n":   nil,
-		"☐ a\n\na. [ ] b\n\n1.1 [ ] c\n\n\\- [ ] d\n\n-[] e\n": {1, 3, 5, 7, 9},
-		"- [x] a\n\n## 2. [ ] b\n":                             {3},
-		"- [x] a\n  - []byte is returned\n\n## ☑ and [ ]x\n":   nil,
+		"# P\n\n    - [ ] too far in\n":                                             {3},
+		"<details>\r\n- [ ] a\r\n</details>\r\n- [ ] b\r\n":                         {2, 4},
+		"- [x] a\n```\n- [ ] never closed\n":                                        {3},
+		"# FORMAT:\n#   - [ ] id: a legend\n- [x] a\n":                              nil,
+		"<!--\n- [ ] never closed\n":                                                {2},
+		"- [ ](a)\n- **[ ] b**\n- \\[ \\] c\n1. ☐ d\n":                              {1, 2, 3, 4},
+		"```\n- [ ] a\n```\n<!--\n- [ ] b\n-->\n- `[ ]` c\n":                        nil,
+		"☐ a\n\na. [ ] b\n\n1.1 [ ] c\n\n\\- [ ] d\n\n-[] e\n":                      {1, 3, 5, 7, 9},
+		"- [x] a\n\n## 2) [ ] b\n":                                                  {3},
+		"- ⬜ a\n- []b\n- Task 2: [ ] c\n- T3 [ ] d\n- e [ ]\n":                      {1, 2, 3, 4, 5},
+		"- **Docs** - ☐ a\n- ( ) b\n- ［ ］ c\n\nTask 4: [ ] d\n":                     {1, 2, 3, 5},
+		"|Task|State|\n|-|-|\n|a|⬜ to do|\n|b|✅|\n":                                 {3},
+		"- ⬜ = to do\n- Change each [ ] to [x]\n- Write `[ ]`\n":                    nil,
+		"- [ ] T1 [P] a\n## Groups\n- [P] T1 a\n- [P] T2 b\n":                       {4},
+		"```md\n```sh\nx\n```\n```\n- [ ] a\n```go\nx\n```\n- [ ] b\n":              {6},
+		"```md\n- [ ] x\n```sh\n```\n```\n### Task 2\n```\nx\n```\n- [ ] a\n```\nx": {6, 10},
+		"```go\nx\n- [ ] a\n```go\nx\n```\n- [ ] b\n":                               {3},
+		"````md\n```sh\n```\n````\n```\n- [ ] x\n```\nend\n":                        nil,
+		"## Task 1\n```md\n```sh\n```\n## Task 2\n```\n- [ ] a\n```\nend\n":         {7},
+		"{\"tasks\": [],\n\"later\": [{\"title\": \"a\", \"passes\": false}]}":      {2},
+		"- [x] a\n  - []byte is returned\n\n## ☑ and [ ]x\n":                        nil,
 		sampleMarkdown: nil,
 	} {
-		if got := parse(t, "p.md", text).Unread; !slices.Equal(got, want) {
+		if got := parse(t, "plan", text).Unread; !slices.Equal(got, want) {
 			t.Errorf("%q: got lines %v, want %v", text, got, want)
 		}
 	}
@@ -268,6 +280,9 @@ func TestRealPlans(t *testing.T) {
 				// Nothing but marks and status values may differ.
 				blank := strings.NewReplacer("[x]", "[ ]", "[~]", "[ ]",
 					"[!]", "[ ]", "true", "false", `"done"`, `"todo"`)
+				if it.NoBox {
+					ticked = bytes.Replace(ticked, []byte(it.Title+" [x]"), []byte(it.Title), 1)
+				}
 				if blank.Replace(string(ticked)) != blank.Replace(string(data)) {
 					t.Errorf("ticking %q changed more than marks", it.Title)
 				}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,6 +21,7 @@ func (r *review) restore(p *Plan) []edit {
 			}
 		default:
 			edits = append(edits, r.restoreBoxes(p, was, u)...)
+			edits = append(edits, r.keepAsNotes(p, was, u)...)
 		}
 	}
 	return append(edits, r.strayTicks(p, now, added)...)
@@ -27,6 +29,7 @@ func (r *review) restore(p *Plan) []edit {
 
 func (r *review) noteUndone(was *unit, from, to State) {
 	switch {
+	case to == Done && was.Follows && r.own != nil && r.own.isPartOf(was): // ticked again if it is due
 	case to == Done && was.manual:
 		r.undone.add(was, "unticked the manual step %q, which is for a person")
 	case to == Done:
@@ -40,13 +43,15 @@ func (r *review) noteUndone(was *unit, from, to State) {
 
 func (r *review) restoreBoxes(p *Plan, was, u *unit) []edit {
 	var edits []edit
-	if !r.planner && u.name != was.name {
+	if was.NoBox && u.head.place == inHeading {
+		edits = r.restoreHeading(p, was, u)
+	} else if !r.planner && u.name != was.name {
 		edits = r.moveNote(p, was.head, u.head)
 	}
 	now, added := pairBoxes(was, u)
 	for i, b := range was.boxes {
 		a := now[i]
-		if a == nil {
+		if a == nil || b.implied {
 			continue
 		}
 		if !r.planner && a.name != b.name && a.place != inTable && a.text != u.head.text {
@@ -54,7 +59,7 @@ func (r *review) restoreBoxes(p *Plan, was, u *unit) []edit {
 		}
 		mark := r.before.text[b.mark.start:b.mark.end]
 		if a.state != b.state && (a.state != Done || was != r.own) && mark != p.text[a.mark.start:a.mark.end] {
-			edits = append(edits, edit{a.mark, mark})
+			edits = append(edits, a.marked(mark))
 			r.noteUndone(was, b.state, a.state)
 		}
 	}
@@ -72,10 +77,31 @@ func (r *review) restoreBoxes(p *Plan, was, u *unit) []edit {
 // A line that was retyped as well, in bold or without its full stop, is the note as a whole.
 func (r *review) moveNote(p *Plan, was, now label) []edit {
 	old := r.before.text[was.text.start:was.text.end]
-	note := strings.TrimPrefix(p.text[now.text.start:now.text.end], old)
-	isSeparator := func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("-—–:.,;", c) }
-	note = strings.TrimLeftFunc(note, isSeparator)
+	note := noteAfter(old, p.text[now.text.start:now.text.end])
 	return []edit{{now.text, old}, p.noteUnder(now, "Note: "+note)}
+}
+
+func noteAfter(old, now string) string {
+	isSeparator := func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("-—–:.,;", c) }
+	return strings.TrimLeftFunc(strings.TrimPrefix(now, old), isSeparator)
+}
+
+// keepAsNotes labels a builder's "Verification: `make` passes" or "Blocked by: T3" as the note that it is.
+func (r *review) keepAsNotes(p *Plan, was, u *unit) (edits []edit) {
+	unchanged := u.Verify == was.Verify && slices.Equal(u.DependsOn, was.DependsOn)
+	if r.planner || unchanged {
+		return nil
+	}
+	had := map[string]bool{}
+	for _, line := range was.looseFields {
+		had[normal(r.before.text[line.start:line.end])] = true
+	}
+	for _, line := range u.looseFields {
+		if !had[normal(p.text[line.start:line.end])] {
+			edits = append(edits, insert(line.start, "Note: "))
+		}
+	}
+	return edits
 }
 
 // moveEntryNote does the same for an entry that has no id, whose title is its key.
@@ -96,6 +122,9 @@ func (r *review) restoreEntry(p *Plan, was, u *unit) []edit {
 	from := was.boxes[0].state
 	to := u.boxes[0].state
 	statusIsDone := func(e *node) bool { return statuses[foldKey(e.text("status"))] == Done }
+	if was == r.own && to == Done && p.format == formatLines {
+		return p.markEntry(u.entry, true) // in the word that beads knows
+	}
 	if was == r.own && to == Done {
 		return nil
 	}
@@ -119,6 +148,9 @@ func (r *review) restoreEntry(p *Plan, was, u *unit) []edit {
 		default:
 			edits = append(edits, p.setField(u.entry, key, "null"))
 		}
+	}
+	if m := u.entry.get("closedat"); m != nil && to == Done && from != Done && was.entry.get("closedat") == nil {
+		edits = append(edits, p.dropField(u.entry, m)) // beads refuses it on an open issue
 	}
 	if len(edits) > 0 {
 		r.noteUndone(was, from, to)
@@ -178,7 +210,7 @@ func (r *review) strayTicks(p *Plan, now, added []*unit) []edit {
 			if f.entry != nil {
 				edits = append(edits, p.markEntry(f.entry, false)...)
 			} else {
-				edits = append(edits, edit{f.box.mark, " "})
+				edits = append(edits, f.box.marked(" "))
 			}
 		}
 	}

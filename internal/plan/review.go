@@ -14,6 +14,9 @@ type Rules struct {
 	// Verified is the last verified revision, when the plan before has ticks that are not.
 	// What is open there is held to what it asks for, ticked or not.
 	Verified *Plan
+	// Finished is the host's word that the agent ended its work by itself, having changed the project.
+	// An item with NoBox is then marked done, unless the agent wrote under it without marking it.
+	Finished bool
 }
 
 // Reviewed is the gate's verdict on what a pass did to the plan.
@@ -51,7 +54,7 @@ func Review(before *Plan, after []byte, rules Rules) (Reviewed, error) {
 		}
 		before = &Plan{name: rules.Name}
 	}
-	r := &review{before: before, verified: rules.Verified, planner: rules.Planner}
+	r := &review{before: before, verified: rules.Verified, planner: rules.Planner, finished: rules.Finished}
 	if rules.Key != "" && !rules.Planner {
 		r.own = before.byKey[rules.Key]
 		if r.own == nil {
@@ -76,6 +79,15 @@ func Review(before *Plan, after []byte, rules Rules) (Reviewed, error) {
 	if len(r.violations) > 0 {
 		return Reviewed{Violations: r.violations}, nil
 	}
+	if own := p.byKey[rules.Key]; out.Done && own != nil {
+		if edits := p.tickParents(own); len(edits) > 0 {
+			after = p.apply(edits)
+			p, err = Parse(before.name, after)
+		}
+	}
+	if err != nil {
+		return broke(err)
+	}
 	out.Data = after
 	out.Plan = p
 	out.Undone = r.undone
@@ -85,7 +97,7 @@ func Review(before *Plan, after []byte, rules Rules) (Reviewed, error) {
 type review struct {
 	before, verified   *Plan
 	own                *unit
-	planner            bool
+	planner, finished  bool
 	undone, violations findings
 }
 
@@ -122,12 +134,22 @@ func (r *review) judge(p *Plan) Reviewed {
 	if len(r.strayTicks(p, now, added)) > 0 {
 		r.violations = append(r.violations, "added a tick that could not be undone")
 	}
+	r.judgeParts(now, added)
 	if r.planner {
 		r.judgePlanner(now, added)
 	} else {
 		r.judgeBuilder(now, added)
 	}
 	return out
+}
+
+// became maps each unit of the plan before to what it is now, or to nil.
+func (r *review) became(now []*unit) map[*unit]*unit {
+	became := make(map[*unit]*unit, len(now))
+	for i, was := range r.before.units {
+		became[was] = now[i]
+	}
+	return became
 }
 
 // judgeMarks counts the item's own new ticks. Any other change of mark is one that restore missed.

@@ -9,11 +9,8 @@ const gone = "deleted or reworded %q, or hid it in code or a comment"
 
 // judgeBuilder holds every item that is not done to what it was.
 func (r *review) judgeBuilder(now, added []*unit) {
-	became := make(map[*unit]*unit, len(now))
-	for i, was := range r.before.units {
-		became[was] = now[i]
-	}
-	reopened := func(d *unit) bool { return d.State == Done && became[d].State != Done }
+	became := r.became(now)
+	reopened := func(d *unit) bool { return d.State == Done && became[d] != nil && became[d].State != Done }
 	at := -1
 	for i, was := range r.before.units {
 		u := now[i]
@@ -27,7 +24,7 @@ func (r *review) judgeBuilder(now, added []*unit) {
 			r.violations.add(was, gone)
 			continue
 		case u.manual != was.manual:
-			r.violations.add(was, "moved %q into or out of the manual section")
+			r.violations.add(was, "moved %q into or out of the manual section, or changed whether it is work")
 			continue
 		case u.Key != was.Key: // it would pass for an item that the builder added, and not be worked
 			r.violations.add(was, "reworded %q, or moved an item with the same title")
@@ -42,9 +39,10 @@ func (r *review) judgeBuilder(now, added []*unit) {
 			if u.Priority != was.Priority {
 				r.violations.add(was, "changed the priority of %q")
 			}
-			if !slices.EqualFunc(was.needs, u.needs, func(a, b *unit) bool { return became[a] == b }) {
+			sameNeeds := slices.EqualFunc(was.needs, u.needs, func(a, b *unit) bool { return became[a] == b })
+			if !sameNeeds || u.held != was.held {
 				r.violations.add(was, "changed the dependencies of %q")
-			} else if slices.ContainsFunc(was.needs, reopened) {
+			} else if slices.ContainsFunc(was.waits, reopened) {
 				r.violations.add(was, "added an open box to a finished item that %q waits for; add a new item instead")
 			}
 		} else if !slices.Equal(was.DependsOn, u.DependsOn) {
@@ -87,6 +85,10 @@ func (r *review) judgeItem(was, u *unit) {
 		}
 		if now[i] == nil || now[i].mark.start < at {
 			r.violations.add(was, "deleted, reworded, hid or reordered a box of %q")
+			break
+		}
+		if now[i].optional != b.optional {
+			r.violations.add(was, "changed which boxes of %q are optional")
 			break
 		}
 		at = now[i].mark.start

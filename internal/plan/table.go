@@ -72,7 +72,7 @@ func (r *markdown) row(line span, columns []string, owner *unit) {
 			column = columns[i]
 		}
 		at := c.start + len(looseBullet.FindString(r.text[c.start:c.end]))
-		if b := scanBox(r.text, at, c.end, false); b != nil {
+		if b := scanBox(r.text, at, c.end, false); b != nil && !r.isTag(b) {
 			boxes = append(boxes, b)
 			c = b.text
 		}
@@ -96,6 +96,9 @@ func (r *markdown) row(line span, columns []string, owner *unit) {
 	title := r.source(head.text)
 	name := normal(id + " " + title)
 	u := owner
+	if len(boxes) == 0 && openCell.MatchString(r.source(line)) && !r.here().legend {
+		r.addUnread(line.start)
+	}
 	if u == nil && len(boxes) == 0 {
 		return
 	} else if u == nil {
@@ -108,8 +111,8 @@ func (r *markdown) row(line span, columns []string, owner *unit) {
 	for _, b := range boxes {
 		b.label = head
 		b.name = short(name)
+		r.addBox(u, b)
 	}
-	u.boxes = append(u.boxes, boxes...)
 	u.aside = cmp.Or(u.aside, aside)
 	if owner != nil { // a table inside an item describes it, and sets none of its fields
 		u.asks = append(u.asks, name)

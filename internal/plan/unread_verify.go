@@ -9,28 +9,35 @@ import (
 // FixUnreadVerify says what to do about a line of [Plan.UnreadVerify].
 const FixUnreadVerify = "write it on one line, indented under its item, as verify: `the command`"
 
-var lineLead = regexp.MustCompile(`^[\s>]*(?:[-*+]\s+)?`)
-
-// inlineVerify is a field at the end of an item's own line, as in "Add login (verify: `make`)".
-var inlineVerify = regexp.MustCompile("(?i)[-–—.,;(|] *[*_]{0,2}verify[*_]{0,2}:[*_]{0,2} *(`.*`)[). ]*$")
+var (
+	lineLead = regexp.MustCompile(`^[\s>]*(?:(?:[-*+]|\d{1,9}[.)])\s+)?`)
+	// inlineVerify is a field at the end of an item's own line, as in "Add login (verify: `make`)".
+	// It is never read, since an imported title is a stranger's.
+	inlineVerify = regexp.MustCompile("(?i)[-–—.,;(|] *[*_]{0,2}verify[*_]{0,2}:[*_]{0,2} *(`.*`)[). ]*$")
+	codeSpan     = regexp.MustCompile("`[^`]+`")
+)
 
 // unreadVerifies finds the verify fields that plainly hold a command which their open item did not get.
-func unreadVerifies(text string, units []*unit) (found []int) {
+func (p *Plan) unreadVerifies() (found []int) {
 	starts := map[int]*unit{}
-	for _, u := range units {
+	for _, u := range p.units {
 		starts[u.Line] = u
 	}
 	var open *unit // the item above, if it is to be worked
 	labelled := 0  // the line of a "verify:" whose value may follow
-	number := 0
-	for raw := range strings.Lines(text) {
-		number++
-		line := strings.TrimSpace(lineLead.ReplaceAllString(raw[:min(len(raw), 1000)], ""))
+	labelLead := 0 // the lines that lead with more are its value
+	for i, at := range p.lines {
+		number := i + 1
+		raw := p.text[at:min(p.nextLine(at), at+1000)]
+		lead := lineLead.FindString(raw)
+		line := strings.TrimSpace(raw[len(lead):])
 		item, startsItem := starts[number]
 		key, value := cutField(line)
 		switch {
 		case line == "":
 			continue
+		case p.examples[number]:
+			labelled = 0
 		case startsItem:
 			open = item
 			labelled = 0
@@ -39,27 +46,41 @@ func unreadVerifies(text string, units []*unit) (found []int) {
 			}
 			if m := inlineVerify.FindStringSubmatch(line); m != nil {
 				labelled = number
+				labelLead = len(raw)
 				line = m[1]
 			}
-		case strings.HasPrefix(line, "#"):
+		case strings.HasPrefix(line, "#") && open != nil && at >= open.end:
 			open = nil
 		case slices.Contains(verifyKeys, key):
 			labelled = number
+			labelLead = len(lead)
 			line = value
+		case looseBox.MatchString(line):
+			labelled = 0
 		}
-		// Below an item that has a command, a field at the margin is taken to be the whole plan's.
-		belongs := open != nil && (open.Verify == "" || startsItem || raw[0] == ' ' || raw[0] == '\t')
-		if belongs && labelled > 0 && !strings.Contains(open.Verify, commandIn(line)) && len(found) < maxUnread {
+		// Below an item that has a command, a field that stands apart is taken to be the whole plan's.
+		belongs := open != nil && (open.Verify == "" || at < open.end || strings.IndexAny(raw, " \t") == 0)
+		if belongs && labelled > 0 && missesCommand(open, line) && len(found) < maxUnread {
 			found = append(found, labelled)
+			labelled = 0
 		}
-		if line != "" {
+		if line != "" && len(lead) <= labelLead {
 			labelled = 0
 		}
 	}
 	return found
 }
 
-var runWord = regexp.MustCompile(`^(?i:run|execute):? +`)
-
-// commandIn returns the command that text begins with, perhaps after "run". Prose that only mentions one has none.
-func commandIn(text string) string { return command(runWord.ReplaceAllString(text, "")) }
+// missesCommand reports whether text is a command, or has one among its words, that an item lacks.
+func missesCommand(u *unit, text string) bool {
+	if cmd := commandIn(text); cmd != "" {
+		return !strings.Contains(u.Verify, cmd)
+	}
+	for _, code := range codeSpan.FindAllString(text, -1) {
+		cmd := commandIn(code)
+		if strings.Contains(cmd, " ") && bareCommand.MatchString(cmd) && !strings.Contains(u.Verify, cmd) {
+			return true
+		}
+	}
+	return false
+}

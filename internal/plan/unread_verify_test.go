@@ -7,10 +7,14 @@ import (
 
 func TestAVerifyThatHoldsACommandAndIsNotReadIsNamed(t *testing.T) {
 	for text, want := range map[string][]int{
-		"- [ ] a\n  - Verify:\n    - `make a`\n":                  {2},
-		"- [ ] a\r\n  **Verify:**\r\n  `make a`\r\n":              {2},
-		"- [ ] a\n  verify: run `make a`\n":                       {2},
-		"- [ ] a\n\nVerify: `make a`\n":                           {3},
+		"- [ ] a\n  - Verify:\n  - `make a`\n":                    {2},
+		"- [ ] a\r  Verify: all is well in `make a`\r":            {2},
+		"- [ ] a\n  Verify:\n  - it loads\n  - see `make a`\n":    {2},
+		"- [ ] a\n\nSome words.\n\nVerify: `make a`\n":            {5},
+		"- [ ] a\n\n        verify: `make a`\n":                   {3},
+		"### Task 1: a\n```\n# x\nverify: `x`\n```\nend\n":        nil,
+		"### Task 1: a\n#### Test\nVerify: see `make a`\n":        {3},
+		"- [ ] a\n  Verify: it starts with `npm run dev`\n":       nil,
 		"- [ ] a\n  verify: `make a`\n":                           nil,
 		"- [ ] a\n  Verify:\n  ```\n  make a\n  ```\n":            nil,
 		"- [ ] a\n  Verify: the page loads\n  `make a` helps\n":   nil,
@@ -20,7 +24,7 @@ func TestAVerifyThatHoldsACommandAndIsNotReadIsNamed(t *testing.T) {
 		"- [ ] a\n  Verify:\n- [ ] `make` it quick\n":             nil,
 		"- [ ] a (verify: `make a`)\n":                            {1},
 		"- [ ] a. **Verify:** `make a`\n":                         {1},
-		"- [ ] a\n  verify: `make a`\n  verify: run `make b`\n":   {3},
+		"- [ ] a\n  verify: `make a`\n  verify: see `make b`\n":   {3},
 		"- [ ] a\n  verify: `make a`\n  verify: `b; c` and `d`\n": nil,
 		"- [ ] a\n  verify: `make a`\n\nVerify: `make all`\n":     nil,
 		"- [ ] Verify: `make a`\n- [ ] b. Verify: `b()` ends\n":   nil,

@@ -114,7 +114,8 @@ func (w *yamlWalk) node(y *yaml.Node) *node {
 		for i := 0; i+1 < len(y.Content); i += 2 {
 			at := w.seek(y.Content[i])
 			m := w.node(y.Content[i+1])
-			m.key = foldKey(y.Content[i].Value)
+			m.name = y.Content[i].Value
+			m.key = foldKey(m.name)
 			m.keyAt = at
 			n.values = append(n.values, m)
 		}

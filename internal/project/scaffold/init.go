@@ -12,6 +12,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
@@ -25,9 +26,10 @@ type Options struct {
 type Result struct {
 	Project Project  `json:"project"`
 	Wrote   []string `json:"wrote"`
-	Kept    []string `json:"kept"`  // already there, and left alone
-	Notes   []string `json:"notes"` // Project.Notes among them
-	Next    []string `json:"next"`  // shell commands, in order
+	Kept    []string `json:"kept"`                    // already there, and left alone
+	Offers  []string `json:"offered_plans,omitempty"` // other tools' plans, which a run takes only by name
+	Notes   []string `json:"notes"`                   // Project.Notes among them
+	Next    []string `json:"next"`                    // shell commands, in order
 }
 
 type file struct{ name, content string }
@@ -74,6 +76,9 @@ func Init(dir string, o Options) (Result, error) {
 	plans := plan.Find(root.FS())
 	r.Kept = append(r.Kept, plans...)
 	if len(plans) == 0 {
+		r.Offers = plan.Offers(dir)
+	}
+	if len(plans)+len(r.Offers) == 0 {
 		files = append(files, file{starterPlanPath, starterPlan})
 	}
 	if err := r.write(root, files...); err != nil {
@@ -190,6 +195,8 @@ func (r *Result) advise(dir string, fresh bool, spec []file) {
 	note(noPlan && spec == nil,
 		"The plan has no items yet. Write them in .ralph/plan.md, or describe the work under specs/ and run "+
 			"ralph-box run --planner-only.")
+	note(len(r.Offers) > 0, "No plan was written, since there is work in "+strings.Join(r.Offers, ", ")+
+		`. Name one with --plan, or set plan = "FILE" in .ralph/box.toml.`)
 	note(fresh, "The agent can add dependencies only in a run with --allow-registries.")
 
 	switch repository := inRepository(dir); {
@@ -202,11 +209,16 @@ func (r *Result) advise(dir string, fresh bool, spec []file) {
 	case len(r.Wrote) > 0:
 		r.Next = []string{"git add .ralph", `git commit -m "Set up ralph-box"`}
 	}
+	named := ""
+	if len(r.Offers) > 0 && spec == nil {
+		named = " --plan " + shellword.Word(r.Offers[0])
+		r.Next = append(r.Next, "ralph-box plan show "+shellword.Word(r.Offers[0]))
+	}
 	r.Next = append(r.Next, "ralph-box doctor")
 	if spec != nil {
 		r.Next = append(r.Next, "ralph-box run --planner-only")
 	}
-	r.Next = append(r.Next, "ralph-box run --single-pass")
+	r.Next = append(r.Next, "ralph-box run --single-pass"+named)
 }
 
 func inRepository(dir string) bool {
