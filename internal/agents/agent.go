@@ -46,7 +46,8 @@ type Agent struct {
 
 	spec    policy.AgentSpec
 	options options
-	profile profile // zero for an agent that has none
+	call    invocation // of the agent that options.Command names
+	profile profile    // zero for an agent that has none
 	found   findings
 }
 
@@ -88,7 +89,7 @@ func resolve(o options) (*Agent, error) {
 	a := &Agent{
 		Name: name, Binary: s.Binary, NeedsBash: s.NeedsBash != nil && *s.NeedsBash, Format: Format(s.Format),
 		CanResume: len(s.ResumeArgs) > 0, SessionDirs: s.SessionDirs, Hosts: s.Hosts, KeyEnv: s.KeyEnv,
-		spec: s, options: o, profile: profiles[name],
+		spec: s, options: o, call: call, profile: profiles[name],
 	}
 	if usual, ok := builtin[name]; ok && s.Binary == usual.Binary {
 		a.Program = name

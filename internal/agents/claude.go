@@ -47,6 +47,7 @@ var claudeProfile = profile{
 	setup: []string{
 		".claude/CLAUDE.md", ".claude/rules", ".claude/skills", ".claude/agents", ".claude/commands",
 	},
+	screenArgs:  []string{"--disallowedTools", "EnterWorktree,ExitWorktree", "--strict-mcp-config"},
 	readProject: readClaudeProject,
 	readUser:    readClaudeUser,
 	configure:   configureClaude,
@@ -233,6 +234,9 @@ func configureClaude(l *launcher) error {
 		settings.Permissions.Allow = append(settings.Permissions.Allow, "mcp__"+server.name)
 	}
 	l.settings = encodeJSON(settings)
+	if l.pass.Interactive {
+		answerClaudeDialogs(l)
+	}
 
 	l.args = append(l.args, "--append-system-prompt-file", l.boxFile("standing.md", l.standingText()))
 	if len(l.found.servers) > 0 {
@@ -242,4 +246,13 @@ func configureClaude(l *launcher) error {
 		l.args = append(l.args, "--plugin-dir", dir)
 	}
 	return nil
+}
+
+// answerClaudeDialogs writes down the answers to all that claude asks before it shows its screen.
+func answerClaudeDialogs(l *launcher) {
+	l.homeFiles[".claude.json"] = `{"hasCompletedOnboarding": true,
+		"customApiKeyResponses": {"approved": ["` + dummyKey + `"]},
+		"projects": {` + encodeJSON(l.pass.Workspace) + `: {"hasTrustDialogAccepted": true}}}`
+	l.homeFiles[".claude/settings.json"] = `{"skipDangerousModePermissionPrompt": true}`
+	l.env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"
 }

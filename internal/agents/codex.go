@@ -22,6 +22,7 @@ var codexProfile = profile{
 	instructions: []string{"AGENTS.md", "AGENTS.override.md"},
 	efforts:      []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
 	setup:        []string{".codex/AGENTS.md", ".codex/skills", ".codex/agents", ".codex/prompts", ".agents/skills"},
+	screenArgs:   []string{"--dangerously-bypass-approvals-and-sandbox"},
 	readProject:  readCodexProject,
 	readUser:     readCodexUser,
 	configure:    configureCodex,
@@ -88,6 +89,9 @@ func configureCodex(l *launcher) error {
 	}
 	if l.options.HostedSearch {
 		config.WebSearch = "live"
+	}
+	if l.pass.Interactive {
+		config.Instructions = l.standingText()
 	}
 	text, err := toml.Marshal(config)
 	l.homeFiles[codexConfigFile] = string(text)

@@ -34,6 +34,7 @@ var geminiProfile = profile{
 	setup: []string{
 		geminiMemoryFile, ".gemini/skills", ".gemini/agents", ".gemini/commands", ".agents/skills",
 	},
+	screenArgs:  []string{"--yolo", "--skip-trust"},
 	readProject: readGeminiProject,
 	readUser:    readGeminiUser,
 	configure:   configureGemini,

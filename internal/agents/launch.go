@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -18,6 +19,10 @@ type Pass struct {
 	Prompt    string
 	Standing  string // the part of the prompt that must outlast a compaction of the conversation
 	Session   string // a Result's SessionID to resume, or ""
+
+	// Interactive starts the agent's own screen, for a person at a terminal. Prompt is then "", and
+	// Standing is given as standing instructions.
+	Interactive bool
 }
 
 // A Launch says how to start the agent in a box. The caller adds the gateway's
@@ -55,6 +60,11 @@ type launcher struct {
 
 // Launch returns how to run one pass.
 func (a *Agent) Launch(p Pass) (Launch, error) {
+	if p.Interactive {
+		if err := a.CanInteract(); err != nil {
+			return Launch{}, err
+		}
+	}
 	switch {
 	case p.Session != "" && !a.CanResume:
 		return Launch{}, hint.Errorf("leave out --same-session", "this agent cannot resume a conversation")
@@ -68,6 +78,9 @@ func (a *Agent) Launch(p Pass) (Launch, error) {
 		Agent: a, pass: p, baseURL: strings.TrimSuffix(p.BaseURL, "/"), prompt: p.Prompt,
 		settings: "{}", env: map[string]string{}, homeFiles: map[string]string{}, files: map[string]string{},
 	}
+	if p.Interactive && !a.hasOwnScreen() {
+		l.prompt = p.Standing // there is no other way to give it
+	}
 	maps.Copy(l.homeFiles, a.found.homeFiles)
 	if configure := a.profile.configure; configure != nil {
 		if err := configure(l); err != nil {
@@ -79,7 +92,7 @@ func (a *Agent) Launch(p Pass) (Launch, error) {
 
 // finish lays the agent's description over what the profile gave, so that the user's own keys hold.
 func (l *launcher) finish() Launch {
-	promptFile := l.boxFile("prompt.md", l.pass.Prompt)
+	promptFile := l.boxFile("prompt.md", cmp.Or(l.pass.Prompt, l.pass.Standing))
 	fill := strings.NewReplacer(
 		"{model}", l.Model, "{effort}", l.options.Effort, "{base_url}", l.baseURL,
 		"{prompt_file}", promptFile, "{session}", l.pass.Session, "{settings}", l.settings,
@@ -95,7 +108,10 @@ func (l *launcher) finish() Launch {
 	for name, content := range l.homeFiles {
 		l.files["~/"+name] = content
 	}
-	out := Launch{Stdin: l.prompt, Files: l.files}
+	out := Launch{Files: l.files}
+	if !l.pass.Interactive {
+		out.Stdin = l.prompt
+	}
 
 	env := l.env
 	for name, value := range l.spec.Env {
@@ -130,6 +146,10 @@ func (l *launcher) finish() Launch {
 // arguments lists what follows the program's name, in order.
 func (l *launcher) arguments() []string {
 	s, o := l.spec, l.options
+	if l.pass.Interactive && l.hasOwnScreen() {
+		s.Args = l.profile.screenArgs
+		s.LastArgs = nil
+	}
 	hooks := o.RequireHooks && len(s.HookArgs) > 0
 	when := func(on bool, args []string) []string {
 		if on {
@@ -153,7 +173,11 @@ func (l *launcher) boxFile(name, content string) string {
 // standingText is for a place that a compaction leaves alone, such as the system prompt.
 func (l *launcher) standingText() string {
 	text := l.borrowedText()
-	if l.pass.Standing != "" {
+	switch {
+	case l.pass.Standing == "":
+	case l.pass.Interactive:
+		text += l.pass.Standing + "\n"
+	default:
 		text += "# Your task\n\nThis repeats your task, in case the conversation is compacted. " +
 			"If a later message sets a new task, that one holds.\n\n" + l.pass.Standing + "\n"
 	}

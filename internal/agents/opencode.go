@@ -43,6 +43,7 @@ var openCodeProfile = profile{
 		openCodeHome + "/agent", openCodeHome + "/commands", openCodeHome + "/command", ".agents/skills",
 		".claude/skills",
 	},
+	screenArgs:  []string{"--auto", "--pure"},
 	readProject: readOpenCodeProject,
 	readUser:    readOpenCodeUser,
 	configure:   configureOpenCode,

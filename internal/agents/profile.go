@@ -6,6 +6,7 @@ type profile struct {
 	instructions []string // the project's instruction files that it loads by itself
 	efforts      []string // the levels that it takes; nil if that depends on the model
 	setup        []string // the user's own set-up: files and folders under HOME
+	screenArgs   []string // in place of Args and LastArgs, to start its interactive screen
 
 	// readProject judges the project's settings for this agent.
 	readProject func(*surveyor) error
