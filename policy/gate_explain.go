@@ -106,3 +106,15 @@ func (g *Gate) Mentions(text string) []Mention {
 
 // Guards reports whether no pass may change a path.
 func (g *Gate) Guards(path string) bool { return g.guarding(path, false) != nil }
+
+// IsAgentFile reports whether a path is guarded only because it holds an agent's instructions or settings.
+func (g *Gate) IsAgentFile(path string) bool {
+	if g == nil || !g.Guards(path) {
+		return false
+	}
+	rest := *g
+	rest.guards = slices.DeleteFunc(slices.Clone(g.guards), func(guard pathGuard) bool {
+		return guard.why == "it is "+agentConfiguration
+	})
+	return !rest.Guards(path)
+}

@@ -12,6 +12,8 @@ import (
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
+const agentConfiguration = "agent configuration"
+
 // protectedByDefault holds what runs, or steers an agent, outside the box. The patterns
 // in brief are the ones that a prompt spells out.
 var protectedByDefault = []struct{ what, brief, others string }{
@@ -25,7 +27,7 @@ var protectedByDefault = []struct{ what, brief, others string }{
 		"**/.idea/** **/.zed/** **/.helix/** **/*.code-workspace **/*.sublime-project **/.dir-locals.el " +
 			"**/.dir-locals-2.el **/.exrc **/.nvim.lua **/.nvimrc **/.lvimrc **/.lazy.lua **/.neoconf.json"},
 	{"devcontainer configuration", "**/.devcontainer/**", "**/.devcontainer.json Dockerfile.agent .gitpod.yml"},
-	{"agent configuration", "**/.claude/** **/CLAUDE.md **/AGENTS.md",
+	{agentConfiguration, "**/.claude/** **/CLAUDE.md **/AGENTS.md",
 		"**/CLAUDE.local.md **/AGENTS.override.md **/GEMINI.md **/.mcp.json **/.codex/** **/.gemini/** " +
 			"**/.cursor/** **/.cursorrules **/.opencode/** **/opencode.json **/opencode.jsonc **/.agent/rules/** " +
 			"**/.agent/workflows/** **/.agents/** **/.windsurf/** **/.windsurfrules **/.clinerules " +
