@@ -104,13 +104,17 @@ func TestRandomProjectsStayWithinBounds(t *testing.T) {
 		}
 		return text
 	}
+	tries := 3000
+	if testing.Short() {
+		tries = 600
+	}
 	loaded := 0
-	for range 3000 {
+	for range tries {
 		if checkLoad(t, file(sortedKeysOf(settingByKey), r.IntN(4)), file(machineKeys(), r.IntN(3))) {
 			loaded++
 		}
 	}
-	if loaded < 500 {
+	if loaded < tries/6 {
 		t.Errorf("only %d of the random files loaded", loaded)
 	}
 }

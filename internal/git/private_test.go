@@ -107,7 +107,11 @@ func TestEditAndChangesAgreeWithGit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	paths := []string{"a.txt", "a", "a/b", "a-b", "dir", "dir/b.txt", "dir/b.txt/c", "dir.x", "д и/р"}
 	tree := f.treeOf(f.base)
-	for i := range 30 {
+	steps := 30
+	if testing.Short() {
+		steps = 10
+	}
+	for i := range steps {
 		name := paths[random.IntN(len(paths))]
 		edits := []Edit{Set(name, fmt.Append(nil, i)), Set(name, nil), f.removal(name), Restore(name, f.base)}
 		edit := edits[random.IntN(len(edits))]

@@ -121,7 +121,15 @@ func TestRealGo(t *testing.T) {
 	})
 }
 
+// slowToStart skips, under -short, a test of a package manager that takes seconds for each command.
+func slowToStart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this package manager is slow to start")
+	}
+}
+
 func TestRealNPM(t *testing.T) {
+	slowToStart(t)
 	tool(t, "node", "--version")
 	eachRegistry(t, func(t *testing.T, server *registrytest.Server, config Config, mirror bool) {
 		server.AddNPM("@acme/greet", "1.0.0", registrytest.Files{"index.js": "// greet"})
@@ -156,6 +164,7 @@ func TestRealNPM(t *testing.T) {
 }
 
 func TestRealPip(t *testing.T) {
+	slowToStart(t)
 	python := tool(t, "python3", "-c", "import pip, sys; print(sys.executable)")
 	eachRegistry(t, func(t *testing.T, server *registrytest.Server, config Config, mirror bool) {
 		server.AddWheel("greet", "1.0", registrytest.Files{"greet.py": "# greet"})

@@ -148,7 +148,11 @@ func TestNoArchiveMakesAnOddKit(t *testing.T) {
 		}
 		return strings.Join(parts, "/")
 	}
-	for range 300 {
+	tries := 300
+	if testing.Short() {
+		tries = 60
+	}
+	for range tries {
 		_, _ = unpack(t, plainTar(t, file("package/claude", "x"), symlink(name(), name()), file(name(), "y")))
 		_, _ = unpack(t, plainTar(t, file("package/claude", "x"), symlink(name(), "a"), file(name(), "y")))
 	}

@@ -202,6 +202,8 @@ func TestSkeletonsAreGreenAndCanTurnRed(t *testing.T) {
 				"GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.invalid",
 				"GOPROXY=off", "npm_config_offline=true", "npm_config_update_notifier=false",
 				"PIP_NO_INDEX=1", "CARGO_NET_OFFLINE=true",
+				// With another cache, or other settings, Go would compile its standard library again.
+				"GOCACHE=" + os.Getenv("GOCACHE"), "CGO_ENABLED=" + os.Getenv("CGO_ENABLED"),
 			}
 			// Version managers need the real HOME, so only the virtual environment moves.
 			venv := strings.NewReplacer("~/.venv", `"$VENV"`)

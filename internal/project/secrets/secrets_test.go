@@ -97,7 +97,11 @@ func TestSubmodulesMessagesAndTheForkAreRead(t *testing.T) {
 
 // Whatever the shape of a history, a pack made with its cut holds no credential, and one with none is not cut.
 func TestNoHistoryThatIsGivenHoldsACredential(t *testing.T) {
-	for seed := range uint64(12) {
+	seeds := 12
+	if testing.Short() {
+		seeds = 4
+	}
+	for seed := range uint64(seeds) {
 		random, repo := rand.New(rand.NewPCG(seed, 1)), gittest.New(t)
 		const commits = 12
 		var stream strings.Builder

@@ -135,7 +135,11 @@ func filled(s string, n int) Record {
 }
 
 func TestReportIsBounded(t *testing.T) {
-	body := filled(strings.Repeat("word [x] ", 20), 500).md()
+	entries := 500
+	if testing.Short() {
+		entries = 60
+	}
+	body := filled(strings.Repeat("word [x] ", 20), entries).md()
 	if len(body) > maxMarkdown {
 		t.Errorf("%d bytes", len(body))
 	}
