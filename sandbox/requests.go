@@ -85,7 +85,7 @@ func (e engineError) Is(target error) bool { return reportsFullDisk(e.Error(), t
 
 // reportsFullDisk lets an error that arrived as text match [syscall.ENOSPC] or [syscall.EDQUOT].
 func reportsFullDisk(text string, target error) bool {
-	if target != syscall.ENOSPC && target != syscall.EDQUOT {
+	if !errors.Is(target, syscall.ENOSPC) && !errors.Is(target, syscall.EDQUOT) {
 		return false
 	}
 	return strings.Contains(strings.ToLower(text), target.Error())

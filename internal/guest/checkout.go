@@ -15,8 +15,8 @@ import (
 )
 
 func (g *guest) layStore(format string, more ...gitFile) error {
-	files := append(more, gitFile{"HEAD", "ref: refs/heads/none\n"}, gitFile{"config", config(format)})
-	return g.storeRepo().lay(files...)
+	own := []gitFile{{"HEAD", "ref: refs/heads/none\n"}, {"config", config(format)}}
+	return g.storeRepo().lay(append(more, own...)...)
 }
 
 func (g *guest) importPack(format string, pack io.Reader) error {
