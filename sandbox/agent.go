@@ -70,6 +70,7 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	if job.Draft != nil && err == nil {
 		work.Messages = slices.Concat(job.Draft.Messages, work.Messages)
 		work.Strays = slices.Concat(job.Draft.Strays, work.Strays)
+		work.NestedGit = slices.Concat(job.Draft.NestedGit, work.NestedGit)
 	}
 	return r, work, err
 }
@@ -179,6 +180,6 @@ func (b *box) export(ctx context.Context, source Source, job Job) (Work, error) 
 	}
 	return Work{
 		Tree: git.ID(out.Tree), Wrecked: out.Wrecked, Messages: out.Messages, Strays: straysOf(out.Strays),
-		Ignored: out.Ignored, Files: files.files, Dropped: files.dropped,
+		Ignored: out.Ignored, NestedGit: out.NestedGit, Files: files.files, Dropped: files.dropped,
 	}, nil
 }

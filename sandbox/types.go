@@ -148,4 +148,8 @@ type Work struct {
 	Dropped  bool     `json:"dropped,omitempty"`  // some of them were past the limits
 	Strays   []Stray  `json:"strays,omitempty"`   // edits that Tree lacks; the worktree has been rolled back
 	Ignored  []string `json:"ignored,omitempty"`  // files that the agent added by force, which Tree lacks too
+
+	// NestedGit lists the folders in which the agent left a .git. It has been removed from the
+	// worktree, and Tree holds the files beside it as plain files.
+	NestedGit []string `json:"nested_git,omitempty"`
 }

@@ -41,7 +41,7 @@ func TestTheGateRefusesWithReasonsAndReportsWhatItLetsThrough(t *testing.T) {
 		   echo "tests = 'report'" >> .ralph/box.toml; rm a_test.go; sed -i 's/two(t)/t.Skip()/' b_test.go
 		   ln -s ../outside up; ln -s /etc/hostname absolute; head -c 200000 /dev/zero > big.bin;;
 		2) grep -q "ci/all.sh: " "$RALPH_PROMPT"; test ! -e big.bin
-		   git init -q nested; git -C nested -c user.name=a -c user.email=a@b.example commit -q --allow-empty -m x;;
+		   git worktree add -q --detach nested;;
 		3) test ! -e nested; mv a_test.go moved_test.go; sed -i 's/three(t)/four(t)/' c_test.go; `+
 		`echo notes > AGENTS.md; ln -s AGENTS.md inside
 		   printf 'key = "gh%s_%s"\n' p Qz7Rk2Vb5Wn3Tp6MQz7Rk2Vb5Wn3Tp6MQz7R > settings.txt;;

@@ -5,6 +5,7 @@ package guest
 import (
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -43,9 +44,11 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 	if err := own.touchReplaced(c.at); err != nil {
 		return nil, err
 	}
-	if _, err := own.git("add", "--all"); err != nil {
+	flattened, err := g.addAll()
+	if err != nil {
 		return nil, err
 	}
+	out.NestedGit = fewNames(flattened)
 	out.Tree, err = own.git("write-tree")
 	if err != nil {
 		return nil, err
@@ -75,30 +78,28 @@ func (g *guest) export(landed string) (*link.Exported, error) {
 	if out.Wrecked != "" {
 		return out, nil
 	}
-	out.Ignored = work.stagedBeyond(out.Tree)
+	out.Ignored = fewNames(work.stagedBeyond(out.Tree))
 	if !c.Rescue {
 		err = copyIndex(own, work)
 	}
 	return out, err
 }
 
-// stagedBeyond lists the first files that the agent staged or committed and the tree
-// lacks, as after `git add --force`. An index that cannot be read has none.
-func (r repo) stagedBeyond(tree string) (paths []string) {
-	const most = 50
-	names, _ := r.git("diff-index", "--cached", "--name-only", "-z", "--diff-filter=A", tree)
-	for name := range strings.SplitSeq(names, "\x00") {
-		if name == "" || len(name) > 500 {
-			continue
-		}
-		if _, err := os.Lstat(r.workTree + "/" + name); err == nil {
-			paths = append(paths, name)
-		}
-		if len(paths) == most {
-			break
-		}
-	}
-	return paths
+// stagedBeyond lists the files that the agent staged or committed and the tree lacks, as after
+// `git add --force`. A folder that it staged as a link is not one. An index that cannot be read has none.
+func (r repo) stagedBeyond(tree string) []string {
+	names, _ := r.list("diff-index", "--cached", "--name-only", "-z", "--diff-filter=A", tree)
+	return slices.DeleteFunc(names, func(name string) bool {
+		info, err := os.Lstat(r.workTree + "/" + name)
+		return err != nil || info.IsDir()
+	})
+}
+
+// fewNames returns the first of the paths, so that they fit in a reply.
+func fewNames(paths []string) []string {
+	const most, longest = 50, 500
+	short := slices.DeleteFunc(paths, func(name string) bool { return len(name) > longest })
+	return short[:min(len(short), most)]
 }
 
 // touchReplaced gives the present time to each tracked file that has changed

@@ -32,6 +32,8 @@ type inventory struct {
 	Repos []string          // submodules, and repositories that setup made
 	Heads map[string]string // the commit of each of Repos, unless the check moves it
 	Empty []string          // folders that setup made, which git would clean away
+
+	WithGit []string // tracked folders in which setup left a .git
 }
 
 // inventoryFile is a file as the base has it.
@@ -202,6 +204,11 @@ func (g *guest) seal(inv *inventory, large []string) error {
 	for _, name := range large {
 		inv.add(name, link.LargeFile, false)
 	}
+	withGit, err := g.workRepo("").trackedFoldersWithGit()
+	if err != nil {
+		return err
+	}
+	inv.WithGit = withGit
 	submodules, err := g.submodules("")
 	inv.Repos = slices.Compact(slices.Sorted(slices.Values(append(inv.Repos, submodules...))))
 	for _, name := range g.unclean(inv.Repos) {

@@ -149,12 +149,13 @@ type Export struct {
 
 // Exported describes the workspace after a pass.
 type Exported struct {
-	Tree     string
-	PackSize int64
-	Messages []string // of the commits that the agent made, oldest first
-	Wrecked  string   // what was done to the git folder or its history
-	Strays   []Stray
-	Ignored  []string // files that the agent added although git ignores them
+	Tree      string
+	PackSize  int64
+	Messages  []string // of the commits that the agent made, oldest first
+	Wrecked   string   // what was done to the git folder or its history
+	Strays    []Stray
+	Ignored   []string // files that the agent added although git ignores them
+	NestedGit []string // folders whose .git was removed
 }
 
 // Stray is an edit that the tree does not hold.

@@ -9,7 +9,7 @@ case $RALPH_PASS in
 	git rm --quiet gone_test.go
 	printf 'package app\n\nimport "testing"\n\nfunc TestKept(t *testing.T) {\n\tt.Skip()\n\tt.Log("kept")\n}\n' >kept_test.go
 	put 120000 outside "$private"
-	git init --quiet nested && git -C nested commit --quiet --allow-empty -m nested
+	git worktree add --quiet --detach nested # a scaffolder's .git would only be left out
 	echo edited >generated
 	echo twin >App.sh
 	printf '%70000s' . >large
