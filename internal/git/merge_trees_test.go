@@ -12,7 +12,8 @@ func TestMergeOfTrees(t *testing.T) {
 	set := func(name, text string) Edit { return Set(name, []byte(text)) }
 	top, bottom := set("poem", "top\n"+poem), set("poem", poem+"bottom\n")
 	moved := []Edit{f.removal("poem"), set("dir/moved", poem)}
-	base := f.work(f.base, set("poem", poem), set("bin", "\x00"), set("plan", "p"), set(".gitattributes", "* merge=union\n"))
+	base := f.work(f.base,
+		set("poem", poem), set("bin", "\x00"), set("plan", "p"), set(".gitattributes", "* merge=union\n"))
 	for _, c := range []struct {
 		name               string
 		ours, theirs, want []Edit
