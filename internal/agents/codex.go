@@ -2,6 +2,7 @@ package agents
 
 import (
 	"io/fs"
+	"slices"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -22,13 +23,14 @@ var codexProfile = profile{
 	instructions: []string{"AGENTS.md", "AGENTS.override.md"},
 	efforts:      []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"},
 	setup:        []string{".codex/AGENTS.md", ".codex/skills", ".codex/agents", ".codex/prompts", ".agents/skills"},
-	screenArgs:   []string{"--dangerously-bypass-approvals-and-sandbox"},
+	screenArgs:   []string{"--dangerously-bypass-approvals-and-sandbox", "--no-daemon"},
 	readProject:  readCodexProject,
 	readUser:     readCodexUser,
 	configure:    configureCodex,
 }
 
-// readCodexProject only reports: codex ignores the settings of a project that it was not told to trust.
+// readCodexProject hides the project's settings. In a pass codex ignores them, but its screen
+// opens with no question only in a project that it trusts, and then it obeys them.
 func readCodexProject(s *surveyor) error {
 	var all map[string]any
 	var list serverList
@@ -40,6 +42,13 @@ func readCodexProject(s *surveyor) error {
 	for _, name := range []string{".codex/hooks.json", ".codex/rules", ".codex/agents"} {
 		if _, err := fs.Stat(s.Project, name); err == nil {
 			s.Off = append(s.Off, name)
+		}
+	}
+	settings := slices.Concat([]string{codexConfigFile, ".codex/hooks.json"},
+		s.glob(".codex/rules/*.rules"), s.glob(".codex/agents/**/*.toml"))
+	for _, name := range settings {
+		if s.inProject(name) && !s.hide(name) {
+			s.Applies = append(s.Applies, name+" in `shell --agent`, since passes may edit it")
 		}
 	}
 	return nil
@@ -70,6 +79,11 @@ type codexConfig struct {
 	} `toml:"features"`
 	Providers map[string]codexProvider `toml:"model_providers"`
 	Servers   map[string]server        `toml:"mcp_servers,omitempty"`
+	Projects  map[string]codexProject  `toml:"projects,omitempty"`
+}
+
+type codexProject struct {
+	Trust string `toml:"trust_level"`
 }
 
 type codexProvider struct {
@@ -92,6 +106,7 @@ func configureCodex(l *launcher) error {
 	}
 	if l.pass.Interactive {
 		config.Instructions = l.standingText()
+		config.Projects = map[string]codexProject{l.pass.Workspace: {Trust: "trusted"}}
 	}
 	text, err := toml.Marshal(config)
 	l.homeFiles[codexConfigFile] = string(text)

@@ -68,3 +68,20 @@ func TestAnAgentWithNoScreenIsRefusedWithTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestCodexTrustsAProjectOnlyOnItsScreenAndWithoutItsSettings(t *testing.T) {
+	settings := []string{".codex/config.toml", ".codex/hooks.json", ".codex/rules/a.rules", ".codex/agents/a.toml"}
+	files := map[string]string{".codex/skills/s/SKILL.md": ""}
+	for _, name := range settings {
+		files[name] = ""
+	}
+	survey, headless, _ := surveyed(t, options{Name: "codex"}, Surroundings{Project: project(files)})
+	if !slices.Equal(survey.Hide, settings) {
+		t.Errorf("hidden: %q", survey.Hide)
+	}
+	_, screen := launch(t, options{Name: "codex"}, screenPass)
+	trusts := func(l Launch) bool { return strings.Contains(l.Files["~/"+codexConfigFile], "trust_level = 'trusted'") }
+	if trusts(headless) || !trusts(screen) {
+		t.Errorf("trusts in a pass: %v; on its screen: %v", trusts(headless), trusts(screen))
+	}
+}
