@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// noWork holds the types of beads that are not issues to work.
-var noWork = []string{"message", "event", "agent", "role", "rig"}
+// noWork holds the types of beads that are no work, and that `bd ready` leaves out.
+var noWork = []string{"message", "event", "agent", "role", "rig", "merge-request", "molecule", "convoy"}
 
 // looksLikeLines reports a file whose first line is a whole JSON object, and whose next begins another.
 func looksLikeLines(text string) bool {

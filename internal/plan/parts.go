@@ -2,9 +2,13 @@ package plan
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
+
+// writesTests is Kiro's title for the tests of what the item above builds. They cannot go before it.
+var writesTests = regexp.MustCompile(`(?i)^(?:write|add|create) (?:[\w-]+ ){0,3}tests?\b`)
 
 // findParts makes "2.1" a part of the "2." above it, as Kiro writes them, where it is not nested under it.
 func (r *markdown) findParts() {
@@ -22,7 +26,8 @@ func (r *markdown) findParts() {
 		if len(above) > 0 {
 			parent := above[len(above)-1]
 			begun[parent] = begun[parent] || !strings.HasSuffix(id, ".5") // "2.5" alone only comes between 2 and 3
-			if begun[parent] {
+			testsIt := parent.described && !parent.manual && writesTests.MatchString(afterID(u.Title))
+			if begun[parent] && !testsIt {
 				u.adoptBy(parent)
 			}
 		}

@@ -61,13 +61,15 @@ var (
 		`future(?: ` + workWord + `)?)` + headingRest + `|\(out of scope\)\W*$`)
 	criteriaHeading = regexp.MustCompile(`(?i)^[\W\d]*(?:(?:final|overall) )?(?:definition of done|done when|` +
 		`(?:success|acceptance|completion|exit) criteria(?: checklist)?|` +
-		`(?:validation|verification|testing|completion|final|self-review) checklist)` + headingRest)
+		`final (?:verification|checks)|` +
+		`(?:validation|verification|testing|completion|final|(?:self-|code |plan )?review) checklist)` + headingRest)
 	phaseHeading = regexp.MustCompile(`(?i)^[^\pL]*(?:(?:phase|stage|milestone|sprint|wave|week|chunk|fase|阶段) ?` +
 		`(\d+(?:\.\d+)*[a-z]?|[a-z]|[ivx]+)\b|(?:final|last) phase\b)`)
 	checksHeading = regexp.MustCompile(`(?i)^\W*(?:validation|verification|test|check) commands?\W*$`)
 	legendHeading = regexp.MustCompile(`(?i)^\W*(?:notes?|legend|key|format|conventions)\b`)
 
-	manualTitle = regexp.MustCompile(`(?i)^(?:[\[(]manual[\])]|(?:final )?manual` +
+	manualTitle = regexp.MustCompile(`(?i)^(?:[\[(]manual[\])]|manually (?:test|verify|validate)\b|` +
+		`(?:final )?manual` +
 		`(?: (?:smoke|e2e|end-to-end|browser))?` +
 		`(?:[ -](?:validation|verification|testing|tests?|qa|checks?|smoke))+(?: checklist| pass)?` +
 		`(?:\W*$| ?[(:—–]| - | (?:of|on|in|with|for|per|across|against) ))`)
@@ -77,7 +79,7 @@ var (
 )
 
 // optionalTag ends a heading. spec-kit's "(OPTIONAL - only if tests requested)" is not one: those were requested.
-const optionalTag = `[\[(]optional[\])]\W*$`
+const optionalTag = `[\[(]optional(?: (?:optimi[sz]ation|clean-?up|` + workWord + `))?[\])]\W*$`
 
 func (r *markdown) here() section { return r.sections[len(r.sections)-1] }
 
@@ -114,9 +116,11 @@ func (r *markdown) describe(s *section, title string) {
 	case phaseHeading.MatchString(title):
 		s.phase = &phase{firstGroup(phaseHeading, title)}
 		s.criteria = nil
-	case s.phase == nil && criteriaHeading.MatchString(title):
+	case criteriaHeading.MatchString(title):
 		s.criteria = &criteria{strings.ToLower(title), s.level}
-		r.criteriaSeen[*s.criteria]++
+		if s.phase == nil {
+			r.criteriaSeen[*s.criteria]++
+		}
 	}
 }
 
@@ -144,7 +148,7 @@ func (r *markdown) boldHeading(n ast.Node) {
 		return
 	}
 	title := plainTitle(line)
-	leaves := r.here().task == nil && leftUnder(title) != ""
+	leaves := r.here().task == nil && (leftUnder(title) != "" || criteriaHeading.MatchString(title))
 	if leaves || manualHeading.MatchString(title) || r.here().level == boldLevel {
 		r.enter(boldLevel, title)
 	}
@@ -175,7 +179,8 @@ func (u *unit) leave(why leftAs) {
 }
 
 // takeCriteria finds the boxes that say when the whole plan is done. The same headings also
-// stand over the only work of a plan, or are repeated over each part of it: those stay items.
+// stand over the only work of a plan, or are repeated over each part of it: those stay items,
+// but for a phase's in a plan that tells its tasks apart by giving them ids.
 func (r *markdown) takeCriteria() {
 	isWork := func(u *unit) bool { return !u.manual && !u.imported && u.criteria == nil }
 	isTask := func(u *unit) bool { return isWork(u) && u.head.place == inHeading }
@@ -188,12 +193,17 @@ func (r *markdown) takeCriteria() {
 		}
 	}
 	for i, u := range r.units {
-		if u.criteria == nil || u.manual || u.Verify != "" || r.criteriaSeen[*u.criteria] > 1 {
+		if u.criteria == nil || u.manual || u.Verify != "" {
 			continue
 		}
+		if u.ID != "" && first < i && r.units[first].ID != "" && idPrefix(u.ID) == idPrefix(r.units[first].ID) {
+			continue // it is numbered as the tasks are
+		}
+		isTheOnly := u.phase == nil && r.criteriaSeen[*u.criteria] == 1
 		closes := first < i && last < i
 		standsApart := u.criteria.level == 2 && (first < i || hasTasks)
-		if closes || standsApart {
+		endsPhase := u.phase != nil && first < i && r.units[first].ID != "" && u.ID == ""
+		if endsPhase || (isTheOnly && (closes || standsApart)) {
 			u.leave(criterion)
 		}
 	}

@@ -133,6 +133,7 @@ const sampleBeads = `{"id":"s-0","title":"Set up","status":"closed","priority":2
 {"id":"s-c","title":"Deleted","status":"tombstone"}
 {"id":"s-d","title":"Cards","status":"open","dependencies":[{"depends_on_id":"external:bank:api","type":"blocks"}]}
 {"id":"s-e","title":"Approve","status":"open","issue_type":"gate"}
+{"id":"s-f","title":"Merge","status":"open","issue_type":"merge-request"}
 {"_type":"memory","key":"style","value":"plain"}
 `
 
