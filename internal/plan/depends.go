@@ -51,7 +51,7 @@ func (r *markdown) readDependsBelow(u *unit, n ast.Node, i int, loose bool) {
 
 // readTitleDependencies reads spec-kit's "(depends on T012, T013)".
 func (u *unit) readTitleDependencies() {
-	if u.imported || !strings.ContainsAny(afterID(u.Title), "0123456789") {
+	if u.imported || !strings.ContainsAny(u.subject, "([,;.—–-") {
 		return
 	}
 	for _, m := range inTitle.FindAllStringSubmatch(u.Title, -1) {

@@ -22,6 +22,11 @@ func checkEdits(t *testing.T, p *Plan, strict bool) {
 	if r, err := Review(p, original, Rules{}); err != nil || !bytes.Equal(r.Data, original) {
 		t.Fatalf("an untouched plan: %q, %v", r.Violations, err)
 	}
+	for i, u := range p.units[min(1, len(p.units)):] {
+		if above := p.units[i]; above.end > u.start && strict {
+			t.Errorf("%q reaches into %q", above.Title, u.Title)
+		}
+	}
 	for _, it := range p.Items {
 		if it.State.Finished() || it.Follows {
 			continue

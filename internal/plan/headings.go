@@ -81,6 +81,9 @@ func (r *markdown) headingBox(line span) (*box, string) {
 // keepHeadings decides which numbered headings that have no box are items, and drops the others.
 // "Task 3" is one. "US-3" or "RISK-3" is one only where such headings are the plan's items.
 func (r *markdown) keepHeadings() {
+	if !slices.ContainsFunc(r.units, func(u *unit) bool { return u.head.place == inHeading && !u.hasBox() }) {
+		return
+	}
 	kinds := map[string]bool{"task": true, "t": true}
 	listed := map[string]bool{} // the ids and titles of boxes, which a heading may only describe
 	var first string
@@ -90,7 +93,7 @@ func (r *markdown) keepHeadings() {
 		case u.manual || u.imported || u.criteria != nil:
 		case u.head.place != inHeading:
 			listed[u.ID] = true
-			listed[normal(afterID(u.Title))] = true
+			listed[normal(u.subject)] = true
 			hasWork = true
 		case u.hasBox() || u.kind == "task":
 			kinds[u.kind] = true
@@ -106,7 +109,7 @@ func (r *markdown) keepHeadings() {
 	seen := map[string]bool{}
 	r.units = slices.DeleteFunc(r.units, func(u *unit) bool {
 		id := foldID(u.ID)
-		describes := listed[u.ID] || listed[normal(afterID(u.Title))] || (seen[id] && aboutTask.MatchString(u.Title))
+		describes := listed[u.ID] || listed[normal(u.subject)] || (seen[id] && aboutTask.MatchString(u.Title))
 		seen[id] = id != ""
 		if u.hasBox() || u.head.place != inHeading {
 			return false

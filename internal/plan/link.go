@@ -13,7 +13,7 @@ import (
 type index struct {
 	units    []*unit
 	byID     map[string]*unit
-	byTitle  map[string]*unit
+	byTitle  map[string]*unit // made when first needed
 	byPhase  map[string][]*unit
 	prefixes map[string]bool // the letters that ids begin with
 	budget   int             // ranges and parents multiply dependencies
@@ -21,7 +21,7 @@ type index struct {
 
 func (p *Plan) newIndex() *index {
 	x := &index{
-		units: p.units, byID: map[string]*unit{}, byTitle: map[string]*unit{}, byPhase: map[string][]*unit{},
+		units: p.units, byID: map[string]*unit{}, byPhase: map[string][]*unit{},
 		prefixes: map[string]bool{"t": true}, budget: maxParts,
 	}
 	add := func(id string, u *unit) {
@@ -34,9 +34,6 @@ func (p *Plan) newIndex() *index {
 		add(u.ID, u)
 		if u.phase != nil && u.phase.number != "" && !u.manual {
 			x.byPhase[u.phase.number] = append(x.byPhase[u.phase.number], u)
-		}
-		if title := strings.ToLower(normal(afterID(u.Title))); u.entry == nil && x.byTitle[title] == nil {
-			x.byTitle[title] = u
 		}
 	}
 	for _, u := range p.units {
@@ -73,7 +70,17 @@ func (x *index) named(text string) *unit {
 	if text == "" {
 		return nil
 	}
-	return cmp.Or(x.byID[foldID(text)], x.byTitle[strings.ToLower(normal(text))])
+	if u := x.byID[foldID(text)]; u != nil {
+		return u
+	}
+	if x.byTitle == nil {
+		x.byTitle = map[string]*unit{}
+		for _, u := range slices.Backward(x.units) {
+			x.byTitle[strings.ToLower(normal(u.subject))] = u
+		}
+		delete(x.byTitle, "")
+	}
+	return x.byTitle[strings.ToLower(normal(text))]
 }
 
 func (u *unit) reference() reference { return reference{cmp.Or(u.ID, short(u.Title)), u} }

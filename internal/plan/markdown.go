@@ -145,6 +145,7 @@ func (r *markdown) begin(head label, title string) *unit {
 	u.span = span{r.lineStart(head.text.start), r.nextLine(head.text.start)}
 	u.Title = plainTitle(title)
 	u.ID = titleID(u.Title)
+	u.subject = afterID(u.Title)
 	u.Priority = cmp.Or(titlePriority(title), s.priority)
 	r.units = append(r.units, u)
 	return u

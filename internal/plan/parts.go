@@ -26,7 +26,7 @@ func (r *markdown) findParts() {
 		if len(above) > 0 {
 			parent := above[len(above)-1]
 			begun[parent] = begun[parent] || !strings.HasSuffix(id, ".5") // "2.5" alone only comes between 2 and 3
-			testsIt := parent.described && !parent.manual && writesTests.MatchString(afterID(u.Title))
+			testsIt := parent.described && !parent.manual && writesTests.MatchString(u.subject)
 			if begun[parent] && !testsIt {
 				u.adoptBy(parent)
 			}

@@ -28,6 +28,8 @@ func TestItems(t *testing.T) {
 			"Task 3: a=open 1/2; US-003 d=open 0/1; Task 4: empty=open 0/1; f=open 0/1"},
 		{"heading boxes.md", "## [ ] a\n- [x] b\n## Task 2: [x] c\n## d [ ]",
 			"a=open 1/2; Task 2: c=done 1/1; d=open 0/1"},
+		{"manual step.md", "## Task 1: a\n\n**Step 1: Manual testing**\n- [ ] b\n\n**Step 2: Commit**\n\nText.",
+			"Task 1: a=open 0/1"},
 		{"table.md", "| Done | ID | Task |\n|--|--|--|\n| [ ] | A-1 | a |\n| [x] | A-2 | b |",
 			"a=open 0/1; b=done 1/1"},
 		{"hidden.md",

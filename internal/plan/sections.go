@@ -20,6 +20,7 @@ type section struct {
 	checks   bool      // it lists the plan's test commands
 	legend   bool      // it explains the plan's marks
 	imported bool      // its titles are a stranger's
+	oneList  bool      // it ends with the list below its heading
 	task     *unit     // everything in it is this one item
 }
 
@@ -88,10 +89,10 @@ func (r *markdown) enter(level int, title string) *section {
 	for r.here().level >= level {
 		r.sections = r.sections[:len(r.sections)-1]
 	}
-	s := r.here()
-	if s.task != nil && s.task != r.units[len(r.units)-1] {
-		s.task = nil // another item came between, and an item is one stretch of the file
+	if outer := &r.sections[len(r.sections)-1]; outer.task != nil && outer.task != r.units[len(r.units)-1] {
+		outer.task = nil // another item came between, and an item is one stretch of the file
 	}
+	s := r.here()
 	s.level = level
 	s.checks = checksHeading.MatchString(title)
 	s.imported = title == importedHeading
@@ -137,7 +138,7 @@ func leftUnder(heading string) leftAs {
 // boldHeading lets "**Manual validation:**" alone on a line begin a section, up to the next such line.
 // Outside an item, "**Optional:**" and its kin do the same for the list below them.
 func (r *markdown) boldHeading(n ast.Node) {
-	if s := r.here(); s.level == boldLevel && !s.manual && s.task == nil && n.Kind() != ast.KindList {
+	if r.here().oneList && n.Kind() != ast.KindList {
 		r.sections = r.sections[:len(r.sections)-1]
 	}
 	if n.Kind() != ast.KindParagraph || n.Lines().Len() != 1 {
@@ -150,13 +151,15 @@ func (r *markdown) boldHeading(n ast.Node) {
 	title := plainTitle(line)
 	leaves := r.here().task == nil && (leftUnder(title) != "" || criteriaHeading.MatchString(title))
 	if leaves || manualHeading.MatchString(title) || r.here().level == boldLevel {
-		r.enter(boldLevel, title)
+		s := r.enter(boldLevel, title)
+		s.oneList = leaves && !s.manual
 	}
 }
 
 // afterID is a title without its id and spec-kit's tags.
 func afterID(title string) string {
-	rest := strings.TrimPrefix(strings.TrimPrefix(title, "["+titleID(title)), titleID(title))
+	id := titleID(title)
+	rest := strings.TrimPrefix(strings.TrimPrefix(title, "["+id), id)
 	return rest[len(titleTags.FindString(rest)):]
 }
 
@@ -165,10 +168,10 @@ func (u *unit) leaveByTitle() {
 	if u.manual || u.imported || u.Verify != "" {
 		return
 	}
-	switch title := afterID(u.Title); {
-	case manualTitle.MatchString(title):
+	switch {
+	case manualTitle.MatchString(u.subject):
 		u.manual = true
-	case optionalTitle.MatchString(title):
+	case optionalTitle.MatchString(u.subject):
 		u.leave(optional)
 	}
 }

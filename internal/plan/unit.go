@@ -42,6 +42,7 @@ type unit struct {
 	created time.Time
 
 	// Markdown only.
+	subject     string // its title without id and tags
 	heading     span   // all of its heading's text, if it is a heading
 	kind        string // that heading's first word, such as "task" or "us"
 	holdsItems  bool   // there are numbered headings under it

@@ -44,7 +44,7 @@ func (p *Plan) unreadVerifies() (found []int) {
 			if item.manual || !item.State.Workable() {
 				open = nil
 			}
-			if m := inlineVerify.FindStringSubmatch(line); m != nil {
+			if m := inlineVerifyOn(line); m != nil {
 				labelled = number
 				labelLead = len(raw)
 				line = m[1]
@@ -69,6 +69,13 @@ func (p *Plan) unreadVerifies() (found []int) {
 		}
 	}
 	return found
+}
+
+func inlineVerifyOn(line string) []string {
+	if !strings.Contains(line, "`") {
+		return nil
+	}
+	return inlineVerify.FindStringSubmatch(line)
 }
 
 // missesCommand reports whether text is a command, or has one among its words, that an item lacks.
