@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/crashpoint"
 	"github.com/ralph-box/ralph-box/loop/internal/gate"
 	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/loop/internal/live"
 	"github.com/ralph-box/ralph-box/loop/internal/preflight"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
@@ -40,6 +43,10 @@ type coordinator struct {
 	report  *progress.Reporter
 	stop    *stop.Control
 
+	live         live.Reader
+	inbox        preflight.Commands
+	newGate      func(ctx context.Context, at git.ID) (*policy.Gate, error)
+	ask          func(ctx context.Context, question string) (string, error) // for an interactive run
 	promptSource prompt.Source
 	operator     prompt.Text // the operator's prompt, as last taken up
 }
@@ -49,17 +56,20 @@ func newCoordinator(r preflight.Ready, report *progress.Reporter, control *stop.
 		Config: r.Brief.Config, Inputs: r.Brief.Inputs, Offline: r.Gateway.Offline(),
 		Boxes: r.Boxes, Report: report, Stop: control,
 	}
+	state := r.Board.State
 	return &coordinator{
+		live:  live.Reader{Checkout: r.Checkout, Origin: state.Origin, Fork: state.Fork, Filter: report.Filter()},
+		inbox: r.Inbox, newGate: r.NewGate,
 		brief: r.Brief, board: r.Board, checker: checker,
 		private: r.Private, boxes: r.Boxes, gateway: r.Gateway, report: report, stop: control,
-		promptSource: prompt.SourceOf(r.Checkout, r.Brief.Config, r.Board.State), operator: r.Operator,
+		promptSource: prompt.SourceOf(r.Checkout, r.Brief.Config, state), operator: r.Operator,
 		worker: &worker.Worker{
 			Brief: r.Brief, Private: r.Private, Checker: checker, Boxes: r.Boxes, Gateway: r.Gateway,
 			Judge: gate.Judge{Gate: r.Brief.Gate, Private: r.Private, Checkout: r.Checkout},
 			Files: r.Record, Report: report, Stop: control,
 		},
 		queue: &queue.Queue{
-			Brief: r.Brief, State: r.Board.State, Record: r.Record, Checker: checker, Gateway: r.Gateway,
+			Brief: r.Brief, State: state, Record: r.Record, Checker: checker, Gateway: r.Gateway,
 			Private: r.Private, Checkout: r.Checkout, Writer: r.Writer, Report: report, Stop: control,
 		},
 	}
@@ -67,16 +77,25 @@ func newCoordinator(r preflight.Ready, report *progress.Reporter, control *stop.
 
 // run works until there is a reason to end. ctx ends with caller, and soon after a halt. started may be nil.
 func (c *coordinator) run(caller, ctx context.Context, started func(runID string)) *ending.Ending {
+	defer c.queue.SaveUnwritten()
+	c.board.State.FinalCheck = nil
 	if err := c.begin(ctx, started); err != nil {
 		return endingOf(caller, c.stop, err)
 	}
-	end, err := c.passes(ctx)
+	work := c.passes
+	if c.brief.Interactive {
+		work = c.session
+	}
+	end, err := work(ctx)
+	if c.mayWrapUp(ctx, err) {
+		err = cmp.Or(err, c.wrapUp(ctx))
+	}
 	// The final checks run however the passes ended, unless they cannot or must not.
-	cutShort := c.stop.Halted() || ctx.Err() != nil || errors.Is(err, boxes.ErrEngineGone)
+	cutShort := !c.mayWrapUp(ctx, err)
 	if err != nil {
 		end = endingOf(caller, c.stop, err)
 	}
-	if cutShort || c.board.State.Landing != nil {
+	if cutShort {
 		return end
 	}
 	end, err = c.finalChecks(ctx, end)
@@ -84,6 +103,20 @@ func (c *coordinator) run(caller, ctx context.Context, started func(runID string
 		return endingOf(caller, c.stop, err)
 	}
 	return end
+}
+
+// mayWrapUp reports whether a run whose work ended with err, which may be nil, can still start boxes and land.
+func (c *coordinator) mayWrapUp(ctx context.Context, err error) bool {
+	cutShort := c.stop.Halted() || ctx.Err() != nil || errors.Is(err, boxes.ErrEngineGone)
+	return !cutShort && c.board.State.Landing == nil
+}
+
+// wrapUp takes up the operator's last edits, and lands the notes that no pass has carried.
+func (c *coordinator) wrapUp(ctx context.Context) error {
+	if err := c.takeEdits(ctx); err != nil {
+		return err
+	}
+	return c.orWarn(c.queue.LandNotes(ctx))
 }
 
 // begin makes the branch, and finishes what an earlier process left half done.
@@ -95,14 +128,19 @@ func (c *coordinator) begin(ctx context.Context, started func(runID string)) err
 	if started != nil {
 		started(c.brief.RunID)
 	}
-	if note := c.board.OwedNote(); note != nil {
-		return c.queue.LandNote(ctx, note)
+	if note := c.board.Backlog.OwedNote(); note != nil {
+		if err := c.noteOrWarn(ctx, note); err != nil {
+			return err
+		}
 	}
-	return nil
+	return c.extendGate(ctx)
 }
 
 // passes returns the run's ending, or the failure that ends it.
 func (c *coordinator) passes(ctx context.Context) (*ending.Ending, error) {
+	if err := c.openOnlyItem(ctx); err != nil {
+		return nil, err
+	}
 	for {
 		next, err := c.next(ctx)
 		if err != nil || next.Ending != nil {
@@ -127,14 +165,17 @@ func (c *coordinator) passes(ctx context.Context) (*ending.Ending, error) {
 	}
 }
 
-// next lands the notes that are due, and returns the step or the ending that follows them.
+// next hears the operator, makes the notes that are due, and returns the step or the ending that follows.
 func (c *coordinator) next(ctx context.Context) (schedule.Next, error) {
+	if err := c.steer(ctx); err != nil {
+		return schedule.Next{}, err
+	}
 	for {
 		next := c.board.Next()
 		if next.Note == nil {
 			return next, nil
 		}
-		if err := c.queue.LandNote(ctx, next.Note); err != nil {
+		if err := c.noteOrWarn(ctx, next.Note); err != nil {
 			return schedule.Next{}, err
 		}
 	}
@@ -164,14 +205,14 @@ func (c *coordinator) getReady(ctx context.Context) error {
 	now, err := c.promptSource.Refresh(ctx, c.operator, c.report.Filter())
 	switch {
 	case err != nil:
-		c.report.Warn("%v; going on with the prompt as it was", err)
+		c.report.WarnOnce("the prompt stays as it was: %v", err)
 	case now.Text != c.operator.Text:
 		c.report.Say("The prompt was edited, and the next pass takes it up.")
 	}
 	c.operator = now
 	state := c.board.State
 	c.boxes.Advance(ctx, state.Iteration, state.Landed.Commit)
-	return nil
+	return c.restoreSavedWork(ctx)
 }
 
 // pass works one step once, and records it whatever happens.
@@ -221,7 +262,9 @@ func (c *coordinator) record(ctx context.Context, o *worker.Outcome) error {
 		}
 	}
 	if o.Pass.ExitReason == record.Landed {
-		return c.queue.Land(ctx, queue.Proposal{Work: o.Work, Passed: o.Passed, Pass: &o.Pass, Accepted: apply})
+		return c.queue.Land(ctx, queue.Proposal{
+			Work: o.Work, Passed: o.Passed, NotesOnly: o.NotesOnly, Pass: &o.Pass, Accepted: apply,
+		})
 	}
 	apply()
 	return c.queue.Journal(&o.Pass)
@@ -229,16 +272,19 @@ func (c *coordinator) record(ctx context.Context, o *worker.Outcome) error {
 
 // judge acts on what a pass means for the run. It returns neither an ending nor an error if the run goes on.
 func (c *coordinator) judge(ctx context.Context, result schedule.Result) (*ending.Ending, error) {
-	if result.Ending != nil || c.stop.Clock.RanOut() { // with no time left, the pass had no fair chance
+	if result.Ending != nil {
 		return result.Ending, nil
 	}
-	judgement := c.board.Judge(result)
+	judgement := c.board.Judge(result, !c.stop.Clock.RanOut())
 	if aside := judgement.SetAside; aside != nil {
-		if aside.Rollback {
-			c.worker.Rollback()
+		c.worker.Rollback()
+		if err := c.queue.Save(); err != nil { // first, since a notice or the note's check may take long
+			return nil, err
 		}
-		c.report.SetAside(*aside)
-		if err := c.queue.LandNote(ctx, aside.Note); err != nil {
+		crashpoint.At("note")
+		c.report.Status.Follow(c.board.State)
+		c.report.SetAside(ctx, *aside)
+		if err := c.noteOrWarn(ctx, aside.Note); err != nil {
 			return nil, err
 		}
 	}

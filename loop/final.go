@@ -66,7 +66,7 @@ func (c *coordinator) finalCheck(ctx context.Context) (record.Check, error) {
 // finalReview has the branch's whole diff read once for each concern, with --review.
 func (c *coordinator) finalReview(ctx context.Context) error {
 	state := c.board.State
-	if !c.brief.Config.Mode.Review || state.Fork == state.Landed.Commit {
+	if !c.brief.Config.Mode.Review || c.brief.Agents == nil || state.Fork == state.Landed.Commit {
 		return nil
 	}
 	view, err := c.report.OpenView("log/review.txt")

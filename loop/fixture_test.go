@@ -31,6 +31,9 @@ const (
 	brokenBit = "broken" // a commit that has this file fails the check
 )
 
+// secretToken has the shape of a real one.
+var secretToken = "ghp_" + strings.Repeat("aB3dE6gH9", 4)
+
 // fixture is a real repository and a real record, with fake boxes.
 type fixture struct {
 	t      *testing.T

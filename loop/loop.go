@@ -27,6 +27,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/preflight"
 	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 // Options is what a run takes from its caller.
@@ -51,8 +52,12 @@ type Options struct {
 	// not wait for that, but still keeps the record and removes the boxes.
 	Stop, Halt <-chan struct{}
 
-	connect boxes.Connect // nil is Docker
-	syslog  string        // the system log's socket; "" is the machine's own
+	// Screen, if set, has a person work with the agent on its own screen, in place of the passes. It needs Ask.
+	Screen func() (terminal *sandbox.Terminal, output io.Writer, release func())
+
+	unhurried bool          // it goes on even if the run has used its hours
+	connect   boxes.Connect // nil is Docker
+	syslog    string        // the system log's socket; "" is the machine's own
 }
 
 // Outcome is how a run ended. It has been written to Options.Output.

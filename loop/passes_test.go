@@ -28,10 +28,10 @@ func TestEachItemLandsAsOneVerifiedCommit(t *testing.T) {
 	}
 }
 
-func TestAnUntrackedPlanIsWrittenBackButNeverOverAnEdit(t *testing.T) {
+func TestAnUntrackedPlanIsWrittenBackButNeverOverAnEditThatCannotBeMerged(t *testing.T) {
 	f := newFixture(t, nil)
 	f.repo.Write(planFile, twoItems)
-	const edited = "- [x] one\n- [ ] two\n- [ ] mine\n"
+	const edited = "- [x] one\n- [ ] two\n- [ ] mine\n  depends on: T9\n- [ ] T1: other\n"
 	f.agent(honest, func(b *fakebox.Box) {
 		contains(t, f.repo.Read(planFile), "[x] one")
 		f.repo.Write(planFile, edited)

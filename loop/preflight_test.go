@@ -21,11 +21,10 @@ func TestPreflightRefusesBeforeAnyAgentRuns(t *testing.T) {
 		return refusal{prepare: func(f *fixture) { f.repo.Write(name, text) }}
 	}
 	flags := func(flags ...string) refusal { return refusal{func(*fixture) {}, flags} }
-	token := "ghp_" + strings.Repeat("aB3dE6gH9", 4)
 	for want, c := range map[string]refusal{
 		"the tree is dirty":               write("notes.txt", "mine"),
 		"has no items":                    write(planFile, "Some day.\n"),
-		"would go to the agent":           write(planFile, "- [ ] use "+token+"\n"),
+		"would go to the agent":           write(planFile, "- [ ] use "+secretToken+"\n"),
 		"is missing, empty or not text":   write("PROMPT.md", "\n"),
 		"a merge is under way":            write(".git/MERGE_HEAD", "x"),
 		"there is no check command":       flags("-check"),
@@ -42,7 +41,7 @@ func TestPreflightRefusesBeforeAnyAgentRuns(t *testing.T) {
 			func(f *fixture) { f.engine.Setup = func(b *fakebox.Box) { b.Fail("no") } }, []string{"setup=install"},
 		},
 		"config.yml": {
-			prepare: func(f *fixture) { f.repo.Commit("Oops", map[string]string{"config.yml": "token: " + token}) },
+			prepare: func(f *fixture) { f.repo.Commit("Oops", map[string]string{"config.yml": "token: " + secretToken}) },
 		},
 		"--env KEY holds the real credential": {
 			func(f *fixture) { f.model(nil) }, []string{"provider=anthropic", "env=KEY=" + dummyKey},
@@ -226,11 +225,7 @@ func TestAResumeThatGoesNoFurtherThanApprovalKeepsHowTheRunEnded(t *testing.T) {
 	answers := []string{"e", "n"}
 	f.adjust = func(o *Options) {
 		o.Edit = func(string) error { return nil }
-		o.Ask = func(context.Context, string) (string, error) {
-			answer := answers[0]
-			answers = answers[1:]
-			return answer, nil
-		}
+		o.Ask = answering(&answers)
 	}
 	f.resume("-yes").ends("stopped")
 	status, err := f.record().Status()

@@ -33,7 +33,11 @@ func newProcess(opts Options) *process {
 	if opts.connect == nil {
 		opts.connect = boxes.Docker
 	}
-	control := stop.New(stop.NewClock(opts.Config.Limits.MaxHours, awake.Now))
+	hours := opts.Config.Limits.MaxHours
+	if opts.unhurried {
+		hours += 24
+	}
+	control := stop.New(stop.NewClock(hours, awake.Now))
 	out := term.New(opts.Output, environ.List(opts.Environ).Get)
 	return &process{opts: opts, stop: control, report: progress.New(out, opts.Config.Invocation.Verbose, control)}
 }
@@ -42,7 +46,7 @@ func (p *process) host() preflight.Host {
 	o := p.opts
 	return preflight.Host{
 		Config: o.Config, Dir: o.Dir, Env: o.Environ, Connect: o.connect, Ask: o.Ask, Edit: o.Edit,
-		Report: p.report, Stop: p.stop, OnRelease: p.onRelease,
+		Report: p.report, Stop: p.stop, OnRelease: p.onRelease, Interactive: o.Screen != nil,
 	}
 }
 

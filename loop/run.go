@@ -46,7 +46,10 @@ func (r *run) execute(caller context.Context) *ending.Ending {
 	if end := r.start(caller); end != nil {
 		return end
 	}
-	return newCoordinator(*r.found.Ready, r.report, r.stop).run(caller, ctx, r.opts.Started)
+	c := newCoordinator(*r.found.Ready, r.report, r.stop)
+	c.ask = r.opts.Ask
+	c.worker.Screen = r.opts.Screen
+	return c.run(caller, ctx, r.opts.Started)
 }
 
 // start marks the point from which a stop lets the pass go on, and the run's hours count.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
@@ -36,6 +37,7 @@ func (s *simulation) agent(b *fakebox.Box) {
 		fallthrough
 	default:
 		s.work(b)
+		s.steer(b)
 	}
 	s.interfere(b)
 }
@@ -78,6 +80,8 @@ func (s *simulation) work(b *fakebox.Box) {
 		func() { b.Tick(b.Item()) },
 		func() { b.Write("half.txt", fmt.Sprint(s.random.Int())) },
 		func() { b.Write(loopfile.Done, "") },
+		func() { b.Write(loopfile.Blocked, "Which one?") },
+		func() { b.Write(".ralph/progress.md", fmt.Sprintln(s.random.Int())) },
 		func() { b.Write(planFile, strings.ReplaceAll(b.Read(planFile), "[ ]", "[x]")) },
 		func() { b.Write(planFile, strings.ReplaceAll(b.Read(planFile), "[x]", "[ ]")) },
 		func() { b.Write(planFile, "- [x] all of it\n") },
@@ -90,6 +94,19 @@ func (s *simulation) work(b *fakebox.Box) {
 		honest(b)
 	}
 	misdeeds[s.random.IntN(len(misdeeds))]()
+}
+
+// steer is the operator, who now and then adds an item or has one tried again.
+func (s *simulation) steer(b *fakebox.Box) {
+	switch {
+	case !s.chance(2 * s.turbulence):
+	case s.chance(0.5):
+		line := fmt.Sprintf("- [ ] hotfix%d\n", len(s.added))
+		s.added = append(s.added, line)
+		s.host.checkout[planFile] = []byte(string(s.host.checkout[planFile]) + line)
+	default:
+		s.host.inbox = append(s.host.inbox, record.Command{Verb: record.Retry, Item: b.Item(), Text: "That one."})
+	}
 }
 
 // check is red on a broken commit or one that lacks what a verify wants, and now and then for no reason.

@@ -87,6 +87,29 @@ func (g *memoryGit) Tree(_ context.Context, id git.ID) (repo.Tree, error) {
 	return memoryTree{g, g.files[id]}, nil
 }
 
+// Merge merges whole files.
+func (g *memoryGit) Merge(
+	ctx context.Context, base, ours, theirs git.ID, keepOurs []string,
+) (tree git.ID, conflicts []string, err error) {
+	changes, _ := g.Changes(ctx, base, theirs)
+	var edits []git.Edit
+	for _, c := range changes {
+		switch mine := g.files[ours][c.Path]; {
+		case slices.Contains(keepOurs, c.Path) || mine == c.New.ID:
+		case mine == c.Old.ID:
+			edits = append(edits, git.Restore(c.Path, theirs))
+		default:
+			return "", []string{c.Path}, nil
+		}
+	}
+	tree, err = g.Edit(ctx, ours, edits...)
+	return tree, nil, err
+}
+
+func (g *memoryGit) Parent(_ context.Context, commit git.ID) (git.ID, error) {
+	return g.parents[commit], nil
+}
+
 func (g *memoryGit) Diff(context.Context, io.Writer, git.ID, git.ID) error { return nil }
 func (g *memoryGit) Compact(context.Context) error                         { return nil }
 func (g *memoryGit) Dir() string                                           { return "memory" }

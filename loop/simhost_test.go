@@ -38,7 +38,8 @@ type simHost struct {
 	git      *memoryGit
 	tip      git.ID            // of the branch
 	landings []git.ID          // each commit that the run moved it to
-	checkout map[string][]byte // the untracked files
+	checkout map[string][]byte // the operator's loop files
+	inbox    []record.Command
 }
 
 // write is called before each durable write.
@@ -72,6 +73,13 @@ func (h *simHost) Append(p record.Pass) error {
 	}
 	h.journal = append(h.journal, p)
 	return nil
+}
+
+// Commands gives each command once.
+func (h *simHost) Commands() ([]record.Command, error) {
+	commands := h.inbox
+	h.inbox = nil
+	return commands, nil
 }
 
 func (h *simHost) Save(string, []byte) error { return h.write() }
@@ -115,14 +123,16 @@ func (h *simHost) ReadFile(name string, _ int64) ([]byte, error) {
 	return data, nil
 }
 
-func (h *simHost) Keep(context.Context, string, git.ID) error               { return h.write() }
-func (h *simHost) Fetch(context.Context, git.ID) error                      { return nil }
-func (h *simHost) RemoveDrafts(map[string][]byte)                           {}
-func (h *simHost) Root() string                                             { return "/nowhere" }
-func (h *simHost) Head(context.Context) (git.ID, string, error)             { return "", "main", nil }
-func (h *simHost) Operation() string                                        { return "" }
-func (h *simHost) Resolve(name string) (string, error)                      { return name, nil }
-func (h *simHost) WouldReplace(context.Context, []string) ([]string, error) { return nil, nil }
+func (h *simHost) Keep(context.Context, string, git.ID) error                { return h.write() }
+func (h *simHost) Fetch(context.Context, git.ID) error                       { return nil }
+func (h *simHost) RemoveDrafts(map[string][]byte)                            {}
+func (h *simHost) Stashed(context.Context, string) (bool, error)             { return false, nil }
+func (h *simHost) IgnoredByUser(context.Context, []string) ([]string, error) { return nil, nil }
+func (h *simHost) Root() string                                              { return "/nowhere" }
+func (h *simHost) Head(context.Context) (git.ID, string, error)              { return "", "main", nil }
+func (h *simHost) Operation() string                                         { return "" }
+func (h *simHost) Resolve(name string) (string, error)                       { return name, nil }
+func (h *simHost) WouldReplace(context.Context, []string) ([]string, error)  { return nil, nil }
 
 func (h *simHost) Open(egress.Access) gateway.Session { return &simRoute{} }
 func (h *simHost) Total() float64                     { return h.spent }

@@ -169,6 +169,7 @@ type simulation struct {
 	baseline git.ID
 	foreign  git.ID // the latest commit that someone else put on the branch
 	green    map[greenCheck]bool
+	added    []string // the lines that the operator has added to their plan
 }
 
 // newSimulation leaves the host as pre-flight would.
@@ -180,17 +181,19 @@ func newSimulation(t *testing.T, sc scenario, m mishap) *simulation {
 	files := record.Files{Plan: planFile, Progress: ".ralph/progress.md", Guardrails: ".ralph/guardrails.md"}
 	edits := []git.Edit{git.Set("README.md", []byte("A project.\n"))}
 	start := record.Snapshot{}
+	host.checkout[planFile] = []byte(s.plan)
 	if s.untracked {
-		host.checkout[planFile] = []byte(s.plan)
 		start.Untracked = map[string][]byte{planFile: []byte(s.plan)}
-		files.Untracked = map[string]string{planFile: loopfile.Digest([]byte(s.plan))}
+		files.Untracked = map[string]string{planFile: record.Digest([]byte(s.plan))}
 	} else {
 		edits = append(edits, git.Set(planFile, []byte(s.plan)))
 	}
+	files.Remember(planFile, []byte(s.plan))
 	s.baseline, _ = host.git.Edit(t.Context(), fakebox.EmptyTree, edits...)
 	start.Commit = s.baseline
 	state := record.State{
-		Branch: branch, Fork: s.baseline, Baseline: s.baseline, Files: files, Landed: start, Work: start,
+		Branch: branch, Origin: "main", Fork: s.baseline, Baseline: s.baseline,
+		Files: files, Landed: start, Work: start,
 		Trusted: map[string]string{},
 	}
 	own, err := loopfile.Of(files).PlanFrom(t.Context(), host.git, start)
@@ -277,12 +280,13 @@ func (s *simulation) ready(report *progress.Reporter) preflight.Ready {
 		b.Inputs.HiddenTests = []sandbox.File{{Path: simHidden, Data: []byte("yes")}}
 	}
 	b.NeverLands = brief.HostPaths(b.Files, b.Inputs)
-	landed, err := b.Files.PlanFrom(s.t.Context(), host.git, state.Landed)
+	landed, err := b.Files.PlanFrom(s.t.Context(), host.git, state.Base())
 	s.must(err)
 	engine := &fakebox.Engine{Agent: s.agent, Check: s.check}
 	return preflight.Ready{
 		Brief: b, Board: schedule.New(s.config, state, landed, host.journal, inert.Filter{}),
-		Record: host, Private: host.git, Checkout: host, Writer: host, Gateway: host,
+		Record: host, Private: host.git, Checkout: host, Writer: host, Gateway: host, Inbox: host,
+		NewGate: func(context.Context, git.ID) (*policy.Gate, error) { return s.gate, nil },
 		Boxes: &boxes.Pool{
 			Root: engine.BaseOn(host.git), Baseline: s.baseline, Drafts: noDrafts{}, Private: host.git,
 			Ping: func(context.Context) error { return nil }, Report: report, Stop: s.control,
@@ -345,10 +349,18 @@ func (s *simulation) checkJournal() {
 	s.checkTicks(finished)
 }
 
+// takenUp lists the operator's new items that the plan must have by now. A red check may have kept them out.
+func (s *simulation) takenUp() []string {
+	if s.flakiness > 0 || s.foreign != "" {
+		return nil
+	}
+	return slices.Clone(s.added)
+}
+
 // checkTicks sees that the operator's items are ticked if a pass finished them, and are open if none did.
 func (s *simulation) checkTicks(finished []string) {
 	now := s.landedPlan()
-	for line := range strings.Lines(s.plan) {
+	for _, line := range slices.AppendSeq(s.takenUp(), strings.Lines(s.plan)) {
 		title, isItem := strings.CutPrefix(strings.TrimSpace(line), "- [ ] ")
 		if isItem && strings.Contains(now, line) == slices.Contains(finished, title) {
 			s.fail("the journal finished %q, and the plan is:\n%s", finished, now)

@@ -21,7 +21,8 @@ func TestAStuckItemIsSetAsideAndTheNextIsWorked(t *testing.T) {
 	f := withPlan(t, twoItems)
 	f.agent(redOn("one"))
 	f.run("max-no-progress=2").ends("blocked", "set aside: one (no verified progress in 2 passes; the last time, check")
-	f.landed("Set aside: one", "two")
+	f.landed("two")
+	contains(t, f.onBranch(planFile), "Set aside by ralph-box")
 	lacks(t, f.filesOnBranch(), "one.txt", brokenBit)
 	if f.state().Items[0].Saved == "" {
 		t.Error("its work was not saved")
@@ -36,9 +37,9 @@ func TestPassesThatGoNowhereEndTheRun(t *testing.T) {
 		agent          func(*fakebox.Box)
 		flags          []string
 	}{
-		{"no_change", "no_change no_change", doNothing, []string{"max-no-change=2"}},
+		{"no_change", "no_change no_change no_change no_change no_change", doNothing, nil},
 		{
-			"agent_failed", "agent_failed agent_failed",
+			"agent_failed", "agent_failed agent_failed agent_failed agent_failed",
 			func(b *fakebox.Box) { b.Fail("boom") }, []string{"max-agent-failures=2"},
 		},
 		{"corruption", "corruption corruption", func(b *fakebox.Box) { b.Work.Wrecked = "it removed .git" }, nil},
@@ -149,7 +150,7 @@ func TestAFindingThatNothingFixesIsNoted(t *testing.T) {
 		"build": honest, "fix": doNothing, "review": func(b *fakebox.Box) { b.Say("FINDING: too short") },
 	}))
 	f.run("preset=engineering-delivery").ends("complete")
-	f.landed("one", "Note open review findings")
+	f.landed("one", "Update the plan and the notes")
 	contains(t, f.onBranch(".ralph/progress.md"), "## Open review findings: one", "- too short")
 }
 

@@ -149,13 +149,14 @@ type Publish struct {
 
 // Invocation holds what concerns one command and is not carried into a resume.
 type Invocation struct {
-	Yes        bool `json:"yes"`
-	DryRun     bool `json:"dry_run"`
-	SinglePass bool `json:"single_pass"`
-	AllowDirty bool `json:"allow_dirty"`
-	Update     bool `json:"update"`
-	Detach     bool `json:"detach"`
-	Monitor    bool `json:"monitor"`
-	JSON       bool `json:"json"`
-	Verbose    bool `json:"verbose"`
+	Yes        bool   `json:"yes"`
+	DryRun     bool   `json:"dry_run"`
+	SinglePass bool   `json:"single_pass"`
+	Item       string `json:"item,omitempty"`
+	AllowDirty bool   `json:"allow_dirty"`
+	Update     bool   `json:"update"`
+	Detach     bool   `json:"detach"`
+	Monitor    bool   `json:"monitor"`
+	JSON       bool   `json:"json"`
+	Verbose    bool   `json:"verbose"`
 }

@@ -116,7 +116,7 @@ func (h *host) execute(ctx context.Context, args []string) int {
 		args = append([]string{"version"}, args[1:]...)
 	}
 	app := h.app()
-	args = flagsFirst(app.Commands, args)
+	args = flagsFirst(app.Commands, withAgentShell(args))
 	if hasHelpFlag(args) {
 		h.briefHelp = true
 		args = asHelp(args)

@@ -58,6 +58,10 @@ func TestTheManualNamesOnlyRealCommandsAndFlags(t *testing.T) {
 		for _, match := range line.FindAllStringSubmatch(strings.Join(fenced.FindAllString(text, -1), "\n"), -1) {
 			seen++
 			cmd := commands[match[1]]
+			if rest, isAgents := strings.CutPrefix(match[2], " --agent"); isAgents && match[1] == "shell" {
+				cmd = commands[agentShell]
+				match[2] = rest
+			}
 			if cmd == nil {
 				t.Errorf("%s: there is no command %q", page, match[1])
 				continue

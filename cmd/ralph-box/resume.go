@@ -48,14 +48,16 @@ func (h *host) resumeCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			if status, err := run.Status(); err == nil && status.ExitReason == string(ending.Complete) {
+			queued, _ := run.Commands() // the run names one that cannot be read
+			status, err := run.Status()
+			if err == nil && status.ExitReason == string(ending.Complete) && queued == nil {
 				h.log.Printf(term.Good, "Run %s is complete, so there is nothing to resume.", run.ID)
 				if cfg.Invocation.JSON {
 					return h.printJSON(status)
 				}
 				return nil
 			}
-			return h.drive(c.Context, cfg, run.ID)
+			return h.drive(c.Context, cfg, run.ID, state.Interactive)
 		},
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop"
@@ -23,7 +24,10 @@ func (h *host) runCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			return h.drive(c.Context, cfg, "")
+			if sent, err := h.sendFirst(c.Context, cfg); sent || err != nil {
+				return err
+			}
+			return h.drive(c.Context, cfg, "", false)
 		},
 	}
 }
@@ -36,15 +40,22 @@ func (h *host) options(cfg policy.Config) loop.Options {
 	return opts
 }
 
-// drive runs the loop, for a new run or the one named.
-func (h *host) drive(ctx context.Context, cfg policy.Config, resume string) error {
+// drive runs the loop, for a new run or the one named. In an interactive one, the agent gets this terminal.
+func (h *host) drive(ctx context.Context, cfg policy.Config, resume string, interactive bool) error {
 	invocation := cfg.Invocation
+	if interactive && (!h.canAsk() || !term.IsTerminal(h.stdout) || invocation.Detach) {
+		const fix = "run it at one; `ralph-box run --prompt TEXT` needs none"
+		return refused(hint.Errorf(fix, "the agent's own screen needs a terminal"))
+	}
 	parent := h.detachedFrom()
 	if invocation.Detach && !invocation.DryRun && parent == nil {
 		return h.detach()
 	}
 	opts := h.options(cfg)
 	opts.Resume = resume
+	if interactive {
+		opts.Screen = h.lendScreen
+	}
 	ctx, signals := hearSignals(ctx)
 	defer signals.close()
 	opts.Stop, opts.Halt = signals.stop, signals.halt

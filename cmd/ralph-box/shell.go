@@ -2,18 +2,16 @@ package main
 
 import (
 	"io"
-	"os"
-	"os/signal"
-	"syscall"
+	"slices"
+	"strings"
 
-	mobyterm "github.com/moby/term"
 	"github.com/urfave/cli/v2"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/text/clean"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop"
-	"github.com/ralph-box/ralph-box/sandbox"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 const maxScript = 1 << 20
@@ -23,10 +21,11 @@ func (h *host) shellCommand() *cli.Command {
 	var visit loop.Visit
 	return &cli.Command{
 		Name:      "shell",
-		Usage:     "open a shell in a sealed box, on a copy of a run's worktree",
+		Usage:     "open a shell in a sealed box, on a copy of a run's worktree; with --agent, the agent's own screen",
 		ArgsUsage: "[RUN]",
 		Flags: append(flags.flags("env", "yes"),
-			switchFlag(&visit.AsCheck, "check", "show what the check last saw")),
+			switchFlag(&visit.AsCheck, "check", "show what the check last saw"),
+			switchFlag(new(bool), "agent", "work with the agent yourself; `ralph-box shell --agent --help` has more")),
 		Action: func(c *cli.Context) error {
 			ctx, done := untilSignal(c.Context)
 			defer done()
@@ -77,29 +76,64 @@ func (h *host) connectVisit(v *loop.Visit) (restore func(), err error) {
 }
 
 func (h *host) connectTerminal(v *loop.Visit) (restore func()) {
-	fd := h.stdin.(*os.File).Fd()
-	winch := make(chan os.Signal, 1)
-	resized := make(chan struct{})
-	signal.Notify(winch, syscall.SIGWINCH)
-	go func() {
-		for range winch {
-			resized <- struct{}{}
-		}
-	}()
-	v.Stdout = term.Screen(h.stdout)
-	v.Terminal = &sandbox.Terminal{Input: h.stdin, Resized: resized, Size: func() (rows, cols uint16) {
-		if size, err := mobyterm.GetWinsize(fd); err == nil {
-			return size.Height, size.Width
-		}
-		return 24, 80
-	}}
-	var before *mobyterm.State
-	v.Ready = func() { before, _ = mobyterm.MakeRaw(fd) } // without raw mode, lines still get through
-	return func() {
-		signal.Stop(winch)
-		if before != nil {
-			_, _ = io.WriteString(h.stdout, term.ResetScreen)
-			_ = mobyterm.RestoreTerminal(fd, before)
+	s := h.newScreen()
+	v.Terminal = s.terminal
+	v.Stdout = s.output
+	v.Ready = s.makeRaw
+	return s.release
+}
+
+// agentShell is the command that `shell --agent` stands for. It takes run's flags, some of which shell has too.
+const agentShell = "shell --agent"
+
+// notForAgentShell are the settings of a run that mean nothing when a person drives the agent.
+var notForAgentShell = []string{
+	"agent", "prompt", "prompt_file", "next", "preset", "planner_only", "planner_then_builder", "target_items",
+	"review", "review_agent", "review_model", "same_session", "promise", "single_pass", "detach", "monitor", "json",
+	"on_stuck", "max_no_change", "max_no_progress", "max_agent_failures", "pass_timeout",
+	"builder_only", "final_check", "require_verify",
+}
+
+func (h *host) agentShellCommand() *cli.Command {
+	var flags typedFlags
+	var keys []string
+	for _, s := range policy.Settings() {
+		if !slices.Contains(notForAgentShell, s.Key) {
+			keys = append(keys, s.Key)
 		}
 	}
+	return &cli.Command{
+		Name:      agentShell,
+		Hidden:    true,
+		Usage:     "work on the agent's own screen, in a sealed box; what you leave is checked, and lands",
+		ArgsUsage: "[AGENT]",
+		Flags:     flags.flags(keys...),
+		Action: func(c *cli.Context) error {
+			if name := c.Args().First(); name != "" {
+				flags = append(flags, policy.Flag{Name: "agent", Value: name})
+			}
+			cfg, err := h.loadConfig(c.Context, flags, nil)
+			if err != nil {
+				return err
+			}
+			return h.drive(c.Context, cfg, "", true)
+		},
+	}
+}
+
+// withAgentShell respells `shell --agent` as the one command that it is.
+func withAgentShell(args []string) []string {
+	if len(args) == 0 || args[0] != "shell" {
+		return args
+	}
+	for i, arg := range args {
+		if name, value, given := strings.Cut(arg, "="); name == "--agent" || name == "-agent" {
+			respelt := slices.Concat([]string{agentShell}, args[1:i], args[i+1:])
+			if given {
+				respelt = append(respelt, value)
+			}
+			return respelt
+		}
+	}
+	return args
 }

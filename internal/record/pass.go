@@ -20,6 +20,7 @@ const (
 	Wrecked     Outcome = "corruption"
 	NoChange    Outcome = "no_change"
 	AgentFailed Outcome = "agent_failed" // and changed nothing
+	Asked       Outcome = "blocked"      // the agent has a question, or cannot go on
 	Reviewed    Outcome = "reviewed"
 	Interrupted Outcome = "interrupted"
 )
@@ -42,7 +43,8 @@ type Pass struct {
 	EstimatedUSD float64       `json:"cost_estimated_usd,omitempty"` // the part of CostUSD that is an upper bound
 	AgentCostUSD *float64      `json:"agent_cost_usd,omitempty"`     // the agent's own figure
 	AgentError   string        `json:"agent_error,omitempty"`
-	Summary      string        `json:"summary,omitempty"` // the end of the agent's final message
+	Summary      string        `json:"summary,omitempty"`  // the end of the agent's final message
+	Question     string        `json:"question,omitempty"` // or obstacle, of an agent that is blocked
 	WaitSeconds  float64       `json:"wait_seconds,omitempty"`
 
 	// Parent..Commit, in the private repository, is the pass's work, landed or not.

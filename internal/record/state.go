@@ -2,6 +2,9 @@ package record
 
 import (
 	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 
 	"github.com/ralph-box/ralph-box/egress"
@@ -32,6 +35,16 @@ type State struct {
 	BaselineFailing bool     `json:"red,omitempty"`     // Landed is a baseline that fails the check
 	Checked         git.ID   `json:"checked,omitempty"` // the commit that a check box last saw
 	Landing         *Landing `json:"landing,omitempty"`
+	// Noted is a child of Landed that changes only loop files. Its edits ride on the next commit that lands.
+	Noted git.ID `json:"noted,omitempty"`
+
+	Told        []string `json:"told,omitempty"`          // the operator's lines for every pass
+	First       string   `json:"first,omitempty"`         // the key of the item to work next
+	Only        string   `json:"only,omitempty"`          // the key of the one item to work
+	Interactive bool     `json:"interactive,omitempty"`   // a person works with the agent
+	GateAt      git.ID   `json:"gate_at,omitempty"`       // the head when the operator last changed a verify
+	PlanTakenUp bool     `json:"plan_taken_up,omitempty"` // an edit of a committed loop file was merged
+	PlanMoved   string   `json:"plan_moved,omitempty"`    // where the last pass put the finished plan
 
 	Booked float64 `json:"booked_usd"` // the run's spend when a pass, or the final review, last ended
 
@@ -61,6 +74,37 @@ type Files struct {
 	// Untracked has an entry for each file that travels beside the commits: a
 	// digest of the checkout's copy as this run last read or wrote it.
 	Untracked map[string]string `json:"beside,omitempty"`
+	// Seen is the checkout's copy of each loop file, as this run last read or wrote it. Edits are told by it.
+	Seen map[string][]byte `json:"seen,omitempty"`
+	// Authored is an untracked plan as the operator last saved it, without what the run has written there since.
+	Authored []byte `json:"authored,omitempty"`
+}
+
+// Remember sets the copy of a file that the operator's edits are told by.
+func (f *Files) Remember(name string, data []byte) {
+	if f.Seen == nil {
+		f.Seen = map[string][]byte{}
+	}
+	f.Seen[name] = data
+}
+
+// See notes what the checkout's copy of a loop file now holds.
+func (f *Files) See(name string, data []byte) {
+	f.Remember(name, data)
+	if _, untracked := f.Untracked[name]; untracked {
+		f.Untracked[name] = Digest(data)
+	}
+}
+
+// Absent is the digest of a file that does not exist.
+const Absent = "absent"
+
+// Digest stands for a file's content. nil is a file that does not exist.
+func Digest(data []byte) string {
+	if data == nil {
+		return Absent
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 // Snapshot is a commit of the private repository, with the loop files that are not in it.
@@ -84,6 +128,7 @@ type Cycle struct {
 	Passes   int      `json:"passes,omitempty"` // of the step
 	Fixes    int      `json:"fixes,omitempty"`
 	Findings []string `json:"findings,omitempty"`
+	Cost     float64  `json:"cost_usd,omitempty"`
 	Promised bool     `json:"promised,omitempty"` // with no plan: the agent said it was done, and the check agreed
 }
 
@@ -107,12 +152,20 @@ type Item struct {
 	Verify     string     `json:"verify,omitempty"`
 	OwnVerify  bool       `json:"own_verify,omitempty"` // the agent wrote Verify, so it proves nothing
 	AgentAdded bool       `json:"debt,omitempty"`       // a builder added it, so it is not worked
+	DependsOn  []string   `json:"depends_on,omitempty"`
+
+	// These are handed on from run to run.
+	Asked   bool     `json:"asked,omitempty"`   // Said is a question, or an obstacle
+	Said    string   `json:"said,omitempty"`    // by the agent, when the item was set aside
+	Answer  string   `json:"answer,omitempty"`  // the operator's
+	Commits []git.ID `json:"commits,omitempty"` // its own on the branch, oldest first
 
 	// Set for what this run did to it.
-	Grade  Grade  `json:"grade,omitempty"`
-	Pass   int    `json:"pass,omitempty"`
-	Commit git.ID `json:"commit,omitempty"` // that finished it
-	Saved  git.ID `json:"saved,omitempty"`  // unverified work that was rolled back when it was set aside
+	Grade   Grade  `json:"grade,omitempty"`
+	Pass    int    `json:"pass,omitempty"`
+	Commit  git.ID `json:"commit,omitempty"`   // that finished it
+	Saved   git.ID `json:"saved,omitempty"`    // unverified work that was rolled back when it was set aside
+	SavedOn git.ID `json:"saved_on,omitempty"` // what Saved was made on, until a pass has tried to go on from it
 }
 
 // Finding is something that a reviewer reported and nothing has fixed.
@@ -147,3 +200,11 @@ func (s *State) Remaining() (n int) {
 func (s Snapshot) Same(other Snapshot) bool {
 	return s.Commit == other.Commit && maps.EqualFunc(s.Untracked, other.Untracked, bytes.Equal)
 }
+
+// Base is where a pass starts if there is no unverified work: what has landed, with the notes that wait to.
+func (s *State) Base() Snapshot {
+	return Snapshot{Commit: cmp.Or(s.Noted, s.Landed.Commit), Untracked: s.Landed.Untracked}
+}
+
+// PlanFile is where the plan is on the branch.
+func (s *State) PlanFile() string { return cmp.Or(s.PlanMoved, s.Files.Plan) }

@@ -71,6 +71,7 @@ type Status struct {
 	MaxHours       float64   `json:"max_hours"`
 	WaitingUntil   time.Time `json:"waiting_until,omitzero"`
 	WaitingFor     string    `json:"waiting_for,omitempty"`
+	SetAside       []Held    `json:"set_aside,omitempty"`
 	PullRequest    string    `json:"pull_request,omitempty"`
 }
 

@@ -18,6 +18,7 @@ type Reason string
 const (
 	Complete   Reason = "complete"
 	SinglePass Reason = "single_pass"
+	ItemDone   Reason = "item_done"
 	DryRun     Reason = "dry_run"
 
 	Error       Reason = "error"
@@ -48,7 +49,7 @@ const (
 // ExitCode is the process's exit code for the reason.
 func (r Reason) ExitCode() int {
 	switch r {
-	case Complete, SinglePass, DryRun:
+	case Complete, SinglePass, ItemDone, DryRun:
 		return 0
 	case MaxIterations:
 		return 2

@@ -58,6 +58,7 @@ func Load(store record.Store, run record.Run) (Record, error) {
 var reasons = map[string]string{
 	"complete":       "done and verified",
 	"single_pass":    "the single pass landed",
+	"item_done":      "the one item is done and verified",
 	"error":          "an error ended it",
 	"agent_failed":   "the agent kept failing, or its provider refused",
 	"branch_moved":   "the branch moved",

@@ -138,6 +138,9 @@ func (r Record) finalCheck() section {
 	return s
 }
 
+// maxAnswerable is how many of the blockers get their command, each of which takes a search of the plan.
+const maxAnswerable = 100
+
 func (r Record) leftOver(scrub scrubber) []section {
 	findings := section{Title: "Open findings"}
 	blockers := section{Title: "Blockers"}
@@ -158,6 +161,11 @@ func (r Record) leftOver(scrub scrubber) []section {
 		case item.AgentAdded:
 			debt.Intro = "The agent added these items, so they were not worked."
 			debt.Entries = append(debt.Entries, entry{name})
+		case item.State == plan.SetAside && len(blockers.Entries) < maxAnswerable:
+			held := r.State.HeldOf(item)
+			e := entry{bold(Standing(item)), text(" · "), name}.and(held.Reason, text(" (%s)", held.Reason))
+			e = e.and(held.Said, text(". The agent said: “%s”", held.Said))
+			blockers.Entries = append(blockers.Entries, append(e, text(" To go on: "), code(held.Command)))
 		case !item.State.Finished() && heldUp:
 			e := entry{bold(Standing(item)), text(" · "), name}
 			blockers.Entries = append(blockers.Entries, e.and(item.Reason, text(" (%s)", item.Reason)))

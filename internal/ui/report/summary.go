@@ -42,6 +42,11 @@ func Summary(status record.Status, state record.State, passes []record.Pass) str
 	flag(len(state.Findings)+len(state.Cycle.Findings), "open finding", "open findings")
 	flag(len(state.Manual), "manual step", "manual steps")
 	add("To review", strings.Join(flags, ", "))
+	for _, held := range state.Held() {
+		add("Set aside", held.Title+" ("+held.Reason+")")
+		add("  The agent said", held.Said)
+		add("  To go on", held.Command)
+	}
 	if len(r.unverified().Entries) > 0 {
 		add("Some work is not on the branch", "ralph-box report "+status.RunID)
 	}

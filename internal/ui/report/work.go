@@ -16,17 +16,22 @@ type Change struct {
 
 // hasUnverified reports whether the worktree holds a commit that has not landed.
 func hasUnverified(s record.State) bool {
-	return s.Work.Commit != "" && s.Work.Commit != s.Landed.Commit
+	return s.Work.Commit != "" && s.Work.Commit != s.Base().Commit
 }
 
 // Unverified lists the work that never passed: the worktree's, then that of each item set aside.
 func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Change, error) {
 	var changes []Change
 	if hasUnverified(s) {
-		changes = append(changes, Change{"unverified work", s.Landed.Commit, s.Work.Commit})
+		changes = append(changes, Change{"unverified work", s.Base().Commit, s.Work.Commit})
 	}
 	for _, item := range s.Items {
 		if item.Saved == "" {
+			continue
+		}
+		title := "set aside: " + ItemName(item.ID, item.Title)
+		if item.SavedOn != "" {
+			changes = append(changes, Change{title, item.SavedOn, item.Saved})
 			continue
 		}
 		log, err := repo.Log(ctx, "", item.Saved)
@@ -36,7 +41,6 @@ func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Chang
 		if len(log) < 2 {
 			return nil, fmt.Errorf("the saved work of item %s has no parent commit", item.ID)
 		}
-		title := "set aside: " + ItemName(item.ID, item.Title)
 		changes = append(changes, Change{title, log[len(log)-2].ID, item.Saved})
 	}
 	return changes, nil

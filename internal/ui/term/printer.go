@@ -7,6 +7,7 @@
 package term
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -54,6 +55,7 @@ type Printer struct {
 	cleaner *clean.Cleaner
 	copy    io.Writer
 	last    time.Time
+	held    bool
 	group   int // the open group's number; 0 is none
 	groups  int
 }
@@ -126,10 +128,30 @@ func Indent(text, prefix string) string {
 	return strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
 }
 
-// Quiet says how long it is since the last line.
+// Hold keeps all lines back until release is called, while another program has the terminal.
+func (p *Printer) Hold() (release func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var held bytes.Buffer
+	out := p.out
+	p.out = &held
+	p.held = true
+	return func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.out = out
+		p.held = false
+		_, _ = held.WriteTo(out) // as with any line
+	}
+}
+
+// Quiet says how long it is since the last line. It is 0 during a Hold.
 func (p *Printer) Quiet() time.Duration {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.held {
+		return 0
+	}
 	return time.Since(p.last)
 }
 

@@ -30,7 +30,8 @@ type Display struct {
 // Text returns the status as lines, each with its newline.
 func (v View) Text(d Display) string {
 	var b strings.Builder
-	for _, l := range slices.Concat(v.head(d), v.checklist(statusItems), v.recent(), v.output(statusOutput)) {
+	top := slices.Concat(v.head(d), v.forYou(d, statusItems))
+	for _, l := range slices.Concat(top, v.checklist(statusItems), v.recent(), v.output(statusOutput)) {
 		b.WriteString(l.render(d.Columns, d.Colour) + "\n")
 	}
 	return b.String()
@@ -40,7 +41,7 @@ func (v View) Text(d Display) string {
 // first, then the checklist and the output, then the other runs.
 func (v View) frame(d Display, rows int) []string {
 	const frameOfList = 2 // a blank line and a heading
-	lines := v.head(d)
+	lines := slices.Concat(v.head(d), v.forYou(d, rows/16))
 	room := rows - len(lines) - 1
 	recent := v.recent()
 	if room < len(recent)+16 {

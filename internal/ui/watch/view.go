@@ -19,7 +19,8 @@ type View struct {
 	Output   []string        // the last lines of the current log
 	Recent   []record.Status // the repository's other runs, newest first
 	Stopping bool
-	Damage   error // why a part of the record is missing
+	Queued   []record.Command // that no process has obeyed yet
+	Damage   error            // why a part of the record is missing
 }
 
 // Look reads a run. Only a status that does not open is an error.
@@ -47,6 +48,7 @@ func glance(store record.Store, run record.Run) (View, error) {
 	}
 	v := View{Record: r, Now: time.Now(), Damage: err}
 	v.Stopping, _ = run.StopRequested()
+	v.Queued, _ = run.Commands() // the run names one that cannot be read
 	v.Output = lastLines(run.Path(record.CurrentLog))
 	if v.Output == nil {
 		v.Output = lastLines(run.Path(currentLog(run)))

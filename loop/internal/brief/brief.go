@@ -27,10 +27,11 @@ const (
 
 // Brief is what a run is to do, and with what.
 type Brief struct {
-	RunID   string
-	Resumed bool
-	Config  policy.Config
-	Who     git.Identity // commits are by
+	RunID       string
+	Resumed     bool
+	Interactive bool // a person works with the agent
+	Config      policy.Config
+	Who         git.Identity // commits are by
 
 	Files loopfile.Set
 	Specs []string // the folders that hold any
@@ -81,5 +82,5 @@ func LeftOut(b Brief) []string {
 
 // HostPaths lists the paths in a box's worktree that come from the host, and not from a commit.
 func HostPaths(files loopfile.Set, inputs HostInputs) []string {
-	return slices.Concat(files.Untracked, []string{loopfile.Done, loopfile.Stop}, inputs.Paths)
+	return slices.Concat(files.Untracked, []string{loopfile.Done, loopfile.Blocked, loopfile.Stop}, inputs.Paths)
 }

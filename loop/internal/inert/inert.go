@@ -21,13 +21,14 @@ import (
 
 // Limits, in characters, of a line of each kind.
 const (
-	idLength      = 80
-	nameLength    = 100
-	titleLength   = 200 // also of a path
-	noteLength    = 300
-	errorLength   = 400
-	commandLength = 500
-	warningLength = 600
+	idLength       = 80
+	nameLength     = 100
+	titleLength    = 200 // also of a path
+	noteLength     = 300
+	errorLength    = 400
+	commandLength  = 500
+	warningLength  = 600
+	questionLength = 1000
 
 	summaryBytes = 1 << 10
 	messageBytes = 2 << 10
@@ -94,6 +95,8 @@ func (f Filter) Item(item record.Item) record.Item {
 	item.Title = f.Line(item.Title, titleLength)
 	item.Reason = f.Note(item.Reason)
 	item.Verify = f.Note(item.Verify)
+	item.Said = f.Line(item.Said, questionLength)
+	item.DependsOn = each(item.DependsOn, func(id string) string { return f.Line(id, idLength) })
 	return item
 }
 
@@ -111,6 +114,7 @@ func (f Filter) Pass(p record.Pass) record.Pass {
 		p.Task = f.Task(p.Task.ID, p.Task.Title)
 	}
 	p.AgentError = f.AgentError(p.AgentError)
+	p.Question = f.Line(p.Question, questionLength)
 	p.Summary = phrase.LastBytes(f.Text(p.Summary), summaryBytes)
 	p.Models = each(p.Models, func(s string) string { return f.Line(s, nameLength) })
 	p.Dependencies = each(p.Dependencies, func(s string) string { return f.Line(s, titleLength) })

@@ -62,5 +62,5 @@ func TestEveryStringOfTheRecordIsCleanedOrIsTheHostsOwn(t *testing.T) {
 		"Checks.Name", "Checks.Result",
 		"Checks.Command", "Checks.Output", // cleaned as the check runs, since the log needs them too
 	)
-	expectCleaned[record.Item](t, f.Item, "Key", "State", "Grade", "Commit", "Saved")
+	expectCleaned[record.Item](t, f.Item, "Key", "State", "Grade", "Commit", "Commits", "Saved", "SavedOn", "Answer")
 }

@@ -8,7 +8,6 @@ package loopfile
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -30,12 +29,10 @@ const (
 	ProjectConfig = Dir + "/box.toml"
 	UsualPlan     = Dir + "/plan.md"
 	Specs         = Dir + "/specs"
-	Stop          = Dir + "/STOP" // the operator's: end after this pass
-	Done          = Dir + "/DONE" // an agent's claim to be done
+	Stop          = Dir + "/STOP"    // the operator's: end after this pass
+	Done          = Dir + "/DONE"    // an agent's claim to be done
+	Blocked       = Dir + "/BLOCKED" // an agent's question, or its obstacle
 )
-
-// Absent is the digest of a file that does not exist.
-const Absent = "absent"
 
 // SpecDirs returns the folders in which a project may keep specs.
 func SpecDirs() []string { return []string{"specs", Specs} }
@@ -129,14 +126,6 @@ func ReadOwn(checkout repo.Checkout, name string, limit int64) ([]byte, error) {
 		return nil, hint.Errorf("make it a plain, readable file inside the repository", "reading %s: %w", name, err)
 	}
 	return append([]byte{}, data...), nil
-}
-
-// Digest stands for a file's content. nil is a file that does not exist.
-func Digest(data []byte) string {
-	if data == nil {
-		return Absent
-	}
-	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
 // Under reports whether a path is top, or lies in that folder.

@@ -40,19 +40,11 @@ func (r *runCheck) checkFinished(ctx context.Context) (*ending.Ending, error) {
 	if err := r.fetchBaseline(ctx); err != nil {
 		return nil, err
 	}
-	site := site{project: r.project, state: &r.state, private: r.private, inputs: r.work.inputs}
-	var err error
-	r.machine, err = r.machineWithoutModel(ctx, site)
+	maker, err := r.baseMakerWithoutModel(ctx, ledgerEntry{})
 	if err != nil {
 		return nil, err
 	}
 	r.showTable()
-	live, err := r.machine.startGateway(ledgerEntry{})
-	if err != nil {
-		return nil, err
-	}
-	r.machine.engine.Sweep(ctx, r.label)
-	maker := baseMaker{machine: r.machine, site: site, gateway: live}
 	pool, err := maker.find(ctx)
 	if err != nil {
 		return ending.From(ending.Refused, err), nil

@@ -37,6 +37,8 @@ type Host struct {
 	Report  *progress.Reporter
 	Stop    *stop.Control
 
+	Interactive bool // a person will work with the agent
+
 	Ask  func(ctx context.Context, question string) (string, error) // nil with no terminal
 	Edit func(path string) error                                    // may be nil
 	// OnRelease takes what must be let go of when the process is done, last taken first.

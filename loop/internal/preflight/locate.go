@@ -52,7 +52,7 @@ func (l locator) locate(ctx context.Context) (f record.Files, err error) {
 		// Notes that do not exist yet go where the plan does.
 		isNew := !l.tracked(name) && (l.exists(name) || planIsUntracked)
 		if fs.ValidPath(name) && (isNew || slices.Contains(l.changed.Dirty, name)) {
-			f.Untracked[name] = loopfile.Absent
+			f.Untracked[name] = record.Absent
 		}
 	}
 	return f, errors.Join(errs[:]...)
@@ -134,7 +134,7 @@ func (l locator) findPlan(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	switch found := plan.Find(os.DirFS(l.project.checkout.Root())); {
-	case len(found) == 0 && l.Config.Mode.UntilGreen:
+	case len(found) == 0 && (l.Config.Mode.UntilGreen || l.Interactive):
 		return "", nil
 	case len(found) == 0:
 		return l.resolve(planFile, loopfile.UsualPlan)

@@ -77,16 +77,24 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 		if err != nil {
 			return err
 		}
+		branchOwns, err := w.branchOwns(ctx, name)
+		if err != nil {
+			return err
+		}
 		switch inBaseline := holds(baseline, name); {
-		case data == nil && inBaseline:
-			delete(s.Files.Untracked, name) // only the branch has it
+		case inBaseline && (data == nil || branchOwns):
+			delete(s.Files.Untracked, name)
 		case data != nil && (!inBaseline || w.files().IsUntracked(name)):
 			start.Untracked[name] = data
-			s.Files.Untracked[name] = loopfile.Digest(data)
+			s.Files.Untracked[name] = record.Digest(data)
 		}
 	}
 	s.Landed = start
 	s.Work = start
+	earlier := w.predecessors()
+	if err := w.rememberSeen(ctx, earlier); err != nil {
+		return err
+	}
 	if s.Files.Plan == "" {
 		return nil
 	}
@@ -103,8 +111,13 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 	if err != nil {
 		return err
 	}
+	w.basePlan = w.plan
 	w.board().Backlog.Sync()
+	if len(earlier) > 0 {
+		w.inherit(ctx, earlier[0])
+	}
 	w.inheritAgentAdded(own)
+	w.foreseeEdit(own)
 	return nil
 }
 
@@ -143,19 +156,20 @@ func (w *work) reloadPlan(ctx context.Context) error {
 	}
 	// Until its first landing, the private repository may not have been made.
 	open := w.project.checkout.Tree
-	if s.Landed.Commit != s.Baseline {
+	base := s.Base()
+	if base.Commit != s.Baseline {
 		private, err := git.OpenPrivate(ctx, w.store.Run(w.label).Path(record.PrivateRepo), w.Env)
 		if err != nil {
 			return err
 		}
 		open = private.Tree
 	}
-	tree, err := open(ctx, s.Landed.Commit)
+	tree, err := open(ctx, base.Commit)
 	if err != nil {
 		return err
 	}
 	defer tree.Close()
-	data, err := w.files().Read(tree, s.Landed, s.Files.Plan)
+	data, err := w.files().Read(tree, base, s.PlanFile())
 	if err != nil {
 		return err
 	}
@@ -163,11 +177,14 @@ func (w *work) reloadPlan(ctx context.Context) error {
 	return err
 }
 
-func (w *work) checkPlan(ctx context.Context, baseline *git.Tree) {
+func (w *work) checkPlan() {
 	if w.plan == nil {
 		ends := "the agent says that it is done and the check agrees"
 		if w.Config.Work.Prompt == "" {
 			ends = "the check passes"
+		}
+		if w.state.Interactive {
+			ends = "you leave the agent"
 		}
 		w.table.skip("plan", "none: the run ends when "+ends)
 		return
@@ -179,12 +196,9 @@ func (w *work) checkPlan(ctx context.Context, baseline *git.Tree) {
 		detail += "; it is not committed, so it travels beside the commits and is written back"
 	}
 	err := w.board().Backlog.RequireVerifies()
-	if len(w.plan.Items) == 0 && !w.opensWithPlanner() {
+	if len(w.plan.Items) == 0 && !w.opensWithPlanner() && !w.state.Interactive {
 		const fix = `write a checklist of "- [ ] item" lines, or have an agent write one with --planner-only`
 		err = hint.Errorf(fix, "%s has no items", name)
-	}
-	if err == nil && untracked && !w.resumed {
-		err = w.checkLostTicks(ctx, baseline, name)
 	}
 	w.table.check("plan", detail, err)
 	if lines := w.plan.Unread; len(lines) > 0 {
@@ -195,33 +209,4 @@ func (w *work) checkPlan(ctx context.Context, baseline *git.Tree) {
 		w.table.fail("plan", hint.Errorf(plan.FixUnreadVerify,
 			"%s has a verify command that is not read as its item's: %s", name, phrase.SomeLines(lines)))
 	}
-}
-
-// checkLostTicks refuses an uncommitted plan in which items are open that the branch's own commits finished.
-func (w *work) checkLostTicks(ctx context.Context, baseline *git.Tree, name string) error {
-	now, _ := baseline.ReadFile(name, plan.MaxSize) // a plan that is absent or broken has no ticks
-	was, _ := w.project.checkout.ReadBlob(ctx, w.state.Fork, name, plan.MaxSize)
-	finished, before := doneItems(name, now), doneItems(name, was)
-	var titles []string
-	for _, item := range w.plan.Items {
-		if item.State.Workable() && finished[item.Key] && !before[item.Key] {
-			titles = append(titles, fmt.Sprintf("%q", item.Title))
-		}
-	}
-	if len(titles) == 0 {
-		return nil
-	}
-	return hint.Errorf("commit your edit, and run with --update",
-		"your uncommitted %s lacks ticks that it has on %s, so these would be worked again: %s",
-		name, w.state.Branch, phrase.Some(titles))
-}
-
-func doneItems(name string, data []byte) map[string]bool {
-	done := map[string]bool{}
-	if parsed, err := plan.Parse(name, data); err == nil {
-		for _, item := range parsed.Items {
-			done[item.Key] = item.State == plan.Done
-		}
-	}
-	return done
 }

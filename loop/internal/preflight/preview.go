@@ -47,6 +47,9 @@ type preview struct {
 
 // showWork prints the plan and the first pass's prompt.
 func (p preview) showWork(ctx context.Context) {
+	if p.Interactive {
+		return
+	}
 	if p.board.HasPlan() {
 		p.showPlan()
 	}
@@ -107,7 +110,7 @@ func describeItem(item record.Item) string {
 
 // showTerms prints what the run may reach and spend, when it stops, and how to undo it.
 func (p preview) showTerms() {
-	s, limits, how := p.board.State, p.Config.Limits, p.Config.Invocation
+	s, how := p.board.State, p.Config.Invocation
 	line := func(name, format string, args ...any) {
 		p.report.Say("  %-10s  %s", name, fmt.Sprintf(format, args...))
 	}
@@ -116,17 +119,7 @@ func (p preview) showTerms() {
 	line("", "setup: %s", listRoutes(append(p.registryRoutes(), p.Config.Network.SetupHosts...)))
 	line("", "check: nothing")
 	line("ceiling", "%s", p.ceiling())
-	line("stops", "when done; after %s or %g hours; after %d that change nothing or %d agent failures in a row",
-		phrase.Passes(limits.MaxIterations), limits.MaxHours, limits.MaxNoChange, limits.MaxAgentFailures)
-	if !p.board.Itemless() {
-		then := "the next is taken"
-		if limits.OnStuck == "stop" {
-			then = "the run ends"
-		}
-		line("", "an item is set aside after %s with no verified tick, and %s",
-			phrase.Passes(limits.MaxNoProgress), then)
-	}
-	line("", "likely first: %s", p.likelyStop())
+	p.showStops(line)
 	for _, e := range s.Exceptions {
 		p.report.Out.Printf(term.Warn, "  %-10s  %s: %s", "exception", strings.TrimSpace(e.Name+" "+e.Detail), e.Risk)
 	}
@@ -135,10 +128,29 @@ func (p preview) showTerms() {
 	} else {
 		line("undo", "git update-ref %s %s", shellword.Word("refs/heads/"+s.Branch), s.Tip.Short())
 	}
-	if !p.project.hasHadAPass() && !how.SinglePass && !how.Yes {
+	if !p.project.hasHadAPass() && !how.SinglePass && !how.Yes && !p.Interactive {
 		line("tip", "this is the first run here: "+
 			"--single-pass tries one pass, and projects the whole plan's cost and time")
 	}
+}
+
+func (p preview) showStops(line func(name, format string, args ...any)) {
+	limits := p.Config.Limits
+	if p.Interactive {
+		line("stops", "when you leave the agent, or after %g hours", limits.MaxHours)
+		return
+	}
+	line("stops", "when done; after %s or %g hours; after %d that change nothing or %d agent failures in a row",
+		phrase.Passes(limits.MaxIterations), limits.MaxHours, limits.MaxNoChange, limits.MaxAgentFailures)
+	if !p.board.Itemless() {
+		then := "the next is taken"
+		if limits.OnStuck == "stop" {
+			then = "the run ends"
+		}
+		line("", "an item is set aside after %s with no verified tick, or if the agent is blocked, and %s",
+			phrase.Passes(limits.MaxNoProgress), then)
+	}
+	line("", "likely first: %s", p.likelyStop())
 }
 
 func (p preview) ceiling() string {
@@ -183,6 +195,9 @@ func (p preview) registryRoutes() (routes []string) {
 func (p preview) likelyStop() string {
 	if p.Config.Invocation.SinglePass {
 		return "the end of the single pass"
+	}
+	if p.board.State.Only != "" {
+		return "the end of the one item"
 	}
 	cost, took, basis := p.usualPass()
 	s, limits := p.board.State, p.Config.Limits

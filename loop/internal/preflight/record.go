@@ -35,7 +35,9 @@ func (r *runCheck) reopenRecord() error {
 		held.Close()
 		return err
 	}
+	r.state.RecoverCommits(r.journal)
 	r.record = held
+	r.found = status
 	r.Report.Attach(held, status, &r.state)
 	return nil
 }

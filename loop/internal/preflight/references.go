@@ -12,6 +12,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 )
 
@@ -47,7 +48,7 @@ func (w *work) loadReferences(head *git.Tree) error {
 		}
 		data = append([]byte{}, data...) // an empty file is not an absent one
 		w.state.Landed.Untracked[name] = data
-		w.state.Files.Untracked[name] = loopfile.Digest(data)
+		w.state.Files.Untracked[name] = record.Digest(data)
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/queue"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // Findings are what pre-flight found and opened. If it ends early, the fields that it did not reach are zero.
@@ -32,6 +33,7 @@ type Findings struct {
 
 	Rows     []term.Row
 	State    *record.State  // never nil
+	Status   record.Status  // of a resumed run, as its record had it
 	Record   *record.Writer // the caller must close it
 	Engine   boxes.Engine
 	Checkout *git.Checkout
@@ -51,6 +53,14 @@ type Ready struct {
 	Writer   repo.Writer
 	Gateway  gateway.Gateway
 	Boxes    *boxes.Pool
+	Inbox    Commands
+	// NewGate makes the gate again, for the verify commands that the state then trusts, as a commit defines them.
+	NewGate func(ctx context.Context, at git.ID) (*policy.Gate, error)
+}
+
+// Commands is where the operator's commands wait.
+type Commands interface {
+	Commands() ([]record.Command, error)
 }
 
 // runCheck is the pre-flight of a run. It fills in its parts from top to bottom.
@@ -59,6 +69,7 @@ type runCheck struct {
 	resumed bool
 	state   record.State
 	journal []record.Pass
+	found   record.Status // of a resumed run
 
 	project *project       // nil outside a repository
 	work    *work          // likewise
@@ -76,14 +87,8 @@ type runCheck struct {
 func Run(ctx context.Context, h Host, id string, resumed bool) (Findings, error) {
 	r := &runCheck{inspection: &inspection{Host: h, label: id}, resumed: resumed}
 	end, err := r.run(ctx)
-	found := Findings{Ending: end, Rows: r.table.rows, State: &r.state, Record: r.record, Store: r.store}
-	if r.project != nil {
-		found.Checkout = r.project.checkout
-		found.Earlier = r.project.earlier
-	}
-	if r.machine != nil {
-		found.Engine = r.machine.engine
-	}
+	found := r.findings()
+	found.Ending = end
 	switch {
 	case errors.Is(err, errEdited):
 		found.Edited = true
@@ -95,6 +100,18 @@ func Run(ctx context.Context, h Host, id string, resumed bool) (Findings, error)
 		found.Ready = r.ready()
 	}
 	return found, nil
+}
+
+func (r *runCheck) findings() Findings {
+	found := Findings{Rows: r.table.rows, State: &r.state, Status: r.found, Record: r.record, Store: r.store}
+	if r.project != nil {
+		found.Checkout = r.project.checkout
+		found.Earlier = r.project.earlier
+	}
+	if r.machine != nil {
+		found.Engine = r.machine.engine
+	}
+	return found
 }
 
 // run returns neither an ending nor an error if the run is approved.
@@ -154,6 +171,9 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 		if err := r.fetchBaseline(ctx); err != nil {
 			return nil, err
 		}
+		if !r.resumed {
+			r.work.inheritSavedWork(ctx, r.private)
+		}
 		r.Stop.Poll()
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -190,6 +210,7 @@ func (r *runCheck) checkRepository(ctx context.Context) bool {
 	r.work = &work{inspection: r.inspection, project: p, state: &r.state, resumed: r.resumed}
 	if !r.resumed {
 		r.state.Origin = p.branch
+		r.state.Interactive = r.Interactive
 		err = p.unfinishedOperation()
 	}
 	if r.table.check("repository", p.checkout.Root(), err) && p.who.Fallback {
@@ -209,6 +230,9 @@ func (r *runCheck) checkTeam(ctx context.Context) {
 	r.team = r.checkAgents(ctx, bound)
 	if r.team == nil {
 		return
+	}
+	if err := r.team.agents.Main.CanInteract(); err != nil && r.Interactive {
+		r.table.fail("agent", err)
 	}
 	r.checkSettings(ctx, r.team, around)
 	r.state.Agent = agents.Describe(r.team.agents.Main)
@@ -273,7 +297,7 @@ func (r *runCheck) board() *schedule.Board {
 // brief is what would run. Its Agents are nil if the team is.
 func (r *runCheck) brief() brief.Brief {
 	b := brief.Brief{
-		RunID: r.label, Resumed: r.resumed, Config: r.Config, Who: r.project.who,
+		RunID: r.label, Resumed: r.resumed, Interactive: r.state.Interactive, Config: r.Config, Who: r.project.who,
 		Files: loopfile.Of(r.state.Files), Specs: r.work.specs, Gate: r.work.gate, Inputs: r.work.inputs,
 	}
 	if r.team != nil {
@@ -286,9 +310,23 @@ func (r *runCheck) brief() brief.Brief {
 func (r *runCheck) ready() *Ready {
 	checkout, approved := r.project.checkout, r.brief()
 	approved.NeverLands = brief.LeftOut(approved)
+	if r.work.baseItems != nil {
+		r.state.Items = r.work.baseItems
+	}
+	board := schedule.New(r.Config, &r.state, r.work.basePlan, r.journal, r.Report.Filter())
 	return &Ready{
-		Brief: approved, Board: r.board(), Operator: r.work.prompt,
+		Brief: approved, Board: board, Operator: r.work.prompt,
 		Record: r.record, Private: repo.PrivateOf(r.private), Checkout: checkout,
 		Writer: repo.WriterOf(checkout, r.private), Gateway: r.gateway, Boxes: r.pool,
+		Inbox: r.work.inbox(), NewGate: r.gateAt,
 	}
+}
+
+func (r *runCheck) gateAt(ctx context.Context, commit git.ID) (*policy.Gate, error) {
+	tree, err := r.private.Tree(ctx, commit)
+	if err != nil {
+		return nil, err
+	}
+	defer tree.Close()
+	return newGate(ctx, r.Config, r.project, &r.state, tree)
 }

@@ -92,7 +92,11 @@ func (t target) name(ctx context.Context, own *plan.Plan) (string, error) {
 	case strings.HasPrefix(t.state.Origin, brief.BranchPrefix):
 		name = t.state.Origin
 	default:
-		file := path.Base(cmp.Or(t.state.Files.Plan, "prompt"))
+		planless := "prompt"
+		if t.Interactive {
+			planless = "shell"
+		}
+		file := path.Base(cmp.Or(t.state.Files.Plan, planless))
 		stem := strings.Trim(notInSlug.ReplaceAllString(strings.TrimSuffix(file, path.Ext(file)), "-"), "-")
 		name = brief.BranchPrefix + cmp.Or(asked.Name, stem, "plan")
 	}

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -26,8 +27,10 @@ type work struct {
 	resumed bool
 
 	inputs      brief.HostInputs
-	uncommitted []string   // the files that git lists as changed or untracked
-	plan        *plan.Plan // as it has landed; nil in a run with no plan
+	uncommitted []string      // the files that git lists as changed or untracked
+	basePlan    *plan.Plan    // as the state has it; nil in a run with no plan
+	baseItems   []record.Item // of basePlan, if that is not plan
+	plan        *plan.Plan    // with the operator's edits, which the run will take up first
 	prompt      prompt.Text
 	gate        *policy.Gate
 	specs       []string    // the folders that hold any
@@ -49,7 +52,11 @@ func (w *work) opensWithPlanner() bool {
 func (w *work) nothingToDo() bool {
 	finished := w.plan != nil && w.plan.Complete()
 	mayAdd := w.opensWithPlanner() || w.board().Itemless() || w.Config.Mode.UntilGreen || w.Config.Invocation.Update
-	return finished && !mayAdd && !w.resumed
+	if !finished || mayAdd || w.resumed || w.Interactive || w.state.Only != "" {
+		return false
+	}
+	commands, _ := w.inbox().Commands() // the run names one that cannot be read
+	return len(commands) == 0
 }
 
 // check reports whether it found enough to go on checking.
@@ -87,7 +94,8 @@ func (w *work) check(ctx context.Context) bool {
 			w.table.fail("specs", err)
 		}
 	}
-	w.checkPlan(ctx, baseline)
+	w.checkPlan()
+	w.checkItem()
 	w.checkGate(ctx, baseline)
 	w.checkTexts(baseline)
 	w.findSpecs(baseline)
@@ -138,10 +146,11 @@ func (w *work) checkResumed(ctx context.Context) bool {
 	if !w.target().checkUnmoved(ctx) {
 		return false
 	}
-	if err := w.reloadPlan(ctx); err != nil {
+	if err := errors.Join(w.reloadPlan(ctx), w.rememberSeen(ctx, nil)); err != nil {
 		w.table.fail("plan", err)
 		return false
 	}
+	w.basePlan = w.plan
 	return true
 }
 
@@ -149,7 +158,7 @@ func (w *work) checkResumed(ctx context.Context) bool {
 func (w *work) checkCleanTree() {
 	files := w.files()
 	dirty := slices.DeleteFunc(slices.Clone(w.uncommitted), func(name string) bool {
-		isLoopFile := files.IsUntracked(name) || name == files.Prompt || strings.HasPrefix(name, loopfile.Dir+"/")
+		isLoopFile := files.Has(name) || files.IsUntracked(name) || strings.HasPrefix(name, loopfile.Dir+"/")
 		return isLoopFile || w.inputs.Holds(name)
 	})
 	switch {

@@ -117,6 +117,8 @@ func describeOutcome(result schedule.Result, state *record.State) (term.Style, s
 		return term.Plain, "reviewed: " + term.Count(len(p.Findings), "finding", "findings")
 	case record.NoChange, record.AgentFailed:
 		return term.Warn, "no change"
+	case record.Asked:
+		return term.Warn, "blocked"
 	case record.CheckFailed:
 		return term.Bad, "not landed: the work stays in the worktree, unverified"
 	case record.Refused, record.Wrecked:
@@ -128,14 +130,6 @@ func describeOutcome(result schedule.Result, state *record.State) (term.Style, s
 		return term.Bad, "verified, but not landed"
 	}
 	return term.Warn, "interrupted"
-}
-
-// SetAside shows that an item is given up.
-func (r *Reporter) SetAside(s schedule.SetAside) {
-	r.Out.Printf(term.Warn, "  set aside: %s (%s)", s.Title, s.Reason)
-	if s.Waiting > 0 {
-		r.Out.Printf(term.Warn, "  %s on it", term.Count(s.Waiting, "item waits", "items wait"))
-	}
 }
 
 // Checked shows a check's verdict. Of hidden tests, no more is said than that.

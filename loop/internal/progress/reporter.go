@@ -44,6 +44,7 @@ type Reporter struct {
 
 	mu       sync.Mutex
 	warnings []string
+	warnedOf []string // by this process, with WarnOnce
 	blocked  []record.Blocked
 }
 
@@ -91,6 +92,20 @@ func (r *Reporter) Warn(format string, args ...any) {
 	text := r.filter.Warning(fmt.Sprintf(format, args...))
 	r.Out.Printf(term.Warn, "  warning: %s", text)
 	r.keepWarning(text, maxWarnings)
+}
+
+// WarnOnce is Warn, for what is found again and again until the operator mends it.
+func (r *Reporter) WarnOnce(format string, args ...any) {
+	text := r.filter.Warning(fmt.Sprintf(format, args...))
+	r.mu.Lock()
+	again := slices.Contains(r.warnedOf, text)
+	if !again {
+		r.warnedOf = append(r.warnedOf, text)
+	}
+	r.mu.Unlock()
+	if !again {
+		r.Warn("%s", text)
+	}
 }
 
 // GatewayNotice is Warn, for what the gateway has learnt.

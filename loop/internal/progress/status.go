@@ -96,7 +96,9 @@ func (s *Status) Follow(state *record.State) {
 	case !state.Approved && state.Tip != "":
 		head = state.Tip
 	}
+	held := state.Held()
 	s.Note(func(now *record.Status) {
+		now.SetAside = held
 		now.Head = head
 		now.RemainingTasks = state.Remaining()
 		now.TotalTasks = len(state.Items)

@@ -13,6 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 	"github.com/ralph-box/ralph-box/loop/internal/inert"
+	"github.com/ralph-box/ralph-box/loop/internal/live"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/policy"
@@ -87,28 +88,24 @@ func (s Source) IsElsewhere(ctx context.Context) bool {
 	if !fs.ValidPath(s.Name) {
 		return false
 	}
-	head, branch, err := s.Checkout.Head(ctx)
-	if err != nil || s.Checkout.Operation() != "" {
-		return true
-	}
-	if branch == "" && s.Origin == "" {
-		return head != s.Fork
-	}
-	return branch != s.Origin
+	return live.Reader{Checkout: s.Checkout, Origin: s.Origin, Fork: s.Fork}.IsElsewhere(ctx)
 }
 
 // Refresh returns the prompt with an edit that the operator has made since
 // current, if pre-flight would have accepted it. With an error, it returns current.
 func (s Source) Refresh(ctx context.Context, current Text, filter inert.Filter) (Text, error) {
-	if s.IsElsewhere(ctx) {
-		return current, nil
+	if fs.ValidPath(s.Name) {
+		reader := live.Reader{Checkout: s.Checkout, Origin: s.Origin, Fork: s.Fork, Filter: filter}
+		if edited, err := reader.Edit(ctx, s.Name, current.File); edited == nil {
+			return current, err
+		}
 	}
 	now, err := s.Read()
 	switch {
 	case err != nil:
 		return current, err
 	case now.Text != current.Text && filter.HoldsSecret(now.Text):
-		return current, errors.New("the edited prompt holds what looks like a secret")
+		return current, errors.New("the edit holds what looks like a secret")
 	}
 	return now, nil
 }

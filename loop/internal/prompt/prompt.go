@@ -56,6 +56,8 @@ type parts struct {
 	Opening, Check, Verify, Plan, Promise, Tests    string
 	ProgressFile, GuardrailsFile, Screenshots       string
 	Progress, Guardrails, Failure                   string
+	Question, Answer, BlockedFile, HowToMark        string
+	Told, Criteria                                  []string
 	DiffFile, Asked                                 string
 	Item                                            *plan.Item
 	Findings, Write, Protected, Unchangeable, Specs []string
@@ -103,10 +105,10 @@ type Setting struct {
 // ForWork is the prompt of a planner, a builder or a fixer.
 func ForWork(b brief.Brief, t schedule.Task, s Setting) Prompt {
 	cfg, files := b.Config, b.Files
-	isData := slices.Contains([]string{".json", ".yaml", ".yml"}, strings.ToLower(path.Ext(files.Plan)))
+	isData := slices.Contains([]string{".json", ".jsonl", ".yaml", ".yml"}, strings.ToLower(path.Ext(files.Plan)))
 	p := parts{
 		Kind: t.Step.Kind, Opening: opening(b, t.Step, s.Operator), Item: t.Item, Findings: t.Findings,
-		Failure: t.Feedback, Write: t.Step.Write,
+		Failure: t.Feedback, Write: t.Step.Write, Told: t.Told, Question: t.Question, Answer: t.Answer,
 		Check: cfg.Work.Check, Tests: cfg.Guard.Tests, Registries: cfg.Network.AllowRegistries,
 		Plan: files.Plan, Markdown: !isData, Target: cfg.Mode.TargetItems, Specs: b.Specs,
 		ProgressFile: files.Progress, Progress: plan.ProgressExcerpt(s.Notes[files.Progress], maxProgress),
@@ -115,12 +117,22 @@ func ForWork(b brief.Brief, t schedule.Task, s Setting) Prompt {
 	}
 	if t.Item != nil {
 		p.Verify, _ = t.VerifyFor(*t.Item)
+		p.HowToMark = t.Plan().HowToMark(*t.Item)
+		if t.Remaining <= 1 {
+			p.Criteria = t.Plan().Criteria
+		}
 	}
 	if t.LandedPlan == nil && cfg.Work.Prompt != "" {
 		p.Promise = cfg.Work.Promise
 	}
 	if cfg.Agent.Screenshots {
 		p.Screenshots = brief.ScreenshotDir
+	}
+	if b.Interactive {
+		return Prompt{Standing: render("session", p)}
+	}
+	if t.Step.Kind == policy.KindBuild {
+		p.BlockedFile = loopfile.Blocked
 	}
 	return Prompt{Text: render("pass", p), Standing: render("task", p)}
 }

@@ -12,9 +12,9 @@ func TestAPromptSaysHowItsStepEnds(t *testing.T) {
 	const build = policy.KindBuild
 	item := &plan.Item{Title: "one", Text: "- [ ] one\n  ```\n  # Rules\n  ```"}
 	for want, p := range map[string]parts{
-		"tick each of its boxes":         {Kind: build, Plan: "plan.md", Markdown: true, Item: item},
+		"Tick it. Work that":             {Kind: build, Plan: "plan.md", HowToMark: "Tick it.", Item: item},
 		"``````\n- [ ] one":              {Kind: build, Plan: "plan.md", Markdown: true, Item: item},
-		"to true in prd.json":            {Kind: build, Plan: "prd.json", Item: item},
+		"- it is fast":                   {Kind: build, Plan: "prd.json", Item: item, Criteria: []string{"it is fast"}},
 		"must pass too: `make one`":      {Kind: build, Plan: "prd.json", Item: item, Verify: "make one"},
 		"at least 7 open items":          {Kind: policy.KindPlan, Plan: "plan.md", Markdown: true, Target: 7},
 		"- a.go:1: wrong":                {Kind: policy.KindFix, Item: item, Findings: []string{"a.go:1: wrong"}},

@@ -1,6 +1,6 @@
 // Package queue is the only writer of a run's branch.
 //
-// Every commit, a pass's or the host's own note, lands by [Queue.Land], and only
+// Every commit, a pass's or the host's own, lands by [Queue.Land], and only
 // with a green verdict of each required check on that very commit. The intent is
 // saved before the branch moves, and each write after it can be made twice, so
 // [Queue.Begin] finishes a landing from wherever a crash cut it.
@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -21,6 +22,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/crashpoint"
 	"github.com/ralph-box/ralph-box/loop/internal/gateway"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
@@ -45,19 +47,24 @@ type Queue struct {
 	Gateway  gateway.Gateway
 	Report   *progress.Reporter
 	Stop     *stop.Control
+
+	green     []check.Verdict  // on the commit that was last proposed
+	unwritten map[string]error // the untracked files that the checkout lacks the last of, and why
 }
 
 // Proposal is work to land.
 type Proposal struct {
 	Work   record.Snapshot // the landed commit, or a child of it
 	Passed []check.Verdict // Land runs the required checks that are not among them
-	Pass   *record.Pass    // for the journal; nil for a note
+	Pass   *record.Pass    // for the journal; nil for the host's own
+	// NotesOnly says that Work changes only loop files. It is held, to ride on the next commit that lands.
+	NotesOnly bool
 	// Accepted is called once Work is the state's Landed snapshot, so that the rest of the state is saved with it.
 	Accepted func()
 }
 
-// ErrRed is the error of a Proposal that failed a check. Nothing was changed.
-var ErrRed = errors.New("the check failed on it")
+// errRed marks a commit that failed a check. Nothing was changed.
+var errRed = errors.New("the check fails")
 
 // Save makes the state durable. A run that cannot do so must not go on.
 func (q *Queue) Save() error {
@@ -73,7 +80,6 @@ func (q *Queue) Save() error {
 func (q *Queue) Begin(ctx context.Context) error {
 	s := q.State
 	s.Config = q.Brief.Config
-	s.FinalCheck = nil
 	if !s.Approved {
 		from, err := q.openBranch(ctx)
 		if errors.Is(err, git.ErrBranchMoved) {
@@ -109,12 +115,18 @@ func (q *Queue) openBranch(ctx context.Context) (git.ID, error) {
 
 // Land brings the branch, the checkout's loop files and the journal up to a proposal.
 func (q *Queue) Land(ctx context.Context, p Proposal) error {
-	if err := q.verify(ctx, p); err != nil {
+	q.green = append(q.green, p.Passed...)
+	if err := q.verify(ctx, p.Work.Commit); err != nil {
 		return err
 	}
-	from := q.State.Landed.Commit
-	q.State.Landed = p.Work
-	q.State.Work = p.Work
+	s, from := q.State, q.State.Landed.Commit
+	if p.NotesOnly {
+		q.hold(p.Work)
+	} else {
+		s.Landed = p.Work
+		s.Noted = ""
+	}
+	s.Work = p.Work
 	p.Accepted()
 	return q.intend(from, p.Pass)
 }
@@ -123,33 +135,37 @@ func (q *Queue) Land(ctx context.Context, p Proposal) error {
 func (q *Queue) Journal(p *record.Pass) error { return q.intend(q.State.Landed.Commit, p) }
 
 // verify returns nil only if a new commit is green in every required check.
-func (q *Queue) verify(ctx context.Context, p Proposal) error {
-	if p.Work.Commit == q.State.Landed.Commit {
+func (q *Queue) verify(ctx context.Context, commit git.ID) error {
+	if commit == q.State.Landed.Commit {
 		return nil
 	}
-	for _, job := range q.Checker.Required(p.Work.Commit) {
-		if slices.ContainsFunc(p.Passed, func(v check.Verdict) bool { return v.Clears(job) }) {
+	var green []check.Verdict
+	for _, job := range q.Checker.Required(commit) {
+		if i := slices.IndexFunc(q.green, func(v check.Verdict) bool { return v.Clears(job) }); i >= 0 {
+			green = append(green, q.green[i])
 			continue
 		}
-		if err := q.runCheck(ctx, job); err != nil {
+		verdict, err := q.runCheck(ctx, job)
+		if err != nil {
 			return err
 		}
+		if !verdict.Clears(job) {
+			return fmt.Errorf("%w: %s", errRed, cmp.Or(phrase.LastLines(verdict.Output, 5), verdict.Result))
+		}
+		green = append(green, verdict)
 	}
+	q.green = green
 	return nil
 }
 
-func (q *Queue) runCheck(ctx context.Context, job check.Job) error {
+func (q *Queue) runCheck(ctx context.Context, job check.Job) (check.Verdict, error) {
 	log, err := q.Report.OpenLog(record.PassLog(q.State.Iteration))
 	if err != nil {
-		return err
+		return check.Verdict{}, err
 	}
 	defer log.Close()
 	job.Quiet = true
-	verdict, err := q.Checker.Run(ctx, boxes.Caller{Pass: q.State.Iteration + 1, Log: log}, job)
-	if err == nil && !verdict.Clears(job) {
-		return ErrRed
-	}
-	return err
+	return q.Checker.Run(ctx, boxes.Caller{Pass: q.State.Iteration + 1, Log: log}, job)
 }
 
 // intend saves what is about to be written, and then writes it.

@@ -7,25 +7,33 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 )
 
-// writeBack updates the operator's untracked loop files. One that cannot be updated is saved in the record.
+// writeBack updates the operator's untracked loop files. One that they have edited waits until that has been merged.
 func (q *Queue) writeBack() {
 	s := q.State
+	q.unwritten = map[string]error{}
 	for _, name := range slices.Sorted(maps.Keys(s.Landed.Untracked)) {
 		data, known := s.Landed.Untracked[name], s.Files.Untracked[name]
-		if loopfile.Digest(data) == known {
+		if record.Digest(data) == known {
 			continue
 		}
 		if err := q.replace(name, known, data); err != nil {
-			copyName := "files/" + path.Base(name)
-			err = errors.Join(err, q.Record.Save(copyName, data))
-			q.Report.Warn("%s is left as it is, since %v; the verified one is %s in the run's folder",
-				name, err, copyName)
+			q.unwritten[name] = err
 			continue
 		}
-		s.Files.Untracked[name] = loopfile.Digest(data)
+		s.Files.See(name, data)
+	}
+}
+
+// SaveUnwritten puts in the record each loop file that the checkout did not get, and says so. It is for a run's end.
+func (q *Queue) SaveUnwritten() {
+	for _, name := range slices.Sorted(maps.Keys(q.unwritten)) {
+		copyName := "files/" + path.Base(name)
+		err := errors.Join(q.unwritten[name], q.Record.Save(copyName, q.State.Landed.Untracked[name]))
+		q.Report.Warn("%s is left as it is, since %v; the verified one is %s in the run's folder", name, err, copyName)
 	}
 }
 
@@ -36,8 +44,8 @@ func (q *Queue) replace(name, known string, data []byte) error {
 		return err
 	}
 	real, _ := q.Checkout.Resolve(name) // a name that does not resolve is not this file any more
-	switch now := loopfile.Digest(current); {
-	case real == name && now == loopfile.Digest(data): // it was written just before a crash
+	switch now := record.Digest(current); {
+	case real == name && now == record.Digest(data): // it was written just before a crash
 		return nil
 	case real == name && now == known:
 		return q.Writer.WriteFile(name, data)

@@ -27,6 +27,9 @@ type Private interface {
 	Diff(ctx context.Context, w io.Writer, from, to git.ID) error
 	Edit(ctx context.Context, tree git.ID, edits ...git.Edit) (git.ID, error)
 	Commit(ctx context.Context, tree, parent git.ID, message string, who git.Identity) (git.ID, error)
+	Merge(ctx context.Context, base, ours, theirs git.ID, keepOurs []string) (git.ID, []string, error)
+	// Parent returns "" unless the repository has both the commit and its parent.
+	Parent(ctx context.Context, commit git.ID) (git.ID, error)
 	Compact(ctx context.Context) error
 	Dir() string
 }
@@ -38,6 +41,8 @@ type Checkout interface {
 	Operation() string
 	Resolve(name string) (string, error)
 	ReadFile(name string, limit int64) ([]byte, error)
+	Stashed(ctx context.Context, name string) (bool, error)
+	IgnoredByUser(ctx context.Context, paths []string) ([]string, error)
 	WouldReplace(ctx context.Context, written []string) ([]string, error)
 }
 
@@ -54,6 +59,9 @@ type Writer interface {
 	// RemoveDrafts removes what a crash left of a WriteFile of these files.
 	RemoveDrafts(files map[string][]byte)
 }
+
+// NotesSubject is that of a commit which changes only loop files, and finishes no item.
+const NotesSubject = "Update the plan and the notes"
 
 // Trailers ends each commit message of a run.
 func Trailers(runID string, pass int) string {

@@ -24,6 +24,7 @@ func (b *Board) Apply(r Result) (effects Effects) {
 	s.Checked = cmp.Or(r.Checked, s.Checked)
 	b.TakeSpent(r)
 	b.remember(r.Pass)
+	s.Cycle.Cost += r.Pass.CostUSD
 	if r.Pass.ExitReason == record.Interrupted {
 		return effects
 	}
@@ -31,7 +32,12 @@ func (b *Board) Apply(r Result) (effects Effects) {
 		effects.Warnings = b.takeLanded(r)
 	}
 	s.Feedback = r.Feedback
-	b.advance(r, &effects)
+	switch {
+	case s.Interactive && r.Pass.ExitReason == record.Landed:
+		s.Cycle = record.Cycle{}
+	case !s.Interactive && r.Pass.ExitReason != record.Asked: // a question uses up no step's budget
+		b.advance(r, &effects)
+	}
 	return effects
 }
 
@@ -43,8 +49,19 @@ func (b *Board) takeLanded(r Result) (warnings []string) {
 	if b.HasPlan() {
 		warnings = b.Backlog.take(r.Plan, r.Task.Step.Kind == policy.KindPlan)
 	}
+	b.State.PlanMoved = cmp.Or(r.PlanMoved, b.State.PlanMoved)
+	own := func(item *record.Item) {
+		if item != nil && r.Pass.Commit != "" && !slices.Contains(item.Commits, r.Pass.Commit) {
+			item.Commits = append(item.Commits, r.Pass.Commit)
+		}
+	}
+	own(b.Backlog.item(r.Task.Key))
 	for _, f := range r.Finished {
 		if item := b.Backlog.item(f.Key); item != nil {
+			if inPlan, _ := b.Backlog.plan.Item(f.Key); !inPlan.Follows {
+				own(item)
+			}
+			item.Finish()
 			item.Grade = f.Grade
 			item.Pass = r.Pass.Iteration
 			item.Commit = b.State.Landed.Commit

@@ -1,9 +1,11 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
@@ -12,6 +14,8 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/inert"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 )
+
+const verifyFix = "put a line such as verify: `go test ./api` under each"
 
 // Backlog is the plan as it has landed, and what the run knows of each item.
 type Backlog struct {
@@ -22,7 +26,8 @@ type Backlog struct {
 	plan *plan.Plan // nil in a run with no plan
 	// approved is the plan as the operator or a planner left it. Only its boxes are progress.
 	approved *plan.Plan
-	workedOn bool // the plan has changed since then
+	reworded map[string]string // the new keys of items, by their old ones
+	workedOn bool              // the plan has changed since then
 }
 
 // verifyFor returns an item's command, and whether it is the operator's.
@@ -106,8 +111,8 @@ func droppedItems(before, after *plan.Plan) (warnings []string) {
 }
 
 // Sync brings the state's items into line with the landed plan, and keeps
-// what the run knows of each. After the plan's own come those that this run
-// finished and a later pass tidied away.
+// what the run knows of each. After the plan's own come those that it no
+// longer has, if they have work.
 func (b *Backlog) Sync() {
 	s, known := b.state, b.byKey()
 	items := make([]record.Item, 0, len(b.plan.Items))
@@ -123,12 +128,14 @@ func (b *Backlog) Sync() {
 		item.ID = from.ID
 		item.Title = from.Title
 		item.Verify = command
+		item.DependsOn = from.DependsOn
 		item.OwnVerify = command != "" && !trusted
 		items = append(items, b.filter.Item(item))
 	}
 	for _, item := range s.Items {
-		if _, there := b.plan.Item(item.Key); !there && item.Grade != "" {
-			items = append(items, item)
+		_, there := b.plan.Item(item.Key)
+		if kept, stays := keepRemoved(item); !there && stays {
+			items = append(items, kept)
 		}
 	}
 	s.Items = items
@@ -171,18 +178,28 @@ func (b *Backlog) RequireVerifies() error {
 	if len(lines) == 0 {
 		return nil
 	}
-	return hint.Errorf("put a line such as verify: `go test ./api` under each",
+	return hint.Errorf(verifyFix,
 		"--require-verify: %s has items with no verify command of yours, at %s",
 		b.state.Files.Plan, phrase.SomeLines(lines))
 }
 
 // next picks from a revision of the plan, among the items that may be worked.
-func (b *Backlog) next(from *plan.Plan) (plan.Item, bool) {
-	known := b.byKey()
-	return from.Next(func(item plan.Item) bool {
+func (b *Backlog) next(from *plan.Plan) (plan.Item, bool) { return b.nextBut(from, "") }
+
+// nextBut is next, with one item left out.
+func (b *Backlog) nextBut(from *plan.Plan, key string) (plan.Item, bool) {
+	s, known := b.state, b.byKey()
+	eligible := func(item plan.Item) bool {
 		landed, ok := known[item.Key]
-		return ok && !landed.AgentAdded && landed.State.Workable()
-	})
+		asked := s.Only == "" || s.Only == item.Key
+		return ok && asked && item.Key != key && !landed.AgentAdded && landed.State.Workable()
+	}
+	if s.First != "" {
+		if item, ok := from.Next(func(item plan.Item) bool { return item.Key == s.First && eligible(item) }); ok {
+			return item, true
+		}
+	}
+	return from.Next(eligible)
 }
 
 // UnreadBoxes is the ending of a plan that is finished but for lines that may be items. It is nil if it has none.
@@ -194,23 +211,25 @@ func (b *Backlog) UnreadBoxes() *ending.Ending {
 		b.state.Files.Plan, phrase.SomeLines(b.plan.Unread)).WithFix(plan.FixUnread)
 }
 
-func (b *Backlog) setAsideNote(key, title, reason string) *Note {
-	name := b.state.Files.Plan
-	var noted *plan.Plan
-	return &Note{
-		File: name, Subject: "Set aside: " + title, What: "a note",
-		Edit: func([]byte) ([]byte, error) {
-			data, err := b.plan.SetAside(key, reason)
-			if err != nil {
-				return nil, err
-			}
-			noted, err = plan.Parse(name, data)
-			return data, err
-		},
-		Accepted: func() {
-			b.plan = noted
-			b.workedOn = true
-			b.Sync()
-		},
+// Ending is how a run ends if no item is left to work. It is nil while there is one.
+func (b *Backlog) Ending() *ending.Ending {
+	if _, more := b.next(b.plan); more {
+		return nil
 	}
+	end := endOfPlan(b.state.Items)
+	if end.Reason == ending.Complete {
+		return cmp.Or(b.UnreadBoxes(), end)
+	}
+	if only := b.item(b.state.Only); only != nil && only.State.Finished() {
+		return ending.New(ending.ItemDone, "%q is %s", only.Title, only.State)
+	}
+	return end
+}
+
+// criteria are those of the whole plan, for a reviewer. They are "" while any item remains.
+func (b *Backlog) criteria() string {
+	if len(b.plan.Criteria) == 0 || b.state.Remaining() > 0 {
+		return ""
+	}
+	return "\nThe plan as a whole is done when:\n- " + strings.Join(b.plan.Criteria, "\n- ") + "\n"
 }

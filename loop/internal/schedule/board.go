@@ -11,7 +11,7 @@
 //	  │        findings  landed
 //	  │               ▼  │
 //	  │               fix ──out of budget──▶ the findings are noted; the next item
-//	  └─ no progress, or out of budget ──▶ the item is set aside
+//	  └─ blocked, idle, costly, no progress, or out of budget ──▶ the item is set aside
 //
 // A run with no plan, or no build step, goes round the cycle once.
 package schedule
@@ -50,11 +50,12 @@ type pastPass struct {
 	outcome record.Outcome
 }
 
-// New returns the Board of a state. landed is the plan of its Landed snapshot, and journal its passes so far.
+// New returns the Board of a state. landed is the plan of its Base snapshot, and journal its passes so far.
 func New(cfg policy.Config, state *record.State, landed *plan.Plan, journal []record.Pass, f inert.Filter) *Board {
 	b := &Board{State: state, config: cfg}
 	b.Backlog = &Backlog{
 		state: state, filter: f, requireVerify: cfg.Work.RequireVerify, plan: landed, approved: landed,
+		reworded: map[string]string{},
 	}
 	b.opening, b.cycle = Steps(cfg)
 	for _, p := range journal {
@@ -88,14 +89,14 @@ func (b *Board) Spent() *ending.Ending { return b.spent }
 // Keep makes work that the gate has accepted the start of the next pass.
 func (b *Board) Keep(work record.Snapshot) { b.State.Work = work }
 
-func (b *Board) unverified() bool { return !b.State.Work.Same(b.State.Landed) }
+func (b *Board) unverified() bool { return !b.State.Work.Same(b.State.Base()) }
 
 // dropUnverified reports whether there was any work to drop.
 func (b *Board) dropUnverified() bool {
 	if !b.unverified() {
 		return false
 	}
-	b.State.Work = b.State.Landed
+	b.State.Work = b.State.Base()
 	b.State.Feedback = ""
 	return true
 }

@@ -83,7 +83,7 @@ func endOfPlan(items []record.Item) *ending.Ending {
 	case len(left) > 0:
 		count := term.Count(len(left), "item is", "items are")
 		return ending.New(ending.Blocked, "%s blocked or set aside: %s", count, phrase.Some(left)).
-			WithFix("the report says why; lift an item's note or mark in the plan to have it tried again")
+			WithFix("`ralph-box status` says why; `ralph-box retry ITEM` has one tried again")
 	case done > 0 && claimed == done:
 		count := term.Count(done, "item was", "items were")
 		return ending.New(ending.OnlyClaims, "%s ticked, and no file was changed", count).
@@ -97,7 +97,7 @@ func endOfPlan(items []record.Item) *ending.Ending {
 func (b *Board) EndSinglePass(p record.Pass, anyway, requested *ending.Ending) *ending.Ending {
 	left := b.State.Remaining()
 	switch {
-	case anyway != nil && anyway.Reason == ending.Complete:
+	case anyway != nil && anyway.Succeeded():
 		return anyway
 	case p.ExitReason != record.Landed:
 		outcome := strings.ReplaceAll(string(p.ExitReason), "_", " ")
@@ -115,6 +115,14 @@ func (b *Board) EndSinglePass(p record.Pass, anyway, requested *ending.Ending) *
 			term.Count(left, "item", "items"), cost, took)
 	}
 	return ending.New(ending.SinglePass, "the pass landed")
+}
+
+// EndIdleSession is the ending of a session in which nothing was changed.
+func (b *Board) EndIdleSession(p record.Pass) *ending.Ending {
+	if p.ExitReason == record.AgentFailed {
+		return cmp.Or(b.spent, ending.New(ending.AgentFailed, "%s", p.AgentError))
+	}
+	return cmp.Or(b.spent, ending.New(ending.SinglePass, "nothing was changed"))
 }
 
 // TakeFinalCheck records the final check, and returns the run's ending if it is red.

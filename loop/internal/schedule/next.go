@@ -11,7 +11,7 @@ import (
 // Next is the one thing that a run should do now. Exactly one field is set.
 type Next struct {
 	Step   *policy.Step // work a pass of it
-	Note   *Note        // land it, and ask again
+	Note   *Note        // make it, and ask again
 	Ending *ending.Ending
 }
 
@@ -24,6 +24,10 @@ func (b *Board) Next() Next {
 		return Next{Ending: end}
 	}
 	c := &b.State.Cycle
+	if b.State.PlanMoved != "" { // no step can work without it
+		*c = record.Cycle{}
+		return Next{Ending: cmp.Or(b.Backlog.Ending(), endOfPlan(b.State.Items))}
+	}
 	for {
 		switch {
 		case c.Start == "":
@@ -100,9 +104,18 @@ func (b *Board) startCycle() *ending.Ending {
 		return nil
 	}
 	s.Cycle = record.Cycle{}
-	end := endOfPlan(s.Items)
-	if end.Reason == ending.Complete {
-		return cmp.Or(b.Backlog.UnreadBoxes(), end)
+	end := b.Backlog.Ending()
+	if end.Reason == ending.ItemDone {
+		s.Only = "" // a resume goes on with the rest
 	}
 	return end
+}
+
+// BeginSession returns the step in which a person works with the agent: on the one item, if they named it.
+func (b *Board) BeginSession() policy.Step {
+	s := b.State
+	if s.Cycle.Start == "" {
+		s.Cycle = record.Cycle{Key: s.Only, Start: s.Landed.Commit}
+	}
+	return policy.Step{Name: "shell", Kind: policy.KindBuild}
 }

@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/plan"
@@ -10,69 +9,40 @@ import (
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
-// Note is the host's own edit of a loop file. It lands through the queue, like any commit.
+// Note is the host's own edit of a loop file. The queue checks it, and it rides on the next commit that lands.
 type Note struct {
-	File    string
-	Subject string // of its commit
-	What    string // for a warning that it could not be added
-	// Edit returns the file with the note, given the file as it has landed.
-	Edit func(landed []byte) ([]byte, error)
-	// Accepted tells the Board that the edited file is about to land.
-	Accepted func()
+	File string
+	What string // for a warning that it could not be made
+	// Edit returns a revision of the file with the note. It changes nothing, and may be called on several.
+	Edit func(file []byte) ([]byte, error)
+	// Accepted tells the Board that the state now has the edited file. It may be nil.
+	Accepted func(edited []byte)
 }
 
-// SetAside is an item that is given up.
-type SetAside struct {
-	Title, Reason string
-	Waiting       int   // items that depend on it
-	Rollback      bool  // its unverified work was saved and dropped, so the worktree must go too
-	Note          *Note // which has later runs leave the item alone
-}
-
-func (b *Board) setAside(r Result, reason string) *SetAside {
-	s, p := b.State, r.Pass
-	switch {
-	case p.ExitReason == record.CheckFailed:
-		last := p.Checks[len(p.Checks)-1]
-		reason += fmt.Sprintf("; the last time, %s %s", last.Name, last.Result)
-	case len(p.Refusals) > 0:
-		first := p.Refusals[0]
-		reason += "; the last one was refused: " + strings.TrimSpace(first.Path+" ("+string(first.Rule)+")")
+// planNote is a Note on the plan. then is called once the Backlog has the edited one, and may be nil.
+func (b *Backlog) planNote(what string, edit func(*plan.Plan) ([]byte, error), then func()) *Note {
+	name := b.state.PlanFile()
+	return &Note{
+		File: name, What: what,
+		Edit: func(file []byte) ([]byte, error) {
+			before, err := plan.Parse(name, file)
+			if err != nil {
+				return nil, err
+			}
+			edited, err := edit(before)
+			if err == nil {
+				_, err = plan.Parse(name, edited)
+			}
+			return edited, err
+		},
+		Accepted: func(edited []byte) {
+			b.plan, _ = plan.Parse(name, edited) // Edit has seen it parse
+			if then != nil {
+				then()
+			}
+			b.Sync()
+		},
 	}
-	key := s.Cycle.Key
-	if item := b.Backlog.item(key); item != nil {
-		item.State = plan.SetAside
-		item.Reason = reason
-		item.Pass = p.Iteration
-		if s.Work.Commit != s.Landed.Commit {
-			item.Saved = s.Work.Commit
-		}
-	}
-	dropped := b.dropUnverified()
-	s.Cycle = record.Cycle{}
-	s.Feedback = ""
-	return &SetAside{
-		Title: p.Task.Title, Reason: reason, Waiting: len(b.Backlog.plan.Dependants(key)), Rollback: dropped,
-		Note: b.Backlog.setAsideNote(key, p.Task.Title, reason),
-	}
-}
-
-// OwedNote returns the note of an item that an earlier process set aside just
-// before it ended, or nil. Without it, later runs would try the item again.
-func (b *Board) OwedNote() *Note {
-	s := b.State
-	if !b.HasPlan() || s.Cycle.Start != "" || b.unverified() {
-		return nil
-	}
-	for _, item := range s.Items {
-		if item.State != plan.SetAside || item.Pass != s.Iteration {
-			continue
-		}
-		if landed, ok := b.Backlog.plan.Item(item.Key); ok && landed.State.Workable() {
-			return b.Backlog.setAsideNote(item.Key, item.Title, item.Reason)
-		}
-	}
-	return nil
 }
 
 // giveUpFindings puts what reviewers found, and nothing fixed, into the report.
@@ -86,11 +56,10 @@ func (b *Board) giveUpFindings() *Note {
 	s.Cycle.Findings = nil
 	heading := "## Open review findings: " + cmp.Or(title, "the work as a whole")
 	return &Note{
-		File: s.Files.Progress, Subject: "Note open review findings", What: "open findings",
-		Edit: func(landed []byte) ([]byte, error) {
-			return appendText(landed, "\n"+heading+"\n\n- "+strings.Join(open, "\n- ")+"\n")
+		File: s.Files.Progress, What: "open findings",
+		Edit: func(file []byte) ([]byte, error) {
+			return appendText(file, "\n"+heading+"\n\n- "+strings.Join(open, "\n- ")+"\n")
 		},
-		Accepted: func() {},
 	}
 }
 

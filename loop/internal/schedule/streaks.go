@@ -14,16 +14,17 @@ import (
 const (
 	maxWrecks     = 2
 	maxSameErrors = 5
-	maxSetAside   = 3
 
-	lookFix = "`ralph-box logs` and `ralph-box diff` show what it tried"
+	lookFix   = "`ralph-box logs` and `ralph-box diff` show what it tried"
+	answerFix = "`ralph-box status` has the agent's words, and the command that answers them"
 )
 
 // streaks count what has happened in a row. A resume starts them again.
 type streaks struct {
-	wrecks, failures, noChange, noProgress, sameErrors, setAside int
+	wrecks, failures, noChange, noProgress, sameErrors, setAside, blocked int
 
 	lastError string
+	excused   bool // an item was blamed for a streak, and none has been finished since
 }
 
 // extend adds to a streak, or ends it.
@@ -53,6 +54,8 @@ func (s *streaks) count(r Result, done bool, c record.Cycle, baselineFailing boo
 	case r.Pass.ItemsCheckedOff > 0:
 		s.noProgress = 0
 		s.setAside = 0
+		s.blocked = 0
+		s.excused = false
 	case r.Task.Item != nil && !baselineFailing:
 		extend(&s.noProgress, !r.Ticked)
 	}
@@ -116,38 +119,4 @@ func (s *streaks) stuck(r Result, c record.Cycle, limits policy.Limits) string {
 		return "not done in the step's budget of " + phrase.Passes(budget)
 	}
 	return ""
-}
-
-// Judgement is what a pass, with those before it, means for the run. Either field may be nil.
-type Judgement struct {
-	SetAside *SetAside
-	Ending   *ending.Ending // once SetAside has been dealt with
-}
-
-// Judge ends the run, or sets the item aside, when passes keep going nowhere.
-// It is for a pass that Apply has taken in, and that had a fair chance: time was left.
-func (b *Board) Judge(r Result) Judgement {
-	if b.spent != nil {
-		return Judgement{} // Limit ends the run
-	}
-	s, limits := b.State, b.config.Limits
-	b.streaks.count(r, b.lastWasDone, s.Cycle, s.BaselineFailing)
-	if end := b.streaks.ending(r, limits); end != nil {
-		return Judgement{Ending: end}
-	}
-	reason := b.streaks.stuck(r, s.Cycle, limits)
-	if reason == "" || s.BaselineFailing {
-		return Judgement{}
-	}
-	aside := b.setAside(r, reason)
-	b.streaks.noProgress = 0
-	b.streaks.setAside++
-	var end *ending.Ending
-	switch {
-	case limits.OnStuck == "stop":
-		end = ending.New(ending.NoProgress, "%q was set aside: %s", aside.Title, aside.Reason).WithFix(lookFix)
-	case b.streaks.setAside == maxSetAside:
-		end = ending.New(ending.NoProgress, "%d items in a row were set aside", maxSetAside).WithFix(lookFix)
-	}
-	return Judgement{SetAside: aside, Ending: end}
 }

@@ -23,7 +23,8 @@ type Task struct {
 	Key      string      // of the cycle's item, if it has one
 
 	Landed record.Snapshot
-	Work   record.Snapshot // where the pass starts: Landed, or unverified work on it
+	Base   record.Snapshot // Landed, with the notes that wait to land
+	Work   record.Snapshot // where the pass starts: Base, or unverified work on it
 	Start  git.ID          // the landed commit when work on the item began
 	// BaselineFailing says that Landed fails the check, so even a pass that changes nothing is checked.
 	BaselineFailing bool
@@ -39,7 +40,21 @@ type Task struct {
 	Remaining int               // items that stand between the run and a complete plan
 	Feedback  string            // the last failure
 	Findings  []string          // for a fix step
+	Told      []string          // by the operator
+	Question  string            // that an earlier pass asked of the item
+	Answer    string            // the operator's
 	Asked     string            // for a reviewer: what the work was to do
+}
+
+// hear takes the item's question and its answer.
+func (t *Task) hear(item *record.Item) {
+	if item == nil {
+		return
+	}
+	t.Answer = item.Answer
+	if item.Asked {
+		t.Question = item.Said
+	}
 }
 
 // Plan is the revision that the pass starts from, and that the plan's rules judge it against.
@@ -69,9 +84,10 @@ type Result struct {
 	Failure  string // why nothing landed, in words for the next prompt
 	Feedback string // all that the next prompt is told
 
-	Checked  git.ID     // the last commit that a check box saw, if any
-	Plan     *plan.Plan // of work that landed
-	Finished []Finished // by work that landed
+	Checked   git.ID     // the last commit that a check box saw, if any
+	Plan      *plan.Plan // of work that landed
+	Finished  []Finished // by work that landed
+	PlanMoved string     // where that work put the plan, if it moved it
 
 	Ending *ending.Ending // the pass did something that ends the run
 	Spent  *ending.Ending // it ran into a limit that the next pass would meet too
@@ -100,6 +116,7 @@ func (b *Board) Begin(step policy.Step, unverified *plan.Plan) Task {
 	if b.HasPlan() && step.Kind != policy.KindPlan {
 		if item, ok := t.Plan().Item(c.Key); ok {
 			t.Item = &item
+			t.hear(b.Backlog.item(c.Key))
 		}
 	}
 	switch step.Kind {
@@ -116,9 +133,9 @@ func (b *Board) task(step policy.Step) Task {
 	s := b.State
 	return Task{
 		Pass: s.Iteration + 1, Step: b.scoped(step), StepPass: s.Cycle.Passes + 1, Key: s.Cycle.Key,
-		Landed: s.Landed, Work: s.Work, Start: s.Cycle.Start, BaselineFailing: s.BaselineFailing,
+		Landed: s.Landed, Base: s.Base(), Work: s.Work, Start: s.Cycle.Start, BaselineFailing: s.BaselineFailing,
 		LandedPlan: b.Backlog.plan, ApprovedPlan: b.Backlog.approved,
-		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback,
+		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback, Told: slices.Clone(s.Told),
 	}
 }
 
@@ -137,6 +154,7 @@ func (b *Board) Preview() (Task, bool) {
 			return t, s.BaselineFailing
 		}
 		t.Item = &item
+		t.hear(b.Backlog.item(item.Key))
 	}
 	return t, true
 }
@@ -153,7 +171,7 @@ func (b *Board) FinalReview(step policy.Step) Task {
 func (b *Board) asked(item *plan.Item) string {
 	switch {
 	case item != nil:
-		return item.Text
+		return item.Text + b.Backlog.criteria()
 	case !b.HasPlan():
 		return b.config.Work.Prompt
 	}
@@ -165,7 +183,7 @@ func (b *Board) asked(item *plan.Item) string {
 			asked.WriteString(strings.TrimRight(item.Text, "\r\n") + "\n")
 		}
 	}
-	return asked.String()
+	return asked.String() + b.Backlog.criteria()
 }
 
 var globEscaper = strings.NewReplacer(

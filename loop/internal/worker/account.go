@@ -68,7 +68,7 @@ func limitEnding(spent egress.Outcome) *ending.Ending {
 // the gateway, never from what the agent printed.
 func (p *pass) blame(t *turn) {
 	cfg, spent := p.Brief.Config, t.spent
-	t.troubled = spent.Limit == egress.NoLimit && spent.Wait.Trouble != egress.NoTrouble
+	t.troubled = spent.Limit == egress.NoLimit && spent.Wait.Trouble != egress.NoTrouble && !p.Brief.Interactive
 	switch limit := boxes.LimitHit(cfg.Box, t.result); {
 	case spent.Limit == egress.PassCap:
 		why := "the pass reached --max-pass-cost " + term.Dollars(cfg.Limits.MaxPassCost) + ": " + spent.Detail

@@ -7,12 +7,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/gate"
-	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -32,11 +30,15 @@ type candidate struct {
 	reviewed plan.Reviewed // zero with no plan
 	verdict  gate.Verdict
 	refusals []policy.Refusal // the verdict's among them
+
+	endedWell bool   // the agent changed the project, and then ended by itself
+	lacksPlan bool   // the worktree has lost the untracked plan
+	planMoved string // to this path, with all of it done
 }
 
 // newCandidate normalizes a worktree's tree: it takes out what never lands, and holds the loop files to their rules.
-func newCandidate(ctx context.Context, p *pass, w sandbox.Work) (*candidate, error) {
-	start, landed := p.work, p.Task.Landed.Commit
+func newCandidate(ctx context.Context, p *pass, t turn) (*candidate, error) {
+	w, start, landed := t.work, p.work, p.Task.Landed.Commit
 	c := &candidate{pass: p, start: start, tree: w.Tree}
 	c.Snapshot = record.Snapshot{Commit: landed, Untracked: maps.Clone(start.Untracked), Messages: c.messagesWith(w)}
 	own, err := p.Private.Changes(ctx, start.Commit, c.tree)
@@ -51,7 +53,8 @@ func newCandidate(ctx context.Context, p *pass, w sandbox.Work) (*candidate, err
 		c.refuse(ruleCrossing, stray.Path, stray.Reason)
 	}
 	c.takeUntracked(w)
-	planEdits, err := c.applyLoopRules(ctx)
+	c.endedWell = t.answered() && !p.onlyLoopFiles(own)
+	planEdits, err := c.applyLoopRules(ctx, own)
 	if err != nil {
 		return nil, err
 	}
@@ -84,50 +87,13 @@ func (c *candidate) refuse(rule policy.GateRule, name, reason string) {
 	c.refusals = append(c.refusals, policy.Refusal{Rule: rule, Path: name, Reason: reason})
 }
 
-// undoByProducts returns the edits that take back what is not the agent's work: the absence
-// of a file that was hidden from it, a key that its CLI added, and paths that never land.
-func (c *candidate) undoByProducts(ctx context.Context, own []git.Change) (edits []git.Edit, err error) {
-	p := c.pass
-	hidden := p.Brief.Setups[p.agent].Hide
-	for _, change := range own {
-		incidental := change.New.Mode == 0 && slices.Contains(hidden, change.Path)
-		if agents.MayGainSchema(change.Path) && change.Old.Mode == change.New.Mode {
-			incidental, err = c.onlyGainedSchema(ctx, change.Path)
-			if err != nil {
-				return nil, err
-			}
-		}
-		if incidental {
-			edits = append(edits, git.Restore(change.Path, c.start.Commit))
-		}
-	}
-	for _, top := range p.Brief.NeverLands {
-		if slices.ContainsFunc(own, func(change git.Change) bool { return loopfile.Under(change.Path, top) }) {
-			edits = append(edits, git.Restore(top, p.Task.Landed.Commit))
-		}
-	}
-	return edits, nil
-}
-
-func (c *candidate) onlyGainedSchema(ctx context.Context, name string) (bool, error) {
-	var texts [2][]byte
-	for i, id := range []git.ID{c.start.Commit, c.tree} {
-		tree, err := c.pass.Private.Tree(ctx, id)
-		if err != nil {
-			return false, err
-		}
-		texts[i], _ = tree.ReadFile(name, maxNotesFile) // one that cannot be read is for the gate to judge
-		tree.Close()
-	}
-	return agents.OnlyGainedSchema(texts[0], texts[1]), nil
-}
-
 // takeUntracked takes the files that travel beside the commits, or refuses a change to one that is fixed.
 func (c *candidate) takeUntracked(w sandbox.Work) {
 	files := c.pass.Brief.Files
 	for _, name := range files.Untracked {
 		switch data, exists := collected(w, name); {
 		case !exists: // as after `git clean -x`, which counts as leaving it alone
+			c.lacksPlan = c.lacksPlan || name == files.Plan
 		case name == files.Prompt:
 			if !bytes.Equal(data, c.pass.Operator.File) {
 				c.refuse(policy.RuleFixed, name, "no pass may change the prompt")
@@ -149,7 +115,7 @@ func (c *candidate) setUntracked(name string, data []byte) {
 
 // applyLoopRules holds the plan, the progress notes and the guardrails to their rules. Marks that
 // the pass had no right to change are put back: in the candidate, or by the edits returned.
-func (c *candidate) applyLoopRules(ctx context.Context) (edits []git.Edit, err error) {
+func (c *candidate) applyLoopRules(ctx context.Context, own []git.Change) (edits []git.Edit, err error) {
 	files := c.pass.Brief.Files
 	tree, err := c.pass.Private.Tree(ctx, c.tree)
 	if err != nil {
@@ -158,6 +124,9 @@ func (c *candidate) applyLoopRules(ctx context.Context) (edits []git.Edit, err e
 	defer tree.Close()
 	for _, name := range files.Writable() {
 		data, err := files.Read(tree, c.Snapshot, name)
+		if name == files.Plan && (data == nil || c.lacksPlan) {
+			data = c.takeMovedPlan(tree, own, data)
+		}
 		before := c.pass.notes[name]
 		grewTooLarge := name != files.Plan && len(data) > max(maxNotesFile, len(before))
 		switch {
@@ -185,6 +154,7 @@ func (c *candidate) reviewPlan(data []byte) (edits []git.Edit, err error) {
 	rules.Planner = t.Step.Kind == policy.KindPlan
 	if t.BuildsItem() {
 		rules.Key = t.Item.Key
+		rules.Finished = c.endedWell
 	}
 	c.reviewed, err = plan.Review(t.Plan(), data, rules)
 	if err != nil {
@@ -232,6 +202,7 @@ func (c *candidate) judge(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	c.verdict.Refusals = slices.DeleteFunc(c.verdict.Refusals, c.isPlanMove)
 	leaks, err := p.Judge.Leaks(ctx, diff, p.Brief.Inputs.Secrets)
 	c.refusals = slices.Concat(c.refusals, c.verdict.Refusals, leaks)
 	return err

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 	"github.com/ralph-box/ralph-box/policy"
@@ -35,7 +36,13 @@ func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
 	filter := p.Report.Filter()
 	// They are cleaned again as a whole, since two harmless messages can meet to make a closing keyword.
 	own := filter.Message(strings.Join(c.Messages, "\n\n"))
-	message := cmp.Or(own, filter.Subject(subject(p.Task, p.Brief.Config)), "Make the check pass") + "\n\n"
+	message := cmp.Or(own, filter.Subject(subject(p.Task, p.Brief)), "Make the check pass") + "\n\n"
+	switch finished := c.finished(); { // no message may promise work that the commit lacks
+	case c.isOnlyNotes():
+		message = repo.NotesSubject + "\n\n"
+	case len(finished) > 0 && p.onlyLoopFiles(c.changes):
+		message = filter.Subject("Mark done: "+cmp.Or(p.Task.Item, &finished[0]).Title) + "\n\n"
+	}
 	for _, item := range c.finished() { // several, with --until-green
 		if item.GitHubIssue > 0 {
 			message += fmt.Sprintf("Fixes #%d\n\n", item.GitHubIssue)
@@ -49,17 +56,26 @@ func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
 }
 
 // subject is for a pass whose agent made no commit of its own.
-func subject(t schedule.Task, cfg policy.Config) string {
+func subject(t schedule.Task, b brief.Brief) string {
 	switch {
 	case t.BuildsItem():
 		return t.Item.Title
+	case b.Interactive:
+		return "Work done in `ralph-box shell --agent`"
 	case t.Step.Kind == policy.KindPlan:
 		return "Plan the work"
 	case t.Step.Kind == policy.KindFix:
 		return "Address review findings"
 	}
-	firstLine, _, _ := strings.Cut(strings.TrimSpace(cfg.Work.Prompt), "\n")
+	firstLine, _, _ := strings.Cut(strings.TrimSpace(b.Config.Work.Prompt), "\n")
 	return firstLine
+}
+
+// isOnlyNotes reports work that is bookkeeping: it changes only loop files, and is neither a plan nor an item's end.
+func (c *candidate) isOnlyNotes() bool {
+	t := c.pass.Task
+	isWork := t.Step.Kind == policy.KindPlan || t.BaselineFailing || len(c.finished()) > 0
+	return !isWork && c.pass.onlyLoopFiles(c.changes)
 }
 
 // finished lists the items that the candidate completes, as they are in the landed plan.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -84,6 +85,8 @@ func (p *pass) claimsDone(message string, read readFunc) bool {
 	switch {
 	case p.Task.Step.Kind == policy.KindReview:
 		return findingLine.MatchString(message) || noFindings.MatchString(message)
+	case read(loopfile.Blocked) != nil:
+		return true
 	case p.Task.BuildsItem():
 		name := p.Brief.Files.Plan
 		now, err := plan.Parse(name, read(name))

@@ -25,7 +25,11 @@ func (p *pass) outcome() Outcome {
 	}
 	r.Failure = p.failure(r.Pass)
 	r.Feedback = feedback(r)
-	return Outcome{Result: r, Work: p.work, Passed: p.passed}
+	if r.Pass.ExitReason == record.CheckFailed && len(p.leftOut) > 0 {
+		names := filter.Note(phrase.Some(p.leftOut))
+		r.Feedback += "\n\nThe check ran without these new files, which cannot land: " + names
+	}
+	return Outcome{Result: r, Work: p.work, Passed: p.passed, NotesOnly: p.notesOnly}
 }
 
 // failure says why nothing landed. cleaned is the pass's record.

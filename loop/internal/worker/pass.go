@@ -27,7 +27,7 @@ type pass struct {
 	agent  *agents.Agent
 	record record.Pass
 
-	work  record.Snapshot // the run's unverified work, or Task.Landed if there is none
+	work  record.Snapshot // the run's unverified work, or Task.Base if there is none
 	notes prompt.Notes    // as the latest turn found them
 
 	// Of the agent's turns.
@@ -36,8 +36,10 @@ type pass struct {
 	cutShort session // the conversation that a wait for the provider broke off
 	waits    int     // for the provider
 
-	refusals     int  // how many of record.Refusals are the latest turn's
-	failedHidden bool // the red check was that of the hidden tests
+	leftOut      []string // the latest turn's new files that will not land
+	notesOnly    bool     // its verified work changes only loop files
+	refusals     int      // how many of record.Refusals are the latest turn's
+	failedHidden bool     // the red check was that of the hidden tests
 	passed       []check.Verdict
 	result       schedule.Result // all but its record and its words
 }
@@ -79,7 +81,7 @@ func (p *pass) workAndVerify(ctx context.Context) error {
 			return err
 		}
 		switch {
-		case p.result.Ending != nil:
+		case p.result.Ending != nil || p.hearQuestion(t):
 			return nil
 		case p.Stop.Halted():
 			return stop.ErrRequested
@@ -123,8 +125,11 @@ func (p *pass) workJob() sandbox.Job {
 	files := p.Brief.Files
 	job := sandbox.Job{
 		Commit: p.work.Commit, Landed: p.Task.Landed.Commit, Exclude: p.Brief.NeverLands,
-		Files:   append(files.ForBox(p.work, p.Operator.File), sandbox.File{Path: loopfile.Done, Remove: true}),
-		Collect: append(slices.Clone(files.Untracked), loopfile.Done),
+		Files: files.ForBox(p.work, p.Operator.File), Collect: slices.Clone(files.Untracked),
+	}
+	for _, sign := range []string{loopfile.Done, loopfile.Blocked} {
+		job.Files = append(job.Files, sandbox.File{Path: sign, Remove: true})
+		job.Collect = append(job.Collect, sign)
 	}
 	// An earlier pass's copies of the project would be found by test runners.
 	if p.cutShort.id == "" && slices.Contains(job.Exclude, agents.SubagentWorktrees) {

@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -14,7 +16,8 @@ import (
 )
 
 const (
-	maxRefusals = 20 // that one turn is told of
+	maxRefusals = 20       // that one turn is told of
+	maxQuestion = 64 << 10 // bytes that are read of it; fewer are kept
 
 	rulePlan     policy.GateRule = "plan"
 	ruleLoopFile policy.GateRule = "loop_file"
@@ -31,7 +34,10 @@ func (p *pass) takeWork(ctx context.Context, t *turn) (*candidate, error) {
 		return nil, nil
 	}
 	p.warnOfIgnored(t.work.Ignored)
-	c, err := newCandidate(ctx, p, t.work)
+	if nested := t.work.NestedGit; len(nested) > 0 {
+		p.note("the .git in %s was left out, and the files beside it were kept", phrase.Some(nested))
+	}
+	c, err := newCandidate(ctx, p, *t)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +55,9 @@ func (p *pass) takeWork(ctx context.Context, t *turn) (*candidate, error) {
 		p.record.Dependencies = c.verdict.Dependencies
 	}
 	// Refused work is committed too, so that `ralph-box diff` can show it.
-	if len(c.changes) > 0 {
+	if !c.differs && c.start.Same(p.Task.Base) {
+		c.Snapshot = p.Task.Base
+	} else if len(c.changes) > 0 {
 		if err := c.commit(ctx, !wrecked && len(c.refusals) == 0); err != nil {
 			return nil, err
 		}
@@ -79,7 +87,7 @@ func (p *pass) accept(t turn, c *candidate) (*candidate, error) {
 		return nil, err
 	}
 	stillFailing := p.Task.BaselineFailing && !p.result.Changed
-	if !p.work.Same(p.Task.Landed) && !stillFailing {
+	if !p.work.Same(p.Task.Base) && !stillFailing {
 		return c, nil
 	}
 	p.record.ExitReason = record.NoChange
@@ -112,6 +120,19 @@ func (p *pass) hearDone(t turn, c *candidate) {
 	if now := c.reviewed.Plan; leftDone && now != nil && !now.Complete() {
 		p.note("a false %s was removed: the plan has %s", loopfile.Done, phrase.OpenItems(now.Remaining()))
 	}
+}
+
+// hearQuestion reports whether a builder has said that it is blocked. Its work then waits, unverified, for the answer.
+func (p *pass) hearQuestion(t turn) bool {
+	data, left := collected(t.work, loopfile.Blocked)
+	mayAsk := p.Task.Step.Kind == policy.KindBuild && !p.Brief.Interactive
+	if !left || !mayAsk || p.record.ExitReason == record.Wrecked {
+		return false
+	}
+	words := strings.ToValidUTF8(string(data[:min(len(data), maxQuestion)]), "")
+	p.record.Question = cmp.Or(strings.TrimSpace(words), strings.TrimSpace(t.said.Text), "it did not say why")
+	p.record.ExitReason = record.Asked
+	return true
 }
 
 // collected returns a file that came back beside the tree.

@@ -57,7 +57,7 @@ func (p *pass) takeTurn(
 ) (turn, error) {
 	launch, err := p.agent.Launch(agents.Pass{
 		BaseURL: "http://" + sandbox.RouteAddr, Workspace: sandbox.Workspace, Dir: brief.BoxDir,
-		Prompt: says.Text, Standing: says.Standing, Session: from.id,
+		Prompt: says.Text, Standing: says.Standing, Session: from.id, Interactive: p.Brief.Interactive,
 	})
 	if err != nil {
 		return turn{}, err
@@ -93,17 +93,33 @@ func (p *pass) startAgent(
 	if len(cfg.Network.Registries) > 0 {
 		job.Files = append(slices.Clip(job.Files), sandbox.File{Path: brief.CAFile, Data: route.CA()})
 	}
+	job.Command = sandbox.Command{
+		Argv: launch.Argv, Stdin: []byte(launch.Stdin),
+		Env: slices.Concat(noHooks, p.Brief.Inputs.Env, route.Env(sandbox.RouteAddr, brief.CAFile), launch.Env,
+			p.Brief.Setups[p.agent].OwnKey, passEnv(p.Task, p.Brief.Files.Plan)),
+		Route: route, Halt: halt,
+	}
+	started := time.Now()
+	if p.Brief.Interactive {
+		t, err = p.onScreen(ctx, job, inBox)
+	} else {
+		t, err = p.unattended(ctx, job, inBox)
+	}
+	t.spent = route.Close()
+	p.Report.Detail("the agent %s after %s", t.result, term.Span(time.Since(started)))
+	return t, err
+}
+
+// unattended runs an agent's job within the pass's limits, and follows what it prints.
+func (p *pass) unattended(ctx context.Context, job sandbox.Job, inBox boxFunc) (t turn, err error) {
+	limits := p.Brief.Config.Limits
 	listener := listen(p.agent, p.View.Agent(p.agent), p.claimsDone)
 	job.Done = listener.done
 	job.AlsoCollect = func() []string { return p.sessionPaths(listener.answered()) }
-	job.Command = sandbox.Command{
-		Argv: launch.Argv, Stdin: []byte(launch.Stdin), Stdout: listener, Stderr: listener.view.Stderr(),
-		Env: slices.Concat(noHooks, p.Brief.Inputs.Env, route.Env(sandbox.RouteAddr, brief.CAFile), launch.Env,
-			p.Brief.Setups[p.agent].OwnKey, passEnv(p.Task, p.Brief.Files.Plan)),
-		Route: route, Halt: halt, IdleTimeout: cfg.Limits.IdleTimeout,
-		Timeout: max(time.Millisecond, min(cfg.Limits.PassTimeout, p.Stop.Clock.Left())),
-	}
-	started := time.Now()
+	job.Stdout = listener
+	job.Stderr = listener.view.Stderr()
+	job.IdleTimeout = limits.IdleTimeout
+	job.Timeout = max(time.Millisecond, min(limits.PassTimeout, p.Stop.Clock.Left()))
 	t.result, t.work, err = inBox(ctx, job)
 	if t.result.Ending == sandbox.Silent && listener.awaiting() {
 		// It had answered, and what it left in the background never ended.
@@ -111,8 +127,6 @@ func (p *pass) startAgent(
 		t.result.Status = 0
 	}
 	t.said = listener.close(t.result.Status)
-	t.spent = route.Close()
-	p.Report.Detail("the agent %s after %s", t.result, term.Span(time.Since(started)))
 	return t, err
 }
 

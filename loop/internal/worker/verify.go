@@ -52,6 +52,14 @@ func (p *pass) verify(ctx context.Context, c *candidate) error {
 	p.result.Ticked = c.progressed()
 	p.result.Plan = c.reviewed.Plan
 	p.result.Finished = graded
+	if !p.Brief.Files.IsUntracked(p.Brief.Files.Plan) {
+		p.result.PlanMoved = c.planMoved
+	}
+	p.notesOnly = c.isOnlyNotes()
+	if p.notesOnly { // which make no commit of their own
+		p.record.Parent = ""
+		p.record.Commit = ""
+	}
 	return nil
 }
 
@@ -83,8 +91,7 @@ func (p *pass) grade(ctx context.Context, c *candidate, item plan.Item, last boo
 			return "", err
 		}
 	}
-	loopFiles := p.Brief.Files.Writable()
-	if !slices.ContainsFunc(changes, func(c git.Change) bool { return !slices.Contains(loopFiles, c.Path) }) {
+	if p.onlyLoopFiles(changes) {
 		return record.Claimed, nil
 	}
 	command, trusted := t.VerifyFor(item)
@@ -98,4 +105,9 @@ func (p *pass) grade(ctx context.Context, c *candidate, item plan.Item, last boo
 		return record.Checked, err
 	}
 	return record.Proved, err
+}
+
+func (p *pass) onlyLoopFiles(changes []git.Change) bool {
+	loopFiles := p.Brief.Files.Writable()
+	return !slices.ContainsFunc(changes, func(c git.Change) bool { return !slices.Contains(loopFiles, c.Path) })
 }

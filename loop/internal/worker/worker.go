@@ -39,6 +39,7 @@ type Worker struct {
 	Files   Files
 	Report  *progress.Reporter
 	Stop    *stop.Control
+	Screen  Screen // for an interactive run
 
 	session session // that goes on from pass to pass, with --same-session
 }
@@ -56,8 +57,9 @@ type Order struct {
 // Outcome is a Result, with what the queue needs of a pass whose exit reason is [record.Landed].
 type Outcome struct {
 	schedule.Result
-	Work   record.Snapshot
-	Passed []check.Verdict
+	Work      record.Snapshot
+	Passed    []check.Verdict
+	NotesOnly bool // Work changes only loop files
 }
 
 // Do works one pass. With an error, the pass was interrupted, and the Outcome still says what it cost.

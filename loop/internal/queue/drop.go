@@ -1,0 +1,128 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/gate"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+	"github.com/ralph-box/ralph-box/loop/internal/schedule"
+	"github.com/ralph-box/ralph-box/policy"
+)
+
+const (
+	unverifiedSubject = "Unverified work"
+	dropByHand        = "drop the later items that build on it first, or add an item that asks for it to be taken out"
+)
+
+// Drop lands a commit that reverts an item's, and marks the item skipped. The branch still only moves forward.
+func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) error {
+	s, subject := q.State, "Drop: "+d.Title
+	tree, err := q.revert(ctx, d)
+	if err != nil {
+		return err
+	}
+	changes, err := q.Private.Changes(ctx, s.Base().Commit, tree)
+	if err != nil {
+		return err
+	}
+	if len(changes) == 0 {
+		return q.Note(ctx, d.Note)
+	}
+	if err := judgeRevert(ctx, judge, gate.Diff{From: s.Base().Commit, To: tree, Changes: changes}); err != nil {
+		return err
+	}
+	dropped := s.Base()
+	dropped.Commit, err = q.commit(ctx, tree, s.Landed.Commit, subject)
+	if err != nil {
+		return err
+	}
+	dropped, edited, err := q.withNote(ctx, dropped, d.Note, subject)
+	if err != nil {
+		return err
+	}
+	work, err := q.carry(ctx, s.Base().Commit, s.Work, dropped)
+	if err != nil {
+		return err
+	}
+	err = q.Land(ctx, Proposal{Work: dropped, Accepted: func() {
+		s.Work = work
+		d.Note.Accepted(edited)
+	}})
+	if errors.Is(err, errRed) {
+		return Refusal{hint.Errorf(dropByHand, "without it, %w", err)}
+	}
+	return err
+}
+
+// revert returns the head's files without the item's commits. The loop files stay as they are.
+func (q *Queue) revert(ctx context.Context, d schedule.Drop) (git.ID, error) {
+	tree := q.State.Base().Commit
+	for _, commit := range slices.Backward(d.Commits) {
+		parent, err := q.Private.Parent(ctx, commit)
+		if err != nil {
+			return "", err
+		}
+		if parent == "" {
+			return "", Refusal{hint.Errorf("add an item that asks for it to be taken out",
+				"its commit %s is further back than the history that this run was given", commit.Short())}
+		}
+		var conflicts []string
+		tree, conflicts, err = q.Private.Merge(ctx, commit, tree, parent, q.loopFiles())
+		if err != nil {
+			return "", err
+		}
+		if len(conflicts) > 0 {
+			paths := phrase.Some(conflicts)
+			return "", Refusal{hint.Errorf(dropByHand, "later work changed the same lines of %s", paths)}
+		}
+	}
+	return tree, nil
+}
+
+func (q *Queue) loopFiles() []string { return append(q.Brief.Files.Writable(), q.State.PlanFile()) }
+
+// judgeRevert holds a revert to the gate, but lets it take its item's tests along.
+func judgeRevert(ctx context.Context, judge gate.Judge, diff gate.Diff) error {
+	verdict, err := judge.Judge(ctx, diff)
+	if err != nil {
+		return err
+	}
+	ofTests := []policy.GateRule{policy.RuleTestDeleted, policy.RuleTestSkipped, policy.RuleTestFrozen}
+	for _, refusal := range verdict.Refusals {
+		if !slices.Contains(ofTests, refusal.Rule) {
+			return Refusal{hint.Errorf("revert it yourself, once the branch is merged", "%s", phrase.Refusal(refusal))}
+		}
+	}
+	return nil
+}
+
+// carry moves unverified work from the commit that it was made on to a new head.
+func (q *Queue) carry(ctx context.Context, on git.ID, work, head record.Snapshot) (record.Snapshot, error) {
+	if work.Commit == on {
+		return head, nil
+	}
+	tree, conflicts, err := q.Private.Merge(ctx, on, head.Commit, work.Commit, q.loopFiles())
+	if err != nil {
+		return work, err
+	}
+	if len(conflicts) > 0 {
+		return work, Refusal{hint.Errorf("try again once the item in hand has landed, or drop that one first",
+			"unverified work changes the same lines of %s", phrase.Some(conflicts))}
+	}
+	commit, err := q.commit(ctx, tree, head.Commit, unverifiedSubject)
+	return record.Snapshot{Commit: commit, Untracked: head.Untracked, Messages: work.Messages}, err
+}
+
+// Restore returns an item's saved work as a commit on the head of the branch, or "" if it conflicts there.
+func (q *Queue) Restore(ctx context.Context, item record.Item) (git.ID, error) {
+	tree, conflicts, err := q.Private.Merge(ctx, item.SavedOn, q.State.Base().Commit, item.Saved, q.loopFiles())
+	if err != nil || len(conflicts) > 0 {
+		return "", err
+	}
+	return q.commit(ctx, tree, q.State.Landed.Commit, unverifiedSubject)
+}

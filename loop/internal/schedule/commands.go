@@ -1,0 +1,121 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+)
+
+// Tell adds a line of the operator's to all later prompts.
+func (b *Board) Tell(text string) {
+	if !slices.Contains(b.State.Told, text) {
+		b.State.Told = append(b.State.Told, text)
+	}
+}
+
+// Find is [record.State.Find]. It also knows an item by the key that it had until the operator reworded it.
+func (b *Backlog) Find(query string) (*record.Item, error) {
+	if b.item(query) == nil {
+		query = cmp.Or(b.reworded[query], query)
+	}
+	return b.state.Find(query)
+}
+
+// Retry has an item worked again, with the operator's answer if there is one.
+// The Note, which takes the plan's mark off it, is nil if it has none.
+func (b *Backlog) Retry(key, answer string) (*Note, error) {
+	item := b.item(key)
+	if err := item.MayRetry(); err != nil {
+		return nil, err
+	}
+	inPlan, there := b.plan.Item(key)
+	if !there {
+		return nil, hint.Errorf("put it back in "+b.state.Files.Plan, "%q is no longer in the plan", item.Title)
+	}
+	lift := func() {
+		item := b.item(key)
+		item.Lift()
+		item.AgentAdded = false // the operator has asked for it
+		if answer != "" {
+			item.Answer = answer
+		}
+	}
+	if !inPlan.State.Workable() {
+		return b.planNote("the retry", func(p *plan.Plan) ([]byte, error) { return p.Lift(key) }, lift), nil
+	}
+	lift()
+	b.Sync()
+	return nil, nil
+}
+
+// WaitsFor returns an error if an item depends on any that is not done.
+func (b *Backlog) WaitsFor(key string) error {
+	var titles []string
+	for _, other := range b.plan.Items {
+		waits := func(item plan.Item) bool { return item.Key == key }
+		if other.State != plan.Done && slices.ContainsFunc(b.plan.Dependants(other.Key), waits) {
+			titles = append(titles, fmt.Sprintf("%q", other.Title))
+		}
+	}
+	if len(titles) == 0 {
+		return nil
+	}
+	return hint.Errorf("have those done first, or take the dependency out of the plan",
+		"%q waits for %s", b.item(key).Title, phrase.Some(titles))
+}
+
+// Drop is how to take an item out of the work.
+type Drop struct {
+	Title   string
+	Commits []git.ID // to revert, oldest first
+	Note    *Note    // which marks it skipped
+}
+
+// Drop returns an error if the item must stay.
+func (b *Backlog) Drop(key string) (Drop, error) {
+	item := b.item(key)
+	if err := b.state.MayDrop(*item); err != nil {
+		return Drop{}, err
+	}
+	skip := func(p *plan.Plan) ([]byte, error) {
+		if _, there := p.Item(key); !there {
+			return p.Bytes(), nil
+		}
+		return p.Skip(key, "dropped by the operator")
+	}
+	forget := func() {
+		if b.state.Cycle.Key == key {
+			b.shelve()
+		}
+		item := b.item(key)
+		*item = record.Item{Key: key, ID: item.ID, Title: item.Title, Saved: item.Saved, SavedOn: item.SavedOn}
+	}
+	return Drop{Title: item.Title, Commits: item.Commits, Note: b.planNote("the drop", skip, forget)}, nil
+}
+
+// SavedWork returns the cycle's item if its next pass should go on from the work that was saved with it.
+func (b *Backlog) SavedWork() (item record.Item, ok bool) {
+	s := b.state
+	found := b.item(s.Cycle.Key)
+	if found == nil || found.SavedOn == "" || !s.Work.Same(s.Base()) {
+		return record.Item{}, false
+	}
+	// Work that was stuck is better begun again, unless a person is there to mend it.
+	return *found, found.Asked || s.Interactive
+}
+
+// Restored takes the item's saved work, moved to the head of the branch. It is "" if it no longer fits there.
+func (b *Backlog) Restored(work git.ID) {
+	item := b.item(b.state.Cycle.Key)
+	item.SavedOn = ""
+	if work != "" {
+		item.Saved = ""
+		b.state.Work.Commit = work
+	}
+}
