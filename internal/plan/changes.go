@@ -101,7 +101,8 @@ func (m *merger) compareEntries(s *strand) (ticked, edited bool) {
 	for _, key := range keysOf(was, now) {
 		a, b := was.field(key), now.field(key)
 		isTick := slices.Contains(markKeys, key) && was.done() != now.done()
-		isTitle := a != nil && b != nil && oneLine(a.value) == s.base.unit.Title && oneLine(b.value) == s.operator.unit.Title
+		isTitle := a != nil && b != nil &&
+			oneLine(a.value) == s.base.unit.Title && oneLine(b.value) == s.operator.unit.Title
 		edited = edited || (!sameValue(a, b) && !isTick && !isTitle && key != "id")
 	}
 	return now.done() && !was.done(), edited

@@ -36,6 +36,10 @@ func (m *merger) mergeEntry(s *strand) error {
 
 // mergeFields merges the fields of an object. What it asks is the branch's only if asInBase.
 func (m *merger) mergeFields(base, ours, theirs entry, asInBase bool) error {
+	if theirs.isWide() {
+		return m.refuse(fixSize, "line %d on the run's branch has more than the limit of %d values",
+			theirs.plan.lineAt(theirs.start), maxValues)
+	}
 	done := staysTicked(base.done(), ours.done(), theirs.done())
 	var appended []string
 	for _, key := range keysOf(theirs, base, ours) {
@@ -73,6 +77,13 @@ func (m *merger) mergeFields(base, ours, theirs entry, asInBase bool) error {
 	}
 	m.keepAppended(ours, theirs, appended)
 	return nil
+}
+
+// maxValues bounds an entry's fields and each of its lists, since a merge compares each with each.
+const maxValues = 2000
+
+func (n *node) isWide() bool {
+	return !n.isRead && (len(n.values) > maxValues || slices.ContainsFunc(n.values, (*node).isWide))
 }
 
 // keysOf lists the fields of any of these, in order and each once.
@@ -199,7 +210,11 @@ func (m *merger) mergeJSON() error {
 		if err != nil {
 			return err
 		}
-		p.markLists(root)
+		lists := map[span]bool{}
+		for _, list := range p.lists {
+			lists[list.span] = true
+		}
+		root.markRead(lists)
 		if root.kind == object {
 			roots[i] = p.entryAt(root, root.end)
 		}
@@ -222,12 +237,12 @@ func (m *merger) mergeJSON() error {
 	return nil
 }
 
-// markLists marks the plan's lists in a tree that was read anew.
-func (p *Plan) markLists(n *node) {
-	n.isRead = slices.ContainsFunc(p.lists, func(list *node) bool { return list.span == n.span })
+// markRead marks the plan's lists in a tree that was read anew.
+func (n *node) markRead(lists map[span]bool) {
+	n.isRead = lists[n.span]
 	if n.kind == object {
 		for _, m := range n.values {
-			p.markLists(m)
+			m.markRead(lists)
 		}
 	}
 }

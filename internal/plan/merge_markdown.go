@@ -134,7 +134,8 @@ func (m *merger) mergeRow(item *strand) string {
 	holds := func(list []string, cell string) bool {
 		return slices.ContainsFunc(list, func(c string) bool { return strings.Contains(c, strings.TrimSpace(cell)) })
 	}
-	cells = slices.DeleteFunc(cells, func(c string) bool { return isAsideCell(c) && holds(base, c) && !holds(theirs, c) })
+	lifted := func(cell string) bool { return isAsideCell(cell) && holds(base, cell) && !holds(theirs, cell) }
+	cells = slices.DeleteFunc(cells, lifted)
 	for i, cell := range theirs {
 		switch {
 		case holds(base, cell) || holds(cells, cell):

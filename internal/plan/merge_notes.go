@@ -33,69 +33,77 @@ func MergeNotes(base, operator, branch []byte) []byte {
 	return enc.Encode(text)
 }
 
-// mergeText appends to ours the passages of theirs that neither it nor base has.
+// mergeText appends to ours what theirs added to base and ours has not. A new note under a heading,
+// or a fenced block, is taken whole: a line that two notes share is no duplicate.
 func mergeText(base, ours, theirs string) string {
-	has := "\n" + trimLines(ours) + "\n"
-	merged := ours
-	for _, passage := range newPassages(base, ours, theirs) {
-		if strings.Contains(has, "\n"+trimLines(passage)+"\n") {
+	old := countBlocks(base)
+	known := countBlocks(ours) // by ours or by base, whichever has it more often
+	for words, n := range old {
+		known[words] = max(known[words], n)
+	}
+	left := countBlocks(theirs)
+	var added strings.Builder
+	inNewNote := false
+	for _, b := range blocksOf(theirs) {
+		if headingLine.MatchString(b.text) {
+			inNewNote = known[b.words] == 0
+		}
+		// Under a new heading, a line is old only if the base's copy of it is nowhere else.
+		moved := old[b.words] > 0 && left[b.words] <= old[b.words]
+		left[b.words]--
+		if known[b.words] > 0 && (!inNewNote || moved) {
+			known[b.words]--
+			old[b.words]--
 			continue
 		}
-		if merged == "" {
-			passage = strings.TrimLeft(passage, "\n")
-		} else {
-			passage = "\n" + passage
-		}
-		merged = strings.TrimRight(merged, "\n") + passage
+		added.WriteString("\n" + b.gap + b.text)
 	}
-	return merged
+	switch {
+	case added.Len() == 0:
+		return ours
+	case ours == "":
+		return strings.TrimLeft(added.String(), "\n")
+	}
+	return strings.TrimRight(ours, "\n") + added.String()
 }
 
-// newPassages cuts what theirs added into passages, each with the blank lines before it. A passage is
-// a note under a heading, or else a line: a line that two notes share is not taken for a duplicate.
-func newPassages(base, ours, theirs string) (passages []string) {
-	known := map[string]int{}
-	for line := range strings.Lines(base) {
-		known[strings.TrimSpace(line)]++
+// block is a line of notes, or a fenced block, and the blank lines before it.
+type block struct{ gap, text, words string }
+
+func blocksOf(text string) (all []block) {
+	var gap, lines strings.Builder
+	flush := func() {
+		source := strings.TrimSuffix(lines.String(), "\n")
+		all = append(all, block{gap.String(), source, oneLine(source)})
+		gap.Reset()
+		lines.Reset()
 	}
-	inOurs := map[string]bool{}
-	for line := range strings.Lines(ours) {
-		inOurs[strings.TrimSpace(line)] = true
-	}
-	gap := ""
-	whole := false // the passage goes on to the next heading
 	fenced := false
-	for line := range strings.Lines(theirs) {
-		line = strings.TrimSuffix(line, "\n")
+	closes := strings.Count(text, "```")%2 == 0 // an open fence would make one block of all the rest
+	for line := range strings.Lines(text) {
 		words := strings.TrimSpace(line)
-		opens := !fenced && headingLine.MatchString(line)
-		switch {
-		case words == "":
-			gap += "\n"
+		if words == "" && !fenced {
+			gap.WriteString("\n")
 			continue
-		case known[words] > 0 && (opens || !whole) && !fenced:
-			known[words]--
-			whole = false
-		case fenced || (whole && !opens):
-			passages[len(passages)-1] += "\n" + gap + line
-			fenced = fenced != fenceStart.MatchString(words)
-		default:
-			passages = append(passages, gap+line)
-			whole = opens && !inOurs[words]
-			fenced = fenceStart.MatchString(words)
 		}
-		gap = ""
+		lines.WriteString(line)
+		if closes && strings.HasPrefix(words, "```") {
+			fenced = !fenced
+		}
+		if !fenced {
+			flush()
+		}
 	}
-	return passages
+	if lines.Len() > 0 {
+		flush()
+	}
+	return all
 }
 
-// trimLines is a text without blank lines, or spaces around any line.
-func trimLines(text string) string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		if words := strings.TrimSpace(line); words != "" {
-			lines = append(lines, words)
-		}
+func countBlocks(text string) map[string]int {
+	counts := map[string]int{}
+	for _, b := range blocksOf(text) {
+		counts[b.words]++
 	}
-	return strings.Join(lines, "\n")
+	return counts
 }

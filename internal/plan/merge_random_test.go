@@ -251,7 +251,8 @@ func (s *story) faults(p *Plan, form shape) (faults []string) {
 		if j >= 0 {
 			theirs = s.branch[j]
 		}
-		alone := ours.n < 20 && form.write(ours.ticked(false)) == form.write(was.ticked(false)) && (was.done || !ours.done)
+		alone := ours.n < 20 && form.write(ours.ticked(false)) == form.write(was.ticked(false)) &&
+			(was.done || !ours.done)
 		it, found := itemOf(p, ours.n)
 		if alone && j < 0 {
 			fault(found > 0, ours.n, "was tidied away, and is back")

@@ -19,12 +19,12 @@ func TestMerge(t *testing.T) {
 	const table = "| Task | Done | Notes |\n|---|---|---|\n"
 	for _, c := range []struct{ name, file, base, operator, branch, want, changes string }{
 		{
-			"an item beside a tick", "p.md", "- [ ] a\n- [ ] b\n", "- [ ] a\n- [ ] fix\n- [ ] b\n", "- [x] a\n- [x] b\n",
-			"- [x] a\n- [ ] fix\n- [x] b\n", "added fix",
+			"an item beside a tick", "p.md", "- [ ] a\n- [ ] b\n", "- [ ] a\n- [ ] fix\n- [ ] b\n",
+			"- [x] a\n- [x] b\n", "- [x] a\n- [ ] fix\n- [x] b\n", "added fix",
 		},
 		{
-			"a stale buffer unticks nothing", "p.md", "- [x] a\n- [ ] b", "- [ ] a\n- [ ] b\n- [ ] c", "- [x] a\n- [ ] b",
-			"- [x] a\n- [ ] b\n- [ ] c", "added c",
+			"a stale buffer unticks nothing", "p.md", "- [x] a\n- [ ] b", "- [ ] a\n- [ ] b\n- [ ] c",
+			"- [x] a\n- [ ] b", "- [x] a\n- [ ] b\n- [ ] c", "added c",
 		},
 		{
 			"the branch takes a tick back", "p.md", "- [x] a\n", "- [x] a\n  more\n", "- [ ] a\n  skip: true\n",
@@ -72,11 +72,12 @@ func TestMerge(t *testing.T) {
 			"- [ ] b\n- [x] a\n- [ ] c\n\n## Found\n\n- [ ] d\n", "ticked a; added c; reordered ",
 		},
 		{
-			"the operator's prose stands", "p.md", "Use Go.\n\n- [ ] a\n", "Use C.\n\n- [ ] a\n", "Use sh.\n\n- [x] a\n",
-			"Use C.\n\n- [x] a\n", "edited ",
+			"the operator's prose stands", "p.md", "Use Go.\n\n- [ ] a\n", "Use C.\n\n- [ ] a\n",
+			"Use sh.\n\n- [x] a\n", "Use C.\n\n- [x] a\n", "edited ",
 		},
 		{
-			"a note in a fence stays whole", "p.md", "- [ ] a\n  ```\n  x\n  ```\n", "- [ ] a b\n  ```\n  x\n  ```\n",
+			"a note in a fence stays whole", "p.md", "- [ ] a\n  ```\n  x\n  ```\n",
+			"- [ ] a b\n  ```\n  x\n  ```\n",
 			"- [ ] a\n  ```\n  x\n  ```\n  ```\n  x\n  y\n  ```\n",
 			"- [ ] a b\n  ```\n  x\n  ```\n  ```\n  x\n  y\n  ```\n", "reworded a b",
 		},
@@ -90,7 +91,8 @@ func TestMerge(t *testing.T) {
 			"subtasks, and notes after a description", "p.json",
 			`{"tasks": [{"id": 1, "title": "a", "details": "Do", "subtasks": [{"id": 1, "status": "pending"}]}]}`,
 			`{"tasks": [{"id": 1, "title": "b", "details": "Do", "subtasks": [{"id": 1, "status": "pending"}]}]}`,
-			`{"tasks": [{"id": 1, "title": "a", "details": "Do half", "subtasks": [{"id": 1, "status": "done"}]}], "n": 1}`,
+			`{"tasks": [{"id": 1, "title": "a", "details": "Do half", "subtasks": [{"id": 1, "status": "done"}]}], ` +
+				`"n": 1}`,
 			`{"tasks": [{"id": 1, "title": "b", "details": "Do", "subtasks": [{"id": 1, "status": "done"}], ` +
 				`"note": "half"}],"n": 1}`, "reworded b",
 		},
@@ -134,8 +136,10 @@ func TestMergeRefusesToGuess(t *testing.T) {
 			"no telling which item"},
 		{"p.json", `[{"id": 1}]`, `[{"id": 1}, {"id": 2, "title": "a"}]`, `[{"id": 1}, {"id": 2, "title": "b"}]`,
 			"with the id"},
-		{"p.md", "- [ ] T1: a\n- [ ] T2: b\n", "- [ ] T2: b\n", "- [ ] T1: a\n- [ ] T2: b\n- [ ] T3: c\n  depends on: T1\n",
-			"no item has that id"},
+		{"p.md", "- [ ] T1: a\n- [ ] T2: b\n", "- [ ] T2: b\n",
+			"- [ ] T1: a\n- [ ] T2: b\n- [ ] T3: c\n  depends on: T1\n", "no item has that id"},
+		{"p.json", `[{"id": 1}]`, `[{"id": 1, "a": 1}]`, `[{"id": 1, "b": [` + strings.Repeat("1,", maxValues) + `1]}]`,
+			"values"},
 		{"p.md", "- [ ] a\n", "- [ ] a\n\ncaf\xe9\n", "- [ ] a\n  日本\n", "Windows-1252"},
 		{"p.md", "- [ ] a\n- [ ] b\n", "- [ ] a\n  c\n- [ ] b\n", "## Manual validation\n- [ ] a\n- [ ] b\n",
 			"would not be read as it was written"},
@@ -154,6 +158,8 @@ func TestMergeNotes(t *testing.T) {
 		{"the operator removes", "a\nb\n", "b\n", "a\nb\nc\n", "b\nc\n"},
 		{"taken up before", "a\n", "a\nmine\nmore\n", "a\nmine\ntheirs\n", "a\nmine\nmore\ntheirs\n"},
 		{"notes share a line", one, "top\n" + one, one + two, "top\n" + one + two},
+		{"a line comes again", "a\n---\n", "top\na\n---\n", "a\n---\nb\n---\n", "top\na\n---\nb\n---\n"},
+		{"a heading over old lines", "a\nb\n", "b\n", "# Notes\na\nb\n", "b\n# Notes\n"},
 		{"the branch rewrote", "a\nb\n", "a\nb\nmine\n", "new\nb\n", "a\nb\nmine\nnew\n"},
 		{"line ends", "a\n", "a\r\nb\r\n", "a\nc\n", "a\r\nb\r\nc\r\n"},
 		{"both made it", "", "# Signs\n\n- mine\n", "# Signs\n\n- theirs\n", "# Signs\n\n- mine\n\n- theirs\n"},
@@ -170,7 +176,8 @@ func TestMergeNotes(t *testing.T) {
 		if string(got) != c.want || (got == nil) != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
-		for _, again := range [][]byte{MergeNotes(file(c.base), got, file(c.branch)), MergeNotes(file(c.base), file(c.operator), got)} {
+		asOperator := MergeNotes(file(c.base), got, file(c.branch))
+		for _, again := range [][]byte{asOperator, MergeNotes(file(c.base), file(c.operator), got)} {
 			if string(again) != c.want {
 				t.Errorf("%s: a second merge gives %q", c.name, again)
 			}
@@ -194,7 +201,8 @@ func TestSkipAndLiftUndoEachOther(t *testing.T) {
 		setAside, _ := parse(t, form.file, open).SetAside(key, "stuck")
 		for _, held := range [][]byte{skipped, setAside} {
 			lifted, err := parse(t, form.file, string(held)).Lift(key)
-			if err != nil || oneLine(strings.ReplaceAll(string(lifted), "[ ]", "")) != oneLine(strings.ReplaceAll(open, "[ ]", "")) {
+			words := func(text string) string { return oneLine(strings.ReplaceAll(text, "[ ]", "")) }
+			if err != nil || words(string(lifted)) != words(open) {
 				t.Errorf("%s: %v\n%s", name, err, lifted)
 			}
 		}
@@ -206,7 +214,8 @@ func TestLiftRemovesMarksThatAPersonWrote(t *testing.T) {
 		{"p.md", "- [!] a\n  - [-] b\n  - [x] c\n", "- [ ] a\n  - [ ] b\n  - [x] c\n"},
 		{"p.md", "- [ ] a\n  - **Skip:** yes\n- [ ] b\n", "- [ ] a\n- [ ] b\n"},
 		{"p.md", "| Task | Done |\n|-|-|\n| a | [ ] | " + aside + " |\n", "| Task | Done |\n|-|-|\n| a | [ ] |\n"},
-		{"p.json", `[{"id": 1, "status": "deferred", "blocked": true}]`, `[{"id": 1, "status": "pending", "blocked": false}]`},
+		{"p.json", `[{"id": 1, "status": "deferred", "blocked": true}]`,
+			`[{"id": 1, "status": "pending", "blocked": false}]`},
 	} {
 		p := parse(t, c.file, c.held)
 		if got, err := p.Lift(p.Items[0].Key); err != nil || string(got) != c.want {
@@ -222,7 +231,8 @@ func TestFindAnItem(t *testing.T) {
 			t.Errorf("%s: got %q, %v", query, it.Title, err)
 		}
 	}
-	for query, want := range map[string]string{"menu": `"T12: Café menu" (line 2)`, "tea": `"Basket"`, " ": "name an item"} {
+	refused := map[string]string{"menu": `"T12: Café menu" (line 2)`, "tea": `"Basket"`, " ": "name an item"}
+	for query, want := range refused {
 		if _, err := p.Find(query); err == nil || !strings.Contains(err.Error(), want) || hint.Fix(err) == "" {
 			t.Errorf("%s: got %v", query, err)
 		}
