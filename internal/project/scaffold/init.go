@@ -205,9 +205,9 @@ func (r *Result) advise(dir string, fresh bool, spec []file) {
 	case fresh:
 		r.Next = []string{"git add -A", `git commit -m "Start the project"`}
 	case len(r.Wrote) > 0 && spec != nil:
-		r.Next = []string{"git add .ralph specs", `git commit -m "Set up ralph-box"`}
+		r.Next = []string{"git add specs", `git commit -m "Describe the work"`}
 	case len(r.Wrote) > 0:
-		r.Next = []string{"git add .ralph", `git commit -m "Set up ralph-box"`}
+		r.Notes = append(r.Notes, "Commit .ralph/ if you want to share it; a run works the same either way.")
 	}
 	named := ""
 	if len(r.Offers) > 0 && spec == nil {
