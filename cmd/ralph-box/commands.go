@@ -23,6 +23,7 @@ func (h *host) commands() []*cli.Command {
 		h.logsCommand(),
 		h.diffCommand(),
 		h.reportCommand(),
+		h.mergeCommand(),
 		h.stopCommand(),
 		h.haltCommand(),
 		h.gcCommand(),

@@ -41,6 +41,7 @@ func (h *host) reportCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			h.lookAtCheckout(c.Context, &r)
 			if asJSON {
 				return h.printJSON(r.Document())
 			}

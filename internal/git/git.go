@@ -1,5 +1,5 @@
 // Package git is all of the host's git work. It runs the real git, version
-// 2.30 or later. [Checkout.Merge] needs 2.38.
+// 2.30 or later.
 //
 // A [Checkout] is the operator's repository. Its read-only methods leave it
 // byte for byte as it was. A [Private] is a run's bare repository, the only

@@ -119,12 +119,16 @@ func (c *Checkout) fastForward(ctx context.Context, worktree, branch string, fro
 	if op := operation(gitDir); op != "" {
 		return unsafe(fmt.Errorf("a git %s is under way", op))
 	}
-	err = r.withEnv("GIT_REFLOG_ACTION=ralph-box").write(ctx, nil, "merge", "--ff-only", "--no-overwrite-ignore",
-		"--no-autostash", "--no-verify-signatures", "--no-stat", "--quiet", string(to))
-	if err != nil {
+	if err := r.forward(ctx, to); err != nil {
 		return unsafe(err)
 	}
 	return nil
+}
+
+// forward moves the branch and its files to a descendant, unless that would overwrite any file.
+func (r runner) forward(ctx context.Context, to ID) error {
+	return r.withEnv("GIT_REFLOG_ACTION=ralph-box").write(ctx, nil, "merge", "--ff-only", "--no-overwrite-ignore",
+		"--no-autostash", "--no-verify-signatures", "--no-stat", "--quiet", string(to))
 }
 
 // Keep copies a commit of p into the checkout, and points KeepPrefix+name at

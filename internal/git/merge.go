@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -10,20 +11,94 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
+// File is a regular file's path and content. With nil Data it is absent.
+type File struct {
+	Path string
+	Data []byte
+}
+
 // Merge makes a commit that merges head into tip, or lists the paths that
-// conflict. It adds objects, but touches no ref, index or file, and runs no
-// custom merge driver. Bring the commit to a Private with Fetch.
-func (c *Checkout) Merge(ctx context.Context, tip, head ID, message string, who Identity) (ID, []string, error) {
-	if olderThan(c.version, mergeTreeGit) {
-		return "", nil, hint.Errorf("merge by hand, or install git 2.38 or later",
-			"git %s cannot merge without a work tree", c.version)
+// conflict. The resolved files are taken as given. It adds objects, but touches no
+// ref, index or file, and runs no custom merge driver. Bring the commit to a Private with Fetch.
+func (c *Checkout) Merge(
+	ctx context.Context, tip, head ID, message string, who Identity, resolved ...File,
+) (ID, []string, error) {
+	ours, err := c.withFiles(ctx, tip, resolved)
+	if err != nil {
+		return "", nil, err
 	}
-	tree, conflicts, err := c.git.mergeTree(ctx, tip, head)
+	theirs, err := c.withFiles(ctx, head, resolved)
+	if err != nil {
+		return "", nil, err
+	}
+	merge := c.git.mergeTree
+	if olderThan(c.version, mergeTreeGit) {
+		merge = c.mergeFromFork
+	}
+	tree, conflicts, err := merge(ctx, ours, theirs)
 	if tree == "" {
 		return "", conflicts, err
 	}
 	commit, err := c.git.commit(ctx, tree, message, who, tip, head)
 	return commit, nil, err
+}
+
+// mergeFromFork is mergeTree for a git that cannot merge without a work tree.
+func (c *Checkout) mergeFromFork(ctx context.Context, ours, theirs ID) (ID, []string, error) {
+	fork, err := c.MergeBase(ctx, ours, theirs)
+	if err != nil {
+		return "", nil, err
+	}
+	if fork == "" {
+		return "", nil, unrelated(ours, theirs)
+	}
+	return c.git.mergeFrom(ctx, fork, ours, theirs, nil)
+}
+
+func unrelated(a, b ID) error {
+	return hint.Errorf("in a shallow clone, run git fetch --unshallow",
+		"%s and %s share no history", a.Short(), b.Short())
+}
+
+// withFiles makes a child of commit that has these files. Two sides that have them cannot conflict there.
+func (c *Checkout) withFiles(ctx context.Context, commit ID, files []File) (ID, error) {
+	if err := checkIDs(commit); err != nil || len(files) == 0 {
+		return commit, err
+	}
+	scratch, err := os.MkdirTemp("", "ralph-box-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	r := c.git.withEnv("GIT_INDEX_FILE="+filepath.Join(scratch, "index")).withConfig("core.splitIndex", "false")
+	if _, err := r.output(ctx, "read-tree", string(commit)); err != nil {
+		return "", err
+	}
+	for _, f := range files {
+		e, err := r.indexed(ctx, f.Path)
+		if err != nil {
+			return "", err
+		}
+		if !e.IsFile() {
+			e.Mode = ModeFile
+		}
+		e.ID = ""
+		if f.Data != nil {
+			out, err := r.filter(ctx, bytes.NewReader(f.Data), "hash-object", "-w", "--no-filters", "--stdin")
+			if err != nil {
+				return "", err
+			}
+			e.ID = ID(out)
+		}
+		if err := r.stage(ctx, f.Path, e); err != nil {
+			return "", err
+		}
+	}
+	tree, err := r.output(ctx, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return r.commit(ctx, ID(tree), "resolved", Identity{Name: "ralph-box", Email: "ralph-box@localhost"}, commit)
 }
 
 // mergeTree returns the tree of a clean merge, or else the conflicts.
@@ -46,8 +121,7 @@ func (r runner) mergeTree(ctx context.Context, ours, theirs ID) (ID, []string, e
 	case exitedWith(err, 1) && len(f) == 1: // a conflict between folders names no file
 		return "", []string{"."}, nil
 	case stderrHas(err, "unrelated histories"):
-		return "", nil, hint.Errorf("in a shallow clone, run git fetch --unshallow",
-			"%s and %s share no history", ours.Short(), theirs.Short())
+		return "", nil, unrelated(ours, theirs)
 	}
 	return "", nil, fmt.Errorf("merge %s into %s: %w", theirs.Short(), ours.Short(), err)
 }

@@ -17,12 +17,16 @@ import (
 // A file that one side renamed gets the other's edits. No attribute or driver applies, and a file
 // that is binary or over 16 MiB conflicts if both sides changed it.
 func (p *Private) Merge(ctx context.Context, base, ours, theirs ID, keepOurs []string) (ID, []string, error) {
+	return p.git.mergeFrom(ctx, base, ours, theirs, keepOurs)
+}
+
+func (r runner) mergeFrom(ctx context.Context, base, ours, theirs ID, keepOurs []string) (ID, []string, error) {
 	scratch, err := os.MkdirTemp("", "ralph-box-")
 	if err != nil {
 		return "", nil, err
 	}
 	defer os.RemoveAll(scratch)
-	m := &treeMerge{git: p.git.withEnv("GIT_INDEX_FILE=" + filepath.Join(scratch, "index")), scratch: scratch}
+	m := &treeMerge{git: r.withEnv("GIT_INDEX_FILE=" + filepath.Join(scratch, "index")), scratch: scratch}
 	var sides [3]listing
 	for i, id := range []ID{base, ours, theirs} {
 		sides[i], err = m.list(ctx, id)

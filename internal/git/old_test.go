@@ -9,7 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
-func TestGitWithoutMergeTreeFindsASquashAndRefusesOnlyAMerge(t *testing.T) {
+func TestGitWithoutMergeTreeFindsASquashAndMerges(t *testing.T) {
 	r, tools := gittest.New(t), gittest.New(t)
 	tools.Write("git", fmt.Sprintf("#!/bin/sh\ncase \" $* \" in *' version ') echo git version 2.34.1; exit;; "+
 		"*' merge-tree '*) exit 129;; esac\nexec %s \"$@\"\n",
@@ -27,8 +27,9 @@ func TestGitWithoutMergeTreeFindsASquashAndRefusesOnlyAMerge(t *testing.T) {
 	if must(c.Merged(t.Context(), tip, before)) || !must(c.Merged(t.Context(), tip, after)) {
 		t.Error("the branch is merged after the squash, and only then")
 	}
-	_, _, err := c.Merge(t.Context(), tip, before, "merge", must(c.Identity(t.Context())))
-	says(t, err, "git 2.34.1 cannot merge")
+	merge, _, err := c.Merge(t.Context(), tip, before, "merge", must(c.Identity(t.Context())))
+	ok(t, err)
+	equal(t, r.Git("diff", string(merge), string(after)), "")
 }
 
 func TestPatchCarriesBinaryAndLargeFiles(t *testing.T) {

@@ -26,11 +26,10 @@ func (r Record) commands() []section {
 		return []section{merge}
 	}
 	branch := shellWord(s.Branch)
-	source := branch
+	source := r.mergeSource()
 	tip := shellWord(s.Tip.Short())
 	switch {
 	case s.Kept != "": // the branch holds somebody else's work, so it stays as it is
-		source = shellWord(git.KeepPrefix + strings.TrimPrefix(s.Kept, git.KeepPrefix))
 		abandon.Intro = "Drop the commits that could not land:"
 		abandon.Block = "git update-ref -d " + source
 	case s.Tip == "":
@@ -51,10 +50,33 @@ func (r Record) commands() []section {
 	merge.Intro = "Read the diff, then merge from the branch that should take the work:"
 	if s.Origin != "" && s.Origin != s.Branch {
 		merge.Intro = "Read the diff, then merge:"
-		merge.Block += "git switch " + shellWord(s.Origin) + " && "
 	}
-	merge.Block += "git merge " + source
+	merge.Block += r.mergeCommand()
 	return []section{merge, abandon}
+}
+
+// mergeSource is the ref that holds the run's verified work, as a word for the shell.
+func (r Record) mergeSource() string {
+	if r.State.Kept != "" {
+		return shellWord(git.KeepPrefix + strings.TrimPrefix(r.State.Kept, git.KeepPrefix))
+	}
+	return shellWord(r.State.Branch)
+}
+
+// mergeCommand is git's own, unless a loop file has to be merged by meaning. With no commit it is "".
+func (r Record) mergeCommand() string {
+	s := r.State
+	if !r.landedAny() {
+		return ""
+	}
+	command := "git merge " + r.mergeSource()
+	if s.PlanTakenUp {
+		command = "ralph-box merge " + shellWord(r.Status.RunID)
+	}
+	if s.Origin != "" && s.Origin != s.Branch {
+		command = "git switch " + shellWord(s.Origin) + " && " + command
+	}
+	return command
 }
 
 var bareWord = regexp.MustCompile(`^[\w./-]+$`)

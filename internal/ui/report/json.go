@@ -21,6 +21,8 @@ type Document struct {
 	FinalCheck *record.Check      `json:"final_check"`
 	Unverified bool               `json:"unverified"`
 	Markdown   string             `json:"markdown"`
+
+	MergeCommand string `json:"merge_command"` // "" if the run added no commit
 }
 
 // Document returns the report for programs. No list in it is null.
@@ -38,6 +40,7 @@ func (r Record) Document() Document {
 		Markdown:   Markdown(r.Status, s, r.Passes),
 		Unverified: hasUnverified(s) || slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
 	}
+	d.MergeCommand = r.mergeCommand()
 	if s.FinalCheck != nil {
 		d.FinalCheck = new(public(*s.FinalCheck))
 	}

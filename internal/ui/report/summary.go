@@ -51,6 +51,7 @@ func Summary(status record.Status, state record.State, passes []record.Pass) str
 		add("Some work is not on the branch", "ralph-box report "+status.RunID)
 	}
 	add("Pull request", status.PullRequest)
+	add("To merge", r.mergeCommand())
 	add("Next", scrub.host(status.Fix))
 	return strings.Join(lines, "\n")
 }
