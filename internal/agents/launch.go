@@ -78,6 +78,9 @@ func (a *Agent) Launch(p Pass) (Launch, error) {
 		Agent: a, pass: p, baseURL: strings.TrimSuffix(p.BaseURL, "/"), prompt: p.Prompt,
 		settings: "{}", env: map[string]string{}, homeFiles: map[string]string{}, files: map[string]string{},
 	}
+	if p.Interactive {
+		l.env["TERM"] = "xterm-256color" // one that images know; without any, a screen has no colour
+	}
 	if p.Interactive && !a.hasOwnScreen() {
 		l.prompt = p.Standing // there is no other way to give it
 	}

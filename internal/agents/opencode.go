@@ -165,9 +165,14 @@ type openCodeConfig struct {
 	Instructions []string                    `json:"instructions"`
 	Providers    map[string]openCodeProvider `json:"provider,omitempty"`
 	Servers      map[string]openCodeServer   `json:"mcp,omitempty"`
+	Agents       map[string]openCodeAgent    `json:"agent,omitempty"`
 	Skills       struct {
 		Paths []string `json:"paths"`
 	} `json:"skills"`
+}
+
+type openCodeAgent struct {
+	Disable bool `json:"disable"`
 }
 
 type openCodeProvider struct {
@@ -179,6 +184,9 @@ func configureOpenCode(l *launcher) error {
 	// opencode refuses a model that its catalogue lacks, unless it has an entry.
 	if provider, id, ok := strings.Cut(l.Model, "/"); ok {
 		config.Providers = map[string]openCodeProvider{provider: {Models: map[string]struct{}{id: {}}}}
+	}
+	if l.pass.Interactive { // its screen takes no --title, and would ask a second model for one
+		config.Agents = map[string]openCodeAgent{"title": {Disable: true}}
 	}
 	for _, name := range l.found.openCode.instructions {
 		config.Instructions = append(config.Instructions, path.Join(l.pass.Workspace, name))

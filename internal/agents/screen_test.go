@@ -27,7 +27,7 @@ func TestAScreenHasTheRulesAndTheRestrictionsOfAPass(t *testing.T) {
 			t.Errorf("%s: %+v", name, l)
 		}
 		all := strings.Join(slices.Concat(l.Argv, l.Env, slices.Collect(maps.Values(l.Files))), " ")
-		for part := range strings.FieldsSeq(want.parts) {
+		for part := range strings.FieldsSeq(want.parts + " TERM=xterm-256color") {
 			if !strings.Contains(all, part) {
 				t.Errorf("%s lacks %s", name, part)
 			}
