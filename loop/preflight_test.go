@@ -41,7 +41,9 @@ func TestPreflightRefusesBeforeAnyAgentRuns(t *testing.T) {
 			func(f *fixture) { f.engine.Setup = func(b *fakebox.Box) { b.Fail("no") } }, []string{"setup=install"},
 		},
 		"config.yml": {
-			prepare: func(f *fixture) { f.repo.Commit("Oops", map[string]string{"config.yml": "token: " + secretToken}) },
+			prepare: func(f *fixture) {
+				f.repo.Commit("Oops", map[string]string{"config.yml": "token: " + secretToken})
+			},
 		},
 		"--env KEY holds the real credential": {
 			func(f *fixture) { f.model(nil) }, []string{"provider=anthropic", "env=KEY=" + dummyKey},

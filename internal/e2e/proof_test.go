@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -57,8 +58,13 @@ func proofLeftNothing(t *testing.T, r result, tmp string) {
 	}
 }
 
+// oneDemo keeps demos apart. Two at once share an image, which neither may then remove.
+var oneDemo sync.Mutex
+
 func TestTheDemoLandsOnlyTheFixAndUsesNothingOfTheUsers(t *testing.T) {
 	t.Parallel()
+	oneDemo.Lock()
+	defer oneDemo.Unlock()
 	p, tmp := proofUser(t)
 	theirs := p.model(scripted.Sequence(scripted.Reply{Text: "never"}))
 	p.configure("this is not TOML")
@@ -78,6 +84,8 @@ func TestTheDemoLandsOnlyTheFixAndUsesNothingOfTheUsers(t *testing.T) {
 
 func TestAnInterruptedDemoLeavesNothing(t *testing.T) {
 	t.Parallel()
+	oneDemo.Lock()
+	defer oneDemo.Unlock()
 	p, tmp := proofUser(t)
 	proc := p.start([]string{"demo"})
 	proc.await("Pass 1 of")
