@@ -226,7 +226,7 @@ func (c *coordinator) pass(ctx context.Context, step policy.Step) (schedule.Resu
 		return schedule.Result{}, err
 	}
 	defer view.Log.Close()
-	order := worker.Order{Task: task, Operator: c.operator, View: view, Concern: prompt.General, Keep: c.keep}
+	order := worker.Order{Task: task, Operator: c.operator, View: view, Concern: prompt.General, SaveWork: c.keep}
 	outcome, workErr := c.worker.Do(ctx, order)
 	recordErr := c.record(ctx, &outcome)
 	spend := progress.Spend{Total: c.gateway.Total(), Notional: c.gateway.Notional()}

@@ -10,7 +10,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/worker"
 )
 
-// endingOf is the one place where a failure becomes a run's ending. caller is the context that Run was given.
+// endingOf turns a failure into a run's ending. caller is the context that Run was given.
 func endingOf(caller context.Context, control *stop.Control, err error) *ending.Ending {
 	if _, timeUp := errors.AsType[stop.TimeUpError](err); timeUp {
 		return ending.From(ending.MaxHours, err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -234,4 +235,23 @@ func TestAResumeThatGoesNoFurtherThanApprovalKeepsHowTheRunEnded(t *testing.T) {
 	if err != nil || status.ExitReason != "max_iterations" || len(answers) > 0 {
 		t.Errorf("%+v, %v, with answers left: %q", status, err, answers)
 	}
+}
+
+func TestARefusedRunStartsNoContainer(t *testing.T) {
+	t.Run("past the machine's limit of runs", func(t *testing.T) {
+		f := withPlan(t, twoItems)
+		f.sources.Machine = policy.File{Name: "policy.toml", Data: []byte("max_runs = 1\n")}
+		if f.run().ends("refused").engine.Probes > 0 {
+			t.Error("the image was started")
+		}
+	})
+	t.Run("of the project's image, when consent cannot be looked up", func(t *testing.T) {
+		f := withPlan(t, twoItems)
+		f.engine.Image.Named = "theirs:latest"
+		f.must(os.MkdirAll(f.store.Dir, 0o700))
+		f.must(os.WriteFile(filepath.Join(f.store.Dir, "runs"), nil, 0o600))
+		if f.run("-yes", "dry-run").ends("refused").engine.Probes > 0 {
+			t.Error("the image was started")
+		}
+	})
 }

@@ -27,6 +27,7 @@ type Engine struct {
 	Lacks []string        // programs that the image does not have
 
 	Rollbacks int // how often a worktree was thrown away
+	Probes    int // how often a container was started to look inside an image
 	Closed    atomic.Bool
 
 	private  repo.Private
@@ -81,6 +82,7 @@ func (e *Engine) FetchImage(context.Context, *boximage.Choice) error { return ni
 
 // Probe finds every program but those that the image Lacks.
 func (e *Engine) Probe(_ context.Context, _ string, programs, _ []string) (sandbox.Probed, error) {
+	e.Probes++
 	has := func(program string) bool { return !slices.Contains(e.Lacks, program) }
 	return sandbox.Probed{Missing: slices.DeleteFunc(slices.Clone(programs), has)}, nil
 }

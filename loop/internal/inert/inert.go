@@ -4,7 +4,7 @@
 // The rest of the loop holds such text as it came. It is cleaned on its way
 // out: by progress for the terminal, the logs and notices, by the worker for
 // its result, and by the board for the plan's items. Each of those calls this
-// package, which has every field's limit.
+// package, which has the limit of every field of the record.
 package inert
 
 import (

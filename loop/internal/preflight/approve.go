@@ -11,9 +11,14 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-var (
-	errEdited   = errors.New("edited at approval")
-	errDeclined = errors.New("cancelled at approval; nothing was spent")
+// answer is the operator's, to the run's one question.
+type answer int
+
+const (
+	notAsked answer = iota
+	approved
+	declined
+	edited // so what was checked is not what would run
 )
 
 // approveNewChoices puts the run's one question before anything is pulled, built
@@ -27,12 +32,15 @@ func (r *runCheck) approveNewChoices(ctx context.Context) error {
 		return r.consents().obtain(ctx, r.machine.image)
 	}
 	r.showTable()
-	if err := r.approve(ctx); err != nil {
-		return err
+	r.answer = r.approve(ctx)
+	if r.answer != approved {
+		return nil
 	}
-	r.approved = true
 	return r.consents().book(ctx).Agree(unseen)
 }
+
+// turnedDown reports whether the operator has been asked, and has not approved.
+func (r *runCheck) turnedDown() bool { return r.answer == declined || r.answer == edited }
 
 func (r *runCheck) unseenChoices(ctx context.Context) []consent.Choice {
 	if r.machine == nil {
@@ -56,7 +64,7 @@ func (r *runCheck) preview() preview {
 }
 
 // approve shows what the run will do, and with no --yes asks.
-func (r *runCheck) approve(ctx context.Context) error {
+func (r *runCheck) approve(ctx context.Context) answer {
 	preview, asks := r.preview(), !r.Config.Invocation.Yes
 	if asks {
 		preview.showWork(ctx)
@@ -64,24 +72,24 @@ func (r *runCheck) approve(ctx context.Context) error {
 	preview.showTerms()
 	consent.Show(r.Report.Out, r.unseenChoices(ctx))
 	for asks {
-		answer, err := r.ask(ctx, "Start? [y]es, [e]dit, [c]ancel:")
+		reply, err := r.ask(ctx, "Start? [y]es, [e]dit, [c]ancel:")
 		if err != nil {
-			return errDeclined
+			return declined
 		}
-		switch answer {
+		switch reply {
 		case "y", "yes":
-			return nil
+			return approved
 		case "c", "cancel", "n", "no":
-			return errDeclined
+			return declined
 		case "e", "edit":
 			err := r.edit(ctx)
 			if err == nil {
-				return errEdited
+				return edited
 			}
 			r.Report.Out.Error(err)
 		}
 	}
-	return nil
+	return approved
 }
 
 func (r *runCheck) edit(ctx context.Context) error {

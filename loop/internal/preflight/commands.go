@@ -42,10 +42,12 @@ func Doctor(ctx context.Context, h Host) []term.Row {
 		m = in.checkEngine(ctx, team, consents{inspection: in, project: project})
 	}
 	engineIsFit := m != nil && !in.table.failed("engine") && m.checkEnforcement()
-	switch {
-	case !engineIsFit || team == nil:
+	if !engineIsFit || team == nil {
 		in.table.skip("image", needsTheRowsAbove)
-	case m.chooseImage(ctx):
+		return in.table.rows
+	}
+	m.chooseImage(ctx)
+	if m.image != nil {
 		m.lookAtImage(ctx)
 		m.checkRegistries(ctx)
 		m.checkSupply(ctx, false)
@@ -180,7 +182,10 @@ func (in *inspection) machineWithoutModel(ctx context.Context, s site) (*machine
 		return nil, err
 	}
 	m := in.checkEngine(ctx, team, consents{inspection: in, project: s.project, settingsApproved: s.state.Approved})
-	if in.table.passed() && m.chooseImage(ctx) {
+	if in.table.passed() {
+		m.chooseImage(ctx)
+	}
+	if in.table.passed() {
 		m.fetchImage(ctx)
 		s.state.Image = m.imageRef
 	}

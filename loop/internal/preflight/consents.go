@@ -11,7 +11,7 @@ import (
 // consents are what the operator has agreed that a project may pull, build and run.
 type consents struct {
 	*inspection
-	project *project // nil outside a repository, where nothing needs consent
+	project *project // nil outside a repository
 	// settingsApproved says that the settings are a run's saved ones, which were approved with it.
 	settingsApproved bool
 }
@@ -42,5 +42,11 @@ func (c consents) obtain(ctx context.Context, image *boximage.Choice) error {
 
 // mayLookInside reports whether a command that asks nothing may start a container from the image.
 func (c consents) mayLookInside(ctx context.Context, image *boximage.Choice) bool {
-	return c.Config.Invocation.Yes || c.project == nil || len(c.book(ctx).Unseen(image.Origin())) == 0
+	switch {
+	case c.Config.Invocation.Yes:
+		return true
+	case c.project == nil: // a repository that does not open has no book, and may still have chosen the image
+		return len(image.Origin()) == 0
+	}
+	return len(c.book(ctx).Unseen(image.Origin())) == 0
 }

@@ -19,7 +19,8 @@ import (
 const supplyRow = "program"
 
 // chooseImage finds out which image the run needs. It pulls, builds and runs nothing.
-func (m *machine) chooseImage(ctx context.Context) bool {
+// If it cannot, it fails the row, and the image stays nil.
+func (m *machine) chooseImage(ctx context.Context) {
 	request := boximage.Request{Config: m.Config, Tokens: m.mirrorTokens}
 	if p := m.consents.project; p != nil {
 		request.Checkout = p.checkout
@@ -28,11 +29,10 @@ func (m *machine) chooseImage(ctx context.Context) bool {
 	choice, err := m.engine.ChooseImage(ctx, request)
 	if err != nil {
 		m.table.fail("image", err)
-		return false
+		return
 	}
 	m.image = choice
 	m.takeImage()
-	return true
 }
 
 // takeImage takes up what is known of the chosen image so far.

@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -80,7 +79,7 @@ type runCheck struct {
 	gateway *gateway.Live
 	pool    *boxes.Pool
 
-	approved bool // the operator has answered the run's one question
+	answer answer
 }
 
 // Run is the pre-flight and the approval of a new run or, if resumed, of the one that has this id.
@@ -90,13 +89,14 @@ func Run(ctx context.Context, h Host, id string, resumed bool) (Findings, error)
 	found := r.findings()
 	found.Ending = end
 	switch {
-	case errors.Is(err, errEdited):
-		found.Edited = true
-	case errors.Is(err, errDeclined):
-		found.Ending = ending.From(ending.Stopped, err)
 	case err != nil:
 		return found, err
-	case end == nil:
+	case end != nil:
+	case r.answer == edited:
+		found.Edited = true
+	case r.answer == declined:
+		found.Ending = ending.New(ending.Stopped, "cancelled at approval; nothing was spent")
+	default:
 		found.Ready = r.ready()
 	}
 	return found, nil
@@ -114,7 +114,7 @@ func (r *runCheck) findings() Findings {
 	return found
 }
 
-// run returns neither an ending nor an error if the run is approved.
+// run returns neither an ending nor an error once it has the operator's answer.
 func (r *runCheck) run(ctx context.Context) (*ending.Ending, error) {
 	err := r.openStore()
 	if err == nil && r.resumed {
@@ -139,10 +139,10 @@ func (r *runCheck) run(ctx context.Context) (*ending.Ending, error) {
 		return end, err
 	case dry:
 		return ending.New(ending.DryRun, "nothing was run, spent or changed"), nil
-	case r.approved:
-		return nil, nil
+	case r.answer == notAsked:
+		r.answer = r.approve(ctx)
 	}
-	return nil, r.approve(ctx)
+	return nil, nil
 }
 
 // inspect fills in the table. A fault of the operator's is a failed row, and no error.
@@ -182,7 +182,7 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 	if haveWork {
 		r.checkTracked(ctx, r.project, r.private, &r.state, r.team.keysOutside())
 	}
-	if err := r.checkImage(ctx); err != nil {
+	if err := r.checkImage(ctx); err != nil || r.turnedDown() {
 		return nil, err
 	}
 	switch {
@@ -268,16 +268,17 @@ func (r *runCheck) consents() consents {
 // checkImage fetches the image and the agents if boxes may start, and otherwise only looks.
 func (r *runCheck) checkImage(ctx context.Context) error {
 	m := r.machine
-	if m == nil || r.team == nil {
+	if m == nil || r.team == nil || r.table.failed("engine") {
 		r.table.skip("image", needsTheRowsAbove)
 		return nil
 	}
 	willRun := r.private != nil && r.table.passed()
-	if !m.chooseImage(ctx) {
+	m.chooseImage(ctx)
+	if m.image == nil {
 		return nil
 	}
 	if willRun {
-		if err := r.approveNewChoices(ctx); err != nil {
+		if err := r.approveNewChoices(ctx); err != nil || r.turnedDown() {
 			return err
 		}
 		m.fetchImage(ctx)

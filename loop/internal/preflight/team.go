@@ -62,7 +62,7 @@ func (in *inspection) checkAgent(t *team, a *agents.Agent) {
 	t.setups[a] = brief.AgentSetup{OwnKey: ownKey}
 	detail := agents.Describe(a)
 	if a == t.agents.Main && in.Config.Agent.Command != "" {
-		detail += in.Config.Source("agent_cmd")
+		detail += in.Config.Source(policy.KeyAgentCmd)
 	}
 	in.table.check("agent", detail, err)
 	for _, warning := range a.Warnings {

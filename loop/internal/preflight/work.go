@@ -135,8 +135,11 @@ func (w *work) checkTarget(ctx context.Context, own *plan.Plan) bool {
 	if !t.choose(ctx, own) {
 		return false
 	}
-	if t.isFromRemote() && !(pushedBranch{t}).check(ctx, own) {
-		return false
+	if t.isFromRemote() {
+		acceptable := pushedBranch{t}.check(ctx, own)
+		if !acceptable {
+			return false
+		}
 	}
 	return t.checkBehind(ctx)
 }
@@ -175,7 +178,7 @@ func (w *work) checkCleanTree() {
 
 func (w *work) checkCommand() {
 	if command := w.Config.Work.Check; command != "" {
-		w.table.pass("check", command+w.Config.Source("check"))
+		w.table.pass("check", command+w.Config.Source(policy.KeyCheck))
 		return
 	}
 	fix := "give --check CMD, or run `ralph-box init` to detect one"

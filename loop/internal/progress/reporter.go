@@ -28,8 +28,8 @@ const (
 	heartbeat    = 30 * time.Second // of silence, before saying that the run lives
 )
 
-// Reporter is one process's voice. Hide, Attach and Announce must not be
-// called while another goroutine uses it. Its other methods may be.
+// Reporter is one process's voice. Hide, Attach and Announce may run beside
+// Narrate, which reads nothing that they set, and beside no other method.
 type Reporter struct {
 	// Out is the terminal, for pre-flight's tables and the last lines. It cleans what it prints.
 	Out    *term.Printer

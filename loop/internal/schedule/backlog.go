@@ -130,7 +130,11 @@ func (b *Backlog) Sync() {
 		item.Verify = command
 		item.DependsOn = from.DependsOn
 		item.OwnVerify = command != "" && !trusted
-		items = append(items, b.filter.Item(item))
+		cleaned := b.filter.Item(item)
+		if item.State == plan.SetAside && item.Pass != 0 {
+			cleaned.Reason = item.Reason // the host's own words, of parts that are clean
+		}
+		items = append(items, cleaned)
 	}
 	for _, item := range s.Items {
 		_, there := b.plan.Item(item.Key)

@@ -53,7 +53,8 @@ func (c *Control) listen(cancel, stop, halt, done <-chan struct{}) {
 			return
 		case <-stop:
 			stop = nil
-			if c.Stop(bySignal) && c.Working() {
+			isNews := c.Stop(bySignal)
+			if isNews && c.Working() {
 				close(c.interrupted)
 			}
 		case <-halt:

@@ -10,7 +10,7 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-// outcome ends the pass. Here, and only here, what boxes wrote is cleaned for the record.
+// outcome ends the pass. What boxes wrote is cleaned here for the record.
 func (p *pass) outcome() Outcome {
 	filter := p.Report.Filter()
 	r := p.result

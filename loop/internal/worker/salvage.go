@@ -23,7 +23,8 @@ func (c *candidate) salvage(ctx context.Context) (*candidate, error) {
 	rest.Snapshot = record.Snapshot{Commit: landed, Untracked: maps.Clone(c.Untracked), Messages: c.Messages}
 	for round := 0; len(rest.refusals) > 0; round++ {
 		before := rest.tree
-		if round == salvageRounds || !rest.putBack(ctx, rest.refusals) {
+		restored := rest.putBack(ctx, rest.refusals)
+		if round == salvageRounds || !restored {
 			return nil, nil
 		}
 		if round > 0 && rest.tree == before {

@@ -99,7 +99,7 @@ func (p *pass) accept(t turn, c *candidate) (*candidate, error) {
 
 func (p *pass) keep(work record.Snapshot) error {
 	p.work = work
-	return p.Keep(work)
+	return p.SaveWork(work)
 }
 
 // keepTheRest keeps what the gate accepts of a refused candidate, if that is anything.

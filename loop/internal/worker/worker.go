@@ -50,8 +50,8 @@ type Order struct {
 	Operator prompt.Text
 	View     progress.PassView
 	Concern  prompt.Concern // of a review
-	// Keep makes unverified work durable, as the start of the next pass. It is called before the check.
-	Keep func(record.Snapshot) error
+	// SaveWork makes unverified work durable, as the start of the next pass. It is called before the check.
+	SaveWork func(record.Snapshot) error
 }
 
 // Outcome is a Result, with what the queue needs of a pass whose exit reason is [record.Landed].
