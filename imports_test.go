@@ -1,6 +1,7 @@
 package ralphbox
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -24,6 +25,19 @@ func TestOnlyTwoPackagesKnowDockerAndTheLoopKnowsNoHTTP(t *testing.T) {
 			if docker || http {
 				t.Errorf("%s imports %s", name, path)
 			}
+		}
+	}
+}
+
+func TestInternalHasFewFoldersAndTheManualGivesEachALine(t *testing.T) {
+	folders, dirErr := os.ReadDir("internal")
+	page, pageErr := os.ReadFile("docs/architecture.md")
+	if dirErr != nil || pageErr != nil || len(folders) > 20 {
+		t.Fatalf("%d folders; put a new package under its owner (%v, %v)", len(folders), dirErr, pageErr)
+	}
+	for _, folder := range folders {
+		if !strings.Contains(string(page), "\n| `"+folder.Name()+"` |") {
+			t.Errorf("docs/architecture.md has no line for internal/%s", folder.Name())
 		}
 	}
 }

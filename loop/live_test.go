@@ -3,9 +3,11 @@ package loop
 import (
 	"context"
 	"io"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
 )
 
@@ -70,6 +72,22 @@ func TestAnEditBetweenRunsIsTakenUpWithNoUpdate(t *testing.T) {
 			f.landed("one", "two", "three")
 		})
 	}
+}
+
+func TestUpdateMergesThePlanByMeaningAndTheReportSaysHowToMerge(t *testing.T) {
+	f := withPlan(t, twoItems)
+	f.run("single-pass").ends("single_pass")
+	f.repo.Commit("More", map[string]string{planFile: "- [ ] one\n- [ ] hotfix\n- [ ] two\n"})
+	f.run("update", "item=hotfix").ends("item_done")
+	contains(t, f.plan(), "[x] one\n- [x] hotfix\n- [ ] two")
+	if f.state().NeedsOwnMerge {
+		t.Error("git can merge this branch")
+	}
+	f.agent(meanwhile(func() { f.editPlan("- [ ] two\n", "- [ ] two\n- [x] by hand\n") }))
+	f.run().ends("complete")
+	report, err := os.ReadFile(f.record().Path(record.ReportFile))
+	f.must(err)
+	contains(t, string(report), "ralph-box merge")
 }
 
 func TestWhatIsNoEditIsNotTakenForOne(t *testing.T) {

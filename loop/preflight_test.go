@@ -240,7 +240,7 @@ func TestAResumeThatGoesNoFurtherThanApprovalKeepsHowTheRunEnded(t *testing.T) {
 func TestARefusedRunStartsNoContainer(t *testing.T) {
 	t.Run("past the machine's limit of runs", func(t *testing.T) {
 		f := withPlan(t, twoItems)
-		f.sources.Machine = policy.File{Name: "policy.toml", Data: []byte("max_runs = 1\n")}
+		f.sources.Machine = policy.File{Name: "policy.toml", Data: []byte("max_concurrent_runs = 1\n")}
 		if f.run().ends("refused").engine.Probes > 0 {
 			t.Error("the image was started")
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/runmerge"
 	"github.com/ralph-box/ralph-box/internal/ui/report"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/ending"
@@ -110,6 +111,10 @@ func (r *run) finish(caller context.Context, end ending.Ending) Outcome {
 func (r *run) writeReport(status record.Status) []record.Pass {
 	held, state := r.found.Record, r.found.State
 	r.report.AddRemarks(state)
+	if state.Approved && r.found.Checkout != nil {
+		needed, err := runmerge.Needed(r.stop.Steady, r.found.Checkout, *state)
+		state.NeedsOwnMerge = needed || err != nil // `ralph-box merge` is right in either case
+	}
 	passes, journalErr := held.Journal()
 	stateErr := held.SaveState(*state)
 	reportErr := held.Save(record.ReportFile, []byte(report.Markdown(status, *state, passes)))

@@ -105,7 +105,6 @@ func (c *coordinator) takeEdit(ctx context.Context, name string) error {
 	trusted, accepted := maps.Clone(state.Trusted), edit.Note.Accepted
 	edit.Note.Accepted = func(edited []byte) {
 		accepted(edited)
-		state.PlanTakenUp = state.PlanTakenUp || !c.brief.Files.IsUntracked(name)
 		if !maps.Equal(trusted, state.Trusted) {
 			state.GateAt = state.Landed.Commit
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/runmerge"
+	"github.com/ralph-box/ralph-box/internal/record/runmerge"
 	"github.com/ralph-box/ralph-box/internal/ui/report"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
@@ -78,6 +78,6 @@ func (h *host) lookAtCheckout(ctx context.Context, r *report.Record) {
 		return
 	}
 	if needed, err := runmerge.Needed(ctx, checkout, r.State); err == nil {
-		r.State.PlanTakenUp = needed
+		r.State.NeedsOwnMerge = needed
 	}
 }

@@ -224,21 +224,6 @@ func TestLiftRemovesMarksThatAPersonWrote(t *testing.T) {
 	}
 }
 
-func TestFindAnItem(t *testing.T) {
-	p := parse(t, "p.md", "- [ ] T1: Menu\n- [ ] T12: Café menu\n- [ ] Basket\n- [ ] Basket totals\n")
-	for query, want := range map[string]string{"t1": "T1: Menu", "CAFÉ": "T12: Café menu", "basket": "Basket"} {
-		if it, err := p.Find(query); err != nil || it.Title != want {
-			t.Errorf("%s: got %q, %v", query, it.Title, err)
-		}
-	}
-	refused := map[string]string{"menu": `"T12: Café menu" (line 2)`, "tea": `"Basket"`, " ": "name an item"}
-	for query, want := range refused {
-		if _, err := p.Find(query); err == nil || !strings.Contains(err.Error(), want) || hint.Fix(err) == "" {
-			t.Errorf("%s: got %v", query, err)
-		}
-	}
-}
-
 func FuzzMerge(f *testing.F) {
 	names := []string{"p.md", "p.json", "p.yaml"}
 	for i, name := range names {

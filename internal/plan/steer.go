@@ -3,55 +3,10 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
-
-// Find returns the item that has this id, or else the only one whose title holds this text, in any
-// case. A whole title wins over a part of one.
-func (p *Plan) Find(query string) (Item, error) {
-	const fixList = "see the items with `ralph-box plan show`"
-	want := strings.ToLower(normal(query))
-	if want == "" {
-		return Item{}, hint.Errorf(fixList, "name an item by its id, or by a part of its title")
-	}
-	title := func(it Item) string { return strings.ToLower(normal(it.Title)) }
-	for _, fits := range []func(Item) bool{
-		func(it Item) bool { return it.ID == strings.TrimSpace(query) },
-		func(it Item) bool { return it.ID != "" && foldID(it.ID) == foldID(want) },
-		func(it Item) bool { return title(it) == want },
-		func(it Item) bool { return strings.Contains(title(it), want) },
-	} {
-		found := slices.DeleteFunc(slices.Clone(p.Items), func(it Item) bool { return !fits(it) })
-		if len(found) == 1 {
-			return found[0], nil
-		}
-		if len(found) > 1 {
-			return Item{}, hint.Errorf("give the item's id, or a part of its title that no other has",
-				"%q fits %d items of %s: %s", short(query), len(found), p.name, nameItems(found))
-		}
-	}
-	return Item{}, hint.Errorf(fixList, "no item of %s has %q as its id or in its title; it has %s",
-		p.name, short(query), cmp.Or(nameItems(p.Items), "none"))
-}
-
-func nameItems(items []Item) string {
-	const most = 10
-	var names []string
-	for _, it := range items[:min(len(items), most)] {
-		name := it.Title
-		if !strings.Contains(name, it.ID) {
-			name = it.ID + " " + name
-		}
-		names = append(names, fmt.Sprintf("%q (line %d)", short(name), it.Line))
-	}
-	if len(items) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(items)-most))
-	}
-	return strings.Join(names, ", ")
-}
 
 // Lift returns the file without the marks that keep an item from being worked: set aside, skipped,
 // deferred or blocked. An item that is done, or that something else holds back, is an error.

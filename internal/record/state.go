@@ -38,13 +38,13 @@ type State struct {
 	// Noted is a child of Landed that changes only loop files. Its edits ride on the next commit that lands.
 	Noted git.ID `json:"noted,omitempty"`
 
-	Told        []string `json:"told,omitempty"`          // the operator's lines for every pass
-	First       string   `json:"first,omitempty"`         // the key of the item to work next
-	Only        string   `json:"only,omitempty"`          // the key of the one item to work
-	Interactive bool     `json:"interactive,omitempty"`   // a person works with the agent
-	GateAt      git.ID   `json:"gate_at,omitempty"`       // the head when the operator last changed a verify
-	PlanTakenUp bool     `json:"plan_taken_up,omitempty"` // an edit of a committed loop file was merged
-	PlanMoved   string   `json:"plan_moved,omitempty"`    // where the last pass put the finished plan
+	Told          []string `json:"told,omitempty"`            // the operator's lines for every pass
+	First         string   `json:"first,omitempty"`           // the key of the item to work next
+	Only          string   `json:"only,omitempty"`            // the key of the one item to work
+	Interactive   bool     `json:"interactive,omitempty"`     // a person works with the agent
+	GateAt        git.ID   `json:"gate_at,omitempty"`         // the head when the operator last changed a verify
+	NeedsOwnMerge bool     `json:"needs_own_merge,omitempty"` // git alone could not merge a loop file
+	PlanMoved     string   `json:"plan_moved,omitempty"`      // where the last pass put the finished plan
 
 	Booked float64 `json:"booked_usd"` // the run's spend when a pass, or the final review, last ended
 

@@ -70,7 +70,7 @@ func (r Record) mergeCommand() string {
 		return ""
 	}
 	command := "git merge " + r.mergeSource()
-	if s.PlanTakenUp {
+	if s.NeedsOwnMerge {
 		command = "ralph-box merge " + shellWord(r.Status.RunID)
 	}
 	if s.Origin != "" && s.Origin != s.Branch {

@@ -105,7 +105,7 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 	if data == nil && !w.opensWithPlanner() {
 		const fix = "write one (`ralph-box init` makes a start), name one with --plan, " +
 			"have an agent write one with --planner-only, or give --prompt TEXT"
-		return hint.Errorf(fix, "there is no plan at %s", s.Files.Plan)
+		return hint.Errorf(plan.FixMissing(checkout.Root(), "--plan", fix), "there is no plan at %s", s.Files.Plan)
 	}
 	w.plan, err = plan.Parse(s.Files.Plan, data)
 	if err != nil {

@@ -33,7 +33,6 @@ func (w *work) rememberSeen(ctx context.Context, earlier []predecessor) error {
 			goesOn := last.Fork == s.Fork && last.Landed.Commit == s.Baseline && last.Noted == "" && !wasUntracked
 			if seen, ok := last.Files.Seen[name]; ok && goesOn {
 				data = seen
-				s.PlanTakenUp = last.PlanTakenUp
 			}
 		}
 		s.Files.Remember(name, data)

@@ -18,6 +18,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/runmerge"
 	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
@@ -244,7 +245,12 @@ func (t target) checkBehind(ctx context.Context) bool {
 	}
 	subject := fmt.Sprintf("Merge %s into %s", cmp.Or(s.Origin, head.Short()), s.Branch)
 	message := subject + "\n\n" + repo.Trailers(t.label, 0)
-	merge, conflicts, err := t.project.checkout.Merge(ctx, s.Baseline, head, message, t.project.who)
+	update := runmerge.Update{Head: head, Tip: s.Baseline, Files: s.Files, Message: message, Who: t.project.who}
+	earlier := t.project.earlierStates()
+	if i := slices.IndexFunc(earlier, func(was record.State) bool { return was.Branch == s.Branch }); i >= 0 {
+		update.Earlier = &earlier[i]
+	}
+	merge, conflicts, err := runmerge.IntoBranch(ctx, t.project.checkout, update)
 	if len(conflicts) > 0 {
 		err = hint.Errorf("merge it into "+s.Branch+" yourself, or run without --update",
 			"HEAD conflicts with %s in %s", s.Branch, phrase.Some(conflicts))

@@ -154,6 +154,9 @@ func (w *work) checkResumed(ctx context.Context) bool {
 		return false
 	}
 	w.basePlan = w.plan
+	if w.plan != nil {
+		w.board().Backlog.Sync() // another release may have read the same file as other items
+	}
 	return true
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/runmerge"
+	"github.com/ralph-box/ralph-box/internal/record/runmerge"
 	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
 )
 
