@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -58,7 +59,10 @@ func newCoordinator(r preflight.Ready, report *progress.Reporter, control *stop.
 	}
 	state := r.Board.State
 	return &coordinator{
-		live:  live.Reader{Checkout: r.Checkout, Origin: state.Origin, Fork: state.Fork, Filter: report.Filter()},
+		live: live.Reader{
+			Checkout: r.Checkout, Origin: state.Origin, Fork: state.Fork, Filter: report.Filter(),
+			Committed: slices.DeleteFunc(r.Brief.Files.Writable(), r.Brief.Files.IsUntracked),
+		},
 		inbox: r.Inbox, newGate: r.NewGate,
 		brief: r.Brief, board: r.Board, checker: checker,
 		private: r.Private, boxes: r.Boxes, gateway: r.Gateway, report: report, stop: control,

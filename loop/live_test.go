@@ -113,6 +113,18 @@ func TestWhatIsNoEditIsNotTakenForOne(t *testing.T) {
 	}
 }
 
+func TestTheLineEndsOfACheckoutAreNoEditAndNeverReachTheBranch(t *testing.T) {
+	f := withPlan(t, twoItems)
+	f.repo.Git("config", "core.autocrlf", "true")
+	f.must(os.Remove(f.repo.Path(planFile)))
+	f.repo.Git("checkout", planFile)
+	f.agent(meanwhile(func() { f.editPlan("two\r\n", "two\r\n- [ ] three\r\n") }), honest)
+	f.run().ends("complete")
+	if got := f.plan(); got != "- [x] one\n- [x] two\n- [x] three\n" || strings.Count(f.output, "Took up") != 1 {
+		t.Errorf("the plan is %q, after:\n%s", got, f.output)
+	}
+}
+
 func TestARemovedItemsWorkIsSaved(t *testing.T) {
 	eitherWay(t, twoItems, func(t *testing.T, f *fixture) {
 		f.agent(func(b *fakebox.Box) {

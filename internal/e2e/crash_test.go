@@ -230,6 +230,7 @@ func TestAKillDuringASetAsideIsFinishedByResumeWithNoFurtherPass(t *testing.T) {
 	}
 	r := p.do(nightResume()...).ends(3, "blocked")
 	equal(t, nightOutcomes(r), "check_failed")
-	equal(t, p.landed(nightBranch), "Set aside: one")
+	equal(t, p.landed(nightBranch), "Update the plan and the notes")
+	contains(t, p.Git("show", nightBranch+":.ralph/plan.md"), "Set aside")
 	p.do("diff").says("+its attempt")
 }

@@ -92,7 +92,8 @@ func TestAStuckItemIsSetAsideAndTheNextLands(t *testing.T) {
 	p := newProject(t, "hard", "easy")
 	r := p.run(`[ "$RALPH_ITEM" = hard ] && echo no > broken; `+honest, "--max-no-progress", "1").ends(3, "blocked")
 	equal(t, r.passOutcomes(), record.CheckFailed, record.Landed)
-	equal(t, p.landed("ralph/plan"), "Set aside: hard", "easy")
+	equal(t, p.landed("ralph/plan"), "easy")
+	contains(t, p.Git("show", "ralph/plan:.ralph/plan.md"), "Set aside")
 	lacks(t, p.Git("log", "--name-only", "ralph/plan"), "broken", "hard.txt")
 }
 

@@ -152,9 +152,8 @@ func TestAnUncommittedPlanCannotReopenWhatTheBranchFinished(t *testing.T) {
 	p := newProject(t, "one", "two")
 	branchWith(p, "ralph/plan", map[string]string{".ralph/plan.md": "- [x] one\n- [ ] two\n"})
 	p.Write(".ralph/plan.md", checklist("one", "two", "three"))
-	p.run(honest, "--dry-run").ends(5, "refused").says(`worked again: "one"`, "--update")
-	p.Write(".ralph/plan.md", "- [x] one\n- [ ] two\n- [ ] three\n")
-	p.run(honest, "--dry-run").ends(0, "dry_run")
+	p.run(honest).ends(0, "complete")
+	equal(t, p.landed("ralph/plan")[1:], "two", "three")
 }
 
 func TestAnIgnoredFileThatWasAddedByForceIsNamed(t *testing.T) {

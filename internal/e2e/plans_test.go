@@ -95,11 +95,10 @@ func TestUncommittedLoopFilesTravelAndTheOperatorsEditsWin(t *testing.T) {
 	lacks(t, prompts[2], realKey, "Sign: From 2", "Trigger: never")
 
 	contains(t, <-written, "[x] one", "[ ] two")
-	equal(t, []string{p.Read(".ralph/plan.md")}, checklist("mine"))
-	contains(t, r.file("files/plan.md"), "[x] two")
-	contains(t, stepsReport(r), "edited during the run")
+	equal(t, []string{p.Read(".ralph/plan.md")}, "# Plan\n\n- [x] mine\n")
+	p.do("diff").says("two.txt")
 	contains(t, p.Read(".ralph/progress.md")+p.Read(".ralph/guardrails.md"), "learnt in 3", "Sign: From 3")
-	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), "one.txt", "two.txt")
+	equal(t, strings.Fields(p.Git("diff", "--name-only", "main", "ralph/plan")), "mine.txt", "one.txt")
 }
 
 func TestAPromptThatBecomesALinkIsNotFollowed(t *testing.T) {

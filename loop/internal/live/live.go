@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -29,6 +30,8 @@ type Reader struct {
 	Origin   string // the branch that the checkout was on when the run began
 	Fork     git.ID // where it was, if on no branch
 	Filter   inert.Filter
+	// Committed are the files that the branch holds. Git may have given the checkout's copies other line ends.
+	Committed []string
 }
 
 // IsElsewhere reports a checkout that has left the run's starting branch, or is in
@@ -47,7 +50,7 @@ func (r Reader) IsElsewhere(ctx context.Context) bool {
 // Edit returns a file if the operator has edited it since it was seen, and otherwise nil.
 // An error says why the file as it stands cannot be taken.
 func (r Reader) Edit(ctx context.Context, name string, seen []byte) ([]byte, error) {
-	now, readErr := loopfile.ReadOwn(r.Checkout, name, plan.MaxSize)
+	now, readErr := r.read(name, seen)
 	if (readErr == nil && bytes.Equal(now, seen)) || r.IsElsewhere(ctx) {
 		return nil, nil
 	}
@@ -55,7 +58,7 @@ func (r Reader) Edit(ctx context.Context, name string, seen []byte) ([]byte, err
 		return nil, readErr
 	}
 	time.Sleep(settle)
-	again, err := loopfile.ReadOwn(r.Checkout, name, plan.MaxSize)
+	again, err := r.read(name, seen)
 	if err != nil || !bytes.Equal(now, again) || r.IsElsewhere(ctx) {
 		return nil, err
 	}
@@ -66,6 +69,31 @@ func (r Reader) Edit(ctx context.Context, name string, seen []byte) ([]byte, err
 		return nil, err
 	}
 	return now, nil
+}
+
+// read gives a committed file the encoding and the line ends that it has in git.
+func (r Reader) read(name string, seen []byte) ([]byte, error) {
+	now, err := loopfile.ReadOwn(r.Checkout, name, plan.MaxSize)
+	if err != nil || now == nil || seen == nil || bytes.Equal(now, seen) || !slices.Contains(r.Committed, name) {
+		return now, err
+	}
+	before, encoding, seenErr := textfile.Decode(seen)
+	text, _, err := textfile.Decode(now)
+	if err := errors.Join(seenErr, err); err != nil {
+		return nil, err
+	}
+	if !strings.Contains(before, "\r\n") {
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+	}
+	if recoded := encoding.Encode(text); canSpell(recoded, text) {
+		return recoded, nil
+	}
+	return now, nil
+}
+
+func canSpell(data []byte, text string) bool {
+	back, _, err := textfile.Decode(data)
+	return err == nil && back == text
 }
 
 func (r Reader) judge(seen, now []byte) error {

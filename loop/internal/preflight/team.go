@@ -65,8 +65,10 @@ func (in *inspection) checkAgent(t *team, a *agents.Agent) {
 		detail += in.Config.Source(policy.KeyAgentCmd)
 	}
 	in.table.check("agent", detail, err)
-	for _, warning := range a.Warnings {
-		in.table.warn("agent", "", "%s", warning)
+	if !in.Interactive { // they are about running with nobody at the terminal
+		for _, warning := range a.Warnings {
+			in.table.warn("agent", "", "%s", warning)
+		}
 	}
 	if len(ownKey) > 0 {
 		const risk = "the agent holds its own key inside the box, and its spending is not metered"
