@@ -8,6 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +37,7 @@ import (
 // The real coordinator, board, worker, gate and queue work random scenarios, on a host in memory. Each scenario is run
 // once whole, and then once for each of its writes, with a crash there and resumes until it ends.
 func TestSimulatedRunsKeepThePromisesThroughACrashAtEveryWrite(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(1000)) // it keeps little, and throws much away
 	wanted := 10_000
 	if testing.Short() {
 		wanted = 500
