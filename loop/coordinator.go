@@ -45,6 +45,7 @@ type coordinator struct {
 	stop    *stop.Control
 
 	live         live.Reader
+	missedEdit   error // why the operator's plan, as it now stands, was not taken up
 	inbox        preflight.Commands
 	newGate      func(ctx context.Context, at git.ID) (*policy.Gate, error)
 	ask          func(ctx context.Context, question string) (string, error) // for an interactive run
@@ -86,14 +87,7 @@ func (c *coordinator) run(caller, ctx context.Context, started func(runID string
 	if err := c.begin(ctx, started); err != nil {
 		return endingOf(caller, c.stop, err)
 	}
-	work := c.passes
-	if c.brief.Interactive {
-		work = c.session
-	}
-	end, err := work(ctx)
-	if c.mayWrapUp(ctx, err) {
-		err = cmp.Or(err, c.wrapUp(ctx))
-	}
+	end, err := c.work(ctx)
 	// The final checks run however the passes ended, unless they cannot or must not.
 	cutShort := !c.mayWrapUp(ctx, err)
 	if err != nil {
@@ -115,9 +109,34 @@ func (c *coordinator) mayWrapUp(ctx context.Context, err error) bool {
 	return !cutShort && c.board.State.Landing == nil
 }
 
-// wrapUp takes up the operator's last edits, and lands the notes that no pass has carried.
+// work does the passes or the session, and wraps up. If that brings an item to a plan that was complete, it goes on.
+func (c *coordinator) work(ctx context.Context) (*ending.Ending, error) {
+	do := c.passes
+	if c.brief.Interactive {
+		do = c.session
+	}
+	if err := c.openOnlyItem(ctx); err != nil {
+		return nil, err
+	}
+	for {
+		end, err := do(ctx)
+		if c.mayWrapUp(ctx, err) {
+			err = cmp.Or(err, c.wrapUp(ctx))
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case end.Reason != ending.Complete || c.board.Itemless() || c.board.Backlog.Ending() != nil:
+			return c.unlessEditMissed(end), nil
+		case c.brief.Config.Invocation.SinglePass || c.board.State.PlanMoved != "":
+			return ending.New(ending.SinglePass, "the pass landed"), nil
+		}
+	}
+}
+
+// wrapUp takes up the operator's last edits and drops, and lands the notes that no pass has carried.
 func (c *coordinator) wrapUp(ctx context.Context) error {
-	if err := c.takeEdits(ctx); err != nil {
+	if err := c.steer(ctx, record.Drop); err != nil {
 		return err
 	}
 	return c.orWarn(c.queue.LandNotes(ctx))
@@ -142,9 +161,6 @@ func (c *coordinator) begin(ctx context.Context, started func(runID string)) err
 
 // passes returns the run's ending, or the failure that ends it.
 func (c *coordinator) passes(ctx context.Context) (*ending.Ending, error) {
-	if err := c.openOnlyItem(ctx); err != nil {
-		return nil, err
-	}
 	for {
 		next, err := c.next(ctx)
 		if err != nil || next.Ending != nil {

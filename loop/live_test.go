@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,14 +101,18 @@ func TestWhatIsNoEditIsNotTakenForOne(t *testing.T) {
 		},
 		"it is empty":         func(f *fixture) { f.repo.Write(planFile, "") },
 		"half saved":          func(f *fixture) { f.repo.Write(planFile, edited[:len(edited)-15]) },
-		"it has no items":     func(f *fixture) { f.repo.Write(planFile, "# Plan\n") },
+		"empty of items":      func(f *fixture) { f.repo.Write(planFile, "# Plan\n") },
 		"looks like a secret": func(f *fixture) { f.editPlan("four", secretToken) },
 		"T9":                  func(f *fixture) { f.editPlan("four\n", "T4: four\n  depends on: T9\n") },
 	} {
 		t.Run(warning, func(t *testing.T) {
 			f := withPlan(t, threeItems)
 			f.agent(meanwhile(func() { f.repo.Write(planFile, edited) }), meanwhile(func() { happen(f) }), honest)
-			f.run().ends("complete", strings.TrimPrefix(warning, "(switch)"))
+			reason := "complete"
+			if slices.Contains([]string{"half saved", "looks like a secret", "T9"}, warning) {
+				reason = "blocked" // it may ask for more
+			}
+			f.run().ends(reason, strings.TrimPrefix(warning, "(switch)"))
 			f.landed("one", "two", "three", "four")
 		})
 	}

@@ -37,7 +37,7 @@ func TestAnUntrackedPlanIsWrittenBackButNeverOverAnEditThatCannotBeMerged(t *tes
 		f.repo.Write(planFile, edited)
 		honest(b)
 	})
-	f.run().ends("complete", "it was edited during the run")
+	f.run().ends("blocked", "it was edited during the run")
 	lacks(t, f.filesOnBranch(), planFile)
 	if got := f.repo.Read(planFile); got != edited {
 		t.Errorf("the operator's plan is now %q", got)

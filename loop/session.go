@@ -12,9 +12,6 @@ const goBackFix = "`ralph-box resume` goes back in, with the work as you left it
 
 // session has a person work with the agent, on its own screen, until their work lands or they give up.
 func (c *coordinator) session(ctx context.Context) (*ending.Ending, error) {
-	if err := c.openOnlyItem(ctx); err != nil {
-		return nil, err
-	}
 	for {
 		if err := c.takeEdits(ctx); err != nil {
 			return nil, err

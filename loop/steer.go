@@ -6,15 +6,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/queue"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 )
 
 // steer takes up what the operator has done since the last pass: their edits, and then their commands.
-func (c *coordinator) steer(ctx context.Context) error {
+// With verbs, only such commands are obeyed.
+func (c *coordinator) steer(ctx context.Context, verbs ...record.Verb) error {
 	if err := c.takeEdits(ctx); err != nil {
 		return err
 	}
@@ -23,6 +27,9 @@ func (c *coordinator) steer(ctx context.Context) error {
 		c.report.WarnOnce("a command cannot be read: %v", err)
 	}
 	for _, command := range commands {
+		if verbs != nil && !slices.Contains(verbs, command.Verb) {
+			continue
+		}
 		if err := c.orWarn(c.obey(ctx, command)); err != nil {
 			return err
 		}
@@ -69,19 +76,33 @@ func (c *coordinator) noteOrWarn(ctx context.Context, n *schedule.Note) error {
 }
 
 func (c *coordinator) takeEdits(ctx context.Context) error {
-	state := c.board.State
-	for _, name := range c.brief.Files.Writable() {
-		if name == state.Files.Plan && state.PlanMoved != "" {
+	state, files := c.board.State, c.brief.Files
+	for _, name := range files.Writable() {
+		moved := name == files.Plan && state.PlanMoved != ""
+		if moved || (c.brief.SharesPlan && files.IsUntracked(name)) {
 			continue
 		}
-		if err := c.takeEdit(ctx, name); err != nil {
+		err := c.takeEdit(ctx, name)
+		if err != nil {
 			err = fmt.Errorf("your %s is not taken up: %w", name, err)
-			if err := c.orWarn(err); err != nil {
-				return err
-			}
+		}
+		if name == files.Plan {
+			c.missedEdit = err
+		}
+		if err := c.orWarn(err); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// unlessEditMissed keeps a run from ending as complete while the operator's plan may ask for more.
+func (c *coordinator) unlessEditMissed(end *ending.Ending) *ending.Ending {
+	if end.Reason != ending.Complete || c.missedEdit == nil || errors.Is(c.missedEdit, loopfile.ErrEmpty) {
+		return end
+	}
+	return ending.New(ending.Blocked, "the other items are done, but %v", c.missedEdit).
+		WithFix("mend it, then `ralph-box resume`")
 }
 
 func (c *coordinator) takeEdit(ctx context.Context, name string) error {
@@ -90,11 +111,11 @@ func (c *coordinator) takeEdit(ctx context.Context, name string) error {
 	if err != nil || own == nil {
 		return queue.Refuse(err)
 	}
-	landed, err := c.brief.Files.ReadFrom(ctx, c.private, state.Landed, name)
+	current, err := c.brief.Files.ReadFrom(ctx, c.private, state.Base(), name)
 	if err != nil {
 		return err
 	}
-	if bytes.Equal(own, landed) { // the checkout has merged the branch, or stands on it
+	if bytes.Equal(own, current) { // the checkout has merged the branch, or stands on it
 		state.Files.See(name, own)
 		return nil
 	}
@@ -144,6 +165,8 @@ func (c *coordinator) obey(ctx context.Context, command record.Command) error {
 	return err
 }
 
+var undone = map[record.Verb]string{record.Drop: "be dropped", record.Retry: "be retried", record.First: "come next"}
+
 func (c *coordinator) do(ctx context.Context, command record.Command) error {
 	if c.report.Filter().HoldsSecret(command.Text) {
 		return queue.Refuse(fmt.Errorf("the text of a `%s` holds what looks like a secret", command.Verb))
@@ -167,12 +190,15 @@ func (c *coordinator) do(ctx context.Context, command record.Command) error {
 		err = queue.Refuse(errors.New("a later ralph-box sent that command"))
 	}
 	if err != nil {
-		return fmt.Errorf("cannot %s %q: %w", command.Verb, item.Title, err)
+		return fmt.Errorf("%q cannot %s: %w", item.Title, undone[command.Verb], err)
 	}
 	return nil
 }
 
 func (c *coordinator) retry(ctx context.Context, item record.Item, command record.Command) error {
+	if err := c.board.Backlog.WaitsFor(item.Key); err != nil && command.Verb == record.First {
+		return queue.Refuse(err)
+	}
 	note, err := c.board.Backlog.Retry(item.Key, command.Text)
 	if err != nil {
 		return queue.Refuse(err)

@@ -25,7 +25,7 @@ func (h *host) shellCommand() *cli.Command {
 		ArgsUsage: "[RUN]",
 		Flags: append(flags.flags("env", "yes"),
 			switchFlag(&visit.AsCheck, "check", "show what the check last saw"),
-			switchFlag(new(bool), "agent", "work with the agent yourself; `ralph-box shell --agent --help` has more")),
+			switchFlag(new(bool), "agent", "work with the agent yourself; add --help for its flags")),
 		Action: func(c *cli.Context) error {
 			ctx, done := untilSignal(c.Context)
 			defer done()

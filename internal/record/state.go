@@ -76,8 +76,8 @@ type Files struct {
 	Untracked map[string]string `json:"beside,omitempty"`
 	// Seen is the checkout's copy of each loop file, as this run last read or wrote it. Edits are told by it.
 	Seen map[string][]byte `json:"seen,omitempty"`
-	// Authored is an untracked plan as the operator last saved it, without what the run has written there since.
-	Authored []byte `json:"authored,omitempty"`
+	// Authored is each untracked loop file as the operator last saved it, without what runs have written there since.
+	Authored map[string][]byte `json:"authored,omitempty"`
 }
 
 // Remember sets the copy of a file that the operator's edits are told by.
@@ -94,6 +94,18 @@ func (f *Files) See(name string, data []byte) {
 	if _, untracked := f.Untracked[name]; untracked {
 		f.Untracked[name] = Digest(data)
 	}
+}
+
+// SeeAuthored is See, for a copy that the operator has just saved.
+func (f *Files) SeeAuthored(name string, data []byte) {
+	f.See(name, data)
+	if _, untracked := f.Untracked[name]; !untracked {
+		return
+	}
+	if f.Authored == nil {
+		f.Authored = map[string][]byte{}
+	}
+	f.Authored[name] = data
 }
 
 // Absent is the digest of a file that does not exist.
@@ -165,6 +177,7 @@ type Item struct {
 	Pass    int    `json:"pass,omitempty"`
 	Commit  git.ID `json:"commit,omitempty"`   // that finished it
 	Saved   git.ID `json:"saved,omitempty"`    // unverified work that was rolled back when it was set aside
+	ByHand  bool   `json:"by_hand,omitempty"`  // Saved is a person's work
 	SavedOn git.ID `json:"saved_on,omitempty"` // what Saved was made on, until a pass has tried to go on from it
 }
 

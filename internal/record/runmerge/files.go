@@ -115,7 +115,7 @@ func (f *file) merge(ours []byte, followsSeen bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	merged, err := plan.Merge(was, operator, branch)
+	merged, err := plan.MergeEdit(was, operator, branch)
 	return merged.Data, err
 }
 

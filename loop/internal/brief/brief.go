@@ -34,8 +34,10 @@ type Brief struct {
 	Who         git.Identity // commits are by
 
 	Files loopfile.Set
-	Specs []string // the folders that hold any
-	Gate  *policy.Gate
+	// SharesPlan says that another run has the untracked plan. This one leaves the checkout's untracked files alone.
+	SharesPlan bool
+	Specs      []string // the folders that hold any
+	Gate       *policy.Gate
 	// NeverLands is what [LeftOut] returns.
 	NeverLands []string
 

@@ -9,6 +9,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -104,9 +105,9 @@ func (r Reader) judge(seen, now []byte) error {
 	before, _, _ := textfile.Decode(seen) // if that was no text, every line is new
 	switch rest, isCut := strings.CutPrefix(before, text); {
 	case now == nil:
-		return errors.New("it is gone")
+		return fmt.Errorf("%w, or gone", loopfile.ErrEmpty)
 	case strings.TrimSpace(text) == "":
-		return errors.New("it is empty")
+		return loopfile.ErrEmpty
 	case isCut && midLine(text, rest):
 		return errors.New("it ends in the middle of a line, as if it were half saved")
 	case r.Filter.HoldsSecret(newLines(before, text)):

@@ -34,6 +34,9 @@ const (
 	Blocked       = Dir + "/BLOCKED" // an agent's question, or its obstacle
 )
 
+// ErrEmpty marks a loop file that asks for nothing, and so is no edit that a run could miss.
+var ErrEmpty = errors.New("it is empty")
+
 // SpecDirs returns the folders in which a project may keep specs.
 func SpecDirs() []string { return []string{"specs", Specs} }
 

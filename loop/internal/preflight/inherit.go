@@ -1,13 +1,18 @@
 package preflight
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 )
 
@@ -76,32 +81,126 @@ func (w *work) inherit(ctx context.Context, last predecessor) {
 		if sameHistory {
 			item.Commits = was.Commits
 		}
+		delete(known, item.Key)
+	}
+	for _, was := range last.state.Items { // one that was removed from the plan can still be dropped
+		if _, removed := known[was.Key]; removed && sameHistory && s.Tip != "" && len(was.Commits) > 0 {
+			s.Items = append(s.Items, record.Item{
+				Key: was.Key, ID: was.ID, Title: was.Title, State: plan.Skipped, Commits: was.Commits,
+			})
+		}
 	}
 }
 
-// inheritSavedWork copies, from the last run's repository, the work that was saved with unfinished items.
-// Work that cannot be copied stays where it is, and its item starts afresh.
-func (w *work) inheritSavedWork(ctx context.Context, private *git.Private) {
+// inheritFiles has the run go on from the last one's loop files, if it goes on from its
+// commit. What the operator has changed in them since is then an edit like any other.
+func (w *work) inheritFiles(ctx context.Context, last record.State, own *plan.Plan) {
+	s := w.state
+	sameHistory, _ := w.project.checkout.IsAncestor(ctx, last.Landed.Commit, s.Baseline)
+	sameHead := last.Fork == s.Fork && last.Landed.Commit == s.Baseline
+	if sameHead && !last.BaselineFailing && maps.Equal(untrackedOf(last.Files), untrackedOf(s.Files)) {
+		w.owedNotes = last.Noted
+	}
+	for _, name := range w.files().Writable() {
+		seen, known := last.Files.Seen[name]
+		_, wasUntracked := last.Files.Untracked[name]
+		theirs := last.Landed.Untracked[name]
+		switch untracked := w.files().IsUntracked(name); {
+		case !known || untracked != wasUntracked:
+		case !untracked && sameHead && last.Noted == w.owedNotes:
+			s.Files.Remember(name, seen)
+		case !untracked || !sameHistory || theirs == nil || s.Landed.Untracked[name] == nil:
+		case name != s.Files.Plan || goesOnFrom(name, seen, theirs, own):
+			s.Landed.Untracked[name] = theirs
+			s.Files.SeeAuthored(name, last.Files.Authored[name])
+			s.Files.See(name, seen)
+		}
+	}
+}
+
+func untrackedOf(files record.Files) map[string]bool {
+	untracked := map[string]bool{}
+	for _, name := range loopfile.Of(files).Writable() {
+		_, untracked[name] = files.Untracked[name]
+	}
+	return untracked
+}
+
+// goesOnFrom reports whether the operator's untracked plan should be merged with the last run's. If that
+// was written to the checkout whole, a plan that unticks an item or will not merge is taken as it is.
+func goesOnFrom(name string, seenData, lastData []byte, own *plan.Plan) bool {
+	seen, seenErr := plan.Parse(name, seenData)
+	last, lastErr := plan.Parse(name, lastData)
+	switch {
+	case own == nil || seenErr != nil || lastErr != nil:
+		return false
+	case !bytes.Equal(seenData, lastData):
+		return true
+	}
+	unticks := slices.ContainsFunc(seen.Items, func(was plan.Item) bool {
+		now, there := own.Item(was.Key)
+		return there && now.Ticked < was.Ticked
+	})
+	_, err := plan.MergeEdit(seen, own, last)
+	return !unticks && err == nil
+}
+
+// readOwed reads a loop file with the notes that the last run did not get to land.
+func (w *work) readOwed(ctx context.Context, last record.Run, name string) ([]byte, error) {
+	theirs, err := git.OpenPrivate(ctx, last.Path(record.PrivateRepo), w.Env)
+	if err != nil {
+		return nil, err
+	}
+	owed := record.Snapshot{Commit: w.owedNotes, Untracked: w.state.Landed.Untracked}
+	return w.files().ReadFrom(ctx, repo.PrivateOf(theirs), owed, name)
+}
+
+// inheritCommits copies from the last run's repository the notes that it owes, and the work that was saved
+// with unfinished items. Work that cannot be copied stays where it is, and its item starts afresh.
+func (w *work) inheritCommits(ctx context.Context, private *git.Private) error {
 	earlier := w.predecessors()
 	if len(earlier) == 0 {
-		return
+		return nil
 	}
-	for _, was := range earlier[0].state.Items {
-		if was.SavedOn == "" || was.State.Finished() {
+	last := earlier[0]
+	if w.owedNotes != "" {
+		if _, err := w.copyCommit(ctx, last.Run, private, w.owedNotes); err != nil {
+			return fmt.Errorf("copying the notes of run %s: %w", last.ID, err)
+		}
+		w.state.Noted = w.owedNotes
+		w.state.Work.Commit = w.owedNotes
+	}
+	for _, was := range last.state.Items {
+		saved, byHand := savedWith(last.state, was)
+		if saved == "" {
 			continue
 		}
-		parent, err := w.copyCommit(ctx, earlier[0].Run, private, was.Saved)
+		parent, err := w.copyCommit(ctx, last.Run, private, saved)
 		if err != nil {
-			w.Report.Detail("the work saved with %q stays in run %s: %v", was.Title, earlier[0].ID, err)
+			w.Report.Detail("the work saved with %q stays in run %s: %v", was.Title, last.ID, err)
 			continue
 		}
 		for _, items := range [][]record.Item{w.state.Items, w.baseItems} {
 			if i := slices.IndexFunc(items, func(item record.Item) bool { return item.Key == was.Key }); i >= 0 {
-				items[i].Saved = was.Saved
+				items[i].Saved = saved
 				items[i].SavedOn = parent
+				items[i].ByHand = byHand
 			}
 		}
 	}
+	return nil
+}
+
+// savedWith returns the work of an earlier run that an item may go on from, or "".
+func savedWith(last record.State, item record.Item) (work git.ID, byHand bool) {
+	inHand := last.Cycle.Key == item.Key && last.Work.Commit != last.Base().Commit
+	switch {
+	case inHand && (last.Interactive || item.Asked || item.ByHand):
+		return last.Work.Commit, last.Interactive || item.ByHand
+	case item.SavedOn == "" || item.State.Finished():
+		return "", false
+	}
+	return item.Saved, item.ByHand
 }
 
 func (w *work) copyCommit(ctx context.Context, from record.Run, to *git.Private, commit git.ID) (git.ID, error) {

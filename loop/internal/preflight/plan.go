@@ -92,13 +92,19 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 	s.Landed = start
 	s.Work = start
 	earlier := w.predecessors()
-	if err := w.rememberSeen(ctx, earlier); err != nil {
+	if len(earlier) > 0 {
+		w.inheritFiles(ctx, earlier[0].state, own)
+	}
+	if err := w.rememberSeen(ctx); err != nil {
 		return err
 	}
 	if s.Files.Plan == "" {
 		return nil
 	}
 	data, err := w.files().Read(baseline, start, s.Files.Plan)
+	if w.owedNotes != "" {
+		data, err = w.readOwed(ctx, earlier[0].Run, s.Files.Plan)
+	}
 	if err != nil {
 		return err
 	}
@@ -117,8 +123,7 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 		w.inherit(ctx, earlier[0])
 	}
 	w.inheritAgentAdded(own)
-	w.foreseeEdit(own)
-	return nil
+	return w.foreseeEdit(own)
 }
 
 // holds reports whether a tree has a path.
@@ -127,23 +132,23 @@ func holds(tree *git.Tree, name string) bool {
 	return err == nil
 }
 
-// inheritAgentAdded keeps an item that a builder added to this branch in an
-// earlier run from being worked, until the operator's own plan has it.
+// inheritAgentAdded keeps an item that a builder added to this branch in an earlier run from being worked,
+// until the operator has put it in their own plan. In an untracked plan, it is the run that put it there.
 func (w *work) inheritAgentAdded(own *plan.Plan) {
 	s := w.state
 	if s.Tip == "" || own == nil {
 		return
 	}
 	added := map[string]bool{}
-	for _, earlier := range w.project.earlierStates() {
-		for _, item := range earlier.Items {
-			if item.AgentAdded && earlier.Branch == s.Branch {
-				added[item.Key] = true
-			}
+	earlier := w.project.earlierStates()
+	if i := slices.IndexFunc(earlier, func(was record.State) bool { return was.Branch == s.Branch }); i >= 0 {
+		for _, item := range earlier[i].Items {
+			added[item.Key] = item.AgentAdded
 		}
 	}
 	for i, item := range s.Items {
-		_, adopted := own.Item(item.Key)
+		_, inOwn := own.Item(item.Key)
+		adopted := inOwn && !w.files().IsUntracked(s.Files.Plan)
 		s.Items[i].AgentAdded = (item.AgentAdded || added[item.Key]) && !adopted
 	}
 }

@@ -172,7 +172,9 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 			return nil, err
 		}
 		if !r.resumed {
-			r.work.inheritSavedWork(ctx, r.private)
+			if err := r.work.inheritCommits(ctx, r.private); err != nil {
+				return nil, err
+			}
 		}
 		r.Stop.Poll()
 		if err := ctx.Err(); err != nil {
@@ -300,6 +302,7 @@ func (r *runCheck) brief() brief.Brief {
 	b := brief.Brief{
 		RunID: r.label, Resumed: r.resumed, Interactive: r.state.Interactive, Config: r.Config, Who: r.project.who,
 		Files: loopfile.Of(r.state.Files), Specs: r.work.specs, Gate: r.work.gate, Inputs: r.work.inputs,
+		SharesPlan: r.work.sharesPlan,
 	}
 	if r.team != nil {
 		b.Agents = r.team.agents

@@ -27,6 +27,9 @@ func (w *work) checkTexts(baseline *git.Tree) {
 		if !ok {
 			data, _ = baseline.ReadFile(name, plan.MaxSize) // loadFiles has reported a bad one
 		}
+		if name == files.Plan && w.editedPlan != nil {
+			data = w.editedPlan
+		}
 		w.texts = append(w.texts, namedText{name, data})
 	}
 	for _, name := range files.References() {

@@ -2,9 +2,11 @@ package preflight
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -13,48 +15,70 @@ import (
 
 // rememberSeen settles, for each loop file that the state has none of, the
 // copy of the operator's that the run's own descends from. Their edits are told by it.
-func (w *work) rememberSeen(ctx context.Context, earlier []predecessor) error {
-	s := w.state
-	for _, name := range w.files().Writable() {
-		if _, known := s.Files.Seen[name]; known {
-			continue
-		}
-		if w.files().IsUntracked(name) {
-			s.Files.Remember(name, s.Landed.Untracked[name])
-			continue
-		}
-		data, err := w.project.checkout.ReadBlob(ctx, s.Fork, name, plan.MaxSize)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (w *work) rememberSeen(ctx context.Context) error {
+	s, checkout := w.state, w.project.checkout
+	// If they have merged the branch since the run began, their copy descends from a later one.
+	common := s.Fork
+	if w.resumed && s.Landing == nil && s.Approved {
+		base, err := checkout.MergeBase(ctx, w.project.head, s.Landed.Commit)
+		if err != nil {
 			return err
 		}
-		if len(earlier) > 0 {
-			last := earlier[0].state
-			_, wasUntracked := last.Files.Untracked[name]
-			goesOn := last.Fork == s.Fork && last.Landed.Commit == s.Baseline && last.Noted == "" && !wasUntracked
-			if seen, ok := last.Files.Seen[name]; ok && goesOn {
-				data = seen
-			}
-		}
-		s.Files.Remember(name, data)
+		common = cmp.Or(base, common)
 	}
-	if name := s.Files.Plan; s.Files.Authored == nil && w.files().IsUntracked(name) {
-		s.Files.Authored = s.Files.Seen[name]
+	for _, name := range w.files().Writable() {
+		_, known := s.Files.Seen[name]
+		switch untracked := w.files().IsUntracked(name); {
+		case known && (untracked || common == s.Fork):
+		case untracked:
+			digest := s.Files.Untracked[name] // which tells whether the checkout has had this copy
+			s.Files.SeeAuthored(name, s.Landed.Untracked[name])
+			s.Files.Untracked[name] = digest
+		default:
+			data, err := checkout.ReadBlob(ctx, common, name, plan.MaxSize)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return err
+			}
+			s.Files.Remember(name, data)
+		}
 	}
 	return nil
 }
 
 // foreseeEdit has pre-flight look at the plan as it will be, once the run has taken up the operator's edits.
-// An edit that cannot be merged is left for the run to name.
-func (w *work) foreseeEdit(own *plan.Plan) {
+func (w *work) foreseeEdit(own *plan.Plan) error {
 	name := w.state.Files.Plan
 	seen, err := plan.Parse(name, w.state.Files.Seen[name])
 	if own == nil || err != nil || bytes.Equal(own.Bytes(), seen.Bytes()) {
+		return nil //nolint:nilerr // if the copy that was seen is no plan, the run names that
+	}
+	merged, err := plan.MergeEdit(seen, own, w.plan)
+	if err != nil {
+		return hint.Errorf("merge "+w.state.Branch+" first, or "+anotherBranch,
+			"your %s cannot be merged with the branch's: %w", name, err)
+	}
+	w.baseItems = slices.Clone(w.state.Items)
+	w.plan = merged.Plan
+	w.editedPlan = own.Bytes()
+	w.board().Backlog.Sync()
+	return nil
+}
+
+// claimPlan notes whether another run has the untracked plan. Two that both wrote
+// to it would each take the other's ticks, and its agent's words, for the operator's.
+func (w *work) claimPlan() {
+	name := w.state.Files.Plan
+	if !w.files().IsUntracked(name) || w.Config.Invocation.DryRun {
 		return
 	}
-	if merged, err := plan.Merge(seen, own, w.plan); err == nil {
-		w.baseItems = slices.Clone(w.state.Items)
-		w.plan = merged.Plan
-		w.board().Backlog.Sync()
+	got, err := w.target().tryLock(filepath.Join(w.project.checkout.Root(), name))
+	w.sharesPlan = !got
+	if w.sharesPlan {
+		w.table.warn("plan", "commit it, or give each run a plan of its own",
+			"another run has %s, so this one will not write to it or take up your edits", name)
+	}
+	if err != nil {
+		w.table.fail("plan", err)
 	}
 }
 

@@ -285,17 +285,25 @@ func (t target) lock() error {
 		return nil
 	}
 	branch := t.state.Branch
-	name := fmt.Sprintf("ralph-box-%.8x.flock", sha256.Sum256([]byte(branch)))
-	lock := flock.New(filepath.Join(t.project.checkout.CommonDir(), name), flock.SetPermissions(0o644))
-	got, err := lock.TryLock()
-	if err != nil {
-		return hint.Errorf("make the repository writable", "cannot lock %s: %w", branch, err)
-	}
-	if !got {
+	got, err := t.tryLock(branch)
+	if err == nil && !got {
 		const fix = "wait for it (`ralph-box status`), or " + anotherBranch
 		return hint.Errorf(fix, "another run is working on %s", branch)
 	}
-	_ = os.Chmod(lock.Path(), 0o644) // whatever the umask, for other accounts; only its maker can
-	t.OnRelease(lock.Close)
-	return nil
+	return err
+}
+
+// tryLock takes the repository's lock of a name, until the process is released.
+func (t target) tryLock(what string) (got bool, err error) {
+	name := fmt.Sprintf("ralph-box-%.8x.flock", sha256.Sum256([]byte(what)))
+	lock := flock.New(filepath.Join(t.project.checkout.CommonDir(), name), flock.SetPermissions(0o644))
+	got, err = lock.TryLock()
+	if err != nil {
+		return false, hint.Errorf("make the repository writable", "cannot lock %s: %w", what, err)
+	}
+	if got {
+		_ = os.Chmod(lock.Path(), 0o644) // whatever the umask, for other accounts; only its maker can
+		t.OnRelease(lock.Close)
+	}
+	return got, nil
 }

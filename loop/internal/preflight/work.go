@@ -29,8 +29,11 @@ type work struct {
 	inputs      brief.HostInputs
 	uncommitted []string      // the files that git lists as changed or untracked
 	basePlan    *plan.Plan    // as the state has it; nil in a run with no plan
+	editedPlan  []byte        // the operator's, if it has edits that basePlan lacks
 	baseItems   []record.Item // of basePlan, if that is not plan
 	plan        *plan.Plan    // with the operator's edits, which the run will take up first
+	sharesPlan  bool          // with another run
+	owedNotes   git.ID        // the last run's, which it did not get to land
 	prompt      prompt.Text
 	gate        *policy.Gate
 	specs       []string    // the folders that hold any
@@ -95,6 +98,7 @@ func (w *work) check(ctx context.Context) bool {
 		}
 	}
 	w.checkPlan()
+	w.claimPlan()
 	w.checkItem()
 	w.checkGate(ctx, baseline)
 	w.checkTexts(baseline)
@@ -149,7 +153,7 @@ func (w *work) checkResumed(ctx context.Context) bool {
 	if !w.target().checkUnmoved(ctx) {
 		return false
 	}
-	if err := errors.Join(w.reloadPlan(ctx), w.rememberSeen(ctx, nil)); err != nil {
+	if err := errors.Join(w.reloadPlan(ctx), w.rememberSeen(ctx)); err != nil {
 		w.table.fail("plan", err)
 		return false
 	}

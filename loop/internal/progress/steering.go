@@ -29,7 +29,7 @@ func (r *Reporter) SetAside(ctx context.Context, s schedule.SetAside) {
 func (r *Reporter) TookUp(name string, changes []plan.Change) {
 	verbs := map[plan.ChangeKind]string{
 		plan.Added: "added", plan.Removed: "removed", plan.Reworded: "reworded",
-		plan.Reordered: "reordered", plan.Ticked: "ticked", plan.Edited: "edited",
+		plan.Reordered: "reordered", plan.Ticked: "ticked", plan.Edited: "edited", plan.Reopened: "reopened",
 	}
 	var parts []string
 	for _, c := range changes {

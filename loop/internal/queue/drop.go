@@ -8,6 +8,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/gate"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
@@ -45,9 +46,15 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 	if err != nil {
 		return err
 	}
-	work, err := q.carry(ctx, s.Base().Commit, s.Work, dropped)
-	if err != nil {
+	if err := q.keepsProofs(ctx, d.Proofs, dropped.Commit); err != nil {
 		return err
+	}
+	work := s.Work // which the board saves with its item
+	if !d.InHand {
+		work, err = q.carry(ctx, s.Base().Commit, s.Work, dropped)
+		if err != nil {
+			return err
+		}
 	}
 	err = q.Land(ctx, Proposal{Work: dropped, Accepted: func() {
 		s.Work = work
@@ -57,6 +64,29 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 		return Refusal{hint.Errorf(dropByHand, "without it, %w", err)}
 	}
 	return err
+}
+
+// keepsProofs refuses a commit on which a done item's verify command fails, if that passes on the head.
+func (q *Queue) keepsProofs(ctx context.Context, proofs []schedule.Proof, commit git.ID) error {
+	for _, proof := range proofs {
+		job := check.Job{Name: "verify", Command: proof.Command, Commit: commit}
+		after, err := q.runCheck(ctx, job)
+		if err != nil {
+			return err
+		}
+		if after.Green {
+			continue
+		}
+		job.Commit = q.State.Landed.Commit
+		before, err := q.runCheck(ctx, job)
+		if err != nil {
+			return err
+		}
+		if before.Green {
+			return Refusal{hint.Errorf(dropByHand, "without it, the verify command of %q fails", proof.Title)}
+		}
+	}
+	return nil
 }
 
 // revert returns the head's files without the item's commits. The loop files stay as they are.

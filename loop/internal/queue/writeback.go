@@ -39,6 +39,9 @@ func (q *Queue) SaveUnwritten() {
 
 // replace writes a file of the checkout, but never over an edit of the operator's. known is its last digest.
 func (q *Queue) replace(name, known string, data []byte) error {
+	if q.Brief.SharesPlan {
+		return errors.New("another run was writing to it")
+	}
 	current, err := loopfile.ReadOwn(q.Checkout, name, plan.MaxSize)
 	if err != nil {
 		return err

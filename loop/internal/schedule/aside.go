@@ -126,6 +126,7 @@ func (b *Board) setAside(r Result, reason string) *SetAside {
 	item.Asked = asked
 	item.Said = cmp.Or(p.Question, b.Backlog.filter.Note(p.Summary))
 	item.Answer = ""
+	item.ByHand = false
 	b.Backlog.shelve()
 	return &SetAside{
 		Held: s.HeldOf(*item), Asked: asked, Waiting: len(b.Backlog.plan.Dependants(key)),

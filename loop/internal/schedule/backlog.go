@@ -119,6 +119,9 @@ func (b *Backlog) Sync() {
 	for _, from := range b.plan.Items {
 		item := known[from.Key]
 		// The note of an item that this run set aside may not have landed.
+		if item.State == plan.SetAside && from.State.Finished() { // by the operator's hand
+			item.Lift()
+		}
 		if item.State != plan.SetAside || item.Pass == 0 {
 			item.State = from.State
 			item.Reason = from.Reason
@@ -224,10 +227,14 @@ func (b *Backlog) Ending() *ending.Ending {
 	if end.Reason == ending.Complete {
 		return cmp.Or(b.UnreadBoxes(), end)
 	}
-	if only := b.item(b.state.Only); only != nil && only.State.Finished() {
+	switch only := b.item(b.state.Only); {
+	case only == nil:
+		return end
+	case only.State.Finished():
 		return ending.New(ending.ItemDone, "%q is %s", only.Title, only.State)
+	default:
+		return ending.New(ending.Blocked, "%q is blocked or set aside", only.Title).WithFix(answerFix)
 	}
-	return end
 }
 
 // criteria are those of the whole plan, for a reviewer. They are "" while any item remains.

@@ -75,6 +75,22 @@ type Drop struct {
 	Title   string
 	Commits []git.ID // to revert, oldest first
 	Note    *Note    // which marks it skipped
+	InHand  bool     // the unverified work is its own
+	Proofs  []Proof  // that must still hold without it
+}
+
+// Proof is the operator's verify command of a done item.
+type Proof struct{ Title, Command string }
+
+func (b *Backlog) proofsBut(key string) (proofs []Proof) {
+	for _, item := range b.state.Items {
+		command := b.state.Trusted[item.Key]
+		known := slices.ContainsFunc(proofs, func(p Proof) bool { return p.Command == command })
+		if item.State == plan.Done && item.Key != key && command != "" && !known {
+			proofs = append(proofs, Proof{item.Title, command})
+		}
+	}
+	return proofs
 }
 
 // Drop returns an error if the item must stay.
@@ -94,9 +110,12 @@ func (b *Backlog) Drop(key string) (Drop, error) {
 			b.shelve()
 		}
 		item := b.item(key)
-		*item = record.Item{Key: key, ID: item.ID, Title: item.Title, Saved: item.Saved, SavedOn: item.SavedOn}
+		*item = record.Item{Key: key, ID: item.ID, Title: item.Title, Saved: item.Saved}
 	}
-	return Drop{Title: item.Title, Commits: item.Commits, Note: b.planNote("the drop", skip, forget)}, nil
+	return Drop{
+		Title: item.Title, Commits: item.Commits, Note: b.planNote("the drop", skip, forget),
+		InHand: b.state.Cycle.Key == key, Proofs: b.proofsBut(key),
+	}, nil
 }
 
 // SavedWork returns the cycle's item if its next pass should go on from the work that was saved with it.
@@ -107,7 +126,7 @@ func (b *Backlog) SavedWork() (item record.Item, ok bool) {
 		return record.Item{}, false
 	}
 	// Work that was stuck is better begun again, unless a person is there to mend it.
-	return *found, found.Asked || s.Interactive
+	return *found, found.Asked || found.ByHand || s.Interactive
 }
 
 // Restored takes the item's saved work, moved to the head of the branch. It is "" if it no longer fits there.

@@ -1,12 +1,15 @@
 package schedule
 
 import (
-	"errors"
+	"bytes"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 )
 
@@ -22,11 +25,11 @@ func (b *Backlog) Edit(name string, own []byte) (Edit, error) {
 	if name == s.Files.Plan {
 		return b.editPlan(own)
 	}
-	seen := s.Files.Seen[name]
+	seen := baseOfNotes(s.Files.Authored[name], s.Files.Seen[name], own)
 	return Edit{Note: &Note{
 		File: name, What: "your edit",
 		Edit:     func(file []byte) ([]byte, error) { return plan.MergeNotes(seen, own, file), nil },
-		Accepted: func([]byte) { s.Files.See(name, own) },
+		Accepted: func([]byte) { s.Files.SeeAuthored(name, own) },
 	}}, nil
 }
 
@@ -37,7 +40,7 @@ func (b *Backlog) editPlan(data []byte) (Edit, error) {
 	case err != nil:
 		return Edit{}, err
 	case len(own.Items) == 0:
-		return Edit{}, errors.New("it has no items")
+		return Edit{}, fmt.Errorf("%w of items", loopfile.ErrEmpty)
 	case len(own.UnreadVerify) > 0:
 		return Edit{}, hint.Errorf(plan.FixUnreadVerify,
 			"it has a verify command that is not read as its item's: %s", phrase.SomeLines(own.UnreadVerify))
@@ -46,7 +49,7 @@ func (b *Backlog) editPlan(data []byte) (Edit, error) {
 	if err != nil {
 		return Edit{}, err
 	}
-	merged, err := plan.Merge(base, own, b.plan)
+	merged, err := plan.MergeEdit(base, own, b.plan)
 	if err != nil {
 		return Edit{}, err
 	}
@@ -54,7 +57,7 @@ func (b *Backlog) editPlan(data []byte) (Edit, error) {
 		return Edit{}, err
 	}
 	merge := func(run *plan.Plan) ([]byte, error) {
-		merged, err := plan.Merge(base, own, run)
+		merged, err := plan.MergeEdit(base, own, run)
 		if err != nil {
 			return nil, err
 		}
@@ -63,31 +66,80 @@ func (b *Backlog) editPlan(data []byte) (Edit, error) {
 	take := func() {
 		b.approved = b.plan
 		b.follow(merged.Changes)
+		b.reopen(merged.Changes)
 		b.trust(base, own)
 		b.liftByHand(base, own)
 		b.leaveIfGone()
-		b.state.Files.See(name, data)
-		b.state.Files.Authored = data
+		b.state.Files.SeeAuthored(name, data)
 	}
 	return Edit{Note: b.planNote("your edit", merge, take), Changes: merged.Changes}, nil
 }
 
-// baseOf returns the revision that the operator edited. That is the one last seen, unless their copy
-// lacks a tick that the run wrote into it: then their editor has saved over all that the run wrote.
+// baseOf returns the revision that the operator edited. That is the one last seen,
+// unless their editor had an older one, and has saved over all that the run wrote.
 func (b *Backlog) baseOf(own *plan.Plan) (*plan.Plan, error) {
 	files := b.state.Files
 	seen, err := plan.Parse(files.Plan, files.Seen[files.Plan])
-	if err != nil || files.Authored == nil {
+	if err != nil || files.Authored[files.Plan] == nil {
 		return seen, err
 	}
-	lostTick := slices.ContainsFunc(seen.Items, func(was plan.Item) bool {
-		now, there := own.Item(was.Key)
-		return there && now.Ticked < was.Ticked
-	})
-	if lostTick {
-		return plan.Parse(files.Plan, files.Authored)
+	authored, err := plan.Parse(files.Plan, files.Authored[files.Plan])
+	if err == nil && savedOver(authored, seen, own) {
+		return authored, nil
 	}
 	return seen, nil
+}
+
+// savedOver reports whether own lacks a tick that the run wrote into seen. With no tick to tell by,
+// a set-aside note that is missing from an item counts too, if the edit is all somewhere else.
+func savedOver(authored, seen, own *plan.Plan) bool {
+	keptTick, lostNote := false, false
+	for _, was := range seen.Items {
+		now, there := own.Item(was.Key)
+		first, _ := authored.Item(was.Key)
+		if there && now.Ticked < was.Ticked {
+			return true
+		}
+		keptTick = keptTick || (there && was.Ticked > first.Ticked)
+		untouched := strings.TrimSpace(now.Text) == strings.TrimSpace(first.Text)
+		lostNote = lostNote || (there && was.State == plan.SetAside && now.State != plan.SetAside && untouched)
+	}
+	return lostNote && !keptTick && !bytes.Equal(own.Bytes(), authored.Bytes())
+}
+
+// baseOfNotes is baseOf, for progress notes and guardrails: an edit that has none of what the run added is stale.
+func baseOfNotes(authored, seen, own []byte) []byte {
+	added, onlyAdded := bytes.CutPrefix(seen, authored)
+	if authored == nil || !onlyAdded || bytes.Equal(own, authored) {
+		return seen
+	}
+	for line := range bytes.Lines(added) {
+		if line = bytes.TrimSpace(line); len(line) > 0 && bytes.Contains(own, line) {
+			return seen
+		}
+	}
+	return authored
+}
+
+// reopen forgets that the items are finished of which the operator now asks something else.
+// What landed under another title stays that title's, so that dropping the new item leaves it.
+func (b *Backlog) reopen(changes []plan.Change) {
+	for _, c := range changes {
+		item := b.item(c.Key)
+		if item == nil || c.Kind != plan.Reopened {
+			continue
+		}
+		former := *item
+		item.Grade = ""
+		item.Commit = ""
+		item.Lift()
+		if former.Title != b.filter.Task("", c.Title).Title && len(former.Commits) > 0 {
+			item.Commits = nil
+			former.Key = string(former.Commits[0])
+			former.ID = ""
+			b.state.Items = append(b.state.Items, former)
+		}
+	}
 }
 
 func (b *Backlog) requireVerifyOfNew(merged plan.Merged) error {

@@ -105,9 +105,7 @@ func (b *Board) startCycle() *ending.Ending {
 	}
 	s.Cycle = record.Cycle{}
 	end := b.Backlog.Ending()
-	if end.Reason == ending.ItemDone {
-		s.Only = "" // a resume goes on with the rest
-	}
+	s.Only = "" // a resume goes on with the rest
 	return end
 }
 
