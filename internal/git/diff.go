@@ -20,11 +20,11 @@ type Change struct {
 // Changes compares two commits or trees; "" is the empty tree. The result is
 // sorted by path. A rename is a deletion and an addition.
 func (p *Private) Changes(ctx context.Context, from, to ID) ([]Change, error) {
-	o, err := p.git.objects(ctx)
+	o, giveBack, err := p.spare.borrow(ctx, p.git)
 	if err != nil {
 		return nil, err
 	}
-	defer o.close()
+	defer func() { _ = giveBack() }() // a failed read has said so
 	from, err = o.root(from)
 	if err != nil {
 		return nil, err

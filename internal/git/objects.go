@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/text/tail"
@@ -53,6 +54,9 @@ func (r runner) objects(ctx context.Context) (*objects, error) {
 
 func (o *objects) finish() error { return errors.Join(o.infos.finish(), o.contents.finish()) }
 
+// ended reports a reader that has broken, or was closed.
+func (o *objects) ended() bool { return o.infos.ended.Load() || o.contents.ended.Load() }
+
 func (o *objects) close() { _ = o.finish() }
 
 // catFile is one git cat-file, which answers for each name that it is given.
@@ -61,6 +65,7 @@ type catFile struct {
 	out      *bufio.Reader
 	watchdog *awake.Timer // runs while a question is unanswered
 	finish   func() error
+	ended    atomic.Bool // finish has been called
 }
 
 func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
@@ -81,7 +86,9 @@ func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, r.failure(ctx, "cat-file", err, stderr)
 	}
-	finish := sync.OnceValue(func() error {
+	c := &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog}
+	c.finish = sync.OnceValue(func() error {
+		c.ended.Store(true)
 		in.Close()
 		out.Close()
 		defer cancel(nil)
@@ -89,7 +96,7 @@ func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
 		defer watchdog.Stop()
 		return r.failure(ctx, "cat-file", cmd.Wait(), stderr)
 	})
-	return &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog, finish: finish}, nil
+	return c, nil
 }
 
 // broken explains a failed exchange by how git ended.

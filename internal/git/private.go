@@ -20,6 +20,7 @@ type Private struct {
 	limits limits
 
 	quarantine sync.Mutex
+	spare      spare
 }
 
 // CreatePrivate makes a private repository at dir, with the checkout's object
@@ -108,7 +109,16 @@ func (p *Private) IsAncestor(ctx context.Context, ancestor, commit ID) (bool, er
 }
 
 // Tree opens a commit or tree for reading.
-func (p *Private) Tree(ctx context.Context, id ID) (*Tree, error) { return p.git.tree(ctx, id) }
+func (p *Private) Tree(ctx context.Context, id ID) (*Tree, error) {
+	if err := checkIDs(id); err != nil {
+		return nil, err
+	}
+	o, giveBack, err := p.spare.borrow(ctx, p.git)
+	if err != nil {
+		return nil, err
+	}
+	return p.git.treeOn(ctx, o, giveBack, id)
+}
 
 // Pack streams a self-contained pack of the commit or tree want, less what is
 // reachable from have, which is "" or an object that p holds. It leaves out the

@@ -21,6 +21,7 @@ type Tree struct {
 	ctx     context.Context
 	git     runner
 	objects *objects
+	release func() error
 	root    ID
 
 	mu     sync.Mutex
@@ -35,16 +36,21 @@ func (r runner) tree(ctx context.Context, id ID) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := o.root(id)
-	if err != nil {
-		o.close()
-		return nil, err
-	}
-	return &Tree{ctx: ctx, git: r, objects: o, root: root, listed: map[ID][]Entry{}}, nil
+	return r.treeOn(ctx, o, o.finish, id)
 }
 
-// Close ends the tree's git process.
-func (t *Tree) Close() error { return t.objects.finish() }
+// treeOn opens a tree with a reader, which release lets go of.
+func (r runner) treeOn(ctx context.Context, o *objects, release func() error, id ID) (*Tree, error) {
+	root, err := o.root(id)
+	if err != nil {
+		_ = release() // err says more
+		return nil, err
+	}
+	return &Tree{ctx: ctx, git: r, objects: o, release: release, root: root, listed: map[ID][]Entry{}}, nil
+}
+
+// Close lets go of the tree's git processes.
+func (t *Tree) Close() error { return t.release() }
 
 func (t *Tree) entries(id ID) ([]Entry, error) {
 	t.mu.Lock()

@@ -32,6 +32,9 @@ func (c consents) unseen(ctx context.Context, image *boximage.Choice) []consent.
 	if image != nil {
 		choices = slices.Concat(choices, image.Choices())
 	}
+	if len(choices) == 0 {
+		return nil
+	}
 	return c.book(ctx).Unseen(choices)
 }
 
