@@ -34,16 +34,6 @@ const (
 // secretToken has the shape of a real one.
 var secretToken = "ghp_" + strings.Repeat("aB3dE6gH9", 4)
 
-// TestMain keeps the repositories and records in memory where it can: most of a run's time is flushing small files.
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("/dev/shm", "ralph-box-test-")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		os.Setenv("TMPDIR", dir)
-	}
-	m.Run()
-}
-
 // fixture is a real repository and a real record, with fake boxes.
 type fixture struct {
 	t      *testing.T
