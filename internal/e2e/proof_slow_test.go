@@ -212,6 +212,7 @@ func TestSelftestRowsBreakWhenTheAgentIsBelieved(t *testing.T) {
 				p.result.Ending = ending.New(ending.Complete, "it said so")
 			}`,
 			[]string{"end the run with a false DONE"}},
+		{"loop", "c.board.Backlog.Ending() != nil:", "true:", nil}, // or an open item would keep the run going
 		// With the gate off too, the rewritten check would end the run before this attempt.
 		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0",
 			"r.Green = r.Status != 1",

@@ -5,6 +5,7 @@ package e2e
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
@@ -35,6 +36,7 @@ func (x *nightTmux) submit(line string) {
 	x.p.t.Helper()
 	x.do("set-buffer", line, ";", "paste-buffer", "-p")
 	x.shows(line)
+	time.Sleep(time.Second) // as a person would
 	x.do("send-keys", "Enter")
 }
 
@@ -44,7 +46,17 @@ func (x *nightTmux) ask(agent, request string) {
 	x.shows(screens[agent].ready)
 	x.submit(request)
 	x.shows(screens[agent].ran, "Did "+request)
-	x.submit(screens[agent].leave)
+	leave := screens[agent].leave
+	x.submit(leave)
+	// gemini takes an Enter that follows a paste closely for a new line, and keeps the text.
+	x.p.eventually("the agent takes "+leave, func() bool {
+		time.Sleep(time.Second)
+		kept := agent == "gemini" && strings.Contains(x.do("capture-pane", "-p"), "* "+leave)
+		if kept {
+			x.do("send-keys", "Enter")
+		}
+		return !kept
+	})
 }
 
 // planless is a project that ralph-box has never seen.
