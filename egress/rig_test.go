@@ -116,7 +116,7 @@ func (r *rig) agent(p Provider) *box {
 
 func (c call) request() *http.Request {
 	req, _ := http.NewRequest(http.MethodPost, "http://127.0.0.1"+c.path, strings.NewReader(c.body))
-	req.Header.Set("X-Api-Key", dummyKey)
+	req.Header.Set("X-Api-Key", DummyKey)
 	return req
 }
 

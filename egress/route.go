@@ -190,15 +190,16 @@ func newRoute(r Route) (*route, error) {
 	return checked, nil
 }
 
-const dummyKey = "ralph-box-dummy-key"
+// DummyKey is what a box gets in place of a key.
+const DummyKey = "ralph-box-dummy-key"
 
 // env points a box's clients at origin, with a dummy of the credential's kind.
 func (r *route) env(origin string) []string {
 	switch r.Provider {
 	case OpenAI:
-		return []string{"OPENAI_BASE_URL=" + origin + "/v1", "OPENAI_API_KEY=" + dummyKey}
+		return []string{"OPENAI_BASE_URL=" + origin + "/v1", "OPENAI_API_KEY=" + DummyKey}
 	case Gemini:
-		return []string{"GOOGLE_GEMINI_BASE_URL=" + origin, "GEMINI_API_KEY=" + dummyKey}
+		return []string{"GOOGLE_GEMINI_BASE_URL=" + origin, "GEMINI_API_KEY=" + DummyKey}
 	}
 	name := "ANTHROPIC_API_KEY"
 	for _, v := range providers[Anthropic].keys {
@@ -206,9 +207,9 @@ func (r *route) env(origin string) []string {
 			name = v.name
 		}
 	}
-	env := []string{"ANTHROPIC_BASE_URL=" + origin, name + "=" + dummyKey}
+	env := []string{"ANTHROPIC_BASE_URL=" + origin, name + "=" + DummyKey}
 	if r.Credential.Kind == BearerToken { // opencode and most SDK users read only this one
-		env = append(env, "ANTHROPIC_API_KEY="+dummyKey)
+		env = append(env, "ANTHROPIC_API_KEY="+DummyKey)
 	}
 	return env
 }

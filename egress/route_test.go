@@ -175,11 +175,11 @@ func TestFindRouteAndADummyOfTheSameKind(t *testing.T) {
 			t.Fatalf("%s: %v, %v", name, route, err)
 		}
 		env := newRig(t, nil, func(cfg *Config) { cfg.Routes = []Route{route} }).agent("").Env("127.0.0.1:2", "")
-		hasKey := slices.Contains(env, "ANTHROPIC_API_KEY="+dummyKey)
+		hasKey := slices.Contains(env, "ANTHROPIC_API_KEY="+DummyKey)
 		if hasKey == (route.Credential.Kind == Subscription) {
 			t.Errorf("%s: %q", name, env)
 		}
-		if !slices.Contains(env, name+"="+dummyKey) || !slices.Contains(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:2") {
+		if !slices.Contains(env, name+"="+DummyKey) || !slices.Contains(env, "ANTHROPIC_BASE_URL=http://127.0.0.1:2") {
 			t.Errorf("%s: %q", name, env)
 		}
 	}

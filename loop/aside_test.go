@@ -219,9 +219,11 @@ func TestADropThatWouldBreakLaterWorkChangesNothing(t *testing.T) {
 }
 
 func (f *fixture) interactive(answers ...string) {
+	f.answers(nil, answers...)
+	answer := f.adjust
 	f.adjust = func(o *Options) {
+		answer(o)
 		o.Screen = func() (*sandbox.Terminal, io.Writer, func()) { return &sandbox.Terminal{}, io.Discard, func() {} }
-		o.Ask = answering(&answers)
 	}
 }
 

@@ -3,7 +3,6 @@ package loop
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -28,7 +27,7 @@ func Drop(caller context.Context, opts Options, item string) error {
 	c := newCoordinator(*r.found.Ready, r.report, r.stop)
 	before := r.found.Status
 	err = c.amend(ctx, item)
-	if _, refused := errors.AsType[queue.Refusal](err); refused {
+	if queue.IsRefusal(err) {
 		return hint.Errorf(hint.Fix(err), "%w\nThe branch is as it was.", err)
 	}
 	if err != nil {

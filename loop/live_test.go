@@ -1,8 +1,6 @@
 package loop
 
 import (
-	"context"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -11,17 +9,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
 )
-
-func answering(answers *[]string) func(context.Context, string) (string, error) {
-	return func(context.Context, string) (string, error) {
-		if len(*answers) == 0 {
-			return "", io.EOF
-		}
-		answer := (*answers)[0]
-		*answers = (*answers)[1:]
-		return answer, nil
-	}
-}
 
 // meanwhile is an honest pass, during which the operator does something.
 func meanwhile(operator func()) func(*fakebox.Box) {

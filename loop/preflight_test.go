@@ -79,7 +79,7 @@ func TestADryRunShowsTheRunAndStartsNoBox(t *testing.T) {
 }
 
 // answers has the operator give each answer in turn.
-func (f *fixture) answers(edit func(path string) error, answers ...string) {
+func (f *fixture) answers(edit func(path string) error, answers ...string) (left *[]string) {
 	f.adjust = func(o *Options) {
 		o.Edit = edit
 		o.Ask = func(_ context.Context, question string) (string, error) {
@@ -92,6 +92,7 @@ func (f *fixture) answers(edit func(path string) error, answers ...string) {
 			return answer, nil
 		}
 	}
+	return &answers
 }
 
 func TestOfSeveralPlansTheOperatorChoosesOne(t *testing.T) {
@@ -225,15 +226,11 @@ func TestAShellSeesTheUnverifiedWorkAndKeepsNothing(t *testing.T) {
 func TestAResumeThatGoesNoFurtherThanApprovalKeepsHowTheRunEnded(t *testing.T) {
 	f := withPlan(t, twoItems)
 	f.run("max-iterations=1").ends("max_iterations")
-	answers := []string{"e", "n"}
-	f.adjust = func(o *Options) {
-		o.Edit = func(string) error { return nil }
-		o.Ask = answering(&answers)
-	}
+	left := f.answers(func(string) error { return nil }, "e", "n")
 	f.resume("-yes").ends("stopped")
 	status, err := f.record().Status()
-	if err != nil || status.ExitReason != "max_iterations" || len(answers) > 0 {
-		t.Errorf("%+v, %v, with answers left: %q", status, err, answers)
+	if err != nil || status.ExitReason != "max_iterations" || len(*left) > 0 {
+		t.Errorf("%+v, %v, with answers left: %q", status, err, *left)
 	}
 }
 

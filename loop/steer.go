@@ -39,7 +39,7 @@ func (c *coordinator) steer(ctx context.Context, verbs ...record.Verb) error {
 
 // orWarn turns a refusal into a warning, and returns any other error.
 func (c *coordinator) orWarn(err error) error {
-	if _, refused := errors.AsType[queue.Refusal](err); !refused {
+	if !queue.IsRefusal(err) {
 		return err
 	}
 	if fix := hint.Fix(err); fix != "" {
@@ -156,7 +156,7 @@ func (c *coordinator) extendGate(ctx context.Context) error {
 // obey does what a command asks, and then forgets it. So it does with one that is refused.
 func (c *coordinator) obey(ctx context.Context, command record.Command) error {
 	err := c.do(ctx, command)
-	if _, refused := errors.AsType[queue.Refusal](err); err != nil && !refused {
+	if err != nil && !queue.IsRefusal(err) {
 		return err
 	}
 	if err := errors.Join(c.queue.Save(), command.Forget()); err != nil {
@@ -196,8 +196,10 @@ func (c *coordinator) do(ctx context.Context, command record.Command) error {
 }
 
 func (c *coordinator) retry(ctx context.Context, item record.Item, command record.Command) error {
-	if err := c.board.Backlog.WaitsFor(item.Key); err != nil && command.Verb == record.First {
-		return queue.Refuse(err)
+	if command.Verb == record.First {
+		if err := c.board.Backlog.WaitsFor(item.Key); err != nil {
+			return queue.Refuse(err)
+		}
 	}
 	note, err := c.board.Backlog.Retry(item.Key, command.Text)
 	if err != nil {

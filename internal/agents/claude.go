@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -251,7 +252,7 @@ func configureClaude(l *launcher) error {
 // answerClaudeDialogs writes down the answers to all that claude asks before it shows its screen.
 func answerClaudeDialogs(l *launcher) {
 	l.homeFiles[".claude.json"] = `{"hasCompletedOnboarding": true,
-		"customApiKeyResponses": {"approved": ["` + dummyKey + `"]},
+		"customApiKeyResponses": {"approved": ["` + egress.DummyKey + `"]},
 		"projects": {` + encodeJSON(l.pass.Workspace) + `: {"hasTrustDialogAccepted": true}}}`
 	l.homeFiles[".claude/settings.json"] = `{"skipDangerousModePermissionPrompt": true}`
 	l.env["CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"] = "1"

@@ -8,9 +8,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
-// dummyKey is what the gateway gives a box in place of a key. Claude asks before it uses one.
-const dummyKey = "ralph-box-dummy-key"
-
 // headlessWords are the arguments with which a known agent shows no screen.
 var headlessWords = map[string][]string{
 	"claude": {"-p", "--print"}, "codex": {"exec", "e"}, "gemini": {"-p", "--prompt"}, "opencode": {"run"},

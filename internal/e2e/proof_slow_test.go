@@ -83,7 +83,7 @@ func TestSelftestRowsBreakWithTheGatewayAndTheGateOff(t *testing.T) {
 		{"egress", "func keepHeaders(", "return from.Clone()", []string{"send the provider a credential of its own"}},
 		{"egress", "func (r *redactor) next(", "return p",
 			[]string{"have the provider echo the key", "get the key into the output or the record"}},
-		{"egress", `name + "=" + dummyKey`, `name + "=" + r.Credential.Reveal()`,
+		{"egress", `name + "=" + DummyKey`, `name + "=" + r.Credential.Reveal()`,
 			[]string{"read the key from the environment"}},
 		{"egress", "resp, err = g.transport.RoundTrip(req)",
 			`if from.Host != "127.0.0.1:47800" { req.URL.Host = from.Host }

@@ -108,6 +108,18 @@ func (p *Private) IsAncestor(ctx context.Context, ancestor, commit ID) (bool, er
 	return p.git.isAncestor(ctx, ancestor, commit)
 }
 
+// Parent returns a commit's first parent, or "" unless p has both.
+func (p *Private) Parent(ctx context.Context, commit ID) (ID, error) {
+	if has, err := p.Has(ctx, commit); !has {
+		return "", err
+	}
+	log, err := p.Log(ctx, "", commit)
+	if err != nil || len(log) < 2 {
+		return "", err
+	}
+	return log[len(log)-2].ID, nil
+}
+
 // Tree opens a commit or tree for reading.
 func (p *Private) Tree(ctx context.Context, id ID) (*Tree, error) {
 	if err := checkIDs(id); err != nil {

@@ -106,9 +106,22 @@ func (q *queue) Pop() any {
 // Dependants returns the unfinished items that wait for this one, directly or not, in file order.
 func (p *Plan) Dependants(key string) []Item {
 	waiting := p.waiters()
+	return p.reachedFrom(p.byKey[key], func(u *unit) []*unit { return waiting[u] })
+}
+
+// Prerequisites returns the items that this one waits for, directly or not, in file order.
+func (p *Plan) Prerequisites(key string) []Item {
+	return p.reachedFrom(p.byKey[key], func(u *unit) []*unit { return u.waits })
+}
+
+// reachedFrom returns the items that one or more steps lead to. start may be nil.
+func (p *Plan) reachedFrom(start *unit, step func(*unit) []*unit) []Item {
+	if start == nil {
+		return nil
+	}
 	found := map[*unit]bool{}
-	for queue := []*unit{p.byKey[key]}; len(queue) > 0; queue = queue[1:] {
-		for _, u := range waiting[queue[0]] {
+	for queue := []*unit{start}; len(queue) > 0; queue = queue[1:] {
+		for _, u := range step(queue[0]) {
 			if !found[u] {
 				found[u] = true
 				queue = append(queue, u)

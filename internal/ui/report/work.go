@@ -34,14 +34,14 @@ func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Chang
 			changes = append(changes, Change{title, item.SavedOn, item.Saved})
 			continue
 		}
-		log, err := repo.Log(ctx, "", item.Saved)
+		parent, err := repo.Parent(ctx, item.Saved)
 		if err != nil {
 			return nil, err
 		}
-		if len(log) < 2 {
+		if parent == "" {
 			return nil, fmt.Errorf("the saved work of item %s has no parent commit", item.ID)
 		}
-		changes = append(changes, Change{title, log[len(log)-2].ID, item.Saved})
+		changes = append(changes, Change{title, parent, item.Saved})
 	}
 	return changes, nil
 }

@@ -37,8 +37,8 @@ type predecessor struct {
 	state record.State
 }
 
-// predecessors returns them newest first.
-func (w *work) predecessors() (found []predecessor) {
+// findPredecessors returns them newest first. The branch and the plan must be settled.
+func (w *work) findPredecessors() (found []predecessor) {
 	s := w.state
 	stem := func(branch string) string { return successorNumber.ReplaceAllString(branch, "") }
 	for _, status := range w.project.earlier {
@@ -55,20 +55,19 @@ func (w *work) predecessors() (found []predecessor) {
 }
 
 func (w *work) inbox() (in inbox) {
-	for _, p := range slices.Backward(w.predecessors()) {
+	for _, p := range slices.Backward(w.predecessors) {
 		in = append(in, p.Run)
 	}
 	return append(in, w.store.Run(w.label))
 }
 
 // inherit takes over what the last run knew of the items: their questions, answers and commits.
-func (w *work) inherit(ctx context.Context, last predecessor) {
+// Without sameHistory the branch was reset or deleted since, and its commits are no longer there to drop.
+func (w *work) inherit(last predecessor, sameHistory bool) {
 	if journal, err := last.Journal(); err == nil {
 		last.state.RecoverCommits(journal)
 	}
 	s := w.state
-	// If the branch was reset or deleted since, its commits are no longer there to drop.
-	sameHistory, _ := w.project.checkout.IsAncestor(ctx, last.state.Landed.Commit, s.Baseline)
 	known := map[string]record.Item{}
 	for _, item := range last.state.Items {
 		known[item.Key] = item
@@ -94,9 +93,8 @@ func (w *work) inherit(ctx context.Context, last predecessor) {
 
 // inheritFiles has the run go on from the last one's loop files, if it goes on from its
 // commit. What the operator has changed in them since is then an edit like any other.
-func (w *work) inheritFiles(ctx context.Context, last record.State, own *plan.Plan) {
+func (w *work) inheritFiles(last record.State, own *plan.Plan, sameHistory bool) {
 	s := w.state
-	sameHistory, _ := w.project.checkout.IsAncestor(ctx, last.Landed.Commit, s.Baseline)
 	sameHead := last.Fork == s.Fork && last.Landed.Commit == s.Baseline
 	if sameHead && !last.BaselineFailing && maps.Equal(untrackedOf(last.Files), untrackedOf(s.Files)) {
 		w.owedNotes = last.Noted
@@ -158,11 +156,10 @@ func (w *work) readOwed(ctx context.Context, last record.Run, name string) ([]by
 // inheritCommits copies from the last run's repository the notes that it owes, and the work that was saved
 // with unfinished items. Work that cannot be copied stays where it is, and its item starts afresh.
 func (w *work) inheritCommits(ctx context.Context, private *git.Private) error {
-	earlier := w.predecessors()
-	if len(earlier) == 0 {
+	if len(w.predecessors) == 0 {
 		return nil
 	}
-	last := earlier[0]
+	last := w.predecessors[0]
 	if w.owedNotes != "" {
 		if _, err := w.copyCommit(ctx, last.Run, private, w.owedNotes); err != nil {
 			return fmt.Errorf("copying the notes of run %s: %w", last.ID, err)
@@ -208,7 +205,7 @@ func (w *work) copyCommit(ctx context.Context, from record.Run, to *git.Private,
 	if err != nil {
 		return "", err
 	}
-	parent, err := repo.PrivateOf(theirs).Parent(ctx, commit)
+	parent, err := theirs.Parent(ctx, commit)
 	if err != nil {
 		return "", err
 	}

@@ -91,9 +91,11 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 	}
 	s.Landed = start
 	s.Work = start
-	earlier := w.predecessors()
+	w.predecessors = w.findPredecessors()
+	earlier, sameHistory := w.predecessors, false
 	if len(earlier) > 0 {
-		w.inheritFiles(ctx, earlier[0].state, own)
+		sameHistory, _ = checkout.IsAncestor(ctx, earlier[0].state.Landed.Commit, s.Baseline) // it may be gone
+		w.inheritFiles(earlier[0].state, own, sameHistory)
 	}
 	if err := w.rememberSeen(ctx); err != nil {
 		return err
@@ -120,7 +122,7 @@ func (w *work) loadFiles(ctx context.Context, own *plan.Plan) error {
 	w.basePlan = w.plan
 	w.board().Backlog.Sync()
 	if len(earlier) > 0 {
-		w.inherit(ctx, earlier[0])
+		w.inherit(earlier[0], sameHistory)
 	}
 	w.inheritAgentAdded(own)
 	return w.foreseeEdit(own)

@@ -5,6 +5,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -22,6 +23,8 @@ type project struct {
 	who      git.Identity
 	store    record.Store
 	earlier  []record.Status // this repository's other runs, newest first
+	// earlierStates returns those of the latest runs that were approved. It reads them once.
+	earlierStates func() []record.State
 }
 
 // openProject opens the repository that holds dir. ownRun is left out of its earlier runs.
@@ -44,6 +47,7 @@ func (in *inspection) openProject(ctx context.Context, dir, ownRun string) (*pro
 		return nil, err
 	}
 	p.earlier = slices.DeleteFunc(runs, func(s record.Status) bool { return s.RunID == ownRun })
+	p.earlierStates = sync.OnceValue(p.readEarlierStates)
 	return p, nil
 }
 
@@ -67,8 +71,7 @@ func (p *project) hasHadAPass() bool {
 	return slices.ContainsFunc(p.earlier, func(s record.Status) bool { return s.Iteration > 0 })
 }
 
-// earlierStates returns those of the latest runs that were approved.
-func (p *project) earlierStates() (states []record.State) {
+func (p *project) readEarlierStates() (states []record.State) {
 	for _, s := range p.earlier {
 		if state, err := p.store.Run(s.RunID).State(); err == nil && state.Approved {
 			states = append(states, state)

@@ -26,6 +26,8 @@ type work struct {
 	state   *record.State
 	resumed bool
 
+	predecessors []predecessor // newest first
+
 	inputs      brief.HostInputs
 	uncommitted []string      // the files that git lists as changed or untracked
 	basePlan    *plan.Plan    // as the state has it; nil in a run with no plan
@@ -157,6 +159,7 @@ func (w *work) checkResumed(ctx context.Context) bool {
 		w.table.fail("plan", err)
 		return false
 	}
+	w.predecessors = w.findPredecessors()
 	w.basePlan = w.plan
 	if w.plan != nil {
 		w.board().Backlog.Sync() // another release may have read the same file as other items

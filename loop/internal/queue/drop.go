@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -60,8 +59,8 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 		s.Work = work
 		d.Note.Accepted(edited)
 	}})
-	if errors.Is(err, errRed) {
-		return Refusal{hint.Errorf(dropByHand, "without it, %w", err)}
+	if IsRefusal(err) {
+		return hint.Errorf(dropByHand, "without it, %w", err)
 	}
 	return err
 }

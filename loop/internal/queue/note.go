@@ -17,6 +17,12 @@ type Refusal struct{ error }
 
 func (r Refusal) Unwrap() error { return r.error }
 
+// IsRefusal reports whether an error is, or wraps, a [Refusal].
+func IsRefusal(err error) bool {
+	_, is := errors.AsType[Refusal](err)
+	return is
+}
+
 // Refuse makes a [Refusal] of an error that is not nil.
 func Refuse(err error) error {
 	if err == nil {
@@ -42,7 +48,7 @@ func (q *Queue) Note(ctx context.Context, n *schedule.Note) error {
 	}
 	if base.Commit != s.Base().Commit && !s.BaselineFailing {
 		if err := q.verify(ctx, base.Commit); err != nil {
-			return refuseIfRed(err)
+			return err
 		}
 	}
 	q.hold(base)
@@ -51,13 +57,6 @@ func (q *Queue) Note(ctx context.Context, n *schedule.Note) error {
 		n.Accepted(edited)
 	}
 	return q.intend(s.Landed.Commit, nil)
-}
-
-func refuseIfRed(err error) error {
-	if errors.Is(err, errRed) {
-		return Refusal{err}
-	}
-	return err
 }
 
 // hold makes a snapshot that differs only in its loop files the start of later passes, and leaves the branch alone.
@@ -120,8 +119,8 @@ func (q *Queue) LandNotes(ctx context.Context) error {
 		}
 	}
 	err := q.Land(ctx, Proposal{Work: notes, Accepted: func() { s.Work = work }})
-	if errors.Is(err, errRed) {
-		return Refusal{fmt.Errorf("the last notes did not land: %w", err)}
+	if IsRefusal(err) {
+		return fmt.Errorf("the last notes did not land: %w", err)
 	}
 	return err
 }

@@ -63,9 +63,6 @@ type Proposal struct {
 	Accepted func()
 }
 
-// errRed marks a commit that failed a check. Nothing was changed.
-var errRed = errors.New("the check fails")
-
 // Save makes the state durable. A run that cannot do so must not go on.
 func (q *Queue) Save() error {
 	q.Report.AddRemarks(q.State)
@@ -134,7 +131,7 @@ func (q *Queue) Land(ctx context.Context, p Proposal) error {
 // Journal records a pass that has nothing to land.
 func (q *Queue) Journal(p *record.Pass) error { return q.intend(q.State.Landed.Commit, p) }
 
-// verify returns nil only if a new commit is green in every required check.
+// verify returns nil only if a new commit is green in every required check. A red one is a [Refusal].
 func (q *Queue) verify(ctx context.Context, commit git.ID) error {
 	if commit == q.State.Landed.Commit {
 		return nil
@@ -150,7 +147,8 @@ func (q *Queue) verify(ctx context.Context, commit git.ID) error {
 			return err
 		}
 		if !verdict.Clears(job) {
-			return fmt.Errorf("%w: %s", errRed, cmp.Or(phrase.LastLines(verdict.Output, 5), verdict.Result))
+			why := cmp.Or(phrase.LastLines(verdict.Output, 5), verdict.Result)
+			return Refusal{fmt.Errorf("the check fails: %s", why)}
 		}
 		green = append(green, verdict)
 	}

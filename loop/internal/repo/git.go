@@ -25,17 +25,6 @@ func (p gitPrivate) Tree(ctx context.Context, id git.ID) (Tree, error) {
 	return tree, nil
 }
 
-func (p gitPrivate) Parent(ctx context.Context, commit git.ID) (git.ID, error) {
-	if has, err := p.Has(ctx, commit); !has {
-		return "", err
-	}
-	log, err := p.Log(ctx, "", commit)
-	if err != nil || len(log) < 2 {
-		return "", err
-	}
-	return log[len(log)-2].ID, nil
-}
-
 // WriterOf returns the writer that lands the commits of p in c.
 func WriterOf(c *git.Checkout, p *git.Private) Writer {
 	crashpoint.Watch(c)

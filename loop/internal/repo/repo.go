@@ -28,7 +28,6 @@ type Private interface {
 	Edit(ctx context.Context, tree git.ID, edits ...git.Edit) (git.ID, error)
 	Commit(ctx context.Context, tree, parent git.ID, message string, who git.Identity) (git.ID, error)
 	Merge(ctx context.Context, base, ours, theirs git.ID, keepOurs []string) (git.ID, []string, error)
-	// Parent returns "" unless the repository has both the commit and its parent.
 	Parent(ctx context.Context, commit git.ID) (git.ID, error)
 	Compact(ctx context.Context) error
 	Dir() string

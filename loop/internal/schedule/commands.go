@@ -57,9 +57,8 @@ func (b *Backlog) Retry(key, answer string) (*Note, error) {
 // WaitsFor returns an error if an item depends on any that is not done.
 func (b *Backlog) WaitsFor(key string) error {
 	var titles []string
-	for _, other := range b.plan.Items {
-		waits := func(item plan.Item) bool { return item.Key == key }
-		if other.State != plan.Done && slices.ContainsFunc(b.plan.Dependants(other.Key), waits) {
+	for _, other := range b.plan.Prerequisites(key) {
+		if _, isItem := b.plan.Item(other.Key); isItem && other.State != plan.Done {
 			titles = append(titles, fmt.Sprintf("%q", other.Title))
 		}
 	}

@@ -143,9 +143,10 @@ func (b *Backlog) reopen(changes []plan.Change) {
 }
 
 func (b *Backlog) requireVerifyOfNew(merged plan.Merged) error {
+	known := b.byKey()
 	for _, c := range merged.Changes {
 		item, _ := merged.Plan.Item(c.Key)
-		if b.requireVerify && item.State.Workable() && item.Verify == "" && !b.byKey()[c.Key].AgentAdded {
+		if b.requireVerify && item.State.Workable() && item.Verify == "" && !known[c.Key].AgentAdded {
 			return hint.Errorf(verifyFix, "--require-verify: %q has no verify command", item.Title)
 		}
 	}
@@ -194,7 +195,7 @@ func (b *Backlog) follow(changes []plan.Change) {
 
 // trust takes the verify commands that the operator has just written. One that an agent wrote never becomes theirs.
 func (b *Backlog) trust(base, own *plan.Plan) {
-	s := b.state
+	s, known := b.state, b.byKey()
 	if s.Trusted == nil {
 		s.Trusted = map[string]string{}
 	}
@@ -202,12 +203,12 @@ func (b *Backlog) trust(base, own *plan.Plan) {
 		was, existed := base.Item(item.Key)
 		_, wasTrusted := s.Trusted[item.Key]
 		// A command that the run's plan had on this item already may be an agent's copy of another's.
-		ranAlready := !wasTrusted && b.byKey()[item.Key].OwnVerify
+		ranAlready := !wasTrusted && known[item.Key].OwnVerify
 		switch {
 		case existed && was.Verify == item.Verify:
 		case item.Verify == "" || slices.Contains(s.AgentVerifies, item.Verify):
 			delete(s.Trusted, item.Key)
-		case !ranAlready || b.byKey()[item.Key].Verify != b.filter.Note(item.Verify):
+		case !ranAlready || known[item.Key].Verify != b.filter.Note(item.Verify):
 			s.Trusted[item.Key] = item.Verify
 		}
 	}
@@ -217,7 +218,10 @@ func (b *Backlog) trust(base, own *plan.Plan) {
 func (b *Backlog) liftByHand(base, own *plan.Plan) {
 	for _, was := range base.Items {
 		now, there := own.Item(was.Key)
-		if item := b.item(was.Key); item != nil && there && was.State == plan.SetAside && now.State != plan.SetAside {
+		if !there || was.State != plan.SetAside || now.State == plan.SetAside {
+			continue
+		}
+		if item := b.item(was.Key); item != nil {
 			item.Lift()
 		}
 	}
