@@ -21,6 +21,7 @@ const (
 	NoChange    Outcome = "no_change"
 	AgentFailed Outcome = "agent_failed" // and changed nothing
 	Asked       Outcome = "blocked"      // the agent has a question, or cannot go on
+	SentBack    Outcome = "sent_back"    // verified in its lane, but in conflict or red with what had landed meanwhile
 	Reviewed    Outcome = "reviewed"
 	Interrupted Outcome = "interrupted"
 )
@@ -57,6 +58,9 @@ type Pass struct {
 	Notes        []string         `json:"notes,omitempty"`        // ticks undone, a false DONE, and the like
 	Findings     []string         `json:"findings,omitempty"`
 	Screenshots  []string         `json:"screenshots,omitempty"` // relative to the run's folder
+	Evidence                      // of work that landed
+
+	Lane int `json:"lane,omitempty"` // from 1, with --parallel
 }
 
 // Check is one box's verdict.
@@ -66,5 +70,8 @@ type Check struct {
 	Green   bool    `json:"green"`
 	Result  string  `json:"result"` // such as "exited 1"
 	Seconds float64 `json:"seconds"`
-	Output  string  `json:"output,omitempty"` // its end; never that of hidden tests
+	Output  string  `json:"output,omitempty"` // its failures, or else its end; never that of hidden tests
+
+	Tests   int      `json:"tests,omitempty"`   // how many gave a result
+	Failing []string `json:"failing,omitempty"` // the first of those that failed, and a count of the rest
 }

@@ -167,10 +167,11 @@ type Item struct {
 	DependsOn  []string   `json:"depends_on,omitempty"`
 
 	// These are handed on from run to run.
-	Asked   bool     `json:"asked,omitempty"`   // Said is a question, or an obstacle
-	Said    string   `json:"said,omitempty"`    // by the agent, when the item was set aside
-	Answer  string   `json:"answer,omitempty"`  // the operator's
-	Commits []git.ID `json:"commits,omitempty"` // its own on the branch, oldest first
+	Asked    bool     `json:"asked,omitempty"`   // Said is a question, or an obstacle
+	Said     string   `json:"said,omitempty"`    // by the agent, when the item was set aside
+	Answer   string   `json:"answer,omitempty"`  // the operator's
+	Commits  []git.ID `json:"commits,omitempty"` // its own on the branch, oldest first
+	Evidence          // of those
 
 	// Set for what this run did to it.
 	Grade   Grade  `json:"grade,omitempty"`

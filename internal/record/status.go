@@ -73,6 +73,33 @@ type Status struct {
 	WaitingFor     string    `json:"waiting_for,omitempty"`
 	SetAside       []Held    `json:"set_aside,omitempty"`
 	PullRequest    string    `json:"pull_request,omitempty"`
+
+	Tasks []LaneTask `json:"tasks"`           // one for each lane that has a pass under way
+	Lanes int        `json:"lanes,omitempty"` // with --parallel
+}
+
+// LanePhase is what a lane's pass is doing.
+type LanePhase string
+
+// The phases of a lane.
+const (
+	LaneWorking   LanePhase = "working"
+	LaneVerifying LanePhase = "verifying"
+	LaneWaiting   LanePhase = "waiting"
+	LaneQueued    LanePhase = "queued" // its work is verified, and is in the queue
+)
+
+// LaneTask is a pass under way. Its Task is empty if the pass has no item.
+type LaneTask struct {
+	Task
+	Lane       int       `json:"lane"` // from 1
+	Pass       int       `json:"pass"`
+	Step       string    `json:"step"`
+	Phase      LanePhase `json:"phase"`
+	StartedAt  time.Time `json:"started_at"`
+	LogFile    string    `json:"log_file"`
+	WaitingFor string    `json:"waiting_for,omitempty"`
+	Place      int       `json:"place,omitempty"` // in the queue, from 1
 }
 
 // Task names a plan item.

@@ -96,6 +96,7 @@ func (f Filter) Item(item record.Item) record.Item {
 	item.Reason = f.Note(item.Reason)
 	item.Verify = f.Note(item.Verify)
 	item.Said = f.Line(item.Said, questionLength)
+	item.Evidence = f.Evidence(item.Evidence)
 	item.DependsOn = each(item.DependsOn, func(id string) string { return f.Line(id, idLength) })
 	return item
 }
@@ -118,6 +119,7 @@ func (f Filter) Pass(p record.Pass) record.Pass {
 	p.Summary = phrase.LastBytes(f.Text(p.Summary), summaryBytes)
 	p.Models = each(p.Models, func(s string) string { return f.Line(s, nameLength) })
 	p.Dependencies = each(p.Dependencies, func(s string) string { return f.Line(s, titleLength) })
+	p.Evidence = f.Evidence(p.Evidence)
 	p.Notes = each(p.Notes, f.Note)
 	p.Findings = each(p.Findings, f.Warning)
 	p.Refusals = each(p.Refusals, f.Refusal)
@@ -127,6 +129,17 @@ func (f Filter) Pass(p record.Pass) record.Pass {
 		return n
 	})
 	return p
+}
+
+// Evidence cleans the names of tests, and all that is said of them.
+func (f Filter) Evidence(e record.Evidence) record.Evidence {
+	e.Gaps = each(e.Gaps, f.Warning)
+	e.Flaky = each(e.Flaky, f.Note)
+	e.Doubts = each(e.Doubts, func(d record.Doubt) record.Doubt {
+		d.Detail = f.Line(d.Detail, questionLength)
+		return d
+	})
+	return e
 }
 
 // Rows cleans a table of checks.

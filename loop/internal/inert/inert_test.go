@@ -59,8 +59,9 @@ func TestEveryStringOfTheRecordIsCleanedOrIsTheHostsOwn(t *testing.T) {
 	f := Hiding(term.New(io.Discard, func(string) string { return "" }), []string{secret})
 	expectCleaned(t, f.Pass,
 		"ExitReason", "Step", "Grade", "Parent", "Commit", "Screenshots", "Refusals.Rule", "Notices.Kind",
-		"Checks.Name", "Checks.Result",
-		"Checks.Command", "Checks.Output", // cleaned as the check runs, since the log needs them too
+		"Checks.Name", "Checks.Result", "Evidence.Signs", "Evidence.Doubts.Kind",
+		"Checks.Command", "Checks.Output", "Checks.Failing", // cleaned as the check runs, since the log needs them too
 	)
-	expectCleaned[record.Item](t, f.Item, "Key", "State", "Grade", "Commit", "Commits", "Saved", "SavedOn", "Answer")
+	expectCleaned[record.Item](t, f.Item, "Key", "State", "Grade", "Commit", "Commits", "Saved", "SavedOn", "Answer",
+		"Evidence.Signs", "Evidence.Doubts.Kind")
 }
