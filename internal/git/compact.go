@@ -16,14 +16,20 @@ const compactAt = 64
 // them. Every box is sent all that a run has added so far, and git copies a
 // packed object, but inflates and deflates a loose one each time.
 func (p *Private) Compact(ctx context.Context) error {
+	if !p.compacting.TryLock() {
+		return nil // it is being done
+	}
+	defer p.compacting.Unlock()
 	files, err := fs.Glob(os.DirFS(p.dir), "objects/??/[0-9a-f]*")
 	if err != nil || len(files) < compactAt {
 		return err
 	}
 	var list strings.Builder
+	var packed []string
 	for _, file := range files {
 		if id := ID(path.Base(path.Dir(file)) + path.Base(file)); id.Valid() {
 			list.WriteString(string(id) + "\n")
+			packed = append(packed, filepath.Join(p.dir, file))
 		}
 	}
 	err = p.quarantined(func(q runner, dir string) error {
@@ -37,5 +43,11 @@ func (p *Private) Compact(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return p.git.stream(ctx, nil, nil, "prune-packed", "--quiet")
+	// Git's own prune-packed also removes empty folders, from under whoever is about to write there.
+	for _, file := range packed {
+		if err := os.RemoveAll(file); err != nil {
+			return err
+		}
+	}
+	return nil
 }

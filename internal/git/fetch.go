@@ -25,6 +25,8 @@ func (p *Private) Fetch(ctx context.Context, c *Checkout, commit ID) error {
 	if err := checkIDs(commit); err != nil {
 		return err
 	}
+	p.fetching.Lock()
+	defer p.fetching.Unlock()
 	err := p.fetch(ctx, c, c.git, commit, historyDepth)
 	if err != nil && ctx.Err() == nil && !hostFault(err) && c.Partial(ctx) {
 		online := c.git

@@ -12,14 +12,16 @@ import (
 )
 
 // Private is a run's bare repository. It ignores the user's and the system's
-// configuration, and never collects garbage. One process at a time may write
-// to it; any number may read.
+// configuration, and never collects garbage. It is safe for concurrent use.
+// One process at a time may fetch into it.
 type Private struct {
 	git    runner
 	dir    string
 	limits limits
 
-	quarantine sync.Mutex
+	fetching   sync.Mutex // for the list of shallow commits
+	compacting sync.Mutex
+	checking   chan struct{} // holds a value for each pack that Receive is checking
 	spare      spare
 }
 
@@ -66,7 +68,9 @@ func newPrivate(dir string, environ []string) (*Private, error) {
 		return nil, err
 	}
 	r := runner{bin: bin, dir: dir, env: isolatedEnv(environ)}
-	return &Private{git: r.withEnv("GIT_DIR=" + dir), dir: dir, limits: defaultLimits}, nil
+	return &Private{
+		git: r.withEnv("GIT_DIR=" + dir), dir: dir, limits: defaultLimits, checking: make(chan struct{}, maxChecking),
+	}, nil
 }
 
 // Dir returns the repository's absolute path.

@@ -18,6 +18,9 @@ import (
 // maxPackSize is the largest pack that [Private.Receive] takes.
 const maxPackSize = 1 << 30
 
+// maxChecking is how many packs are checked at once, which bounds the memory that git takes for it.
+const maxChecking = 4
+
 // limits bound what one [Private.Receive] may cost the host.
 type limits struct {
 	entries int   // objects in the pack, and entries that differ from the base
@@ -77,6 +80,12 @@ func (p *Private) Receive(ctx context.Context, r io.Reader, size int64, tree, ba
 		count, err := p.spool(r, size, pack+".pack")
 		if err != nil {
 			return err
+		}
+		select {
+		case p.checking <- struct{}{}:
+			defer func() { <-p.checking }()
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 		limited, cancel := awake.WithTimeout(ctx, p.limits.timeout)
 		defer cancel()

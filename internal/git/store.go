@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gofrs/flock"
+
 	"github.com/ralph-box/ralph-box/internal/atomicfile"
 )
 
@@ -23,21 +25,31 @@ const (
 	maxLooseObjects = 32
 )
 
-// quarantined calls f with a git that writes its objects to dir, a folder that
-// is removed afterwards, along with any that a crash left.
+// quarantined calls f with a git that writes its objects to dir, a folder that is removed afterwards.
+// Several may be in use, by any process. One that is alone also removes those that a crash left.
 func (p *Private) quarantined(f func(q runner, dir string) error) error {
-	p.quarantine.Lock()
-	defer p.quarantine.Unlock()
 	parent := filepath.Join(p.dir, "quarantine")
-	_ = os.RemoveAll(parent) // a dead run's git may still be writing there
+	lock := flock.New(filepath.Join(p.dir, "HEAD"), flock.SetFlag(os.O_RDWR)) // a file that is never replaced
+	tidy := func() {
+		if alone, _ := lock.TryLock(); alone {
+			_ = os.RemoveAll(parent) // a dead run's git may still be writing there
+			_ = lock.Unlock()
+		}
+	}
+	tidy()
+	if err := lock.RLock(); err != nil {
+		return err
+	}
+	defer tidy()
+	defer lock.Close()
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return err
 	}
-	defer os.RemoveAll(parent)
 	dir, err := os.MkdirTemp(parent, "")
 	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(dir)
 	return f(p.git.borrowing(dir, filepath.Join(p.dir, "objects")), dir)
 }
 
