@@ -14,6 +14,9 @@ import (
 // tree to the Source, however the command ended. An error of the Source's is
 // returned as it is. Whenever no tree came out, the next job gets a new worktree.
 func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err error) {
+	defer b.engine.crowd.join()()
+	b.setWorking(true)
+	defer b.setWorking(false)
 	began := false
 	defer func() {
 		switch {
@@ -36,15 +39,13 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 		return r, work, fmt.Errorf("setting up the agent's box: %w", err)
 	}
 	defer box.discard()
-	if b.nextCheck == nil {
-		b.nextCheck = b.engine.launch(b.checkSpec())
-	}
+	b.startNextCheck()
 	// A failed init is for the agent to see, and perhaps to mend.
 	if _, err := box.initServices(ctx, job.Command); err != nil {
 		return r, work, err
 	}
 	if job.Began != nil {
-		if err := job.Began(b.describeWorktree(job)); err != nil {
+		if err := job.Began(b.describeWorktree(box, job)); err != nil {
 			return r, work, err
 		}
 		began = true
@@ -81,7 +82,7 @@ func (b *Base) exportDead(ctx context.Context, box *box, job Job, r Result) (Wor
 		return Work{}, err
 	}
 	box.discard()
-	work, err := b.engine.Rescue(ctx, b.describeWorktree(job), b.spec.Source)
+	work, err := b.engine.Rescue(ctx, b.describeWorktree(box, job), b.spec.Source)
 	if err != nil {
 		return Work{}, err
 	}
@@ -115,14 +116,14 @@ func boxFailed(err error) bool {
 }
 
 func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
-	e := b.engine
+	base := b.current() // once: a new worktree holds the files of the image that first mounts it
 	if b.worktree == nil {
-		if err := b.newWorktree(ctx); err != nil {
+		if err := b.newWorktree(ctx, base); err != nil {
 			return nil, err
 		}
 	}
 	w := b.worktree
-	box, err := e.take(ctx, &w.next, b.agentSpec())
+	box, err := b.engine.take(ctx, b.takeNextAgent(), b.agentSpec(base))
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +136,7 @@ func (b *Base) agentBox(ctx context.Context, job Job) (*box, error) {
 	from := w.holds
 	w.used = box
 	w.holds = ""
-	if from != job.Commit && from != b.snapshot.commit {
+	if from != job.Commit && from != box.base.commit {
 		from = "" // the box's store may not have it
 	}
 	checkout := link.Checkout{Commit: string(job.Commit), From: string(from), Exclude: job.Exclude, Track: true}

@@ -1,10 +1,13 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
@@ -12,24 +15,42 @@ import (
 
 // Base is an image that holds the project and its dependencies, and the
 // worktree that its agent boxes share.
+//
+// Agent, Holds, Rollback and Release use the worktree, and are for one goroutine
+// at a time. The other methods may be called from any number, beside that one.
 type Base struct {
-	engine   *Engine
-	spec     Spec
-	snapshot snapshot
-	user     user
-	shallow  []git.ID
-	missing  []string
+	*lineage
+
+	mu        sync.Mutex // for what follows; the goroutine that uses the worktree reads that field without it
+	worktree  *worktree  // nil until an agent needs one
+	working   bool       // in Agent
+	nextCheck *pending
+}
+
+// lineage is what a Base shares with its lanes.
+type lineage struct {
+	engine  *Engine
+	spec    Spec
+	first   snapshot // as Prepare or Derive made it
+	user    user
+	shallow []git.ID
+	missing []string
 
 	builtOn    string // the image or base
 	supersedes bool   // it is new, and for later runs
 
-	first     *Base     // as Prepare made it; set by Advance
-	worktree  *worktree // nil until an agent needs one
-	nextCheck *pending
+	advancing slots
+	advanced  atomic.Pointer[snapshot] // nil until Advance
 }
 
+// current is the image that a box starts from now.
+func (l *lineage) current() snapshot { return *cmp.Or(l.advanced.Load(), &l.first) }
+
+// Lane returns a Base on the same image, with a worktree and boxes started ahead of its own.
+func (b *Base) Lane() *Base { return &Base{lineage: b.lineage} }
+
 // ID is the image's.
-func (b *Base) ID() string { return b.snapshot.id }
+func (b *Base) ID() string { return b.current().id }
 
 // Has reports whether the image has a program that Spec.Want named.
 func (b *Base) Has(program string) bool { return !slices.Contains(b.missing, program) }
@@ -37,46 +58,43 @@ func (b *Base) Has(program string) bool { return !slices.Contains(b.missing, pro
 // Release removes the worktree and the boxes started ahead. The Base can still be used.
 func (b *Base) Release() {
 	b.Rollback()
-	b.nextCheck.discard(b.engine)
-	b.nextCheck = nil
+	b.takeNextCheck().discard(b.engine)
 }
 
-// Advance moves the Base to a later commit, so that boxes are sent only what
-// follows it. Git checks the commit out, and nothing of the commit's is run.
-// The worktree stays, and no other run will use the result. A base of many
+// Advance moves the Base and all its lanes to a later commit, so that boxes are
+// sent only what follows it. Git checks the commit out, and nothing of the commit's
+// is run. The worktrees stay, and no other run will use the result. A base of many
 // files is left as it is: saving it would take longer than it spares.
 func (b *Base) Advance(ctx context.Context, commit git.ID) error {
-	if b.snapshot.files >= manyFiles {
+	if err := b.advancing.take(ctx); err != nil {
+		return err
+	}
+	defer b.advancing.free()
+	if now := b.current(); now.files >= manyFiles || now.commit == commit {
 		return nil
 	}
-	if b.first == nil {
-		b.first = new(*b) // each advance starts from here, so layers do not pile up
-		b.first.spec.Progress = nil
-	}
-	moved, err := b.first.Derive(ctx, commit, nil, nil)
+	spec := b.derivedSpec(commit, nil, nil)
+	spec.Progress = nil
+	moved, err := b.derive(ctx, b.first, spec) // from the first, so that layers do not pile up
 	if err != nil {
 		return err
 	}
-	b.snapshot = moved.snapshot
-	b.nextCheck.discard(b.engine)
-	b.nextCheck = nil
-	if b.worktree != nil {
-		err = await(ctx, b.worktree.next.discard(b.engine))
-		b.worktree.next = nil
-	}
-	return err
+	b.advanced.Store(&moved.first)
+	b.takeNextCheck().discard(b.engine)
+	return await(ctx, b.takeNextAgent().discard(b.engine))
 }
 
 // Check runs a job in a box that holds the base and the job's commit, and that
 // nothing else has used. The box has no route, whatever the job says.
 func (b *Base) Check(ctx context.Context, job Job) (Result, error) {
-	box, err := b.engine.take(ctx, &b.nextCheck, b.checkSpec())
+	defer b.engine.crowd.join()()
+	box, err := b.engine.take(ctx, b.takeNextCheck(), b.boxOf(roleCheck, b.current()))
 	if err != nil {
 		return Result{}, err
 	}
 	defer box.discard()
-	if w := b.worktree; w != nil && w.next == nil && !job.Last {
-		w.next = b.engine.launch(b.agentSpec())
+	if !job.Last {
+		b.startNextAgent()
 	}
 	err = b.load(ctx, box, job)
 	if r, refused := errors.AsType[refusal](err); refused && job.Stderr != nil {
@@ -97,7 +115,8 @@ func (b *Base) Check(ctx context.Context, job Job) (Result, error) {
 // Visit runs a job, with its route, in a box that holds the base and the job's
 // commit. Nothing that it does is kept, but for the files that the job collects.
 func (b *Base) Visit(ctx context.Context, job Job) (Result, Work, error) {
-	box, err := b.engine.startBox(ctx, boxSpec{role: roleAgent, image: b.snapshot.id, user: b.user})
+	defer b.engine.crowd.join()()
+	box, err := b.engine.take(ctx, nil, b.boxOf(roleAgent, b.current()))
 	if err != nil {
 		return Result{}, Work{}, err
 	}
@@ -124,7 +143,7 @@ func (b *Base) Visit(ctx context.Context, job Job) (Result, Work, error) {
 
 // load moves a box that is fresh from the base to the job's commit and files.
 func (b *Base) load(ctx context.Context, box *box, job Job) error {
-	checkout := link.Checkout{Commit: string(job.Commit), From: string(b.snapshot.commit), Exclude: job.Exclude}
+	checkout := link.Checkout{Commit: string(job.Commit), From: string(box.base.commit), Exclude: job.Exclude}
 	if err := b.move(ctx, box, checkout); err != nil {
 		return err
 	}
@@ -143,13 +162,13 @@ func (b *box) runCheck(ctx context.Context, c Command) (Result, error) {
 	return b.run(ctx, c, true)
 }
 
-func (b *Base) checkSpec() boxSpec {
-	return boxSpec{role: roleCheck, image: b.snapshot.id, user: b.user}
+func (b *Base) boxOf(r role, base snapshot) boxSpec {
+	return boxSpec{role: r, image: base.id, base: base, user: b.user}
 }
 
 // move checks out, in a box made from the base, what may be an agent's commit.
 func (b *Base) move(ctx context.Context, box *box, c link.Checkout) error {
-	return box.boundedGit(ctx, func(ctx context.Context) error { return b.checkout(ctx, box, b.snapshot.commit, c) })
+	return box.boundedGit(ctx, func(ctx context.Context) error { return b.checkout(ctx, box, box.base.commit, c) })
 }
 
 // checkout sends the objects that a box lacks, given that it holds the commit have, and checks c out.

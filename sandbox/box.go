@@ -25,6 +25,7 @@ var (
 type box struct {
 	engine *Engine
 	id     string
+	base   snapshot // as it was when the box was made
 	stdio  *attachment
 	link   *link.Link
 	facts  *link.Facts
@@ -43,6 +44,23 @@ func (e *Engine) uniqueName(kind string) string {
 
 // startBox returns a running box whose guest has answered and whose services are ready.
 func (e *Engine) startBox(ctx context.Context, s boxSpec) (*box, error) {
+	b, err := e.startAlone(ctx, s)
+	if err != nil || s.alone {
+		return b, err
+	}
+	if err := b.startServices(ctx); err != nil {
+		b.discard()
+		return nil, err
+	}
+	return b, nil
+}
+
+// startAlone first waits its turn, so that no time limit runs while the engine is busy with other boxes.
+func (e *Engine) startAlone(ctx context.Context, s boxSpec) (*box, error) {
+	if err := e.starting.take(ctx); err != nil {
+		return nil, err
+	}
+	defer e.starting.free()
 	cfg, host := e.configure(s)
 	limit := requestTimeout
 	if s.volume != "" { // the engine may seed it
@@ -54,16 +72,13 @@ func (e *Engine) startBox(ctx context.Context, s boxSpec) (*box, error) {
 	if err != nil {
 		return nil, failed(ctx, "creating a box", err)
 	}
-	b := &box{engine: e, id: made.ID, gone: make(chan struct{})}
+	b := &box{engine: e, id: made.ID, base: s.base, gone: make(chan struct{})}
 	err = b.boot(ctx, s, cfg, host)
 	if err == nil {
 		e.mu.Lock()
 		e.boxes[b] = struct{}{}
 		e.mu.Unlock()
 		err = e.life.Err() // Close may have listed the boxes before this one was added
-	}
-	if err == nil && !s.alone {
-		err = b.startServices(ctx)
 	}
 	if err != nil {
 		b.discard()

@@ -32,6 +32,7 @@ const shmSize = 1 << 30 // browsers and databases fail in the default 64 MB
 
 // boxSpec is all that differs from one box to the next.
 type boxSpec struct {
+	base     snapshot // what image holds, for a box that is made from a Base
 	role     role
 	image    string
 	user     user

@@ -18,5 +18,5 @@
 //
 // The caller must treat all that comes back as hostile: output, files, packs,
 // and the text of errors. It must call [Engine.Close], which removes the run's
-// containers and volumes. A Base is for one goroutine at a time.
+// containers and volumes. Agents that work side by side each need a [Base.Lane].
 package sandbox

@@ -37,6 +37,7 @@ type Config struct {
 type Info struct {
 	Name, Version, API, Arch string
 	CPUs                     int
+	Memory                   int64 // bytes, in all
 	Rootless                 bool
 	Runtimes                 []string
 	// What it can enforce.
@@ -54,6 +55,8 @@ type Engine struct {
 	kits       []Kit
 
 	gitTimeout time.Duration
+	starting   slots // one for each box that is being started
+	crowd      crowd
 
 	life       context.Context // of boxes started ahead
 	end        context.CancelFunc
@@ -104,6 +107,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		}
 		return nil, err
 	}
+	e.starting = make(slots, max(minStarting, e.info.CPUs))
 	e.life, e.end = context.WithCancel(context.Background())
 	return e, nil
 }
@@ -128,7 +132,7 @@ func (e *Engine) describe(ctx context.Context) error {
 	e.info = Info{
 		Name: info.OperatingSystem, Version: info.ServerVersion, API: e.docker.ClientVersion(),
 		Arch: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture),
-		CPUs: info.NCPU, Runtimes: slices.Sorted(maps.Keys(info.Runtimes)),
+		CPUs: info.NCPU, Memory: info.MemTotal, Runtimes: slices.Sorted(maps.Keys(info.Runtimes)),
 		Rootless:    strings.Contains(security, "name=rootless"),
 		Seccomp:     strings.Contains(security, "name=seccomp"),
 		MemoryLimit: info.MemoryLimit, PidsLimit: info.PidsLimit, CPULimit: info.CPUCfsQuota,

@@ -177,7 +177,7 @@ func (b *Base) Superseded(ctx context.Context) (found []Resource, err error) {
 	}
 	images, err := b.engine.bases(ctx, labelOwner+"="+b.engine.cfg.Owner, labelRepository+"="+repositoryLabel(b.spec))
 	for _, i := range images {
-		if r := baseResource(i); r.Shared && r.ID != b.snapshot.id && r.ID != b.builtOn {
+		if r := baseResource(i); r.Shared && r.ID != b.ID() && r.ID != b.builtOn {
 			found = append(found, r)
 		}
 	}

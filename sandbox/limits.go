@@ -50,9 +50,12 @@ func (b *box) freeDisk(ctx context.Context) (int64, error) {
 }
 
 // fillsDisk watches until finished. It asks the guest, which a command cannot stop
-// or alter. No engine offers a portable quota, so growth from anything on that disk counts.
+// or alter. No engine offers a portable quota, so growth from anything on that disk counts,
+// and jobs that run side by side pool their limits.
 func (b *box) fillsDisk(ctx context.Context, freeAtStart int64, finished <-chan struct{}) bool {
+	jobs := 1
 	for freeAtStart > 0 {
+		jobs = max(jobs, b.engine.crowd.size())
 		select {
 		case <-finished:
 			return false
@@ -62,7 +65,7 @@ func (b *box) fillsDisk(ctx context.Context, freeAtStart int64, finished <-chan 
 		if err != nil {
 			break
 		}
-		if fillingDisk(freeAtStart, reply.Free, b.engine.cfg.Disk) {
+		if fillingDisk(freeAtStart, reply.Free, b.engine.cfg.Disk*int64(jobs)) {
 			return true
 		}
 	}

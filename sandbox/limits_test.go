@@ -37,7 +37,7 @@ func TestGitsWorkOnAnAgentsFilesIsLimited(t *testing.T) {
 		t.Errorf("an agent's checkout: %v", err)
 	}
 
-	b, err := e.take(t.Context(), &base.nextCheck, base.checkSpec())
+	b, err := e.take(t.Context(), nil, base.boxOf(roleCheck, base.current()))
 	must(t, err)
 	e.gitTimeout, e.cfg.Disk = gitTimeout, 8<<20
 	err = b.boundedGit(t.Context(), func(ctx context.Context) error {
@@ -56,7 +56,7 @@ func TestACheckThatWasCutOffIsRedAndNoLossOfTheEngine(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
 	base := f.prepare()
-	b, err := f.engine.startBox(t.Context(), base.checkSpec())
+	b, err := f.engine.startBox(t.Context(), base.boxOf(roleCheck, base.current()))
 	must(t, err)
 	b.link.Close() // as when the guest does not report the killed command in time
 	if r, err := b.verdict(t.Context(), Result{Ending: TimedOut}); err != nil || r.Green || r.Ending != TimedOut {

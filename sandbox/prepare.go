@@ -106,6 +106,10 @@ func within(path, dir string) bool {
 // Derive makes a base, for this run alone, in which setup has run again at
 // another commit.
 func (b *Base) Derive(ctx context.Context, commit git.ID, files []File, setup []Command) (*Base, error) {
+	return b.derive(ctx, b.current(), b.derivedSpec(commit, files, setup))
+}
+
+func (b *Base) derivedSpec(commit git.ID, files []File, setup []Command) Spec {
 	s := b.spec
 	s.Commit = commit
 	s.SetupFiles = files
@@ -113,10 +117,16 @@ func (b *Base) Derive(ctx context.Context, commit git.ID, files []File, setup []
 	s.SetupAt = ""
 	s.Check = nil
 	s.Cached = false
+	return s
+}
+
+func (b *Base) derive(ctx context.Context, from snapshot, s Spec) (*Base, error) {
+	defer b.engine.crowd.join()()
 	p := preparation{
-		engine: b.engine, spec: s, key: unshared, from: &b.snapshot,
+		engine: b.engine, spec: s, key: unshared, from: &from,
 		box:      boxSpec{role: rolePrepare, user: b.user},
-		advances: len(setup) == 0,
+		advances: len(s.Setup) == 0,
+		renews:   len(s.Setup) > 0,
 	}
 	base, _, err := p.run(ctx)
 	return base, err
@@ -130,6 +140,7 @@ type preparation struct {
 	box    boxSpec
 
 	advances bool // it only moves a base, so no setup would put back a file that the commit replaced
+	renews   bool // setup is to change the base, even at the commit that it has
 }
 
 func (p preparation) step(name string) {
@@ -144,15 +155,18 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	if err != nil {
 		return nil, Result{}, err
 	}
-	base := &Base{engine: p.engine, spec: s, user: p.box.user, shallow: shallow, snapshot: snapshot{commit: s.Commit}}
+	base := &Base{lineage: &lineage{
+		engine: p.engine, spec: s, user: p.box.user, shallow: shallow,
+		first: snapshot{commit: s.Commit}, advancing: make(slots, 1),
+	}}
 	if p.from != nil {
 		p.box.image = p.from.id
 		p.box.bare = false
-		base.snapshot.depth = p.from.depth + 1
+		base.first.depth = p.from.depth + 1
 	}
-	reused := p.from != nil && p.from.commit == s.Commit
+	reused := p.from != nil && p.from.commit == s.Commit && !p.renews
 	if reused {
-		base.snapshot = *p.from
+		base.first = *p.from
 		if s.Cached {
 			return base, Result{}, nil
 		}
@@ -162,7 +176,7 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	p.box.labels = map[string]string{
 		labelKey:        p.key,
 		labelCommit:     string(s.Commit),
-		labelDepth:      strconv.Itoa(base.snapshot.depth),
+		labelDepth:      strconv.Itoa(base.first.depth),
 		labelRepository: repositoryLabel(s),
 	}
 	base.builtOn = p.box.image
@@ -183,7 +197,7 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	if err != nil {
 		return nil, Result{}, err
 	}
-	base.snapshot.files = counted.Tracked
+	base.first.files = counted.Tracked
 	if err := p.setUp(ctx, b, base); err != nil {
 		return nil, Result{}, err
 	}
@@ -200,7 +214,7 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	}
 	if !reused {
 		p.step("saving the base image")
-		base.snapshot.id, err = b.commit(ctx, base.snapshot.files)
+		base.first.id, err = b.commit(ctx, base.first.files)
 		if err != nil {
 			return nil, result, err
 		}

@@ -28,18 +28,17 @@ type Worktree struct {
 	Collect    []string `json:"collect,omitempty"`
 }
 
-func (b *Base) describeWorktree(job Job) Worktree {
+func (b *Base) describeWorktree(box *box, job Job) Worktree {
 	return Worktree{
-		Volume: b.worktree.volume, Base: b.snapshot.id, BaseCommit: b.snapshot.commit, Runtime: b.engine.cfg.Runtime,
+		Volume: b.worktree.volume, Base: box.base.id, BaseCommit: box.base.commit, Runtime: b.engine.cfg.Runtime,
 		Format: b.spec.Format, Commit: job.Commit, Landed: job.Landed, Exclude: job.Exclude, Collect: job.Collect,
 	}
 }
 
 // abandon gives up the worktree, and leaves its volume for Rescue.
 func (b *Base) abandon() {
-	w := b.worktree
+	w := b.swapWorktree(nil)
 	e := b.engine
-	b.worktree = nil
 	w.next.discard(e)
 	e.mu.Lock()
 	defer e.mu.Unlock()

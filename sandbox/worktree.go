@@ -22,18 +22,26 @@ type worktree struct {
 	next   *pending
 }
 
-func (b *Base) agentSpec() boxSpec {
-	return boxSpec{role: roleAgent, image: b.snapshot.id, user: b.user, volume: b.worktree.volume}
+func (b *Base) agentSpec(base snapshot) boxSpec {
+	s := b.boxOf(roleAgent, base)
+	s.volume = b.worktree.volume
+	return s
+}
+
+func (b *Base) swapWorktree(next *worktree) (was *worktree) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	was, b.worktree = b.worktree, next
+	return was
 }
 
 // Rollback throws the worktree away. The next agent gets one seeded from the base.
 func (b *Base) Rollback() {
-	w := b.worktree
+	w := b.swapWorktree(nil)
 	e := b.engine
 	if w == nil {
 		return
 	}
-	b.worktree = nil
 	nextGone := w.next.discard(e)
 	e.background.Go(func() {
 		<-nextGone
@@ -54,11 +62,11 @@ func (b *Base) Holds(commit git.ID) {
 
 // newWorktree makes the volume. The engine fills an empty one from the base
 // when a box first mounts it, file by file; the guest is quicker with many.
-func (b *Base) newWorktree(ctx context.Context) error {
-	if err := b.newVolume(ctx); err != nil || b.snapshot.files < manyFiles {
+func (b *Base) newWorktree(ctx context.Context, base snapshot) error {
+	if err := b.newVolume(ctx, base); err != nil || base.files < manyFiles {
 		return err
 	}
-	spec := b.agentSpec()
+	spec := b.agentSpec(base)
 	spec.role = rolePrepare
 	spec.seeds = true
 	spec.alone = true
@@ -74,18 +82,18 @@ func (b *Base) newWorktree(ctx context.Context) error {
 	b.worktree.used = box
 	if boxFailed(err) { // as on a file that its owner may not read
 		b.Rollback()
-		return b.newVolume(ctx)
+		return b.newVolume(ctx, base)
 	}
 	return err
 }
 
-func (b *Base) newVolume(ctx context.Context) error {
+func (b *Base) newVolume(ctx context.Context, base snapshot) error {
 	e := b.engine
 	made, err := e.createVolume(ctx, e.uniqueName("worktree"), e.labels(roleAgent))
 	if err != nil {
 		return failed(ctx, "creating the worktree", err)
 	}
-	b.worktree = &worktree{volume: made.Name, holds: b.snapshot.commit}
+	b.swapWorktree(&worktree{volume: made.Name, holds: base.commit})
 	return nil
 }
 
