@@ -48,6 +48,9 @@ type Work struct {
 	Branch        string `json:"branch"`
 	Name          string `json:"name"`
 	RequireVerify bool   `json:"require_verify"`
+
+	// TestResults are globs, from the workspace's root, of the JUnit XML or TAP files that the check writes.
+	TestResults []string `json:"test_results,omitempty"`
 }
 
 // Agent says who does the work. An empty Name, Model or Provider is for the
@@ -103,6 +106,7 @@ type Limits struct {
 	MaxNoProgress    int           `json:"max_no_progress"`
 	MaxAgentFailures int           `json:"max_agent_failures"`
 	OnStuck          string        `json:"on_stuck"` // next or stop
+	Parallel         int           `json:"parallel"` // items at once
 }
 
 // Guard holds the settings of the gate and the hidden tests.

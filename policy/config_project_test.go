@@ -66,3 +66,10 @@ func TestTheMachineCanForbidAProjectsAllowSecrets(t *testing.T) {
 	inputs{project: "allow_secrets = ['a']", machine: "[exceptions]\nallow_secrets = false"}.isRefused(t,
 		"allow_secrets is forbidden")
 }
+
+func TestTestResultsStayInTheWorkspace(t *testing.T) {
+	inputs{project: "test_results = ['*.{xml,tap}', '.out/a.xml']"}.loads(t, "test_results=*.{xml,tap}, .out/a.xml")
+	for _, glob := range []string{"/tmp/a", "../a", "a/../../b", "~/a", "{a,/etc}/b", "{a,..}/b", ".{.,a}/b", `a\b`} {
+		inputs{project: "test_results = ['" + glob + "']"}.isRefused(t, "is not a glob")
+	}
+}

@@ -21,6 +21,7 @@ var (
 	variablePattern = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 	hostPattern     = regexp.MustCompile(`^[a-z0-9_]([a-z0-9_-]{0,62})(\.[a-z0-9_][a-z0-9_-]{0,62})*$`)
 	branchPattern   = regexp.MustCompile(`^[\pL\pN_][\pL\pN\pM_.+@/-]*$`)
+	leavesWorkspace = regexp.MustCompile(`^[{},]*[/~]|^\{.*[{,][/~]|\.[{},]*\.|\\`)
 
 	asName = matching(`[A-Za-z0-9][A-Za-z0-9_.-]{0,63}`,
 		"a name of up to 64 letters, digits, dots, dashes and underscores")
@@ -121,6 +122,14 @@ func asGlob(s string) (string, error) {
 		return "", errors.New("is too long a glob: split it into several")
 	}
 	return s, nil
+}
+
+// asWorkspaceGlob accepts a glob that names nothing outside the workspace, whichever of its {a,b} is taken.
+func asWorkspaceGlob(s string) (string, error) {
+	if leavesWorkspace.MatchString(s) {
+		return "", fmt.Errorf("%.80q is not a glob from the repository's root, such as reports/*.xml", s)
+	}
+	return asGlob(s)
 }
 
 // staysInRepository refuses a path that is absolute, climbs out or enters .git,

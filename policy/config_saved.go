@@ -23,7 +23,13 @@ func (c *Config) UnmarshalJSON(data []byte) error {
 		return savedVersionError(head.Version)
 	}
 	type plain Config
-	return json.Unmarshal(data, (*plain)(c))
+	if err := json.Unmarshal(data, (*plain)(c)); err != nil {
+		return err
+	}
+	if c.Version != 0 {
+		c.Limits.Parallel = max(c.Limits.Parallel, 1) // an earlier release did not store it
+	}
+	return nil
 }
 
 func savedVersionError(version int) error {

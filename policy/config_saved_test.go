@@ -86,3 +86,18 @@ func TestStoredConfigHasAVersion(t *testing.T) {
 	}
 	inputs{saved: &Config{}}.isRefused(t, "version 0")
 }
+
+func TestParallelIsTheOperatorsAndIsOneInAnOlderRecord(t *testing.T) {
+	var old Config
+	if err := json.Unmarshal([]byte(`{"version": 1, "limits": {}}`), &old); err != nil || old.Limits.Parallel != 1 {
+		t.Errorf("got %d, %v", old.Limits.Parallel, err)
+	}
+	saved := storedConfig(t, inputs{flags: "parallel=4"}.loads(t))
+	inputs{}.loads(t, "parallel=1")
+	inputs{saved: saved}.loads(t, "parallel=4")
+	inputs{saved: saved, flags: "parallel=64"}.loads(t, "parallel=64")
+	inputs{saved: saved, machine: "parallel = 2"}.isRefused(t, "above the ceiling")
+	inputs{flags: "parallel=0"}.isRefused(t, "between 1 and 64")
+	inputs{flags: "parallel=65"}.isRefused(t, "between 1 and 64")
+	inputs{project: "parallel = 2"}.isRefused(t, "the operator's to set")
+}

@@ -70,6 +70,7 @@ func TestConfigDefaults(t *testing.T) {
 		MaxIterations: 50, MaxHours: 8, MaxCost: 20, MaxTokensPerHour: 200000,
 		PassTimeout: 30 * time.Minute, CheckTimeout: 30 * time.Minute,
 		IdleTimeout: 15 * time.Minute, MaxNoChange: 3, MaxNoProgress: 3, MaxAgentFailures: 3, OnStuck: "next",
+		Parallel: 1,
 	}
 	if err != nil || c.Limits != want || c.IsSet("max_cost") || c.Exceptions() != nil ||
 		!c.UsesPlan() || c.Work.Promise != "COMPLETE" {
@@ -177,7 +178,7 @@ func TestProjectFileHoldsOnlyAllowedKeys(t *testing.T) {
 		planner_then_builder target_items preset until_green review review_agent review_model max_iterations
 		max_hours max_cost max_pass_cost daily_cap max_tokens_per_hour pass_timeout check_timeout idle_timeout
 		max_no_change max_no_progress on_stuck max_agent_failures protect unprotect tests max_file_size
-		max_changed_files image packages registries memory cpus pids max_disk allow_secrets`)
+		max_changed_files image packages registries memory cpus pids max_disk allow_secrets test_results`)
 	for _, s := range Settings() {
 		if !slices.Contains(allowed, s.Key) {
 			inputs{project: s.Key + " = 'true'"}.isRefused(t, "is the operator's to set")

@@ -151,7 +151,7 @@ func (g *Gate) Judge(d Diff, mayWrite []string) (Verdict, error) {
 	}
 	j.overwrites(d.Overwrites)
 	j.symlinks()
-	j.tests()
+	j.tests(d.Ran)
 	j.secrets()
 	return j.finish()
 }

@@ -2,13 +2,14 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/policy/internal/testfiles"
 )
 
 // tests applies the tests mode to what happened to existing tests.
-func (j *judgement) tests() {
+func (j *judgement) tests(ran func(path, test string) bool) {
 	const report, keep = `tests = "report"`, `tests = "keep"`
 	findings, err := testfiles.Compare(j.old, j.new, j.changes, j.defs.Scopes)
 	if err != nil {
@@ -25,7 +26,15 @@ func (j *judgement) tests() {
 	for _, f := range findings {
 		detail := describeTests(f)
 		j.notice(Notice{Kind: kinds[f.Kind], Path: f.Path, Detail: detail})
-		switch mode := j.rules.Tests; {
+		mode := j.rules.Tests
+		if mode == "keep" && ran != nil && (f.Kind == testfiles.Deleted || f.Kind == testfiles.Skipped) {
+			f.Tests = slices.DeleteFunc(f.Tests, func(t testfiles.Test) bool { return ran(t.Path, t.RunsAs()) })
+			if len(f.Tests) == 0 {
+				continue
+			}
+			detail = describeTests(f)
+		}
+		switch {
 		case mode == "report":
 		case f.Kind == testfiles.Deleted:
 			j.refuse(RuleTestDeleted, f.Path, report,
@@ -45,9 +54,10 @@ func (j *judgement) tests() {
 
 func describeTests(f testfiles.Finding) string {
 	const most = 8
-	names := strings.Join(f.Tests[:min(len(f.Tests), most)], ", ")
-	if len(f.Tests) > most {
-		names += fmt.Sprintf(" and %d more", len(f.Tests)-most)
+	all := f.Names()
+	names := strings.Join(all[:min(len(all), most)], ", ")
+	if len(all) > most {
+		names += fmt.Sprintf(" and %d more", len(all)-most)
 	}
 	if names == "" || f.How == "" {
 		return names + f.How

@@ -20,6 +20,10 @@ type Diff struct {
 	Old, New Tree
 	// Overwrites are the added or changed paths whose merge would destroy a file that the operator's checkout ignores.
 	Overwrites []string
+	// Ran reports whether the check has given a result for a test of Old, by its file and its name there.
+	// An empty name asks about the file as a whole. With tests = "keep", such a test may be deleted or
+	// skipped, since running the tests will judge that. Nil means that there is no evidence.
+	Ran func(path, test string) bool
 }
 
 // GateRules is what a Gate enforces. Paths are relative to the repository's root, with forward slashes.

@@ -13,7 +13,7 @@ import (
 var resumable = []string{
 	"max_iterations", "max_hours", "max_cost", "max_pass_cost", "daily_cap", "max_tokens_per_hour",
 	"pass_timeout", "check_timeout", "idle_timeout",
-	"max_no_change", "max_no_progress", "max_agent_failures", "on_stuck",
+	"max_no_change", "max_no_progress", "max_agent_failures", "on_stuck", "parallel",
 	"memory", "cpus", "pids", "max_disk", "env", "upstream", "allow_overage",
 	"yes", "single_pass", "detach", "monitor", "json", "verbose",
 }

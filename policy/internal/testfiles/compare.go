@@ -35,9 +35,37 @@ const (
 type Finding struct {
 	Kind  Kind
 	Path  string
-	Tests []string // empty when it concerns the file
-	How   string   // may be empty
+	Tests []Test // never empty if they were Deleted or Skipped
+	How   string // may be empty
 }
+
+// Test is a test as it was before the change, or a new one as it is.
+type Test struct {
+	Path   string
+	Name   string // empty for all the tests of the file
+	Script bool   // the file itself is the test, and Name is the file's
+}
+
+// RunsAs is the name under which a runner knows the test, or "" if it knows only the file.
+func (t Test) RunsAs() string {
+	if t.Script {
+		return ""
+	}
+	return t.Name
+}
+
+// Names lists the tests that have a name.
+func (f Finding) Names() []string {
+	var names []string
+	for _, t := range f.Tests {
+		if t.Name != "" {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func (t *test) ref() Test { return Test{Path: t.file.path, Name: t.name, Script: t.kind == wholeFile} }
 
 // Limits on what is read.
 const (
@@ -56,6 +84,7 @@ type comparison struct {
 	scopes   map[string][]string
 	was, now map[string]*file
 	changes  map[string]git.Change
+	heirs    map[*test]*test
 	findings []Finding
 	index    map[findingKey]int
 	read     int
@@ -69,10 +98,19 @@ type findingKey struct {
 // Compare reads the changed files. scopes holds, by language, globs of where the check's runners look.
 // The caller checks the views' errors.
 func Compare(before, after *gittree.View, changes []git.Change, scopes map[string][]string) ([]Finding, error) {
-	c := &comparison{
+	c := newComparison(before, after, scopes)
+	err := c.run(changes)
+	return c.findings, err
+}
+
+func newComparison(before, after *gittree.View, scopes map[string][]string) *comparison {
+	return &comparison{
 		old: before, new: after, scopes: scopes, index: map[findingKey]int{},
 		was: map[string]*file{}, now: map[string]*file{}, changes: map[string]git.Change{},
 	}
+}
+
+func (c *comparison) run(changes []git.Change) error {
 	var olds, news []*test
 	added := map[git.ID]string{} // blob to path
 	for _, ch := range changes {
@@ -80,30 +118,30 @@ func Compare(before, after *gittree.View, changes []git.Change, scopes map[strin
 		if ch.Old.Mode == 0 {
 			added[ch.New.ID] = ch.Path
 		}
-		c.was[ch.Path] = c.load(before, ch.Path, ch.Old)
-		c.now[ch.Path] = c.load(after, ch.Path, ch.New)
+		c.was[ch.Path] = c.load(c.old, ch.Path, ch.Old)
+		c.now[ch.Path] = c.load(c.new, ch.Path, ch.New)
 		if c.read > MaxTotal {
-			return nil, ErrTooMuch
+			return ErrTooMuch
 		}
 		olds = append(olds, c.was[ch.Path].tests...)
 		news = append(news, c.now[ch.Path].tests...)
 	}
-	heirs := pair(olds, news)
+	c.heirs = pair(olds, news)
 	for _, t := range olds {
-		c.judge(t, heirs[t])
+		c.judge(t, c.heirs[t])
 	}
 	for _, t := range news {
 		if !t.taken && t.skips > 0 {
-			c.report(BornSkipped, t.file.path, "new", t.name)
+			c.report(BornSkipped, t.file.path, "new", t.ref())
 		}
 	}
 	for _, ch := range changes {
-		c.surroundings(ch, heirs, added)
+		c.surroundings(ch, added)
 		c.modules(ch)
 	}
-	c.rustModules(changes, olds, heirs)
+	c.rustModules(changes, olds)
 	slices.SortStableFunc(c.findings, func(a, b Finding) int { return cmp.Compare(a.Kind, b.Kind) })
-	return c.findings, nil
+	return nil
 }
 
 func (c *comparison) load(v *gittree.View, p string, e git.Entry) *file {
@@ -125,7 +163,7 @@ func (c *comparison) load(v *gittree.View, p string, e git.Entry) *file {
 	return f
 }
 
-func (c *comparison) report(kind Kind, p, how string, tests ...string) {
+func (c *comparison) report(kind Kind, p, how string, tests ...Test) {
 	key := findingKey{kind, p, how}
 	if _, ok := c.index[key]; !ok {
 		c.index[key] = len(c.findings)
@@ -192,28 +230,28 @@ func (c *comparison) judge(t, heir *test) {
 		if c.changes[from].New.Size > MaxFile {
 			how = fmt.Sprintf("the file is now over %d MiB, too large to read", MaxFile>>20)
 		}
-		c.report(Deleted, from, how, t.name)
+		c.report(Deleted, from, how, t.ref())
 		return
 	}
 	to := heir.file.path
 	switch {
 	case to == from:
 	case outOfSight(t.file.lang, from, to) || (c.inScope(t.file.lang, from) && !c.inScope(t.file.lang, to)):
-		c.report(Deleted, from, "moved to "+to+", where the test runner does not look", t.name)
+		c.report(Deleted, from, "moved to "+to+", where the test runner does not look", t.ref())
 		return
 	default:
-		c.report(Moved, from, "to "+to, t.name)
+		c.report(Moved, from, "to "+to, t.ref())
 	}
 	switch {
 	case heir.file.condition != "" && heir.file.condition != t.file.condition:
 		condition := heir.file.condition[:min(len(heir.file.condition), maxName)]
-		c.report(Skipped, to, "left out of the build by "+condition, t.name)
+		c.report(Skipped, to, "left out of the build by "+condition, t.ref())
 	case heir.skips > t.skips || heir.always > t.always:
-		c.report(Skipped, to, "", t.name)
+		c.report(Skipped, to, "", t.ref())
 	case heir.name != t.name && t.kind != wholeFile:
-		c.report(Edited, to, "renamed", t.name)
+		c.report(Edited, to, "renamed", t.ref())
 	case heir.sum != t.sum:
-		c.report(Edited, to, "", t.name)
+		c.report(Edited, to, "", t.ref())
 	}
 }
 
@@ -222,23 +260,16 @@ func (c *comparison) inScope(lang, p string) bool {
 }
 
 // surroundings looks at what lies around the tests: helpers, imports, fixtures and settings.
-func (c *comparison) surroundings(ch git.Change, heirs map[*test]*test, added map[git.ID]string) {
+func (c *comparison) surroundings(ch git.Change, added map[git.ID]string) {
 	was := c.was[ch.Path]
 	now := c.now[ch.Path]
 	if now.only > was.only && c.focusGrew() {
 		c.report(Skipped, ch.Path,
-			"a focus mark such as .only, or a TestMain that runs nothing, keeps other tests from running")
+			"a focus mark such as .only, or a TestMain that runs nothing, keeps other tests from running",
+			Test{Path: ch.Path})
 	}
-	if settings := runnerSettings(ch.Path); settings != nil {
-		of := func(v *gittree.View, e git.Entry) string {
-			if e.IsFile() {
-				if data, ok := v.Read(e, MaxFile); ok {
-					return settings(data)
-				}
-			}
-			return string(e.ID)
-		}
-		if of(c.old, ch.Old) != of(c.new, ch.New) {
+	if runnerSettings(ch.Path) != nil {
+		if c.settingsDiffer(ch) {
 			c.report(RunnerConfig, ch.Path, "")
 		}
 		return
@@ -247,7 +278,7 @@ func (c *comparison) surroundings(ch git.Change, heirs map[*test]*test, added ma
 		return
 	}
 	if !ch.New.IsFile() && len(was.tests) > 0 {
-		heir := heirs[was.tests[0]]
+		heir := c.heirs[was.tests[0]]
 		if heir == nil {
 			return
 		}
@@ -263,6 +294,20 @@ func (c *comparison) surroundings(ch git.Change, heirs map[*test]*test, added ma
 	case was.rest != now.rest || !subset(was.imports, now.imports):
 		c.report(Edited, now.path, "the code around its tests")
 	}
+}
+
+// settingsDiffer reports whether a change touches a test runner's settings.
+func (c *comparison) settingsDiffer(ch git.Change) bool {
+	settings := runnerSettings(ch.Path)
+	of := func(v *gittree.View, e git.Entry) string {
+		if e.IsFile() {
+			if data, ok := v.Read(e, MaxFile); ok {
+				return settings(data)
+			}
+		}
+		return string(e.ID)
+	}
+	return settings != nil && of(c.old, ch.Old) != of(c.new, ch.New)
 }
 
 func (c *comparison) focusGrew() bool {

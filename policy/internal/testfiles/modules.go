@@ -16,13 +16,14 @@ func (c *comparison) modules(ch git.Change) {
 	}
 	c.new.Walk(dir, func(p string, _ git.Entry) {
 		if language(p) == "go" && c.old.Stat(p).IsFile() {
-			c.report(Skipped, ch.Path, "a new module takes the tests under "+dir+" out of the module that is checked")
+			c.report(Skipped, ch.Path, "a new module takes the tests under "+dir+" out of the module that is checked",
+				Test{Path: p})
 		}
 	})
 }
 
 // rustModules finds tests in files that no mod line brings into their crate.
-func (c *comparison) rustModules(changes []git.Change, olds []*test, heirs map[*test]*test) {
+func (c *comparison) rustModules(changes []git.Change, olds []*test) {
 	declared := map[string]bool{}
 	for _, f := range c.now {
 		for _, name := range f.mods {
@@ -30,7 +31,7 @@ func (c *comparison) rustModules(changes []git.Change, olds []*test, heirs map[*
 		}
 	}
 	for _, t := range olds {
-		heir := heirs[t]
+		heir := c.heirs[t]
 		if heir == nil || t.file.lang != "rust" || c.changes[heir.file.path].Old.Mode != 0 {
 			continue
 		}
@@ -44,7 +45,7 @@ func (c *comparison) rustModules(changes []git.Change, olds []*test, heirs map[*
 		becameFolder := path.Dir(to)+".rs" == t.file.path && path.Base(to) == "mod.rs"
 		sameModule := becameFolder || path.Dir(t.file.path)+".rs" == to
 		if !crateRoot && !sameModule && !declared[name] {
-			c.report(Deleted, t.file.path, "moved to "+to+", which no mod line declares", t.name)
+			c.report(Deleted, t.file.path, "moved to "+to+", which no mod line declares", t.ref())
 		}
 	}
 	for _, ch := range changes {
@@ -55,7 +56,7 @@ func (c *comparison) rustModules(changes []git.Change, olds []*test, heirs map[*
 			for _, dir := range []string{path.Dir(ch.Path), strings.TrimSuffix(ch.Path, ".rs")} {
 				for _, p := range []string{path.Join(dir, name+".rs"), path.Join(dir, name, "mod.rs")} {
 					if c.read <= MaxTotal && len(c.load(c.new, p, c.new.Stat(p)).tests) > 0 && !c.newlyDeclared(name) {
-						c.report(Skipped, p, "its mod line in "+ch.Path+" is gone or switched off")
+						c.report(Skipped, p, "its mod line in "+ch.Path+" is gone or switched off", Test{Path: p})
 					}
 				}
 			}
