@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,11 +39,27 @@ func (r Run) MendStatus(repository, gitDir string) error {
 		Iteration: state.Iteration, CostUSD: max(state.Booked, r.savedCost()),
 		MaxIterations: limits.MaxIterations, MaxCostUSD: limits.MaxCost, MaxHours: limits.MaxHours,
 	}
+	s.ElapsedSeconds = timeCovered(passes).Seconds()
 	for _, p := range passes {
-		s.ElapsedSeconds += max(p.EndedAt.Sub(p.StartedAt).Seconds(), 0)
 		s.EstimatedUSD += p.EstimatedUSD
 	}
 	return w.SaveStatus(s)
+}
+
+// timeCovered counts once the time in which passes overlap.
+func timeCovered(passes []Pass) (total time.Duration) {
+	byStart := func(a, b Pass) int { return a.StartedAt.Compare(b.StartedAt) }
+	var until time.Time
+	for _, p := range slices.SortedFunc(slices.Values(passes), byStart) {
+		if p.StartedAt.After(until) {
+			until = p.StartedAt
+		}
+		if p.EndedAt.After(until) {
+			total += p.EndedAt.Sub(until)
+			until = p.EndedAt
+		}
+	}
+	return total
 }
 
 func (r Run) startedAt() time.Time {

@@ -33,3 +33,10 @@ func TestAMendedStatusKeepsWhatTheRunHasUsed(t *testing.T) {
 		t.Error("a later format was written over")
 	}
 }
+
+func TestPassesThatOverlapUseTheirHoursOnce(t *testing.T) {
+	pass := func(from, to int64) Pass { return Pass{StartedAt: time.Unix(from, 0), EndedAt: time.Unix(to, 0)} }
+	if got := timeCovered([]Pass{pass(2, 3), pass(20, 21), pass(0, 5), pass(4, 8)}); got != 9*time.Second {
+		t.Errorf("got %v", got)
+	}
+}

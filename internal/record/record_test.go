@@ -2,11 +2,13 @@ package record
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -196,5 +198,31 @@ func TestAVisitIsAliveUntilItIsLeft(t *testing.T) {
 	must(t, leave())
 	if before != "map[killed:false live:true]" || after != "map[live:true]" || len(store.Visits()) > 0 {
 		t.Errorf("%s, then %s, then %v", before, after, store.Visits())
+	}
+}
+
+func TestPassesAreKeptAsTheyEndAndReplacedWhereTheyStand(t *testing.T) {
+	_, w := create(t)
+	for _, n := range []int{1, 4, 3} {
+		must(t, w.Append(Pass{Iteration: n}))
+	}
+	must(t, w.Close())
+	w, err := w.Hold()
+	must(t, err)
+	defer w.Close()
+	must(t, w.Append(Pass{Iteration: 4, CostUSD: 1}))
+	var lanes sync.WaitGroup
+	for n := range 16 {
+		lanes.Go(func() {
+			if err := errors.Join(w.Append(Pass{Iteration: 5 + n/2}), w.PointAt(PassLog(n))); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	lanes.Wait()
+	passes, err := w.Journal()
+	must(t, err)
+	if len(passes) != 11 || passes[1].Iteration != 4 || passes[1].CostUSD != 1 || passes[2].Iteration != 3 {
+		t.Errorf("the journal holds %+v", passes)
 	}
 }

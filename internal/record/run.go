@@ -101,7 +101,8 @@ func decode(path string, data []byte, into any) error {
 	return hint.Errorf(fix, "%s %w: %w", path, ErrDamaged, err)
 }
 
-// Journal reads the passes. A last line that a crash cut short is no pass.
+// Journal reads the passes, in the order in which they ended, which with several lanes is not
+// that of their numbers. A last line that a crash cut short is no pass.
 func (r Run) Journal() ([]Pass, error) {
 	data, err := os.ReadFile(r.Path(JournalFile))
 	if err != nil {

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -24,12 +26,17 @@ const (
 	reserveSize = 1 << 20
 )
 
-// Writer is a record that this process holds. Its methods may be called from
-// several goroutines, but each from only one at a time.
+// Writer is a record that this process holds. It is safe for concurrent use.
+// Of two saves of one file at once, either may be the one that stays.
 type Writer struct {
 	Run
-	lock      *flock.Flock
-	journaled int // the last iteration in the journal
+	lock *flock.Flock
+
+	journal sync.Mutex
+	lineOf  map[int]int // in the journal, from 0, by iteration
+	lines   int
+
+	pointing sync.Mutex
 }
 
 const idTime = "20060102-150405-"
@@ -88,9 +95,11 @@ func (r Run) Hold() (*Writer, error) {
 			_ = os.Remove(r.Path(e.Name())) // it only takes up room
 		}
 	}
-	if len(passes) > 0 {
-		w.journaled = passes[len(passes)-1].Iteration
+	w.lineOf = map[int]int{}
+	for line, p := range passes {
+		w.lineOf[p.Iteration] = line
 	}
+	w.lines = len(passes)
 	return w, nil
 }
 
@@ -147,39 +156,42 @@ func (w *Writer) Save(name string, data []byte) error {
 	return atomicfile.Write(w.Path(name), data, 0o600)
 }
 
-// Append adds a pass to the journal. The last pass may be written again, and is then replaced.
+// Append adds a pass to the journal. An iteration that is there already is replaced where it stands.
 func (w *Writer) Append(p Pass) error {
-	if p.Iteration < w.journaled {
-		return nil
-	}
 	p.Version = Version
 	line, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
 	line = append(line, '\n')
-	if p.Iteration == w.journaled {
-		return w.replaceLastPass(line)
+	w.journal.Lock()
+	defer w.journal.Unlock()
+	if at, known := w.lineOf[p.Iteration]; known {
+		return w.replacePass(at, line)
 	}
 	f, err := openAppend(w.Path(JournalFile))
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(line)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, w.dropTornLine(JournalFile))
+	if _, err := f.Write(line); err != nil {
+		return errors.Join(err, f.Close(), w.dropTornLine(JournalFile))
 	}
-	w.journaled = p.Iteration
-	return nil
+	w.lineOf[p.Iteration] = w.lines
+	w.lines++
+	return errors.Join(f.Sync(), f.Close())
 }
 
-func (w *Writer) replaceLastPass(line []byte) error {
+func (w *Writer) replacePass(at int, line []byte) error {
 	data, err := os.ReadFile(w.Path(JournalFile))
 	if err != nil {
 		return err
 	}
-	earlier := wholeLines(bytes.TrimSuffix(data, []byte("\n")))
-	return w.Save(JournalFile, append(earlier, line...))
+	lines := slices.Collect(bytes.Lines(wholeLines(data)))
+	if len(lines) != w.lines {
+		return fmt.Errorf("%s %w: another program has changed it", w.Path(JournalFile), ErrDamaged)
+	}
+	lines[at] = line
+	return w.Save(JournalFile, slices.Concat(lines...))
 }
 
 func openAppend(path string) (*os.File, error) {
@@ -188,6 +200,8 @@ func openAppend(path string) (*os.File, error) {
 
 // PointAt makes STATUS lead to a log.
 func (w *Writer) PointAt(log string) error {
+	w.pointing.Lock()
+	defer w.pointing.Unlock()
 	draft := w.Path(CurrentLog + ".new")
 	_ = os.Remove(draft) // left by a crash, if there at all
 	if err := os.Symlink(log, draft); err != nil {
