@@ -132,8 +132,10 @@ func (o diffOptions) changes(
 		return one(title, p.Parent, p.Commit), fmt.Sprintf("changed nothing in pass %d", o.pass), nil
 	}
 	list, err = report.Unverified(ctx, repo, s)
-	if tree, from := rescue.Exported(run); tree != "" && !run.Alive() {
-		list = append(list, report.Change{Title: "the work of a pass that was cut short", From: from, To: tree})
+	if !run.Alive() {
+		for _, d := range rescue.Exported(run) {
+			list = append(list, report.Change{Title: "the work of a pass that was cut short", From: d.From, To: d.Tree})
+		}
 	}
 	if err == nil && o.part > 0 {
 		if o.part > len(list) {

@@ -159,7 +159,6 @@ func (c *collector) saveWork(ctx context.Context, r sandbox.Resource, v verdict,
 	case c.Force:
 		return verdict{true, "forced, although its work could not be exported"}
 	}
-	_, base := rescue.Needs(c.Store.Run(r.Run))
-	needed[base] = true
+	needed[rescue.Needs(c.Store.Run(r.Run), r.ID)] = true
 	return verdict{false, fmt.Sprintf("its work could not be exported (%v); --force removes it", err)}
 }

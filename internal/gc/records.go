@@ -60,7 +60,7 @@ func (c *collector) inspect(ctx context.Context, r record.Run) run {
 	}
 	if state, stateErr := r.State(); err != nil || stateErr != nil {
 		found.holds = "does not open, and may hold work"
-	} else if tree, _ := rescue.Exported(r); tree != "" {
+	} else if len(rescue.Exported(r)) > 0 {
 		found.holds = "holds the work of a pass that was cut short"
 	} else {
 		found.holds = c.unsaved(ctx, status, state)

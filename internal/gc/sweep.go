@@ -45,8 +45,7 @@ func export(ctx context.Context, store record.Store, engine Engine, env environ.
 }
 
 func holdsWork(store record.Store, r sandbox.Resource) bool {
-	volume, _ := rescue.Needs(store.Run(r.Run))
-	return volume != "" && volume == r.ID
+	return rescue.Needs(store.Run(r.Run), r.ID) != ""
 }
 
 // Supersede removes the bases that the run own has replaced with base, unless another run needs them.
@@ -72,7 +71,7 @@ func Supersede(ctx context.Context, store record.Store, engine Engine, own strin
 func awaited(store record.Store, base string) bool {
 	runs, err := store.Runs()
 	for _, r := range runs {
-		if _, needs := rescue.Needs(r); needs == base && base != "" {
+		if rescue.Awaits(r, base) {
 			return true
 		}
 	}

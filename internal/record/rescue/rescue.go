@@ -1,6 +1,6 @@
 // Package rescue keeps an agent's work when its box or ralph-box itself is lost.
 //
-// While an agent works, a note in the run's record says where. Whoever would
+// While an agent works, its lane's note in the run's record says where. Whoever would
 // remove that worktree first calls [Export], which moves its tree into the run's
 // private repository. The next attempt at the same task starts from that tree.
 // Nothing here is trusted: it reaches the gate as part of that attempt's work.
@@ -8,7 +8,6 @@ package rescue
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -17,18 +16,13 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/ralph-box/ralph-box/internal/atomicfile"
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
-const (
-	noteFile = "attempt.json"
-	lockFile = "attempt.lock"
-	lockWait = 15 * time.Minute // for another process's export
-)
+const lockWait = 15 * time.Minute // for another process's export
 
 // Engine is the part of [sandbox.Engine] that rescue uses.
 type Engine interface {
@@ -41,69 +35,63 @@ type Base interface {
 	Agent(context.Context, sandbox.Job) (sandbox.Result, sandbox.Work, error)
 }
 
-// note describes work that the gate has not seen.
-type note struct {
-	Task     string            `json:"task"`
-	Commit   git.ID            `json:"commit"`             // that the work began from
-	Worktree *sandbox.Worktree `json:"worktree,omitempty"` // holds later work than Work
-	Work     *sandbox.Work     `json:"work,omitempty"`
-	Lost     string            `json:"lost,omitempty"` // why a worktree could not be exported
-}
-
-// read gives the zero note if there is none that can be read.
-func read(run record.Run) (n note) {
-	data, err := os.ReadFile(run.Path(noteFile))
-	if err != nil || json.Unmarshal(data, &n) != nil {
-		return note{}
+// Needs returns the base that the export of a volume needs, or "" unless the
+// volume holds work which is nowhere else.
+func Needs(run record.Run, volume string) (base string) {
+	if n, found := noteOf(run, volume); found {
+		return n.Worktree.Base
 	}
-	return n
+	return ""
 }
 
-func (n note) save(run record.Run) error {
-	data, err := json.Marshal(n)
-	if err != nil {
-		return err
+// Awaits reports whether an export that is still to come needs a base.
+func Awaits(run record.Run, base string) bool {
+	return slices.ContainsFunc(readAll(run), func(n note) bool { return n.Worktree != nil && n.Worktree.Base == base })
+}
+
+// Draft is the work of an attempt that was cut short.
+type Draft struct {
+	Lane       int
+	Tree, From git.ID // From is the commit that it began from
+}
+
+// Exported returns the drafts that are in the private repository, by lane.
+func Exported(run record.Run) (drafts []Draft) {
+	for _, n := range readAll(run) {
+		if n.Work != nil && n.Work.Tree != "" {
+			drafts = append(drafts, Draft{Lane: n.lane, Tree: n.Work.Tree, From: n.Commit})
+		}
 	}
-	return atomicfile.Write(run.Path(noteFile), data, 0o600)
+	return drafts
 }
 
-// Needs returns the volume that holds work which is nowhere else, and the base
-// that its export needs. Both are "" if there is no such work.
-func Needs(run record.Run) (volume, base string) {
-	if w := read(run).Worktree; w != nil {
-		return w.Volume, w.Base
-	}
-	return "", ""
-}
+// Forget is [ForgetLane] for lane 0.
+func Forget(run record.Run) error { return ForgetLane(run, 0) }
 
-// Exported returns the tree of an attempt that was cut short, and the commit that it began from.
-func Exported(run record.Run) (tree, from git.ID) {
-	if n := read(run); n.Work != nil {
-		return n.Work.Tree, n.Commit
-	}
-	return "", ""
-}
-
-// Forget removes the note, once the gate has seen the work.
-func Forget(run record.Run) error {
-	if err := os.Remove(run.Path(noteFile)); !errors.Is(err, fs.ErrNotExist) {
+// ForgetLane removes a lane's note, once the gate has seen the work.
+func ForgetLane(run record.Run, lane int) error {
+	if err := os.Remove(notePath(run, lane)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-// Export saves the work in a volume that [Needs] returned, and removes the volume.
+// Export saves the work in a volume for which [Needs] names a base, and removes the volume.
 // After an error the volume must stay.
 func Export(ctx context.Context, run record.Run, volume string, engine Engine, environ []string) error {
-	lock := flock.New(run.Path(lockFile), flock.SetPermissions(0o600))
+	n, found := noteOf(run, volume)
+	if !found {
+		return nil
+	}
+	lock := flock.New(run.Path(stem(n.lane)+".lock"), flock.SetPermissions(0o600))
 	defer lock.Close()
 	waiting, cancel := awake.WithTimeout(ctx, lockWait)
 	defer cancel()
 	if _, err := lock.TryLockContext(waiting, 50*time.Millisecond); err != nil {
 		return err
 	}
-	n := read(run)
-	if n.Worktree == nil || n.Worktree.Volume != volume { // another process has done it
+	n = read(run, n.lane)
+	if !n.names(volume) { // another process has done it
 		return nil
 	}
 	private, err := git.OpenPrivate(ctx, run.Path(record.PrivateRepo), environ)
@@ -137,13 +125,14 @@ type Attempt struct {
 	Run     record.Run
 	Engine  Engine
 	Environ []string
-	Task    string   // an attempt takes up only the work of one with the same task and commit
+	Lane    int      // from 0; one attempt at a time may use each
+	Task    string   // an attempt takes up only the work of one with the same lane, task and commit
 	Keep    []string // the files of Job.Collect that are part of the work
 	Say     func(text string)
 }
 
 // Agent is [sandbox.Base.Agent], on top of what an attempt that was cut short
-// had done. The caller must call [Forget] once it has judged the work.
+// had done. The caller must call [ForgetLane] once it has judged the work.
 func (a Attempt) Agent(ctx context.Context, base Base, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
 	n, err := a.earlier(ctx, job.Commit)
 	if err != nil {
@@ -163,9 +152,9 @@ func (a Attempt) Agent(ctx context.Context, base Base, job sandbox.Job) (sandbox
 		_ = n.save(a.Run) // the caller has the work, and will find the disk full
 	case errors.Is(err, git.ErrRefused) && n.Worktree != nil: // it would be refused again
 		remove(ctx, a.Engine, n.Worktree.Volume)
-		err = errors.Join(err, Forget(a.Run))
+		err = errors.Join(err, ForgetLane(a.Run, a.Lane))
 	case err == nil:
-		err = Forget(a.Run)
+		err = ForgetLane(a.Run, a.Lane)
 	}
 	return result, work, err
 }
@@ -178,8 +167,8 @@ func (a Attempt) kept(work sandbox.Work) *sandbox.Work {
 
 // earlier returns this attempt's first note, with the work that it takes up.
 func (a Attempt) earlier(ctx context.Context, commit git.ID) (note, error) {
-	fresh := note{Task: a.Task, Commit: commit}
-	n := read(a.Run)
+	fresh := note{lane: a.Lane, Task: a.Task, Commit: commit}
+	n := read(a.Run, a.Lane)
 	if n.Task != a.Task || n.Commit != commit {
 		return fresh, nil
 	}
@@ -188,7 +177,7 @@ func (a Attempt) earlier(ctx context.Context, commit git.ID) (note, error) {
 		if errors.Is(err, sandbox.ErrLost) || ctx.Err() != nil {
 			return fresh, errors.Join(err, ctx.Err())
 		}
-		n = read(a.Run)
+		n = read(a.Run, a.Lane)
 		if err != nil {
 			n.Lost = err.Error()
 		}
