@@ -52,7 +52,7 @@ func (c *Checkout) mergeFromFork(ctx context.Context, ours, theirs ID) (ID, []st
 	if fork == "" {
 		return "", nil, unrelated(ours, theirs)
 	}
-	return c.git.mergeFrom(ctx, fork, ours, theirs, nil)
+	return c.git.mergeFrom(ctx, fork, ours, theirs)
 }
 
 func unrelated(a, b ID) error {

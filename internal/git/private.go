@@ -20,6 +20,7 @@ type Private struct {
 	limits limits
 
 	fetching   sync.Mutex // for the list of shallow commits
+	holding    sync.Mutex // git locks all refs to delete one
 	compacting sync.Mutex
 	checking   chan struct{} // holds a value for each pack that Receive is checking
 	spare      spare
