@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -40,17 +42,46 @@ type planDocument struct {
 	*plan.Plan
 	Next  *plan.Item `json:"next"`  // null if no item can be worked
 	Order []string   `json:"order"` // the keys of the items that a run would finish
+	// Waves holds those keys as they could be worked side by side, if Marked.
+	Waves  [][]string `json:"waves"`
+	Marked bool       `json:"marked"`
 }
 
 func newPlanDocument(p *plan.Plan) planDocument {
-	d := planDocument{Plan: p, Order: []string{}}
+	d := planDocument{Plan: p, Order: []string{}, Waves: [][]string{}, Marked: p.Marked()}
 	if next, ok := p.Next(nil); ok {
 		d.Next = &next
 	}
 	for _, item := range p.Order() {
 		d.Order = append(d.Order, item.Key)
 	}
+	for _, wave := range wavesOf(p) {
+		var keys []string
+		for _, item := range wave {
+			keys = append(keys, item.Key)
+		}
+		d.Waves = append(d.Waves, keys)
+	}
 	return d
+}
+
+// wavesOf groups the work by the plan's marks, with a lane for every item.
+func wavesOf(p *plan.Plan) [][]plan.Item { return p.Overlap(nil).Waves(len(p.Items), nil) }
+
+// showOverlap prints the items that may be worked side by side, if there are any.
+func (h *host) showOverlap(p *plan.Plan) {
+	waves := wavesOf(p)
+	if !slices.ContainsFunc(waves, func(wave []plan.Item) bool { return len(wave) > 1 }) {
+		return
+	}
+	h.out.Printf(term.Bold, "With --parallel, in %s:", term.Count(len(waves), "round", "rounds"))
+	for i, wave := range waves {
+		var names []string
+		for _, item := range wave {
+			names = append(names, cmp.Or(oneLine(item.ID), fmt.Sprint("line ", item.Line)))
+		}
+		h.out.Printf(term.Plain, "%5d  %s", i+1, strings.Join(names, ", "))
+	}
 }
 
 // oneLine keeps a stranger's text from passing for a line of ours.
@@ -60,6 +91,7 @@ func (h *host) showPlan(f planFile) {
 	h.out.Printf(term.Bold, "%s: %s, %d left (boxes or entries: %d open, %d done, %d skipped)",
 		f.name, term.Count(len(f.Items), "item", "items"), f.Remaining(), f.Open, f.Done, f.Skipped)
 	h.showItems(f.Plan)
+	h.showOverlap(f.Plan)
 	line := func(name, value string) {
 		if value != "" {
 			h.out.Printf(term.Plain, "%s: %s", name, oneLine(value))

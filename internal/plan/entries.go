@@ -145,6 +145,7 @@ func (p *Plan) readEntry(e *node, scope string) error {
 		u.name = "\x00" + u.ID + "\x00"
 	}
 	u.Priority = strings.ToLower(e.text("priority"))
+	u.parallelGroup = e.text(groupKey)
 	u.GitHubIssue = issueNumber(e.text("githubissue"))
 	u.Reason = oneLine(e.text("skipreason", "blockedreason", "blocker"))
 	var verify []string

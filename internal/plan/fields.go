@@ -109,6 +109,9 @@ func (r *markdown) readField(u *unit, line string) {
 		u.GitHubIssue = issueNumber(value)
 	case key == "id":
 		u.ID = strings.Trim(value, "`")
+	case key == groupKey:
+		u.parallelGroup = strings.Trim(value, "`")
+		u.described = true
 	case key == "skip":
 		u.skip, _ = truth(value)
 	case key == "skipreason":

@@ -27,12 +27,19 @@ func (r *markdown) heading(h *ast.Heading) {
 		head.noteAt = r.lineEnd(r.nextLine(head.noteAt)) // past the underline
 	}
 	b, title := r.headingBox(line)
+	tagged := hasParallelTag(plainTitle(title))
+	if strings.HasPrefix(r.at(line), parallelTag+" ") {
+		title = strings.TrimPrefix(title, parallelTag+" ")
+	}
 	if b != nil {
 		head.text = b.text
 		b.label = head
 		b.name = normal(title)
 	}
 	s := r.enter(h.Level, plainTitle(title))
+	if tagged {
+		r.markSection(s, line)
+	}
 	numbered := h.Level > 1 && !s.manual && taskHeading.MatchString(title)
 	if b == nil && !numbered {
 		r.noteUnread(line)
@@ -58,19 +65,29 @@ func (r *markdown) heading(h *ast.Heading) {
 	}
 }
 
+// markSection has a heading's [P] stand for every item below it.
+func (r *markdown) markSection(s *section, line span) {
+	h := &parallelHeading{at: line.start}
+	s.parallel = append(slices.Clip(s.parallel), h)
+	if !r.usesTags && !s.legend && s.task == nil {
+		r.parallel = append(r.parallel, h)
+	}
+}
+
 // headingBox finds a box at a heading's start, after its id, or at its end, and returns the heading without it.
 func (r *markdown) headingBox(line span) (*box, string) {
 	s := r.text[line.start:line.end]
-	if b := scanBox(r.text, line.start, line.end, false); b != nil && !r.isTag(b) {
+	isBox := func(b *box) bool { return b != nil && r.at(b.mark) != "P" }
+	if b := scanBox(r.text, line.start, line.end, false); isBox(b) {
 		return b, r.source(b.text)
 	}
 	if i := strings.IndexByte(s, '['); i > 0 && titleID(s) != "" && titleID(s) == strings.TrimRight(s[:i], ":.-— ") {
-		if b := scanBox(r.text, line.start+i, line.end, true); b != nil {
+		if b := scanBox(r.text, line.start+i, line.end, true); isBox(b) {
 			return b, withLF(s[:i]) + r.source(b.text)
 		}
 	}
 	if i := strings.LastIndex(s, " ["); i > 0 && !strings.HasPrefix(s, "-") {
-		if b := scanBox(r.text, line.start+i+1, line.end, true); b != nil && b.name == "" {
+		if b := scanBox(r.text, line.start+i+1, line.end, true); isBox(b) && b.name == "" {
 			b.text = trimmed(r.text, span{line.start, line.start + i})
 			return b, r.source(b.text)
 		}

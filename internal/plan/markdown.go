@@ -22,6 +22,7 @@ type markdown struct {
 	tagged        []span // lines that begin with spec-kit's "[P]"
 	usesTags      bool   // "[P]" follows some box, so it is not one itself
 	byKiro        bool
+	parallel      []*parallelHeading // those whose tag could be meant as a mark of progress
 }
 
 var (
@@ -77,6 +78,11 @@ func (r *markdown) finish() {
 	for _, line := range r.tagged {
 		if !ids[titleID(r.source(line))] {
 			r.addUnread(line.start)
+		}
+	}
+	for _, h := range r.parallel {
+		if !h.holdsItems {
+			r.addUnread(h.at)
 		}
 	}
 	slices.Sort(r.Unread)
@@ -141,6 +147,10 @@ func (r *markdown) begin(head label, title string) *unit {
 	}
 	if s.left != "" && !s.manual {
 		u.leave(s.left)
+	}
+	for _, h := range s.parallel {
+		h.holdsItems = true
+		u.underParallel = true
 	}
 	u.span = span{r.lineStart(head.text.start), r.nextLine(head.text.start)}
 	u.Title = plainTitle(title)

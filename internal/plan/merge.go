@@ -25,10 +25,15 @@ type Merged struct {
 // The result is read again and checked. Where that fails, or an item cannot be told from another
 // and it matters, Merge returns an error.
 func Merge(base, operator, branch *Plan) (Merged, error) {
+	return (&merger{base: base, operator: operator, branch: branch}).merge()
+}
+
+func (m *merger) merge() (Merged, error) {
+	base, operator, branch := m.base, m.operator, m.branch
 	if base == nil || len(base.units) == 0 && base.format != operator.format {
 		base = &Plan{format: operator.format, lines: []int{0}, eol: operator.eol}
 	}
-	m := &merger{base: base, operator: operator, branch: branch}
+	m.base = base
 	switch {
 	case operator.text == base.text && operator.enc == base.enc:
 		return Merged{Data: branch.apply(nil), Plan: branch}, nil
@@ -63,6 +68,7 @@ type merger struct {
 	base, operator, branch *Plan
 	strands, removed       []*strand
 	edits                  []edit // of the operator's text
+	current                bool   // the operator's revision is no stale copy: a tick that it lacks was taken back
 }
 
 func (m *merger) refuse(fix, format string, args ...any) error {
@@ -107,6 +113,9 @@ func (m *merger) decide() error {
 // leftAlone reports whether the operator's item is the base's, but for ticks that it lacks.
 func (m *merger) leftAlone(s *strand) bool {
 	was, now := s.base.unit, s.operator.unit
+	if m.current && now.ticks() < was.ticks() {
+		return false
+	}
 	if was.entry != nil {
 		return sameEntry(m.base.entryAt(was.entry, was.end), m.operator.entryAt(now.entry, now.end))
 	}
@@ -288,3 +297,8 @@ func (u *unit) ticks() (n int) {
 
 // staysTicked is the rule for ticks. A revision that lacks the box counts as the base.
 func staysTicked(base, operator, branch bool) bool { return branch || (operator && !base) }
+
+func (m *merger) staysTicked(base, operator, branch bool) bool {
+	takenBack := m.current && base && !operator
+	return !takenBack && staysTicked(base, operator, branch)
+}

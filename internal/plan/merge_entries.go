@@ -8,7 +8,7 @@ import (
 )
 
 // settingKeys, with those of verify commands and dependencies, say how and when an item is worked.
-var settingKeys = []string{"id", "priority", "githubissue", "issuetype", "parallelgroup"}
+var settingKeys = []string{"id", "priority", "githubissue", "issuetype", groupKey}
 
 func isAsked(key string) bool {
 	return slices.Contains(slices.Concat(askKeys, settingKeys, verifyKeys, dependKeys, looseDependKeys), key)
@@ -25,7 +25,7 @@ func (m *merger) mergeEntry(s *strand) error {
 	if s.branch != nil {
 		theirs = m.branch.entryAt(s.branch.unit.entry, s.branch.unit.end)
 	}
-	if staysTicked(base.done(), ours.done(), theirs.done()) {
+	if m.staysTicked(base.done(), ours.done(), theirs.done()) {
 		s.ticked = 1
 	}
 	if theirs.node == nil {
@@ -40,7 +40,7 @@ func (m *merger) mergeFields(base, ours, theirs entry, asInBase bool) error {
 		return m.refuse(fixSize, "line %d on the run's branch has more than the limit of %d values",
 			theirs.plan.lineAt(theirs.start), maxValues)
 	}
-	done := staysTicked(base.done(), ours.done(), theirs.done())
+	done := m.staysTicked(base.done(), ours.done(), theirs.done())
 	var appended []string
 	for _, key := range keysOf(theirs, base, ours) {
 		was, mine, other := base.field(key), ours.field(key), theirs.field(key)

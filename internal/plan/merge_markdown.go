@@ -42,7 +42,7 @@ func (m *merger) markOf(s *strand, doneOnBranch bool) (mark string, done bool) {
 		return m.operator.at(ours.mark), ours.state == Done
 	}
 	theirs := s.branch.box
-	done = staysTicked(wasDone, ours.state == Done, theirs.state == Done)
+	done = m.staysTicked(wasDone, ours.state == Done, theirs.state == Done)
 	untouched := ours.state == Open
 	if s.base != nil {
 		untouched = m.operator.at(ours.mark) == m.base.at(s.base.box.mark)

@@ -14,13 +14,18 @@ func MergeNotes(base, operator, branch []byte) []byte {
 	if same(operator, base) {
 		return branch
 	}
-	text, enc, err := textfile.Decode(operator)
-	if err != nil {
-		text = string(operator)
-	}
 	added := strings.TrimPrefix(mergeText(noteText(base), noteText(operator), noteText(branch)), noteText(operator))
+	return appendNotes(operator, added)
+}
+
+// appendNotes adds text to the last line of a file, in its encoding and with its line ends.
+func appendNotes(file []byte, added string) []byte {
 	if added == "" {
-		return operator
+		return file
+	}
+	text, enc, err := textfile.Decode(file)
+	if err != nil {
+		text = string(file)
 	}
 	eol := "\n"
 	if strings.Contains(text, "\r\n") {

@@ -22,6 +22,7 @@ type section struct {
 	imported bool      // its titles are a stranger's
 	oneList  bool      // it ends with the list below its heading
 	task     *unit     // everything in it is this one item
+	parallel []*parallelHeading
 }
 
 // phase is a numbered stretch of a plan.

@@ -41,6 +41,10 @@ type unit struct {
 	rank    int
 	created time.Time
 
+	// What it may be worked beside.
+	parallelGroup string
+	underParallel bool // a heading above it has [P]
+
 	// Markdown only.
 	subject     string // its title without id and tags
 	heading     span   // all of its heading's text, if it is a heading
