@@ -47,6 +47,12 @@ func UseColour(w io.Writer, getenv func(string) string) bool {
 
 // Printer writes whole lines. It is safe for concurrent use.
 type Printer struct {
+	*output
+	label string
+}
+
+// output is what a Printer shares with those that [Printer.For] makes of it.
+type output struct {
 	out    io.Writer
 	colour bool
 	ci     string // "github", "gitlab" or ""
@@ -62,7 +68,7 @@ type Printer struct {
 
 // New returns a Printer on out.
 func New(out io.Writer, getenv func(string) string) *Printer {
-	p := &Printer{out: out, colour: UseColour(out, getenv), last: time.Now()}
+	p := &Printer{output: &output{out: out, colour: UseColour(out, getenv), last: time.Now()}}
 	switch {
 	case getenv("GITHUB_ACTIONS") == "true":
 		p.ci = "github"
@@ -90,19 +96,33 @@ func (p *Printer) CopyTo(w io.Writer) {
 func (p *Printer) Printf(style Style, format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text := p.line(fmt.Sprintf(format, args...))
-	if p.colour && style != Plain {
-		text = "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+	plain, shown := p.prefix()
+	text := p.line(plain, fmt.Sprintf(format, args...))
+	if p.label == "" {
+		fmt.Fprintln(p.out, p.styled(style, text))
+		return
 	}
-	fmt.Fprintln(p.out, text)
+	p.endGroup() // or it would fold what is no part of it
+	var lines strings.Builder
+	for line := range strings.SplitSeq(text, "\n") {
+		lines.WriteString(shown + p.styled(style, line) + "\n")
+	}
+	fmt.Fprint(p.out, lines.String())
 }
 
-// line cleans text and copies it.
-func (p *Printer) line(text string) string {
+func (p *Printer) styled(style Style, text string) string {
+	if !p.colour || style == Plain {
+		return text
+	}
+	return "\x1b[" + string(style) + "m" + text + "\x1b[0m"
+}
+
+// line cleans text, and copies it with a prefix on each line.
+func (p *Printer) line(prefix, text string) string {
 	p.last = time.Now()
 	text = strings.TrimRight(p.cleaner.Text(text), "\n")
 	if p.copy != nil {
-		fmt.Fprintln(p.copy, text)
+		fmt.Fprintln(p.copy, prefix+Indent(text, prefix))
 	}
 	return text
 }
@@ -155,16 +175,17 @@ func (p *Printer) Quiet() time.Duration {
 	return time.Since(p.last)
 }
 
-// Group writes a heading. A CI log folds the lines up to the next Group or EndGroup under it.
+// Group writes a heading. A CI log folds the lines up to the next Group or EndGroup under it,
+// unless the Printer has a label: its lines come among those of others.
 func (p *Printer) Group(title string) {
-	if p.ci == "" {
+	if p.ci == "" || p.label != "" {
 		p.Printf(Bold, "%s", title)
 		return
 	}
-	p.EndGroup()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	title = p.line(p.cleaner.Line(title, 0))
+	p.endGroup()
+	title = p.line("", p.cleaner.Line(title, 0))
 	p.groups++
 	p.group = p.groups
 	if p.ci == "github" {
@@ -179,6 +200,10 @@ func (p *Printer) Group(title string) {
 func (p *Printer) EndGroup() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.endGroup()
+}
+
+func (p *Printer) endGroup() {
 	switch {
 	case p.group == 0:
 	case p.ci == "github":
