@@ -41,7 +41,7 @@ func (h *host) listCommand() *cli.Command {
 						Status: unreadablePhase, Detail: err.Error(),
 					}
 				}
-				statuses = append(statuses, status)
+				statuses = append(statuses, watch.Settled(status))
 			}
 			if asJSON {
 				return h.printJSON(statuses)

@@ -48,3 +48,56 @@ func TestLogsFollowsFromPassToPassUntilTheRunEnds(t *testing.T) {
 		t.Error(out)
 	}
 }
+
+// onLanes puts item 5 on lane 1 as pass 6, and item 7 on lane 3 as pass 7.
+func onLanes(t *testing.T) *recordtest.Run {
+	run := recordtest.Busy(t)
+	run.Status.Lanes = 3
+	run.Status.Tasks = []record.LaneTask{
+		{Task: *run.Status.CurrentTask, Lane: 1, Pass: 6, Step: "build", Phase: record.LaneWorking},
+		{Task: record.Task{ID: "7", Title: "Filter orders by status"}, Lane: 3, Pass: 7, Phase: record.LaneQueued},
+	}
+	run.Write()
+	run.Log(record.PassLog(7), "output of pass 7\n")
+	t.Chdir(run.Repo.Dir)
+	return run
+}
+
+func TestLogsTakesAnItem(t *testing.T) {
+	run := onLanes(t)
+	for _, args := range [][]string{{"5"}, {"as csv"}, {run.ID, "export"}} {
+		out := observe(t, run, append([]string{"logs"}, args...)...)
+		showsInOrder(t, out, "pass-5", "output of pass 5", "pass-6", "Edit api/export.go")
+		showsNone(t, out, "pass 4", "pass 7")
+	}
+	showsInOrder(t, observe(t, run, "logs", "2"), "output of pass 2")
+	showsInOrder(t, observe(t, run, "logs", run.ID[:8]), "output of pass 7")
+	observeFailure(t, run, exitError, "names no one run, and no item", "logs", "nothing")
+	observeFailure(t, run, exitError, "fits 3 items", "logs", "orders")
+	observeFailure(t, run, exitError, "has had no pass on", "logs", "rotate")
+	observeFailure(t, run, exitRefused, "does not go with", "logs", run.ID, "5", "--all")
+}
+
+func TestLogsFollowsAnItemAPassOrTheWholeRunOnLanes(t *testing.T) {
+	run := onLanes(t)
+	item := startObserver(t, run, "logs", "-f", "5")
+	pass := startObserver(t, run, "logs", "-f", "--pass", "6")
+	all := startObserver(t, run, "logs", "-f")
+	awaitText(t, pass.stdout.String, "Edit api")
+	run.Log(record.PassLog(6), "still going\n")
+	ended := record.Pass{Iteration: 6, Task: run.Status.CurrentTask, ExitReason: record.SentBack}
+	if err := run.Append(ended); err != nil {
+		t.Fatal(err)
+	}
+	showsInOrder(t, pass.exits(0), "still going")
+	run.Status.Tasks[0].Pass = 8
+	run.Write()
+	run.Log(record.PassLog(8), "once more\n")
+	run.Log(record.RunLog, "[5] sent back\n")
+	run.Close()
+	showsInOrder(t, item.exits(0), "output of pass 5", "still going", "once more")
+	showsNone(t, item.stdout.String(), "pass 7")
+	if got := all.exits(0); got != "output of the run\n[5] sent back\n" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -37,7 +37,7 @@ func (h *host) statusCommand() *cli.Command {
 				if err != nil {
 					return err
 				}
-				return h.printJSON(status)
+				return h.printJSON(watch.Settled(status))
 			}
 			if live {
 				display := watch.DisplayOf(h.stdout, h.env.Get)

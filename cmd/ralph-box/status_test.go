@@ -158,3 +158,19 @@ func TestStatusWatchPrintsPlainLinesUntilTheRunEnds(t *testing.T) {
 	showsInOrder(t, out, "waiting until", "complete: done and verified")
 	showsNone(t, out, "\x1b")
 }
+
+func TestStatusShowsLanesOnlyWhileTheRunIsLive(t *testing.T) {
+	run := onLanes(t)
+	showsInOrder(t, observe(t, run, "status"), "Lane 1   working   5: Export orders as CSV  (pass 6, build)",
+		"Lane 2   idle", "Lane 3   queued", "Queue    1 to land: 7", "[>] 5", "[>] 7", "| output of the run")
+	s := shownJSON[record.Status](t, observe(t, run, "status", "--json"))
+	if len(s.Tasks) != 2 || s.CurrentTask == nil {
+		t.Errorf("%+v", s)
+	}
+	run.Close()
+	showsNone(t, observe(t, run, "status"), "Lane", "Queue")
+	showsInOrder(t, observe(t, run, "status", "--json"), `"tasks": []`)
+	showsInOrder(t, observe(t, run, "list", "--json"), `"tasks": []`)
+	bare := recordtest.Bare(t)
+	showsInOrder(t, observe(t, bare, "status", bare.ID, "--json"), `"tasks": []`)
+}

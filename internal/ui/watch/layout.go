@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,7 +31,7 @@ type Display struct {
 // Text returns the status as lines, each with its newline.
 func (v View) Text(d Display) string {
 	var b strings.Builder
-	top := slices.Concat(v.head(d), v.forYou(d, statusItems))
+	top := slices.Concat(v.head(d), v.lanes(d, v.Status.Lanes+1), v.forYou(d, statusItems))
 	for _, l := range slices.Concat(top, v.checklist(statusItems), v.recent(), v.output(statusOutput)) {
 		b.WriteString(l.render(d.Columns, d.Colour) + "\n")
 	}
@@ -38,10 +39,19 @@ func (v View) Text(d Display) string {
 }
 
 // frame returns exactly rows lines, which fit the columns. The head gets its rows
-// first, then the checklist and the output, then the other runs.
+// first, then the lanes, then the checklist and the output, then the other runs.
 func (v View) frame(d Display, rows int) []string {
 	const frameOfList = 2 // a blank line and a heading
-	lines := slices.Concat(v.head(d), v.forYou(d, rows/16))
+	lines := v.head(d)
+	forLanes := rows - len(lines) - 1
+	if v.chosen > 0 {
+		forLanes /= 2 // the rest is for its log
+	}
+	lines = append(lines, v.lanes(d, forLanes)...)
+	held := v.forYou(d, rows/16)
+	if !v.hasLanes() || (v.chosen == 0 && len(lines)+len(held) < rows) {
+		lines = append(lines, held...)
+	}
 	room := rows - len(lines) - 1
 	recent := v.recent()
 	if room < len(recent)+16 {
@@ -52,16 +62,26 @@ func (v View) frame(d Display, rows int) []string {
 	if forOutput <= frameOfList {
 		forOutput = 0
 	}
+	if v.hasLanes() && (v.chosen > 0 || room < 12) {
+		forOutput = room // the lanes say what is in hand
+	}
 	items := v.checklist(room - forOutput - frameOfList)
 	lines = slices.Concat(lines, items, recent, v.output(room-len(items)-frameOfList))
 	frame := make([]string, rows)
 	if len(lines) < rows {
-		frame[rows-1] = line{{term.Dim, "q quits; the run goes on"}}.render(d.Columns, d.Colour)
+		frame[rows-1] = line{{term.Dim, v.keys()}}.render(d.Columns, d.Colour)
 	}
 	for i, l := range lines[:min(len(lines), rows)] {
 		frame[i] = l.render(d.Columns, d.Colour)
 	}
 	return frame
+}
+
+func (v View) keys() string {
+	if v.hasLanes() {
+		return "q quits; ↑↓ or 1-9 picks a lane's log, and 0 the run's"
+	}
+	return "q quits; the run goes on"
 }
 
 func phaseStyle(p record.Phase) term.Style {
@@ -97,7 +117,7 @@ func (v View) head(d Display) []line {
 		add("Damaged", term.Bad, v.Damage.Error())
 	}
 	add("Pass", term.Plain, v.pass())
-	if t := s.CurrentTask; t != nil && s.Status != record.Complete {
+	if t := s.CurrentTask; t != nil && s.Status != record.Complete && !v.hasLanes() {
 		add("Item", term.Plain, report.ItemName(t.ID, t.Title))
 	}
 	if s.TotalTasks > 0 {
@@ -123,14 +143,17 @@ func roughly(d time.Duration) string {
 func (v View) pass() string {
 	s := v.Status
 	text := fmt.Sprintf("%d of %d", s.Iteration, s.MaxIterations)
-	if s.Step != "" && s.Status.Live() {
+	if s.Step != "" && s.Status.Live() && !v.hasLanes() {
 		text += ", step " + s.Step
 		if s.StepBudget > 0 {
 			text += fmt.Sprintf(" (%d of its %d passes)", s.StepPass, s.StepBudget)
 		}
 	}
-	if n := len(v.Passes); n > 0 {
-		text += fmt.Sprintf("; pass %d: %s", v.Passes[n-1].Iteration, report.PassOutcome(v.Passes[n-1]))
+	if len(v.Passes) > 0 {
+		last := slices.MaxFunc(v.Passes, func(a, b record.Pass) int {
+			return cmp.Or(a.EndedAt.Compare(b.EndedAt), a.Iteration-b.Iteration)
+		})
+		text += fmt.Sprintf("; pass %d: %s", last.Iteration, report.PassOutcome(last))
 	}
 	return text
 }
@@ -173,10 +196,7 @@ func (v View) checklist(most int) []line {
 	if most <= 0 || len(items) == 0 {
 		return nil
 	}
-	current := slices.IndexFunc(items, func(i record.Item) bool {
-		t := v.Status.CurrentTask
-		return t != nil && v.Status.Status.Live() && i.ID == t.ID && i.Title == t.Title
-	})
+	current := slices.IndexFunc(items, v.inHand)
 	title := "Plan"
 	from, to := 0, len(items)
 	if len(items) > most {
@@ -190,7 +210,7 @@ func (v View) checklist(most int) []line {
 	}
 	lines := heading(title)
 	for i := from; i < to; i++ {
-		lines = append(lines, itemLine(items[i], i == current))
+		lines = append(lines, itemLine(items[i], i == current || (v.hasLanes() && v.inHand(items[i]))))
 	}
 	return lines
 }
@@ -252,7 +272,7 @@ func (v View) output(most int) []line {
 	if most <= 0 || len(v.Output) == 0 {
 		return nil
 	}
-	lines := heading("Output")
+	lines := heading(v.outputTitle())
 	for _, text := range v.Output[max(0, len(v.Output)-most):] {
 		lines = append(lines, line{{term.Dim, "  | "}, {term.Plain, fit(text, 400)}})
 	}

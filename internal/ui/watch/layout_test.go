@@ -70,3 +70,67 @@ func TestTimeLeftFollowsThePaceUpToTheLimit(t *testing.T) {
 		}
 	}
 }
+
+func busyLanes(n int) (tasks []record.LaneTask) {
+	phases := []record.LanePhase{record.LaneQueued, record.LaneWorking, record.LaneVerifying, record.LaneWaiting}
+	for lane := 1; lane <= n; lane++ {
+		task := record.LaneTask{
+			Task: record.Task{ID: fmt.Sprint("T", lane), Title: "Add the 長い\x1b[2J\ncart"}, Step: "build",
+			Lane: lane, Pass: 20 + lane, Phase: phases[lane%4], Place: n - lane,
+			StartedAt: time.Now().Add(-time.Duration(lane) * 17 * time.Second),
+		}
+		if task.Phase == record.LaneWaiting {
+			task.WaitingFor = "a rate limit"
+		}
+		tasks = append(tasks, task)
+	}
+	return tasks
+}
+
+func TestLanesFitAnyWindow(t *testing.T) {
+	v := crowded()
+	v.Status.Lanes = 16
+	v.Status.Tasks = busyLanes(16)
+	v.State.Items[0].State = plan.SetAside
+	for _, v.chosen = range []int{0, 1, 16} {
+		for _, columns := range []int{1, 12, 40, 80} {
+			for rows := 1; rows < 40; rows++ {
+				frame := v.frame(Display{Columns: columns, Terminal: true}, rows)
+				all := strings.Join(frame, "\n")
+				for _, row := range frame {
+					if cells(row) > columns || strings.ContainsAny(row, "\x1b\n\t") {
+						t.Fatalf("%dx%d has the row %q", columns, rows, row)
+					}
+				}
+				shows := strings.Count(all, ": Add the") == 16
+				if v.chosen > 0 {
+					shows = strings.Contains(all, "> ") && strings.Contains(all, "the last line")
+				}
+				shows = shows && strings.Contains(all, "4 to land: T16, T12, T8, T4") && strings.Contains(all, "picks")
+				if len(frame) != rows || (columns >= 40 && rows >= 24 && !shows) {
+					t.Fatalf("%dx%d, lane %d:\n%s", columns, rows, v.chosen, all)
+				}
+			}
+		}
+	}
+}
+
+func TestKeysChooseALane(t *testing.T) {
+	for typed, want := range map[string]int{
+		"\x1b[B": 3, "\x1b[A": 1, "\t\t\t": 0, "kkk": 4, "4": 4, "0": 0, "5": 2, "x": 2, "\x1b[3~": 2,
+	} {
+		if got := choose(2, 4, typed); got != want {
+			t.Errorf("%q: lane %d, want %d", typed, got, want)
+		}
+	}
+}
+
+func TestTheLastPassIsTheLastToEnd(t *testing.T) {
+	var v View
+	v.Passes = []record.Pass{
+		{Iteration: 1, EndedAt: time.Unix(9, 0), ExitReason: record.SentBack}, {Iteration: 2, EndedAt: time.Unix(5, 0)},
+	}
+	if got := v.pass(); !strings.HasSuffix(got, "pass 1: sent back") {
+		t.Error(got)
+	}
+}

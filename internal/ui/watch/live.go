@@ -74,7 +74,9 @@ func Watch(
 func (v View) news() string {
 	s := v.Status
 	text := strings.TrimSpace(string(s.Status)+" "+v.waiting()) + "; pass " + v.pass()
-	if s.CurrentTask != nil {
+	if v.hasLanes() {
+		text += fmt.Sprintf("; %d of %d lanes busy", len(s.Tasks), s.Lanes)
+	} else if s.CurrentTask != nil {
 		text += "; " + report.ItemName(s.CurrentTask.ID, s.CurrentTask.Title)
 	}
 	if s.TotalTasks > 0 {
@@ -104,13 +106,14 @@ func dashboard(
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)
+	typed := make(chan string, 16)
 	if keys, isFile := in.(*os.File); isFile && term.IsTerminal(keys) {
 		before, err := mobyterm.MakeRaw(keys.Fd())
 		if err != nil {
 			return false, err
 		}
 		defer func() { _ = mobyterm.RestoreTerminal(keys.Fd(), before) }() // fails only if the terminal is gone
-		go quitOnKey(keys, quit)
+		go readKeys(keys, typed, quit)
 	}
 	fmt.Fprint(screen, enterScreen)
 	defer fmt.Fprint(screen, leaveScreen)
@@ -133,8 +136,12 @@ func dashboard(
 		case <-resized:
 			shown = nil
 			continue
+		case keys := <-typed:
+			v.follow(run, choose(v.chosen, v.Status.Lanes, keys))
+			continue
 		case <-ticks.C:
 		}
+		chosen := v.chosen
 		if n%refreshRecent == 0 {
 			v, err = Look(store, run)
 		} else {
@@ -144,6 +151,9 @@ func dashboard(
 		}
 		if err != nil {
 			return false, err
+		}
+		if chosen > 0 {
+			v.follow(run, chosen)
 		}
 	}
 	return true, nil
@@ -160,13 +170,18 @@ func paint(frame, shown []string) string {
 	return b.String()
 }
 
-// quitOnKey blocks in a read, so it lasts until a key or the process's end.
-func quitOnKey(keys io.Reader, quit func()) {
+// readKeys blocks in a read, so it lasts until a key that quits, or the process's end.
+func readKeys(keys io.Reader, to chan<- string, quit func()) {
 	defer quit()
 	typed := make([]byte, 64)
 	for {
-		if n, err := keys.Read(typed); err != nil || strings.ContainsAny(string(typed[:n]), "qQ\x03\x04") {
+		n, err := keys.Read(typed)
+		if err != nil || strings.ContainsAny(string(typed[:n]), "qQ\x03\x04") {
 			return
+		}
+		select {
+		case to <- string(typed[:n]):
+		default: // the dashboard is behind, or gone
 		}
 	}
 }

@@ -96,7 +96,21 @@ func TestDashboardInTmux(t *testing.T) {
 		closed(p, "false")
 	}
 
+	run.Status.Lanes = 16
+	run.Status.Tasks = busyLanes(16)
+	run.Write()
+	run.Log(record.PassLog(22), "the second lane's\n")
 	p = open()
+	p.await("output of the run")
+	p.tmux("resize-window", "-x", "80", "-y", "24")
+	p.await("Lane 16")
+	p.tmux("send-keys", "Down", "Down")
+	p.await("the second lane's")
+	run.Log(record.PassLog(22), "and more of it\n")
+	p.await("and more of it")
+	p.tmux("resize-window", "-x", "40", "-y", "30")
+	p.tmux("send-keys", "0")
+	p.await("output of the run")
 	run.End(record.Complete, "complete")
 	closed(p, "true")
 }

@@ -19,10 +19,12 @@ import (
 var ErrNoLog = errors.New("no such log")
 
 // Logs says which of a run's logs to show. The zero value is the current or
-// last pass's, else the prepare log.
+// last pass's, else the prepare log. A run on lanes has no one pass to follow,
+// so there it is record.RunLog that is followed.
 type Logs struct {
 	Only   string // one log, such as record.RunLog
 	All    bool   // every log but record.RunLog, in order
+	Item   *Item  // every pass of one item
 	Follow bool   // and what comes later, until the run ends
 }
 
@@ -60,19 +62,28 @@ func currentLog(run record.Run) string {
 // Copy writes the logs to w, cleaned. Where there can be several, each has a heading.
 func (l Logs) Copy(ctx context.Context, w io.Writer, run record.Run) error {
 	c := copier{run: run, out: plain.Writer(w), read: map[string]int64{}, files: map[string]fs.FileInfo{}}
-	if l.Only == "" && !l.All && !l.Follow {
+	status, _ := run.Status() // logs can be read without it
+	onLanes := status.Lanes > 1
+	switch {
+	case l.Only != "" || l.All || l.Item != nil:
+	case !l.Follow:
 		l.Only = currentLog(run)
+	case onLanes:
+		l.Only = record.RunLog
+	default:
+		c.skipEarlier()
 	}
 	c.headings = l.Only == ""
-	if c.headings && !l.All {
-		c.skipEarlier()
+	isOver := superseded
+	if onLanes {
+		isOver = journaled
 	}
 	for {
 		// Asked before the copy, so that the last lines are not missed.
-		more := l.Follow && run.Alive() && !superseded(run, l.Only)
-		names := []string{l.Only}
-		if l.Only == "" {
-			names = slices.Concat(listLogs(run))
+		more := l.Follow && run.Alive() && !isOver(run, l.Only)
+		names, err := l.names(run)
+		if err != nil {
+			return err
 		}
 		for _, name := range names {
 			if err := c.copy(name); err != nil {
@@ -87,6 +98,25 @@ func (l Logs) Copy(ctx context.Context, w io.Writer, run record.Run) error {
 		return ErrNoLog
 	}
 	return c.out.Close()
+}
+
+func (l Logs) names(run record.Run) ([]string, error) {
+	switch {
+	case l.Item != nil:
+		return l.Item.logs(run)
+	case l.Only != "":
+		return []string{l.Only}, nil
+	}
+	return slices.Concat(listLogs(run)), nil
+}
+
+// journaled reports whether name is the log of a pass that has ended.
+func journaled(run record.Run, name string) bool {
+	if name == "" || name == record.RunLog {
+		return false
+	}
+	passes, _ := run.Journal() // without it, the log is followed until the run ends
+	return slices.ContainsFunc(passes, func(p record.Pass) bool { return record.PassLog(p.Iteration) == name })
 }
 
 // superseded reports whether name is the log of a pass that another has followed.

@@ -21,6 +21,8 @@ type View struct {
 	Stopping bool
 	Queued   []record.Command // that no process has obeyed yet
 	Damage   error            // why a part of the record is missing
+
+	chosen int // the lane whose log Output is; 0 is the whole run
 }
 
 // Look reads a run. Only a status that does not open is an error.
@@ -49,11 +51,21 @@ func glance(store record.Store, run record.Run) (View, error) {
 	v := View{Record: r, Now: time.Now(), Damage: err}
 	v.Stopping, _ = run.StopRequested()
 	v.Queued, _ = run.Commands() // the run names one that cannot be read
+	v.follow(run, 0)
+	return v, nil
+}
+
+// follow reads the output: of one lane or the whole run, or with no lanes that of the current pass.
+func (v *View) follow(run record.Run, lane int) {
+	v.chosen = lane
+	if v.hasLanes() && v.Status.Status != record.Preparing {
+		v.Output = lastLines(run.Path(v.laneLog()))
+		return
+	}
 	v.Output = lastLines(run.Path(record.CurrentLog))
 	if v.Output == nil {
 		v.Output = lastLines(run.Path(currentLog(run)))
 	}
-	return v, nil
 }
 
 // lastLines returns the lines with text near the end of a log, if it can be read.
