@@ -15,7 +15,7 @@ import (
 
 const (
 	// defaultOutput caps a request that has no cap, to a model whose own is unknown.
-	// It is also the lowest cap that is set without asking the provider's counter.
+	// It is also the lowest that is set without asking the provider's counter, or to leave room for other sessions.
 	defaultOutput = 32000
 
 	// A model writes unseen, as it reasons, at no more than the faster of these two rates.
@@ -71,13 +71,30 @@ func (x *exchange) reserve(r *http.Request) *denial {
 func (x *exchange) holdFor(ctx context.Context, least int64) (err error) {
 	for {
 		x.price = x.highestPrice()
-		x.hold, err = x.gateway.ledger.Reserve(ctx, &x.budget, x.worst(x.output), x.worst(least))
+		x.hold, err = x.gateway.ledger.Reserve(ctx, &x.budget, ledger.Ask{
+			Want: x.worst(x.output), Least: x.worst(least), Among: x.gateway.sharers(), Enough: x.worst(defaultOutput),
+		})
 		// The replies that it waited for may have shown a higher price.
 		if err != nil || x.price.AtLeast(x.highestPrice()) == x.price {
 			return err
 		}
 		x.settle(0)
 	}
+}
+
+// sharers is how many sessions the budget is shared out among.
+func (g *Gateway) sharers() (n int) {
+	if g.repliesAreLong.Load() {
+		return 1
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for s := range g.sessions {
+		if s.route != nil {
+			n++
+		}
+	}
+	return n
 }
 
 var caps = map[ledger.Cap]struct {
@@ -98,10 +115,16 @@ type truncation struct {
 // noteTruncation records whether the session's last reply was a truncation. Some agents give up
 // at such a reply, and the fault is then the cap's although no request was refused.
 func (x *exchange) noteTruncation() {
+	usedUp := x.lowered && x.reading.Usage.Output >= x.output
+	if usedUp && !x.hold.Short {
+		x.gateway.repliesAreLong.Store(true)
+		x.gateway.notice("a reply outgrew its lane's share of the budget, so requests now reserve in full, " +
+			"and more of them may wait; a higher cap lets more run at once")
+	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.truncated = nil
-	if x.lowered && x.reading.Usage.Output >= x.output {
+	if usedUp && x.hold.Short {
 		x.truncated = &truncation{x.hold.Under, x.output}
 	}
 }

@@ -49,24 +49,28 @@ func (c *conn) CloseWrite() error {
 
 // quota shares out a number of bytes.
 type quota struct {
+	turn chan struct{} // held by the first of those who wait, so that small bodies cannot starve a large one
+
 	mu    sync.Mutex
 	free  int64
 	freed chan struct{} // closed and replaced at each release
 }
 
-func newQuota(n int64) *quota { return &quota{free: n, freed: make(chan struct{})} }
+func newQuota(n int64) *quota {
+	return &quota{turn: make(chan struct{}, 1), free: n, freed: make(chan struct{})}
+}
 
 // take waits for n bytes, and reports false if ctx ends first.
 func (q *quota) take(ctx context.Context, n int64) bool {
+	select {
+	case q.turn <- struct{}{}:
+		defer func() { <-q.turn }()
+	case <-ctx.Done():
+		return false
+	}
 	for {
-		q.mu.Lock()
-		freed := q.freed
-		fits := n <= q.free
-		if fits {
-			q.free -= n
-		}
-		q.mu.Unlock()
-		if fits {
+		took, freed := q.try(n)
+		if took {
 			return true
 		}
 		select {
@@ -75,6 +79,17 @@ func (q *quota) take(ctx context.Context, n int64) bool {
 			return false
 		}
 	}
+}
+
+// try takes n bytes if they are free now.
+func (q *quota) try(n int64) (took bool, freed <-chan struct{}) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if n > q.free {
+		return false, q.freed
+	}
+	q.free -= n
+	return true, nil
 }
 
 func (q *quota) release(n int64) {

@@ -172,7 +172,8 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 	case x.reading.Ended:
 		x.heard(Wait{})
 		if !x.endpoint.Counting {
-			x.route.history.noteWhole()
+			x.route.history.cuts.noteWhole()
+			x.cuts.noteWhole()
 			x.served(printable(x.route.scrub(cmp.Or(x.reading.Model, x.request.Model))))
 		}
 	case writeErr != nil || r.Context().Err() != nil:
@@ -266,7 +267,8 @@ func (x *exchange) finish(r *http.Request) {
 		x.learnPrice(cost)
 	}
 	if x.cut && cost > 0 {
-		x.route.history.noteCut(x.gateway.pace.afterCut)
+		x.route.history.cuts.noteCut(x.sentAt, x.gateway.pace.afterCut)
+		x.cuts.noteCut(x.sentAt, x.gateway.pace.afterCut)
 	}
 	if x.entry.Estimated {
 		x.gateway.estimated.Add(int64(cost))

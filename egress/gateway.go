@@ -80,6 +80,8 @@ type Gateway struct {
 	parsing   sync.Mutex   // one body is indexed at a time, which bounds the memory for it
 	estimated atomic.Int64 // a prices.Money
 
+	repliesAreLong atomic.Bool // one has used up its share of the budget
+
 	output  sync.Mutex // guards Log, the callbacks and noticed
 	noticed map[string]bool
 
@@ -181,6 +183,7 @@ func (g *Gateway) Close() error {
 }
 
 // Total is what the run has spent, earlier processes included and requests in flight aside.
+// It never falls, and holds the settled requests of sessions that are still open.
 func (g *Gateway) Total() float64 { return g.ledger.Spent().Dollars() }
 
 // Estimated is the part of Total that is an upper bound, and not the provider's own figure.

@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"context"
 	"sync"
 	"time"
 
@@ -9,11 +8,8 @@ import (
 	"github.com/ralph-box/ralph-box/egress/prices"
 )
 
-const (
-	maxPrompts = 1024
-	// longestPause is in units of pace.afterCut.
-	longestPause = 24
-)
+// maxPrompts lets each of 64 lanes make a hundred requests while another runs a tool.
+const maxPrompts = 8192
 
 // history is what a route's replies have shown.
 type history struct {
@@ -28,8 +24,7 @@ type history struct {
 	noCounter    map[string]bool // by model, since a name that does not exist gets the same answer
 	counterIsLow bool            // a reply was billed for more than was counted
 
-	pause     time.Duration // after the last of the cuts in a row
-	notBefore time.Time
+	cuts backoff // for all sessions; each also has its own, which the replies of others do not end
 
 	longestSilence time.Duration // the longest wait for the provider that was given up
 }
@@ -75,22 +70,6 @@ func (h *history) prefixBound(req *filter.Request) (tokens int64, ok bool) {
 	return tokens, ok
 }
 
-// noteCut lengthens the pause before the next request. Each cut is paid for,
-// and an agent would use up its retries, and the cap, in a few seconds.
-func (h *history) noteCut(first time.Duration) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.pause = min(max(3*h.pause, first), longestPause*first)
-	h.notBefore = time.Now().Add(h.pause)
-}
-
-// noteWhole ends a row of cut replies.
-func (h *history) noteWhole() {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.pause = 0
-}
-
 // patience is how long the provider may send nothing. It doubles each time that it
 // runs out, so that a model which is only slow is not paid for again and again.
 func (h *history) patience(first time.Duration) time.Duration {
@@ -103,17 +82,4 @@ func (h *history) noteSilence(length time.Duration) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.longestSilence = max(h.longestSilence, length)
-}
-
-// awaitTurn waits out the pause that follows a cut reply, and reports false if ctx ends first.
-func (h *history) awaitTurn(ctx context.Context) bool {
-	h.mu.Lock()
-	left := time.Until(h.notBefore)
-	h.mu.Unlock()
-	select {
-	case <-time.After(left):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

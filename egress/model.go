@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,11 +39,11 @@ func (s *Session) carry(w *patientWriter, r *http.Request) *denial {
 	if !ok {
 		return noEndpoint(r)
 	}
-	body, d := s.readBody(w.box, r)
+	body, from, d := s.readBody(w.box, r)
 	if d != nil {
 		return d
 	}
-	defer g.bodies.release(int64(len(body)))
+	defer from.release(int64(len(body)))
 	e.HostedSearch = g.cfg.HostedSearch
 	e.Named = s.route.Fields
 	req, refusal := g.check(body, e.Options)
@@ -61,7 +62,7 @@ func (s *Session) carry(w *patientWriter, r *http.Request) *denial {
 	w.keepAlive(e.API, req.Stream, g.pace.keepAlive)
 	x := &exchange{Session: s, endpoint: e, request: req}
 	if !e.Counting {
-		if !s.route.history.awaitTurn(r.Context()) {
+		if !s.route.history.cuts.await(r.Context()) || !s.cuts.await(r.Context()) {
 			return abandoned
 		}
 		if d := x.reserve(r); d != nil {
@@ -128,7 +129,7 @@ func noEndpoint(r *http.Request) *denial {
 }
 
 // readBody buffers a body, whose length the caller must release to the quota.
-func (s *Session) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *denial) {
+func (s *Session) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *quota, *denial) {
 	tooLarge := &denial{
 		status: http.StatusRequestEntityTooLarge, reason: fmt.Sprintf("the request is larger than %d MiB", maxBody>>20),
 	}
@@ -136,15 +137,17 @@ func (s *Session) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *den
 	encoding := r.Header.Get("Content-Encoding")
 	switch {
 	case encoding != "" && encoding != "identity":
-		return nil, &denial{status: http.StatusUnsupportedMediaType, reason: "a compressed request cannot be checked"}
+		const reason = "a compressed request cannot be checked"
+		return nil, nil, &denial{status: http.StatusUnsupportedMediaType, reason: reason}
 	case size > maxBody:
-		return nil, tooLarge
+		return nil, nil, tooLarge
 	case size < 0:
 		size = 2 * maxChunked
 		tooLarge.reason = fmt.Sprintf("the request has no Content-Length and is larger than %d MiB", maxChunked>>20)
 	}
-	if !s.gateway.bodies.take(r.Context(), size) {
-		return nil, abandoned
+	from := s.roomFor(r.Context(), size)
+	if from == nil {
+		return nil, nil, abandoned
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(readTimeout))
@@ -157,13 +160,24 @@ func (s *Session) readBody(w http.ResponseWriter, r *http.Request) ([]byte, *den
 		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxChunked))
 	}
 	if err != nil {
-		s.gateway.bodies.release(size)
+		from.release(size)
 		if _, over := errors.AsType[*http.MaxBytesError](err); over {
-			return nil, tooLarge
+			return nil, nil, tooLarge
 		}
-		return nil, abandoned
+		return nil, nil, abandoned
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	s.gateway.bodies.release(size - int64(len(body)))
-	return body, nil
+	from.release(size - int64(len(body)))
+	return body, from, nil
+}
+
+// roomFor takes so many bytes from the session's quota, or else waits for the run's. It is nil if ctx ends first.
+func (s *Session) roomFor(ctx context.Context, size int64) *quota {
+	if took, _ := s.bodies.try(size); took {
+		return s.bodies
+	}
+	if s.gateway.bodies.take(ctx, size) {
+		return s.gateway.bodies
+	}
+	return nil
 }

@@ -26,7 +26,8 @@ const (
 	maxModels      = 20
 	maxBody        = 16 << 20
 	maxChunked     = 4 << 20  // for a body of unknown length, which is copied as it grows
-	maxBuffered    = 24 << 20 // all the bodies of a run's requests in flight
+	maxOwnBuffered = 2 << 20  // bodies in flight for which a box waits on no other
+	maxBuffered    = 22 << 20 // all other bodies of a run's requests in flight
 	readTimeout    = time.Minute
 )
 
@@ -52,6 +53,8 @@ type Session struct {
 	route   *route // nil when the box has no model route
 	proxy   *proxy.Handler
 	budget  ledger.Pass
+	bodies  *quota
+	cuts    backoff
 
 	server   *http.Server
 	listener *listener
@@ -77,7 +80,7 @@ type Session struct {
 // the gateway lacks is refused to the box, and reported as a notice.
 func (g *Gateway) Open(access Access) *Session {
 	s := &Session{gateway: g, access: access, budget: ledger.Pass{Cap: optionalCap(access.MaxCost)},
-		halted: make(chan struct{}), conns: map[*conn]bool{}}
+		halted: make(chan struct{}), conns: map[*conn]bool{}, bodies: newQuota(maxOwnBuffered)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if access.Model && access.Role != "check" && access.Provider != None {
 		for provider, r := range g.routes {

@@ -17,7 +17,7 @@ func LeaveReserved(t *testing.T, stateDir, runID string, usd float64) {
 		t.Fatal(err)
 	}
 	defer spend.Close()
-	if _, err := spend.Reserve(t.Context(), &ledger.Pass{}, amount, amount); err != nil {
+	if _, err := spend.Reserve(t.Context(), &ledger.Pass{}, ledger.Ask{Want: amount, Least: amount}); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -37,7 +38,8 @@ type Ledger struct {
 	mu      sync.Mutex
 	run     account
 	days    map[string]account // this run's lines
-	changed chan struct{}      // closed and replaced at each settlement
+	waiting []*Ask             // for room under the run's cap or the daily one, oldest first
+	changed chan struct{}      // closed and replaced at each settlement, and when waiting gets shorter
 	broken  error
 }
 
@@ -161,21 +163,39 @@ func (l *Ledger) Spent() prices.Money {
 	return l.run.settled
 }
 
+// Ask is what one request needs.
+type Ask struct {
+	Want, Least prices.Money
+
+	// Among, if over 1, is how many spend side by side. The request then takes no more than
+	// its share of half of what the run's cap and the daily one leave, unless that is less than
+	// Enough. Half, since a crash is charged all that is reserved.
+	Among  int
+	Enough prices.Money
+}
+
 // Hold is money set aside for one request.
 type Hold struct {
 	Amount prices.Money
-	Under  Cap // the cap that made Amount less than was wanted, if one did
+	Short  bool // a cap, and not sharing alone, made Amount less than was wanted
+	Under  Cap  // that cap
 	ledger *Ledger
 	pass   *Pass
 	day    string
 }
 
-// Reserve durably sets aside want. If that does not fit under every cap, it
-// waits for the requests in flight, and then takes what is left, provided that
-// is at least least. The error is a *CapError, ctx's, or a failure to record.
-func (l *Ledger) Reserve(ctx context.Context, pass *Pass, want, least prices.Money) (*Hold, error) {
+// Reserve durably sets aside what is wanted. If that does not fit under every cap, it waits
+// for the requests in flight, and then takes what is left, provided that is at least the least.
+// No later request gets ahead of one that waits for the run's cap or the daily one.
+// The error is a *CapError, ctx's, or a failure to record.
+func (l *Ledger) Reserve(ctx context.Context, pass *Pass, ask Ask) (*Hold, error) {
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.setWaiting(&ask, false)
+	}()
 	for ctx.Err() == nil {
-		hold, changed, err := l.try(pass, want, least)
+		hold, changed, err := l.try(pass, &ask)
 		if hold != nil || err != nil {
 			return hold, err
 		}
@@ -188,24 +208,43 @@ func (l *Ledger) Reserve(ctx context.Context, pass *Pass, want, least prices.Mon
 	return nil, ctx.Err()
 }
 
+// setWaiting gives a request a place in the queue, or takes it away. The caller holds mu.
+func (l *Ledger) setWaiting(ask *Ask, waits bool) {
+	switch at := slices.Index(l.waiting, ask); {
+	case waits && at < 0:
+		l.waiting = append(l.waiting, ask)
+	case !waits && at >= 0:
+		l.waiting = slices.Delete(l.waiting, at, at+1)
+		l.signal()
+	}
+}
+
+func (l *Ledger) signal() {
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
 // try returns no hold and no error when the caller should wait.
-func (l *Ledger) try(pass *Pass, want, least prices.Money) (hold *Hold, changed <-chan struct{}, err error) {
+func (l *Ledger) try(pass *Pass, ask *Ask) (hold *Hold, changed <-chan struct{}, err error) {
 	var done func(bool) error
 	var refusal *CapError
 	l.mu.Lock()
 	changed = l.changed
 	err = l.broken
-	if err == nil {
+	if len(l.waiting) > 0 && l.waiting[0] != ask && ask.Want > 0 {
+		l.setWaiting(ask, true)
+	} else if err == nil {
 		err = l.store.locked(func() error {
 			day := dayOf(l.cfg.Now())
 			lines, err := l.store.read(day)
 			if err != nil {
 				return err
 			}
-			offer := Hold{Amount: want, ledger: l, pass: pass, day: day}
-			var wait bool
-			wait, refusal = l.fit(&offer, lines, least)
-			if !wait && refusal == nil {
+			offer := Hold{ledger: l, pass: pass, day: day}
+			var waitFor []Cap
+			waitFor, refusal = offer.fit(ask, l.limits(pass, day, lines))
+			l.setWaiting(ask, len(waitFor) > 0 && waitFor[0] != PassCap)
+			if len(waitFor) == 0 && refusal == nil {
 				hold = &offer
 				hold.move(hold.Amount, 0)
 				done, err = l.store.write(day, lines, line{l.cfg.Run, l.days[day]})
@@ -229,26 +268,18 @@ func (l *Ledger) try(pass *Pass, want, least prices.Money) (hold *Hold, changed 
 	return hold, changed, nil
 }
 
-// fit lowers a hold to what can be had now.
-func (l *Ledger) fit(h *Hold, lines []line, least prices.Money) (wait bool, refusal *CapError) {
-	want := h.Amount
-	under := func(which Cap, limit prices.Money, a account) {
-		left := max(limit-a.total(), 0)
-		if left < h.Amount {
-			h.Amount = left
-			h.Under = which
-		}
-		switch {
-		case left >= want:
-		case a.reserved > 0:
-			wait = true
-		case left < least && refusal == nil:
-			refusal = &CapError{which, limit, left, least}
-		}
-	}
-	under(RunCap, l.cfg.RunCap, l.run)
+// limit is a cap, and what counts against it.
+type limit struct {
+	which  Cap
+	amount prices.Money
+	account
+}
+
+// limits lists the caps that apply, in their order.
+func (l *Ledger) limits(pass *Pass, day string, lines []line) []limit {
+	limits := []limit{{RunCap, l.cfg.RunCap, l.run}}
 	if l.cfg.DailyCap > 0 {
-		today := l.days[h.day]
+		today := l.days[day]
 		for _, other := range lines {
 			switch {
 			case other.run == l.cfg.Run:
@@ -259,12 +290,45 @@ func (l *Ledger) fit(h *Hold, lines []line, least prices.Money) (wait bool, refu
 				today.settled += other.total()
 			}
 		}
-		under(DailyCap, l.cfg.DailyCap, today)
+		limits = append(limits, limit{DailyCap, l.cfg.DailyCap, today})
 	}
-	if h.pass.Cap > 0 {
-		under(PassCap, h.pass.Cap, h.pass.account)
+	if pass.Cap > 0 {
+		limits = append(limits, limit{PassCap, pass.Cap, pass.account})
 	}
-	return wait, refusal
+	return limits
+}
+
+// share is what is wanted, less what is left to the others.
+func (a *Ask) share(limits []limit) prices.Money {
+	want := a.Want
+	for _, c := range limits {
+		if a.Among > 1 && c.which != PassCap {
+			want = min(want, max(a.Enough, a.Least, (c.amount-c.settled)/prices.Money(2*a.Among)))
+		}
+	}
+	return want
+}
+
+// fit sets a hold to what can be had now. It returns the caps under which waiting may bring more.
+func (h *Hold) fit(ask *Ask, limits []limit) (waitFor []Cap, refusal *CapError) {
+	want := ask.share(limits)
+	h.Amount = want
+	for _, c := range limits {
+		left := max(c.amount-c.total(), 0)
+		if left < h.Amount {
+			h.Amount = left
+			h.Short = true
+			h.Under = c.which
+		}
+		switch {
+		case left >= want:
+		case c.reserved > 0:
+			waitFor = append(waitFor, c.which)
+		case left < ask.Least && refusal == nil:
+			refusal = &CapError{c.which, c.amount, left, ask.Least}
+		}
+	}
+	return waitFor, refusal
 }
 
 // move changes every account that the hold belongs to.
@@ -285,8 +349,7 @@ func (h *Hold) Settle(cost prices.Money) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h.move(-h.Amount, cost)
-	close(l.changed)
-	l.changed = make(chan struct{})
+	l.signal()
 	if l.broken != nil {
 		return l.broken
 	}

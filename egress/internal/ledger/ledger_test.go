@@ -26,7 +26,7 @@ func open(t *testing.T, cfg Config) *Ledger {
 
 func reserve(t *testing.T, l *Ledger, want, least prices.Money) *Hold {
 	t.Helper()
-	h, err := l.Reserve(t.Context(), &Pass{}, want, least)
+	h, err := l.Reserve(t.Context(), &Pass{}, Ask{Want: want, Least: least})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,19 +40,50 @@ func settle(t *testing.T, h *Hold, cost prices.Money) {
 	}
 }
 
+func TestNoRequestGetsAheadOfOneThatWaitsForACommonCap(t *testing.T) {
+	for _, cfg := range []Config{{RunCap: 100}, {RunCap: 1000, DailyCap: 100}} {
+		cfg.StateDir, cfg.Run = t.TempDir(), "a"
+		l := open(t, cfg)
+		gets := func(pass *Pass, ask *Ask) bool {
+			hold, _, err := l.try(pass, ask)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return hold != nil
+		}
+		capped := &Pass{Cap: 10}
+		if !gets(capped, &Ask{Want: 10}) || gets(capped, &Ask{Want: 10}) || !gets(&Pass{}, &Ask{Want: 1}) {
+			t.Fatal("a wait for a pass's own cap held up another pass")
+		}
+		first := reserve(t, l, 50, 50)
+		large, small := &Ask{Want: 60}, &Ask{Want: 1}
+		if gets(&Pass{}, large) || gets(&Pass{}, small) {
+			t.Fatal("a small request got ahead")
+		}
+		leaving, leave := context.WithTimeout(t.Context(), time.Millisecond)
+		_, _ = l.Reserve(leaving, &Pass{}, Ask{Want: 1})
+		leave()
+		settle(t, first, 0)
+		if gets(&Pass{}, small) || !gets(&Pass{}, large) || !gets(&Pass{}, small) || !gets(&Pass{}, &Ask{Want: 1}) {
+			t.Error("they were not served in turn")
+		}
+	}
+}
+
 func TestReserveWaitsThenLowersThenRefuses(t *testing.T) {
 	l := open(t, Config{StateDir: t.TempDir(), Run: "a", RunCap: 100})
 	first := reserve(t, l, 80, 10)
-	if hold, _, err := l.try(&Pass{}, 80, 10); hold != nil || err != nil {
+	ask := &Ask{Want: 80, Least: 10}
+	if hold, _, err := l.try(&Pass{}, ask); hold != nil || err != nil {
 		t.Fatalf("with a request in flight: %+v, %v", hold, err)
 	}
 	settle(t, first, 30)
-	second := reserve(t, l, 80, 10)
-	if second.Amount != 70 {
-		t.Fatalf("lowered to %d", second.Amount)
+	second, _, _ := l.try(&Pass{}, ask)
+	if second == nil || second.Amount != 70 {
+		t.Fatalf("lowered to %+v", second)
 	}
 	settle(t, second, 65)
-	_, err := l.Reserve(t.Context(), &Pass{}, 80, 10)
+	_, err := l.Reserve(t.Context(), &Pass{}, Ask{Want: 80, Least: 10})
 	if over, ok := errors.AsType[*CapError](err); !ok || *over != (CapError{RunCap, 100, 5, 10}) {
 		t.Fatalf("error = %v", err)
 	}
@@ -66,7 +97,7 @@ func TestRunsShareTheDailyCapExactly(t *testing.T) {
 		for range 2 {
 			wg.Go(func() {
 				for {
-					h, err := l.Reserve(t.Context(), &Pass{}, 9, 1)
+					h, err := l.Reserve(t.Context(), &Pass{}, Ask{Want: 9, Least: 1})
 					if over, ok := errors.AsType[*CapError](err); ok && over.Cap == DailyCap {
 						return
 					} else if err != nil || h.Settle(min(h.Amount, 5)) != nil {
@@ -111,7 +142,7 @@ func TestKilledRunIsChargedItsReservations(t *testing.T) {
 	_ = child.Process.Kill()
 	_ = child.Wait()
 	other := open(t, Config{StateDir: dir, Run: "b", RunCap: 100, DailyCap: 50})
-	if h, _, err := other.try(&Pass{}, 50, 1); h == nil || h.Amount != 3 {
+	if h, _, err := other.try(&Pass{}, &Ask{Want: 50, Least: 1}); h == nil || h.Amount != 3 {
 		t.Errorf("another run got %+v, %v", h, err)
 	}
 	if got := open(t, Config{StateDir: dir, Run: "a"}).Spent(); got != 47 {
@@ -154,7 +185,7 @@ func TestDamagedLedgerIsRefused(t *testing.T) {
 	}
 	data[lineSize-31] = '1' // the last digit of the settled amount
 	_ = os.WriteFile(path, data, 0o600)
-	if _, err := l.Reserve(context.Background(), &Pass{}, 1, 1); err == nil {
+	if _, err := l.Reserve(context.Background(), &Pass{}, Ask{Want: 1, Least: 1}); err == nil {
 		t.Error("a reservation was made")
 	}
 	if _, _, err := Read(dir, "a", time.Now()); err == nil {
@@ -169,7 +200,7 @@ func BenchmarkReserveAndSettle(b *testing.B) {
 	}
 	defer l.Close()
 	for b.Loop() {
-		h, err := l.Reserve(b.Context(), &Pass{}, 2, 1)
+		h, err := l.Reserve(b.Context(), &Pass{}, Ask{Want: 2, Least: 1})
 		if err != nil || h.Settle(1) != nil {
 			b.Fatal("the ledger failed:", err)
 		}
