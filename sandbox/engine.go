@@ -28,7 +28,7 @@ type Config struct {
 	Memory   int64                                   // bytes
 	CPUs     float64                                 // lowered to the engine's; 0 is all of them
 	Pids     int64
-	Disk     int64  // bytes that one command may add to the engine's disk; 0 is any
+	Disk     int64  // bytes that each job under way may add to the engine's disk; 0 is any
 	Runtime  string // "" for the engine's default
 	Services []policy.Service
 }
