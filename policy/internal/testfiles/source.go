@@ -133,8 +133,8 @@ func stringEnd(lang string, data []byte, i, depth int) int {
 		return past(data, i+1, string(c))
 	case c == '/' && lang == "js":
 		lead := bytes.TrimRight(data[max(0, i-32):i], " \t\r\n")
-		afterOperator := len(lead) > 0 && strings.IndexByte("(,=:[!&|?;", lead[len(lead)-1]) >= 0
-		if afterOperator || bytes.HasSuffix(lead, []byte("return")) {
+		afterOperator := len(lead) > 0 && strings.IndexByte("(,=:[{!&|?;", lead[len(lead)-1]) >= 0
+		if afterOperator || bytes.HasSuffix(lead, []byte("return")) || bytes.HasSuffix(lead, []byte("=>")) {
 			return quoteEnd(lang, data, i, "/", false, depth)
 		}
 	case c == '`' && lang == "js":
@@ -151,23 +151,43 @@ func stringEnd(lang string, data []byte, i, depth int) int {
 // quoteEnd returns the end of the string that opens at data[i]. One that must close on its line,
 // and does not, runs to the line's end.
 func quoteEnd(lang string, data []byte, i int, quote string, multiline bool, depth int) int {
-	braces := 0
 	class := false
 	for i += len(quote); i < len(data); i++ {
 		switch c := data[i]; {
 		case c == '\\':
 			i++
-		case braces > 0 && c == '`' && depth < maxNesting:
-			i = stringEnd(lang, data, i, depth+1) - 1
-		case c == '{' && quote == "`" && (braces > 0 || (data[i-1] == '$' && data[i-2] != '\\')):
-			braces++
-		case c == '}' && braces > 0:
-			braces--
+		case quote == "`" && at(data, i, "${") && depth < maxNesting:
+			i = substitutionEnd(data, i+2, depth+1) - 1
 		case quote == "/" && (c == '[' || c == ']'):
 			class = c == '['
 		case c == quote[0] && !class && at(data, i, quote):
 			return i + len(quote)
 		case c == '\n' && !multiline:
+			return i
+		}
+	}
+	return len(data)
+}
+
+// substitutionEnd returns the offset after the brace that closes a JavaScript ${…}, whose code begins at data[i].
+func substitutionEnd(data []byte, i, depth int) int {
+	for open := 1; i < len(data); {
+		end := commentEnd("js", data, i)
+		if end <= i {
+			end = stringEnd("js", data, i, depth)
+		}
+		if end > i {
+			i = end
+			continue
+		}
+		switch data[i] {
+		case '{':
+			open++
+		case '}':
+			open--
+		}
+		i++
+		if open == 0 {
 			return i
 		}
 	}
