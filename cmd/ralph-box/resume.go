@@ -8,13 +8,14 @@ import (
 	"github.com/ralph-box/ralph-box/loop/ending"
 )
 
-// resumable are the settings that a resume may change: limits, and what
-// concerns one command. The work and its terms stay as they were approved.
+// resumable are the settings that a resume may change: limits, what concerns one command, and the
+// exceptions for want of which a run stops. A resume asks for approval again. The work stays as it was.
 var resumable = []string{
 	"max_iterations", "max_hours", "max_cost", "max_pass_cost", "daily_cap", "max_tokens_per_hour",
 	"pass_timeout", "check_timeout", "idle_timeout",
 	"max_no_change", "max_no_progress", "max_agent_failures", "on_stuck", "parallel",
 	"memory", "cpus", "pids", "max_disk", "env", "upstream", "allow_overage",
+	"allow_registries", "registries", "allow_secrets",
 	"yes", "single_pass", "detach", "monitor", "json", "verbose",
 }
 

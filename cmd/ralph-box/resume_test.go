@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"slices"
 	"testing"
 
@@ -25,5 +26,30 @@ func TestEveryResumableSettingIsAFlag(t *testing.T) {
 		if !slices.ContainsFunc(policy.Settings(), isItsFlag) {
 			t.Errorf("no flag has the key %s", key)
 		}
+	}
+}
+
+func TestAResumeTakesTheExceptionsThatARunMayStopFor(t *testing.T) {
+	saved, err := policy.Load(policy.Sources{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var typed typedFlags
+	set := flag.NewFlagSet("resume", flag.ContinueOnError)
+	for _, f := range typed.flags(resumable...) {
+		if err := f.Apply(set); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := set.Parse([]string{"--allow-registries", "--registries=go", "--allow-secrets=a.pem"}); err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := policy.Load(policy.Sources{Saved: &saved, Flags: typed})
+	if err != nil || len(cfg.Exceptions()) != 2 || !slices.Equal(cfg.Network.Registries, []string{"go"}) {
+		t.Errorf("got %+v and %v, %v", cfg.Exceptions(), cfg.Network.Registries, err)
+	}
+	forbids := policy.File{Data: []byte("exceptions.allow_registries = false")}
+	if _, err := policy.Load(policy.Sources{Saved: &saved, Flags: typed, Machine: forbids}); err == nil {
+		t.Error("a resume got what the machine forbids")
 	}
 }
