@@ -188,6 +188,9 @@ func (j *judgement) finish() (Verdict, error) {
 			delete(j.notices, f.Kind)
 		}
 	}
+	slices.SortStableFunc(v.Flags, func(a, b Notice) int {
+		return cmp.Compare(slices.Index(worstFirst, a.Kind), slices.Index(worstFirst, b.Kind))
+	})
 	v.Accepted = len(v.Refusals) == 0
 	return v, nil
 }

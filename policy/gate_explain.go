@@ -45,7 +45,8 @@ func (g *Gate) Protected() []string {
 			free = append(free, p)
 		}
 	}
-	list = append(list, "but not: "+strings.Join(free[:min(len(free), most)], ", "))
+	free = append(free[:min(len(free), most)], "notes in folders such as .ralph/tasks/")
+	list = append(list, "but not: "+strings.Join(free, ", "))
 	if firm := g.rules.OperatorProtect; len(firm) > 0 && len(g.rules.Unprotect) > len(g.rules.OperatorUnprotect) {
 		list = append(list, "and even among those: "+strings.Join(firm[:min(len(firm), most)], ", "))
 	}
@@ -114,7 +115,7 @@ func (g *Gate) IsAgentFile(path string) bool {
 	}
 	rest := *g
 	rest.guards = slices.DeleteFunc(slices.Clone(g.guards), func(guard pathGuard) bool {
-		return guard.why == "it is "+agentConfiguration
+		return guard.why == itIsAnAgents
 	})
 	return !rest.Guards(path)
 }

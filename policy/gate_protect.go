@@ -12,12 +12,18 @@ import (
 	"github.com/ralph-box/ralph-box/policy/internal/gittree"
 )
 
-const agentConfiguration = "agent configuration"
+const (
+	loopConfiguration  = "the loop's own configuration"
+	agentConfiguration = "agent configuration"
+
+	itIsTheLoops = "it is " + loopConfiguration
+	itIsAnAgents = "it is " + agentConfiguration
+)
 
 // protectedByDefault holds what runs, or steers an agent, outside the box. The patterns
 // in brief are the ones that a prompt spells out.
 var protectedByDefault = []struct{ what, brief, others string }{
-	{"the loop's own configuration", ".ralph/**", ".ralphrc"},
+	{loopConfiguration, ".ralph/**", ".ralphrc"},
 	{"CI configuration", ".github/workflows/** .github/actions/**",
 		".gitlab-ci.yml .gitlab/ci/** .circleci/** .buildkite/** .travis.yml **/Jenkinsfile " +
 			"azure-pipelines.yml .azure-pipelines/** bitbucket-pipelines.yml .drone.yml .woodpecker.yml " +
@@ -144,6 +150,11 @@ func (g *Gate) buildGuards() (err error) {
 // guardOf returns the first guard on a folded path. If the path is or was a symlink,
 // it could redirect what lies under it, so guards there count too.
 func (g *Gate) guardOf(key string, link, fixedOnly bool) *pathGuard {
+	return g.guardBesides("", key, link, fixedOnly)
+}
+
+// guardBesides is guardOf, without the default pattern for an agent's file that is spelt as except.
+func (g *Gate) guardBesides(except, key string, link, fixedOnly bool) *pathGuard {
 	for i := range g.guards {
 		guard := &g.guards[i]
 		switch {
@@ -151,7 +162,8 @@ func (g *Gate) guardOf(key string, link, fixedOnly bool) *pathGuard {
 			return nil
 		case link && guard.glob.reachesUnder(key), guard.exact == key:
 			return guard
-		case guard.shown == ".ralph/**" && strings.HasPrefix(key, ".ralph/specs/"):
+		case guard.why == itIsTheLoops && (strings.HasPrefix(key, ".ralph/specs/") || (!link && isOthersNote(key))):
+		case guard.shown == except && guard.why == itIsAnAgents:
 		case guard.exact == "" && guard.glob.match(key):
 			return guard
 		}
@@ -208,8 +220,12 @@ func (g *Gate) guarding(p string, link bool) *pathGuard {
 	if guard := g.operator.guarding(names, link); guard != nil || g.lifted(p) {
 		return guard
 	}
-	for _, name := range names {
-		if guard := g.guardOf(name, link, false); guard != nil && !matchAny(g.unprotect, name) {
+	for i, name := range names {
+		except := ""
+		if namesake := g.pageNamesake(p); i == 0 && !link && namesake != "" {
+			except = "**/" + namesake
+		}
+		if guard := g.guardBesides(except, name, link, false); guard != nil && !matchAny(g.unprotect, name) {
 			return guard
 		}
 	}
@@ -255,6 +271,10 @@ func (j *judgement) protection(c git.Change) {
 	if guard := j.guarding(c.Path, link); guard != nil {
 		j.refuseGuarded(c.Path, guard)
 		return
+	}
+	if namesake := j.pageNamesake(c.Path); namesake != "" && c.New.Mode != 0 && !j.lifted(c.Path) {
+		detail := "on macOS or Windows, an agent that works in this folder reads it as " + namesake
+		j.notice(Notice{Kind: NoticeAgentFile, Path: c.Path, Detail: detail})
 	}
 	if j.defs.Subjects[c.Path] && c.Old.Mode != 0 {
 		const detail = "the check runs this program and judges its output"

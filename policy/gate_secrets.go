@@ -3,6 +3,7 @@ package policy
 import (
 	"bytes"
 	"crypto/sha256"
+	"fmt"
 	"io"
 
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -26,14 +27,17 @@ func (j *judgement) secrets() {
 	}
 	var found []Notice
 	var sightings []secretSighting
+	unjudged := 0
 	buf := make([]byte, 1<<20)
 	for _, c := range j.changes {
 		if c.New.IsFile() && !old[c.New.ID] && c.New.Size <= j.rules.MaxFileSize {
 			scanSecrets(j.new, c.New, buf, func(s secretSighting, line int) {
-				if len(found) < most {
-					found = append(found, Notice{Kind: NoticeSecret, Path: c.Path, Line: line, Detail: s.kind})
-					sightings = append(sightings, s)
+				if len(found) == most {
+					unjudged++
+					return
 				}
+				found = append(found, Notice{Kind: NoticeSecret, Path: c.Path, Line: line, Detail: s.kind})
+				sightings = append(sightings, s)
 			})
 		}
 	}
@@ -53,6 +57,10 @@ func (j *judgement) secrets() {
 		if fresh[sightings[i]] && (i == 0 || n != found[i-1]) {
 			j.notice(n)
 		}
+	}
+	if unjudged > 0 {
+		detail := fmt.Sprintf("%d more secret-shaped strings, which may be new or old", unjudged)
+		j.verdict.Flags = append(j.verdict.Flags, Notice{Kind: NoticeSecret, Detail: detail})
 	}
 }
 

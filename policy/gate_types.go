@@ -52,7 +52,7 @@ type GateRules struct {
 type Verdict struct {
 	Accepted bool
 	Refusals []Refusal
-	Flags    []Notice // for the report; they never refuse
+	Flags    []Notice // for the report, worst first; they never refuse
 }
 
 // Refusal is one reason why work may not land. Path and Reason can hold text that
@@ -107,7 +107,14 @@ const (
 	NoticeRunnerConfig NoticeKind = "runner_config"
 	NoticeInstall      NoticeKind = "install"
 	NoticeSecret       NoticeKind = "secret"
+	NoticeAgentFile    NoticeKind = "agent_file" // a page that an agent could take for its instructions
 )
+
+// worstFirst is the order of a Verdict's notices.
+var worstFirst = []NoticeKind{
+	NoticeSecret, NoticeInstall, NoticeAgentFile, NoticeRunnerConfig,
+	NoticeTestDeleted, NoticeTestSkipped, NoticeTestEdited, NoticeTestMoved,
+}
 
 // Mention is a protected path that a text names.
 type Mention struct {
