@@ -7,11 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/runmerge"
-	"github.com/ralph-box/ralph-box/internal/ui/report"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
@@ -68,16 +66,4 @@ func (h *host) merge(ctx context.Context, run record.Run) error {
 		h.out.Printf(term.Plain, "Still uncommitted: your edits of %s", strings.Join(result.Uncommitted, ", "))
 	}
 	return nil
-}
-
-// lookAtCheckout has a report give the merge command that suits the checkout as it is now.
-// If the checkout cannot be read, what the run recorded stands.
-func (h *host) lookAtCheckout(ctx context.Context, r *report.Record) {
-	checkout, err := git.Open(ctx, r.Status.Repository, h.env)
-	if err != nil || checkout.CommonDir() != r.Status.GitDir {
-		return
-	}
-	if needed, err := runmerge.Needed(ctx, checkout, r.State); err == nil {
-		r.State.NeedsOwnMerge = needed
-	}
 }

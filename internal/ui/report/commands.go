@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -16,12 +17,17 @@ func (r Record) landedAny() bool {
 	return s.Landed.Commit != "" && (s.Landed.Commit != s.Baseline || updated)
 }
 
+// hasWork reports whether there is anything to merge.
+func (r Record) hasWork() bool {
+	return r.landedAny() || (r.branch.work != nil && len(r.branch.work.Commits) > 0)
+}
+
 // commands says how to merge the run's work and how to abandon it.
 func (r Record) commands() []section {
 	s := r.State
 	merge := section{Title: "To merge"}
 	abandon := section{Title: "To abandon"}
-	if !r.landedAny() {
+	if !r.hasWork() {
 		merge.Intro = "This run added no commit."
 		return []section{merge}
 	}
@@ -29,6 +35,7 @@ func (r Record) commands() []section {
 	source := r.mergeSource()
 	tip := shellWord(s.Tip.Short())
 	switch {
+	case !r.landedAny():
 	case s.Kept != "": // the branch holds somebody else's work, so it stays as it is
 		abandon.Intro = "Drop the commits that could not land:"
 		abandon.Block = "git update-ref -d " + source
@@ -42,9 +49,12 @@ func (r Record) commands() []section {
 		abandon.Intro = "Put the branch back where it was before this run:"
 		abandon.Block = "git branch -f " + branch + " " + tip
 	}
-	from := s.Fork
-	if from == "" {
-		from = s.Baseline
+	if w := r.branch.work; w != nil && abandon.Intro != "" && w.Tip != s.Landed.Commit {
+		abandon.Intro = "The branch has moved since this run, and what came later would go too. " + abandon.Intro
+	}
+	from := cmp.Or(s.Fork, s.Baseline)
+	if r.branch.work != nil {
+		from = r.branch.work.Fork
 	}
 	merge.Block = "git diff " + shellWord(from.Short()) + " " + source + " --\n"
 	merge.Intro = "Read the diff, then merge from the branch that should take the work:"
@@ -66,11 +76,11 @@ func (r Record) mergeSource() string {
 // mergeCommand is git's own, unless a loop file has to be merged by meaning. With no commit it is "".
 func (r Record) mergeCommand() string {
 	s := r.State
-	if !r.landedAny() {
+	if !r.hasWork() {
 		return ""
 	}
 	command := "git merge " + r.mergeSource()
-	if s.NeedsOwnMerge {
+	if s.NeedsOwnMerge && s.Approved {
 		command = "ralph-box merge " + shellWord(r.Status.RunID)
 	}
 	if s.Origin != "" && s.Origin != s.Branch {

@@ -7,7 +7,10 @@ import (
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
-func (r Record) cost() section {
+func (r account) cost() section {
+	if r.branch.unrecorded {
+		return section{}
+	}
 	var t prices.Tokens
 	var own float64
 	var reported int
@@ -31,11 +34,21 @@ func (r Record) cost() section {
 			"so the bill may be lower"
 		spend = entry{text("Charged: %s. %s", Spend(r.Status), why)}
 	}
-	return section{Title: "Cost", Entries: []entry{
+	s := section{Title: "Cost", Entries: []entry{
 		spend,
 		{text("The agent's own figure: %s", figure)},
 		{text("Tokens: %s", tokenCounts(t))},
 	}}
+	var others float64
+	for _, c := range r.work.Commits {
+		if c.Run != r.Status.RunID {
+			others += c.CostUSD
+		}
+	}
+	if others > 0 {
+		s.Entries = append(s.Entries, entry{text("Other runs' commits: %s or more", term.Dollars(others))})
+	}
+	return s
 }
 
 func tokenCounts(t prices.Tokens) string {

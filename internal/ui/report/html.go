@@ -1,12 +1,15 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,13 +30,15 @@ var (
 const maxPageEntries = 2000 // in one list
 
 type page struct {
-	ID, Tone, Policy string
-	Style            template.CSS
-	Overview         section
-	Sections         []section
-	Passes           []passView
-	Unverified       []diffView
-	Egress           egressView
+	Title, Tone, Policy string
+	Style               template.CSS
+	Overview            section
+	Above, Below        []section // the timeline
+	Passes              []passView
+	Unverified          []diffView
+	Lanes               []lane
+	Took                string
+	Egress              *egressView // nil if there is no run
 }
 
 type passView struct {
@@ -44,16 +49,6 @@ type passView struct {
 	Checks                                           []checkView
 	Pictures                                         []picture
 	Diff                                             *diffView
-}
-
-// bar is a stretch of a track, in per cent.
-type bar struct{ X, Width float64 }
-
-func barOf(from, length, whole float64) bar {
-	if whole <= 0 || length <= 0 {
-		return bar{}
-	}
-	return bar{min(99, 100*from/whole), max(1, 100*length/whole)}
 }
 
 type checkView struct {
@@ -75,19 +70,34 @@ func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env envir
 	if err != nil {
 		return err
 	}
-	scrub := newScrubber(r)
-	sections := r.sections(maxPageEntries)
-	p := page{
-		ID: plain.Line(r.Status.RunID, 100), Tone: "warn", Overview: sections[0], Sections: sections[1:],
-		Style: template.CSS(pageStyle), Policy: contentPolicy(),
-		Passes: r.passViews(scrub), Egress: readEgress(run, scrub),
+	a := r.account()
+	scrub, sections := a.scrub, a.sections(maxPageEntries)
+	r.Passes = slices.SortedStableFunc(slices.Values(r.Passes), func(a, b record.Pass) int {
+		return cmp.Compare(a.Iteration, b.Iteration) // lanes finish out of order
+	})
+	fold := 1
+	for i, s := range sections {
+		if s.Alert || s.Rows {
+			fold = i + 1
+		}
 	}
-	switch r.Status.Status {
-	case record.Complete:
+	p := page{
+		Title: r.title(), Tone: "warn", Overview: sections[0], Above: sections[1:fold], Below: sections[fold:],
+		Style: template.CSS(pageStyle), Policy: contentPolicy(),
+		Passes: r.passViews(scrub),
+	}
+	switch {
+	case r.branch.unrecorded:
+		return layout.Execute(w, p)
+	case r.Status.Status == record.Complete && len(a.doubts()) == 0:
 		p.Tone = "good"
-	case record.Crashed:
+	case r.Status.Status == record.Crashed:
 		p.Tone = "bad"
 	}
+	_, took := stretchOf(r.Passes)
+	p.Took = seconds(took)
+	p.Lanes = lanesOf(p.Passes)
+	p.Egress = new(readEgress(run, scrub))
 	files := &attachments{run: run, scrub: scrub, diffRoom: maxDiffs, pictureRoom: maxPictures}
 	files.repo, files.repoErr = git.OpenPrivate(ctx, run.Path(record.PrivateRepo), env)
 	p.Unverified = files.unverified(ctx, r.State)
@@ -106,11 +116,7 @@ func (r Record) HTML(ctx context.Context, w io.Writer, run record.Run, env envir
 func allTokens(t prices.Tokens) int64 { return t.Input + t.Output + t.CacheRead + t.CacheWrite }
 
 func (r Record) passViews(scrub scrubber) []passView {
-	if len(r.Passes) == 0 {
-		return nil
-	}
-	start := r.Passes[0].StartedAt
-	whole := r.Passes[len(r.Passes)-1].EndedAt.Sub(start).Seconds()
+	start, whole := stretchOf(r.Passes)
 	var highestCost, mostTokens float64
 	for _, p := range r.Passes {
 		highestCost = max(highestCost, p.CostUSD)
@@ -135,7 +141,10 @@ func (r Record) passViews(scrub scrubber) []passView {
 			Remarks:  remarksOn(p, scrub),
 		}
 		if p.Task != nil {
-			v.Item = scrub.line(p.Step+" · "+ItemName(p.Task.ID, p.Task.Title), 200)
+			v.Item = scrub.line(ItemName(p.Task.ID, p.Task.Title), 200)
+		}
+		if p.Task != nil && p.Step != "build" {
+			v.Item = scrub.line(p.Step, 40) + " · " + v.Item
 		}
 		v.Summary = lastLines(scrub.text(p.Summary), maxOutput)
 		for _, c := range p.Checks {
@@ -153,7 +162,7 @@ func (r Record) passViews(scrub scrubber) []passView {
 // remarksOn lists the lesser facts of a pass, a line each.
 func remarksOn(p record.Pass, scrub scrubber) (remarks []string) {
 	remark := func(label, value string) {
-		if value != "" && len(remarks) < 100 {
+		if value != "" {
 			remarks = append(remarks, scrub.line(label+": "+value, 1000))
 		}
 	}
@@ -162,6 +171,13 @@ func remarksOn(p record.Pass, scrub scrubber) (remarks []string) {
 		remark("Waited", seconds(p.WaitSeconds))
 	}
 	remark("Grade", string(p.Grade))
+	remark("Evidence", seenWords(p.Evidence))
+	for _, d := range p.Doubts {
+		remark("Doubt", doubtWords(d.Kind)+": "+d.Detail)
+	}
+	remark("Not seen", strings.Join(p.Gaps, "; "))
+	remark("Flaky", strings.Join(p.Flaky, ", "))
+	remark("Question", p.Question)
 	remark("Agent error", p.AgentError)
 	for _, refusal := range p.Refusals {
 		remark(strings.TrimSpace("Refused "+refusal.Path), refusal.Reason)
@@ -172,6 +188,10 @@ func remarksOn(p record.Pass, scrub scrubber) (remarks []string) {
 	for _, finding := range p.Findings {
 		remark("Finding", finding)
 	}
+	const most = 100
+	if more := len(remarks) - most; more > 0 {
+		return append(remarks[:most], fmt.Sprintf("and %d more", more))
+	}
 	return remarks
 }
 
@@ -181,6 +201,8 @@ func tone(o record.Outcome) string {
 		return "good"
 	case record.CheckFailed, record.Refused, record.Wrecked, record.AgentFailed:
 		return "bad"
+	case record.SentBack, record.Asked:
+		return "warn"
 	}
 	return "quiet"
 }

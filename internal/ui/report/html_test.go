@@ -3,11 +3,13 @@ package report
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"html"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -25,7 +27,7 @@ func pageOf(t *testing.T, r Record, run *recordtest.Run) string {
 
 func TestPageOfABusyRun(t *testing.T) {
 	run := recordtest.Busy(t)
-	page := pageOf(t, Record{run.Status, run.State, run.Passes}, run)
+	page := pageOf(t, recordOf(run), run)
 	wantInOrder(t, page,
 		"proved", "<h2>Timeline", "$0.99", `id="pass-1"`, `<span class="del">-func List()`,
 		`src="data:image/png;base64,`, "it defines the check", "TestExportQuotesCommas", "&lt;script&gt;",
@@ -78,4 +80,21 @@ func TestPageBoundsDiffs(t *testing.T) {
 	if len(page) > 2*maxDiff {
 		t.Errorf("the page has %d bytes", len(page))
 	}
+}
+
+func TestTimelineHasARowForEachLane(t *testing.T) {
+	start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	pass := func(n, lane, from, to int, outcome record.Outcome) record.Pass {
+		return record.Pass{
+			Iteration: n, Lane: lane, ExitReason: outcome, Step: "build",
+			Task:      &record.Task{Title: fmt.Sprint("Item ", n)},
+			StartedAt: start.Add(time.Duration(from) * time.Minute),
+			EndedAt:   start.Add(time.Duration(to) * time.Minute),
+		}
+	}
+	passes := []record.Pass{pass(2, 2, 1, 4, record.Landed), pass(1, 1, 0, 10, record.SentBack), pass(3, 2, 5, 8, "")}
+	wantInOrder(t, pageOf(t, Record{Passes: passes}, recordtest.Bare(t)),
+		"<td>1</td>", `x="0.00%" width="100.00%"`, "sent back: Item 1",
+		"<td>2</td>", `x="10.00%" width="30.00%"`, "Item 2", `x="50.00%"`, "Item 3",
+		"<td>Item 1</td>", "<td>Item 2</td>", `id="pass-1"`, `id="pass-2"`)
 }

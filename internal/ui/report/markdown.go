@@ -11,54 +11,109 @@ import (
 // maxMarkdown bounds Markdown's result, in bytes. A forge takes 65,536 characters.
 const maxMarkdown = 59_000
 
-// Markdown returns REPORT.md, ready to be a pull request's body.
+// maxEntries is the most that one list shows, and fewEntries what it keeps until every list has been cut.
+const maxEntries, fewEntries = 400, 5
+
+// Markdown is [Record.Markdown], for a run whose branch was not looked at.
 func Markdown(status record.Status, state record.State, passes []record.Pass) string {
-	r := Record{status, state, passes}
-	// Halve the number of entries in each list until the text fits.
-	for most := 400; ; most /= 2 {
-		body := r.markdown(most)
-		if len(body) >= maxMarkdown && most > 0 {
-			continue
+	return Record{Status: status, State: state, Passes: passes}.Markdown()
+}
+
+// Markdown returns REPORT.md, ready to be a pull request's body.
+func (r Record) Markdown() string {
+	var parts []part
+	for _, s := range r.account().sections(maxEntries) {
+		parts = append(parts, partOf(s))
+	}
+	title := "# " + escape(r.title()) + "\n"
+	for room := maxMarkdown - len(title); ; {
+		cutTo(room, parts)
+		var b strings.Builder
+		for _, p := range parts {
+			b.WriteString(p.String())
 		}
 		// Clean it again as a whole, since two harmless pieces can meet to make a closing keyword.
-		body = plain.Markdown(body) + "\n"
-		if len(body) <= maxMarkdown || most == 0 {
+		body := plain.Markdown(title+b.String()) + "\n"
+		if len(body) <= maxMarkdown || room <= 0 {
 			return body
+		}
+		room = min(room, b.Len()) - (len(body) - maxMarkdown)
+	}
+}
+
+// part is a section in Markdown.
+type part struct {
+	head, tail     string
+	entries        []string
+	more, unlisted int
+}
+
+func partOf(s section) part {
+	p := part{more: s.More, unlisted: s.Unlisted}
+	if s.Title != "" {
+		p.head = "\n## " + s.Title + "\n"
+	}
+	if s.Intro != "" {
+		p.head += "\n" + s.Intro + "\n"
+	}
+	if s.count() > 0 {
+		p.head += "\n"
+	}
+	for _, e := range s.Entries {
+		p.entries = append(p.entries, e.markdown())
+	}
+	if s.Block != "" {
+		fence := backticks(s.Block, 3)
+		p.tail = "\n" + fence + "\n" + s.Block + "\n" + fence + "\n"
+	}
+	return p
+}
+
+func (p part) String() string {
+	var rest string
+	if p.more > 0 {
+		rest = fmt.Sprintf("- and %d more, in `ralph-box report --json`\n", p.more)
+	}
+	if p.unlisted > 0 {
+		rest += fmt.Sprintf("- and %d more, which only the diff shows\n", p.unlisted)
+	}
+	return p.head + strings.Join(p.entries, "") + rest + p.tail
+}
+
+// cutTo shortens the lists until they fit, from the last to the first, which are the worst. The head stays whole.
+func cutTo(room int, parts []part) {
+	for _, p := range parts {
+		room -= len(p.String())
+	}
+	for _, keep := range []int{fewEntries, 0} {
+		for i := len(parts) - 1; i > 0; i-- {
+			p := &parts[i]
+			for last := len(p.entries) - 1; room < 0 && last >= keep; last-- {
+				room += len(p.entries[last])
+				p.entries = p.entries[:last]
+				p.more++
+			}
 		}
 	}
 }
 
-func (r Record) markdown(most int) string {
+func (e entry) markdown() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "# ralph-box run %s\n", escape(plain.Line(r.Status.RunID, 100)))
-	for _, s := range r.sections(most) {
-		if s.Title != "" {
-			fmt.Fprintf(&b, "\n## %s\n", s.Title)
+	for i, line := range e.Lines() {
+		switch {
+		case i == 0:
+			b.WriteString("- ")
+		case line[0].Quote:
+			b.WriteString("  > ")
+		default:
+			b.WriteString("  - ")
 		}
-		if s.Intro != "" {
-			fmt.Fprintf(&b, "\n%s\n", s.Intro)
-		}
-		if len(s.Entries)+s.More > 0 {
-			b.WriteString("\n")
-		}
-		for _, e := range s.Entries {
-			fmt.Fprintf(&b, "- %s\n", e.markdown())
-		}
-		if s.More > 0 {
-			fmt.Fprintf(&b, "- and %d more, in `ralph-box report --json`\n", s.More)
-		}
-		if s.Block != "" {
-			fence := backticks(s.Block, 3)
-			fmt.Fprintf(&b, "\n%s\n%s\n%s\n", fence, s.Block, fence)
-		}
+		b.WriteString(line.inline() + "\n")
 	}
 	return b.String()
 }
 
-func (e entry) markdown() string {
-	if last := len(e) - 1; last > 0 && e[last].Quote {
-		return e[:last].markdown() + "\n  > " + entry{{Text: e[last].Text}}.markdown()
-	}
+func (e entry) inline() string {
 	var b strings.Builder
 	for _, s := range e {
 		switch {

@@ -18,7 +18,9 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-func (r Record) md() string { return Markdown(r.Status, r.State, r.Passes) }
+func recordOf(run *recordtest.Run) Record {
+	return Record{Status: run.Status, State: run.State, Passes: run.Passes}
+}
 
 func wantInOrder(t *testing.T, text string, parts ...string) {
 	t.Helper()
@@ -43,44 +45,44 @@ func wantNone(t *testing.T, text string, parts ...string) {
 
 func TestReportOfABusyRun(t *testing.T) {
 	run := recordtest.Busy(t)
-	r := Record{run.Status, run.State, run.Passes}
+	r := recordOf(run)
 	r.Status.Status = record.Stopped
 	r.Status.ExitReason = "max_cost"
 	r.Status.Notional = true
 	r.State.FinalCheck = &record.Check{Name: "final check", Command: "make e2e", Result: "exited 2", Output: "boom\n"}
-	wantInOrder(t, r.md(),
+	wantInOrder(t, r.Markdown(),
 		"stopped: it reached the cost cap (max_cost)",
 		"8 (1 proved, 1 checked, 1 claimed, 1 set aside, 2 open, 1 skipped, 1 debt)",
-		"5 (3 landed, 1 gate refused, 1 check failed) in 47m00s", "`golang.org/x/time` (pass 3)",
-		"`api/orders_test.go`: test edited, TestList", "`api/testdata/key.pem`: line 1, private key",
-		"`--allow-registries`", "**proved** · 1: Page", "verify: `go test ./api -run Paging`", "**checked**",
+		"`make e2e` failed (exited 2)", "boom", "`api/testdata/key.pem`: line 1, private key",
+		"`golang.org/x/time` (pass 3)", "`api/orders_test.go`: test edited, TestList",
+		"`--allow-registries`", "**proved** · 1: Page", "verify: `go test ./api -run Paging`", "$0.99", "**checked**",
 		"the agent's own verify, which proves nothing: `true`", "**claimed**", "(needs a person)",
-		"`make e2e` failed (exited 2)", "boom", "a limit of 0", "## Blockers",
-		"Sign outgoing webhooks (no verified tick", "## Debt", "Tidy", "spreadsheet", "ralph-box diff "+run.ID,
+		"a limit of 0", "## Blockers", "Sign outgoing webhooks (no verified tick", "## Debt", "Tidy", "spreadsheet",
+		"ralph-box diff "+run.ID, "5 (3 landed, 1 gate refused, 1 check failed) in 47m00s",
 		"$5.12 of $20.00 (notional", "own figure: $4.40", "57,640 in",
 		"2 times; to allow it: `--allow-host hooks.example.com`", "git switch main && git merge ralph/orders-api",
 		"git branch -D ralph/orders-api")
-	wantNone(t, r.md(), "never-landed")
-	wantInOrder(t, Summary(r.Status, r.State, r.Passes),
+	wantNone(t, r.Markdown(), "never-landed")
+	wantInOrder(t, r.Summary(),
 		run.ID, "max_cost", "1 proved", "$5.12", "Final check: failed",
-		"1 new dependency, 1 change to tests, 1 secret-shaped string")
+		"1 secret-shaped string, 1 new dependency, 1 change to tests")
 }
 
 func TestReportOfARunThatDidNothing(t *testing.T) {
-	wantInOrder(t, Markdown(record.Status{Status: record.Crashed}, record.State{}, nil),
-		"crashed", "Passes:** none", "Not run.", "added no commit")
+	wantInOrder(t, Record{Status: record.Status{Status: record.Crashed}}.Markdown(),
+		"crashed", "Not run.", "Passes:** none", "added no commit")
 }
 
 func TestReportFlagsVerifiedWorkWhoseLandingDidNotFinish(t *testing.T) {
 	p := record.Pass{Commit: "b", Dependencies: []string{"left-pad"}}
-	wantInOrder(t, Markdown(record.Status{}, record.State{Landing: &record.Landing{Pass: &p}}, nil), "left-pad")
+	wantInOrder(t, Record{State: record.State{Landing: &record.Landing{Pass: &p}}}.Markdown(), "left-pad")
 	kept := record.State{Kept: "r", Landed: record.Snapshot{Commit: "b"}}
-	wantInOrder(t, Markdown(record.Status{}, kept, []record.Pass{p}), "left-pad", "git merge refs/ralph-box/r")
+	wantInOrder(t, Record{State: kept, Passes: []record.Pass{p}}.Markdown(), "left-pad", "git merge refs/ralph-box/r")
 }
 
 func TestReportKeepsTheFindingsOfARunThatEndedBeforeItsFixes(t *testing.T) {
 	reviewed := record.State{Cycle: record.Cycle{Findings: []string{"a leak"}}}
-	wantInOrder(t, Markdown(record.Status{}, reviewed, nil), "## Open findings", "fixes unfinished: a leak")
+	wantInOrder(t, Record{State: reviewed}.Markdown(), "## Open findings", "fixes unfinished: a leak")
 }
 
 func TestReportNamesNoHostPath(t *testing.T) {
@@ -92,18 +94,20 @@ func TestReportNamesNoHostPath(t *testing.T) {
 	r.State.Exceptions = []policy.Exception{{Name: "copy_in", Detail: "/opt/ann/one, /opt/ann/two"}}
 	r.State.Config.Guard.HiddenTests = "/data/ann/hidden"
 	r.State.Items = []record.Item{{Title: "Serve /api/users from /data/ann/hidden/x and /home/ann/notes"}}
-	wantNone(t, r.md()+Summary(r.Status, r.State, nil), "/ann")
-	wantInOrder(t, r.md(), "…/key.txt", "Serve /api/users", "./a.go and /workspace/api/b.go")
+	wantNone(t, r.Markdown()+r.Summary(), "/ann")
+	wantInOrder(t, r.Markdown(), "…/key.txt", "Serve /api/users", "./a.go and /workspace/api/b.go")
 }
 
 func TestHiddenTestsShowOnlyTheirVerdict(t *testing.T) {
 	run := recordtest.Bare(t)
 	hidden := record.Check{Name: "hidden tests", Command: "SECRET", Result: "SECRET", Output: "SECRET"}
-	r := Record{run.Status, record.State{FinalCheck: &hidden}, []record.Pass{{Checks: []record.Check{hidden}}}}
+	r := recordOf(run)
+	r.State.FinalCheck = &hidden
+	r.Passes = []record.Pass{{Checks: []record.Check{hidden}}}
 	d := r.Document()
-	everyForm := r.md() + pageOf(t, r, run) + Summary(r.Status, r.State, r.Passes)
+	everyForm := r.Markdown() + pageOf(t, r, run) + r.Summary()
 	wantNone(t, everyForm+fmt.Sprint(d.Passes, *d.FinalCheck), "SECRET")
-	wantInOrder(t, r.md(), "hidden tests failed")
+	wantInOrder(t, r.Markdown(), "hidden tests failed")
 }
 
 // filled is a record in which a box chose every text, n times over.
@@ -117,7 +121,7 @@ func filled(s string, n int) Record {
 	for i := range n {
 		st := &r.State
 		st.Items = append(st.Items,
-			record.Item{ID: s, Title: s, State: plan.SetAside, Reason: s, Verify: s, Saved: "c"},
+			record.Item{ID: s, Title: s, State: plan.SetAside, Reason: s, Verify: s, Saved: "c", Said: s + "."},
 			record.Item{Title: s, AgentAdded: true})
 		st.Manual = append(st.Manual, s)
 		st.Warnings = append(st.Warnings, s)
@@ -125,6 +129,9 @@ func filled(s string, n int) Record {
 		st.Blocked = append(st.Blocked, record.Blocked{What: s, Allow: s})
 		r.Passes = append(r.Passes, record.Pass{
 			ExitReason: record.Landed, Dependencies: []string{s + fmt.Sprint(i)},
+			Evidence: record.Evidence{
+				Doubts: []record.Doubt{{Kind: record.DoubtKind(s), Detail: s}}, Gaps: []string{s},
+			},
 			Summary: s, Notes: []string{s}, AgentError: s,
 			Iteration: 1, Task: &record.Task{ID: s, Title: s},
 			Checks: []record.Check{{Name: s, Output: s}}, Screenshots: []string{s},
@@ -139,7 +146,7 @@ func TestReportIsBounded(t *testing.T) {
 	if testing.Short() {
 		entries = 60
 	}
-	body := filled(strings.Repeat("word [x] ", 20), entries).md()
+	body := filled(strings.Repeat("word [x] ", 20), entries).Markdown()
 	if len(body) > maxMarkdown {
 		t.Errorf("%d bytes", len(body))
 	}
@@ -152,7 +159,7 @@ var (
 )
 
 func checkInert(t *testing.T, s string) {
-	body := filled(s, 1).md()
+	body := filled(s, 1).Markdown()
 	var page bytes.Buffer
 	if err := goldmark.Convert([]byte(body), &page); err != nil {
 		t.Fatal(err)
@@ -164,7 +171,7 @@ func checkInert(t *testing.T, s string) {
 			t.Fatalf("%q made the element %s:\n%s", s, m[1], body)
 		}
 	}
-	if counts["h1"] != 2 || counts["h2"] != 2*15 || counts["blockquote"] > 2*1 || forgeWords.MatchString(body) {
+	if counts["h1"] != 2 || counts["h2"] != 2*17 || counts["blockquote"] > 2*3 || forgeWords.MatchString(body) {
 		t.Fatalf("%q is not inert (%v):\n%s", s, counts, body)
 	}
 }
@@ -207,14 +214,14 @@ func TestAbandoningUndoesOnlyThisRun(t *testing.T) {
 	} {
 		s.Branch = "ralph/x"
 		s.Landed.Commit = "def"
-		wantInOrder(t, Record{State: s}.md(), "## To abandon", want)
-		wantNone(t, Record{State: s}.md(), "branch -D")
+		wantInOrder(t, Record{State: s}.Markdown(), "## To abandon", want)
+		wantNone(t, Record{State: s}.Markdown(), "branch -D")
 	}
 }
 
 func BenchmarkMarkdown(b *testing.B) {
 	r := filled("An item with an ordinary title", 10_000)
 	for b.Loop() {
-		r.md()
+		r.Markdown()
 	}
 }

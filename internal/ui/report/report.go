@@ -1,8 +1,11 @@
-// Package report gives the account of a run: as Markdown for a pull request,
-// as a few plain lines, and as one self-contained page.
+// Package report gives the account of a run, and of all that its merge command would merge: as Markdown
+// for a pull request, as a few plain lines, and as one self-contained page.
 //
-// Whatever a record holds is treated as a box's words: it is cleaned, and stays
-// text. No form names a folder of the host, or shows more of hidden tests than
+// Make a [Record], have it [Record.Look] at the repository, and then ask for a form. One that has
+// not looked covers the run's own record, and says so.
+//
+// Whatever a record or a commit holds is treated as a box's words: it is cleaned,
+// and stays text. No form names a folder of the host, or shows more of hidden tests than
 // whether they passed. Each is bounded in size, and says what it left out.
 package report
 
@@ -16,6 +19,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/unmerged"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
@@ -24,6 +28,8 @@ type Record struct {
 	Status record.Status
 	State  record.State
 	Passes []record.Pass
+
+	branch branch
 }
 
 // ReadStatus reads a run's status. A run that crashed may have spent more than
@@ -52,7 +58,7 @@ func Load(store record.Store, run record.Run) (Record, error) {
 	}
 	state, stateErr := run.State()
 	passes, journalErr := run.Journal()
-	return Record{status, state, passes}, errors.Join(stateErr, journalErr)
+	return Record{Status: status, State: state, Passes: passes}, errors.Join(stateErr, journalErr)
 }
 
 var reasons = map[string]string{
@@ -79,9 +85,17 @@ var reasons = map[string]string{
 	"max_hours":      "it reached the time limit",
 }
 
-// Outcome says in a few words where a run stands, and why.
-func Outcome(s record.Status) string {
+// Outcome says in a few words where the run stands, and why. Beside "done" stands the count of any doubts.
+func (r Record) Outcome() string {
+	if r.Status.Status.Live() {
+		return outcome(r.Status, 0)
+	}
+	return outcome(r.Status, len(r.account().doubts()))
+}
+
+func outcome(s record.Status, doubts int) string {
 	words, known := reasons[s.ExitReason]
+	words = withDoubts(words, doubts)
 	switch {
 	case s.Status == record.Crashed:
 		return "crashed: its process ended without a last word"
@@ -96,6 +110,13 @@ func Outcome(s record.Status) string {
 	}
 }
 
+func withDoubts(words string, doubts int) string {
+	if doubts == 0 {
+		return words
+	}
+	return strings.Replace(words, "done and verified", "done, with "+term.Count(doubts, "doubt", "doubts"), 1)
+}
+
 // Spend gives the cost against the cap.
 func Spend(s record.Status) string {
 	text := term.Dollars(s.CostUSD) + " of " + term.Dollars(s.MaxCostUSD)
@@ -108,7 +129,7 @@ func Spend(s record.Status) string {
 	return text
 }
 
-// Standing is an item's grade if this run finished it, else its state in words.
+// Standing is an item's grade if that is known, else its state in words.
 func Standing(item record.Item) string {
 	switch {
 	case item.State == plan.Done && item.Grade != "":
@@ -147,10 +168,20 @@ func tally(words []string, order ...string) string {
 	return strings.Join(parts, ", ")
 }
 
-func (r Record) itemCounts() string {
+func standing(item *unmerged.Item) string {
+	if item.Dropped && item.State == plan.Skipped {
+		return "dropped"
+	}
+	return Standing(item.Item)
+}
+
+func (r account) itemCounts() string {
+	if len(r.items) == 0 {
+		return ""
+	}
 	var words []string
-	for _, item := range r.State.Items {
-		words = append(words, Standing(item))
+	for _, item := range r.items {
+		words = append(words, standing(item))
 	}
 	return fmt.Sprintf("%d (%s)", len(words), tally(words, "proved", "checked", "claimed", "done earlier"))
 }
@@ -167,19 +198,6 @@ func (r Record) passCounts() string {
 		return "none"
 	}
 	return fmt.Sprintf("%d (%s)", len(words), tally(words, "landed"))
-}
-
-// verifiedPasses are those whose work a merge would bring in. The last may be
-// under a kept ref, or on the branch and not yet in the journal.
-func (r Record) verifiedPasses() []record.Pass {
-	passes := slices.DeleteFunc(slices.Clone(r.Passes), func(p record.Pass) bool {
-		kept := r.State.Kept != "" && p.Commit == r.State.Landed.Commit
-		return p.ExitReason != record.Landed && !kept
-	})
-	if l := r.State.Landing; l != nil && l.Pass != nil {
-		passes = append(passes, *l.Pass)
-	}
-	return passes
 }
 
 func seconds(s float64) string { return term.Span(time.Duration(s * float64(time.Second))) }

@@ -1,43 +1,63 @@
 package report
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/unmerged"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-func (r Record) overview(scrub scrubber) section {
+// facts is a list of named values, which leaves out those that are empty.
+type facts []entry
+
+func (f *facts) add(name, value string, more ...span) {
+	if value != "" {
+		*f = append(*f, append(entry{bold(name + ":"), text(" %s", value)}, more...))
+	}
+}
+
+func (r account) overview() section {
+	var list facts
+	doubts := len(r.doubts())
+	list.add("Outcome", outcome(r.Status, doubts))
+	list.add("Reason", r.reason(doubts))
+	list.add("Next", r.scrub.host(r.Status.Fix))
+	list.add("To review", r.toReview())
+	list.add("Items", r.itemCounts())
+	list.add("Evidence", r.evidenceCounts())
+	if covers := r.covers(); covers != nil {
+		list = append(list, append(entry{bold("Covers:"), text(" ")}, covers...))
+	}
+	return section{Entries: list}
+}
+
+func (r account) reason(doubts int) string { return withDoubts(r.scrub.host(r.Status.Detail), doubts) }
+
+func (r account) theRun() section {
 	s := r.Status
-	var list []entry
-	add := func(name, value string, more ...span) {
-		if value != "" {
-			list = append(list, append(entry{bold(name + ":"), text(" %s", value)}, more...))
-		}
+	if r.branch.unrecorded {
+		return section{}
 	}
-	add("Outcome", Outcome(s))
-	add("Reason", scrub.host(s.Detail))
-	add("Next", scrub.host(s.Fix))
-	if len(r.State.Items) > 0 {
-		add("Items", r.itemCounts())
-	}
-	add("Passes", r.passCounts(), text(" in %s", seconds(s.ElapsedSeconds)))
+	var list facts
+	list.add("Passes", r.passCounts(), text(" in %s", seconds(s.ElapsedSeconds)))
 	if s.Branch != "" {
 		from, to := r.State.Baseline.Short(), s.Head.Short()
 		e := entry{bold("Branch:"), text(" "), code(s.Branch)}
 		e = e.and(from, text(" from "), code(from))
-		e = e.and(to, text(", now at "), code(to))
+		e = e.and(to, text(" to "), code(to))
 		list = append(list, e)
 	}
 	if check := r.State.Config.Work.Check; check != "" {
 		list = append(list, entry{bold("Check:"), text(" "), code(check)})
 	}
-	add("Agent", scrub.host(r.State.Agent))
-	add("Models that served", strings.Join(r.models(), ", "))
-	return section{Entries: list}
+	list.add("Agent", r.scrub.host(r.State.Agent))
+	list.add("Models that served", strings.Join(r.models(), ", "))
+	return section{Title: "This run", Entries: list}
 }
 
 func (r Record) models() (models []string) {
@@ -61,66 +81,33 @@ func (r Record) exceptionList() []policy.Exception {
 	return list
 }
 
-func (r Record) exceptions(scrub scrubber) section {
+func (r account) exceptions() section {
 	s := section{Title: "Exceptions in force", Alert: true}
 	for _, e := range r.exceptionList() {
-		named := entry{code(e.Spelling())}.and(e.Detail, text(" "), code(scrub.host(e.Detail)))
+		named := entry{code(e.Spelling())}.and(e.Detail, text(" "), code(r.scrub.host(e.Detail)))
 		s.Entries = append(s.Entries, named.and(e.Risk, text(": %s", e.Risk)))
 	}
-	if len(s.Entries) == 0 {
+	s.Alert = len(s.Entries) > 0
+	otherRuns := slices.ContainsFunc(r.work.Commits, func(c *unmerged.Commit) bool {
+		return c.Run != "" && c.Run != r.Status.RunID
+	})
+	switch {
+	case r.branch.unrecorded:
+	case otherRuns && s.Alert:
+		s.Intro = "In this run. Those of the branch's other runs are in their own reports."
+	case otherRuns:
+		s.Intro = "None in this run. Those of the branch's other runs are in their own reports."
+	case !s.Alert:
 		s.Intro = "None."
-		s.Alert = false
 	}
 	return s
 }
 
-func (r Record) items() section {
-	s := section{Title: "Items"}
-	var rest []entry // items that this run did not finish go last, so that a long plan cannot crowd out the others
-	for _, item := range r.State.Items {
-		if item.AgentAdded {
-			continue
-		}
-		e := entry{bold(Standing(item)), text(" · %s", ItemName(item.ID, item.Title))}
-		if item.Grade != "" {
-			e = append(e, text(" (pass %d", item.Pass)).and(string(item.Commit), text(", "), code(item.Commit.Short()))
-			e = append(e, text(")"))
-		}
-		if item.State == plan.Skipped {
-			e = e.and(item.Reason, text(" (%s)", item.Reason))
-		}
-		if item.OwnVerify {
-			e = e.and(item.Verify, text("; the agent's own verify, which proves nothing: "), code(item.Verify))
-		} else {
-			e = e.and(item.Verify, text("; verify: "), code(item.Verify))
-		}
-		words := r.closingWords(item)
-		e = e.and(words, span{Text: words, Quote: true})
-		if item.Grade == "" {
-			rest = append(rest, e)
-			continue
-		}
-		s.Entries = append(s.Entries, e)
-		s.Intro = "Proved: the operator's command failed before and passes now. " +
-			"Checked: a change, and the check passed. Claimed: ticked with no change."
-	}
-	s.Entries = append(s.Entries, rest...)
-	return s
-}
-
-// closingWords is what the builder said last of an item.
-func (r Record) closingWords(item record.Item) string {
-	for _, p := range slices.Backward(r.Passes) {
-		onItem := item.Grade == "" && p.Task != nil && *p.Task == record.Task{ID: item.ID, Title: item.Title}
-		if p.ExitReason != record.Reviewed && (p.Iteration == item.Pass || onItem) {
-			return strings.TrimSpace(p.Summary)
-		}
-	}
-	return ""
-}
-
-func (r Record) finalCheck() section {
+func (r account) finalCheck() section {
 	s := section{Title: "Final check"}
+	if r.branch.unrecorded {
+		return s
+	}
 	if r.State.FinalCheck == nil {
 		s.Intro = "Not run."
 		return s
@@ -130,7 +117,7 @@ func (r Record) finalCheck() section {
 	if c.Command != "" {
 		e = entry{code(c.Command)}
 	}
-	s.Entries = []entry{append(e, text(" %s", verdict(c)))}
+	s.Entries = []entry{append(e, text(" %s", r.finalVerdict()))}
 	if !c.Green {
 		s.Block = c.Output
 		s.Alert = true
@@ -138,10 +125,32 @@ func (r Record) finalCheck() section {
 	return s
 }
 
+func (r account) finalVerdict() string {
+	words := verdict(*r.State.FinalCheck)
+	if r.branch.work != nil && r.work.Tip != r.State.Landed.Commit {
+		return words + " on " + r.State.Landed.Commit.Short() + ", which is no longer the tip of the branch"
+	}
+	return words
+}
+
 // maxAnswerable is how many of the blockers get their command, each of which takes a search of the plan.
 const maxAnswerable = 100
 
-func (r Record) leftOver(scrub scrubber) []section {
+// held describes an item that is set aside, as the nth of its list.
+func (r account) held(item record.Item, nth int) entry {
+	e := entry{text("%s", ItemName(item.ID, item.Title))}
+	if !item.Asked {
+		e = append(entry{bold(Standing(item)), text(" · ")}, e...).and(item.Reason, text(" (%s)", item.Reason))
+	}
+	if nth < maxAnswerable {
+		e = append(e, text(". To go on: "), code(r.State.HeldOf(item).Command))
+	}
+	return e.and(item.Said, quote("The agent said: “"+item.Said+"”"))
+}
+
+func isQuestion(item record.Item) bool { return item.State == plan.SetAside && item.Asked }
+
+func (r account) leftOver() []section {
 	findings := section{Title: "Open findings"}
 	blockers := section{Title: "Blockers"}
 	debt := section{Title: "Debt"}
@@ -154,20 +163,18 @@ func (r Record) leftOver(scrub scrubber) []section {
 	for _, open := range r.State.Cycle.Findings {
 		findings.Entries = append(findings.Entries, entry{text("review, with its fixes unfinished: %s", open)})
 	}
-	for _, item := range r.State.Items {
+	for _, item := range r.items {
 		name := text("%s", ItemName(item.ID, item.Title))
 		heldUp := !item.State.Workable() || item.Reason != ""
 		switch {
 		case item.AgentAdded:
 			debt.Intro = "The agent added these items, so they were not worked."
 			debt.Entries = append(debt.Entries, entry{name})
-		case item.State == plan.SetAside && len(blockers.Entries) < maxAnswerable:
-			held := r.State.HeldOf(item)
-			e := entry{bold(Standing(item)), text(" · "), name}.and(held.Reason, text(" (%s)", held.Reason))
-			e = e.and(held.Said, text(". The agent said: “%s”", held.Said))
-			blockers.Entries = append(blockers.Entries, append(e, text(" To go on: "), code(held.Command)))
+		case isQuestion(item.Item):
+		case item.State == plan.SetAside:
+			blockers.Entries = append(blockers.Entries, r.held(item.Item, len(blockers.Entries)))
 		case !item.State.Finished() && heldUp:
-			e := entry{bold(Standing(item)), text(" · "), name}
+			e := entry{bold(standing(item)), text(" · "), name}
 			blockers.Entries = append(blockers.Entries, e.and(item.Reason, text(" (%s)", item.Reason)))
 		}
 	}
@@ -175,21 +182,21 @@ func (r Record) leftOver(scrub scrubber) []section {
 		manual.Entries = append(manual.Entries, entry{text("%s", step)})
 	}
 	for _, w := range r.State.Warnings {
-		warnings.Entries = append(warnings.Entries, entry{text("%s", scrub.host(w))})
+		warnings.Entries = append(warnings.Entries, entry{text("%s", r.scrub.host(w))})
 	}
 	return []section{findings, blockers, debt, manual, warnings}
 }
 
 func (r Record) unverified() section {
 	s := section{Title: "Work that is not on the branch"}
-	show := code("ralph-box diff " + r.Status.RunID)
+	show := func() span { return code(fmt.Sprintf("ralph-box diff %s --part %d", r.Status.RunID, len(s.Entries)+1)) }
 	if hasUnverified(r.State) {
-		s.Entries = append(s.Entries, entry{text("Unverified work, left in the worktree: "), show})
+		s.Entries = append(s.Entries, entry{text("Unverified work, left in the worktree: "), show()})
 	}
 	for _, item := range r.State.Items {
 		if item.Saved != "" {
 			name := ItemName(item.ID, item.Title)
-			s.Entries = append(s.Entries, entry{text("Unverified work on %s", name), text(", set aside: "), show})
+			s.Entries = append(s.Entries, entry{text("Unverified work on %s", name), text(", set aside: "), show()})
 		}
 	}
 	if r.State.Kept != "" {

@@ -4,54 +4,67 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
-	"github.com/ralph-box/ralph-box/internal/ui/term"
 )
 
-// Summary returns a few plain lines for a terminal or a notification, with no final newline.
+// Summary is [Record.Summary], for a run whose branch was not looked at.
 func Summary(status record.Status, state record.State, passes []record.Pass) string {
-	r := Record{status, state, passes}
-	scrub := newScrubber(r)
-	lines := []string{scrub.line(fmt.Sprintf("Run %s %s", status.RunID, Outcome(status)), maxSpan)}
+	return Record{Status: status, State: state, Passes: passes}.Summary()
+}
+
+// Summary returns a few plain lines for a terminal or a notification, with no final newline.
+func (r Record) Summary() string {
+	const fewDoubts = 3
+	a, status := r.account(), r.Status
+	doubts := a.doubts()
+	lines := []string{a.scrub.line(fmt.Sprintf("Run %s %s", status.RunID, outcome(status, len(doubts))), maxSpan)}
 	add := func(name, value string) {
 		if value != "" {
-			lines = append(lines, scrub.line(name+": "+value, maxSpan))
+			lines = append(lines, a.scrub.line(name+": "+value, maxSpan))
 		}
 	}
-	add("Reason", scrub.host(status.Detail))
-	add("Branch", status.Branch)
-	if len(state.Items) > 0 {
-		add("Items", r.itemCounts())
+	addRest := func(name string, more int) {
+		if more > 0 {
+			add(name, fmt.Sprintf("%d more, in the report", more))
+		}
 	}
+	add("Reason", a.reason(len(doubts)))
+	add("Branch", status.Branch)
+	add("Covers", a.covers().plain())
+	add("Items", a.itemCounts())
+	add("Evidence", a.evidenceCounts())
 	add("Passes", r.passCounts()+" in "+seconds(status.ElapsedSeconds))
 	add("Cost", Spend(status))
-	if state.FinalCheck != nil {
-		add("Final check", verdict(*state.FinalCheck))
+	if r.State.FinalCheck != nil {
+		add("Final check", a.finalVerdict())
 	}
-	var flags []string
-	flag := func(n int, one, many string) {
-		if n > 0 {
-			flags = append(flags, term.Count(n, one, many))
-		}
+	add("To review", a.toReview())
+	for _, doubt := range doubts[:min(len(doubts), fewDoubts)] {
+		add("Doubt", doubt.Lines()[0].plain())
 	}
-	review := r.toReview()
-	flag(len(review.installs), "change to what an install runs", "changes to what an install runs")
-	flag(len(review.dependencies), "new dependency", "new dependencies")
-	flag(len(review.tests), "change to tests", "changes to tests")
-	flag(len(review.secrets), "secret-shaped string", "secret-shaped strings")
-	flag(len(state.Findings)+len(state.Cycle.Findings), "open finding", "open findings")
-	flag(len(state.Manual), "manual step", "manual steps")
-	add("To review", strings.Join(flags, ", "))
-	for _, held := range state.Held() {
-		add("Set aside", held.Title+" ("+held.Reason+")")
-		add("  The agent said", held.Said)
-		add("  To go on", held.Command)
+	addRest("Doubts", len(doubts)-fewDoubts)
+	held := r.State.Held()
+	for _, h := range held {
+		add("Set aside", h.Title+" ("+h.Reason+")")
+		add("  The agent said", h.Said)
+		add("  To go on", h.Command)
 	}
+	addRest("Set aside", countSetAside(r.State.Items)-len(held))
 	if len(r.unverified().Entries) > 0 {
 		add("Some work is not on the branch", "ralph-box report "+status.RunID)
 	}
 	add("Pull request", status.PullRequest)
 	add("To merge", r.mergeCommand())
-	add("Next", scrub.host(status.Fix))
+	add("Next", a.scrub.host(status.Fix))
 	return strings.Join(lines, "\n")
+}
+
+func countSetAside(items []record.Item) (n int) {
+	for _, item := range items {
+		if item.State == plan.SetAside {
+			n++
+		}
+	}
+	return n
 }

@@ -96,7 +96,7 @@ func phaseStyle(p record.Phase) term.Style {
 
 func (v View) head(d Display) []line {
 	s := v.Status
-	state := span{phaseStyle(s.Status), report.Outcome(s)}
+	state := span{phaseStyle(s.Status), v.Outcome()}
 	if v.Stopping && s.Status.Live() {
 		state.text += ", asked to stop"
 	}
