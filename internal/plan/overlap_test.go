@@ -219,3 +219,18 @@ func checkWaves(t *testing.T, p *Plan, needs Needs, lanes int) {
 		t.Fatalf("the waves have %d items of:\n%s", len(done), p.text)
 	}
 }
+
+func TestAMarkedHeadingIsTickedAndKeepsItsKey(t *testing.T) {
+	for _, heading := range []string{"Task 1: a [P]", "[P] Task 1: a", "Task 1 [P]: a", "[ ] Task 1: a [P]"} {
+		p := parse(t, "p.md", "### "+heading+"\n\nDo it.\n")
+		key := p.Items[0].Key
+		data, err := p.Tick(key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := Review(p, data, Rules{Key: key})
+		if err != nil || !got.Done || !got.Plan.Marked() {
+			t.Errorf("%q: %v, %+v", heading, err, got)
+		}
+	}
+}
