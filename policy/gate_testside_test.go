@@ -145,3 +145,22 @@ func TestEvidenceLiftsOnlyTheTestsThatRan(t *testing.T) {
 		}
 	}
 }
+
+func TestEvidenceOfAComputedTitleIsItsFiles(t *testing.T) {
+	for call, want := range map[string]string{
+		`it("adds 5% to it's total"`: "adds 5% to it's total", "test(`a b` ": "a b", `it.skip('a'`: "a",
+		`it("a " + b + "c"`: "", "it(`a ${b}`": "", `it(name`: "", `it.each([1])("a %s"`: "",
+		`it('it\'s'`: "", `it('reads "a"'`: "", `it("` + strings.Repeat("a", 201) + `"`: "",
+	} {
+		d := diffOf(repoFiles{"a.test.js": call + ", () => {})"}, repoFiles{"a.test.js": removed})
+		var asked []string
+		d.Ran = func(_, test string) bool {
+			asked = append(asked, test)
+			return true
+		}
+		_, err := gateFor(t, policy.GateRules{}, nil).Judge(d, nil)
+		if err != nil || !slices.Equal(asked, []string{want}) {
+			t.Errorf("%s: asked about %q, want %q (%v)", call, asked, want, err)
+		}
+	}
+}

@@ -21,8 +21,8 @@ type Diff struct {
 	// Overwrites are the added or changed paths whose merge would destroy a file that the operator's checkout ignores.
 	Overwrites []string
 	// Ran reports whether the check has given a result for a test of Old, by its file and its name there.
-	// An empty name asks about the file as a whole. With tests = "keep", such a test may be deleted or
-	// skipped, since running the tests will judge that. Nil means that there is no evidence.
+	// An empty name asks about the file as a whole, as for a script or a computed title. With tests = "keep", such
+	// a test may be deleted or skipped, since running the tests will judge that. Nil means that there is no evidence.
 	Ran func(path, test string) bool
 }
 

@@ -10,9 +10,11 @@ import (
 var (
 	jsCall = regexp.MustCompile(
 		`\b([xf]?)(it|test|specify|describe|context|suite)((?:\s*\.\s*\w+|\[" *"\])*)\s*[("]`)
-	jsOption  = regexp.MustCompile(`^\s*,\s*\{[^{}]*?\b(skip|todo|only)['"]?\s*:\s*(\w*)`)
-	jsSkip    = regexp.MustCompile(`\b(this|t|ctx|context)\.(skip|todo)\(|(^|[^.\w])pending\(`)
-	jsOpening = regexp.MustCompile(`^[^{]{0,200}\{`)
+	jsOption   = regexp.MustCompile(`^\s*,\s*\{[^{}]*?\b(skip|todo|only)['"]?\s*:\s*(\w*)`)
+	jsSkip     = regexp.MustCompile(`\b(this|t|ctx|context)\.(skip|todo)\(|(^|[^.\w])pending\(`)
+	jsString   = regexp.MustCompile(`^" *"$`)
+	jsComputed = regexp.MustCompile(`[\\\n]|\$\{`)
+	jsOpening  = regexp.MustCompile(`^[^{]{0,200}\{`)
 )
 
 func parseJS(f *file, s *source, _ []byte) {
@@ -69,6 +71,9 @@ func parseJS(f *file, s *source, _ []byte) {
 			"extend", "step", "setTimeout", "before", "after"):
 		case titled || (at(s.code, body, ",") && len(chain) == 0):
 			f.add(strings.Trim(string(s.text[title:body]), "'\"` \t\r\n"), "", m[0], body, end)
+			if t := f.tests[len(f.tests)-1]; t.from == m[0] && (has("each", "for") || !isPlainTitle(s, title, body)) {
+				t.inexact = true
+			}
 			if !at(s.code, body, ",") { // a title with no function is pending
 				f.marks = append(f.marks, mark{m[0], end, true})
 			}
@@ -81,6 +86,13 @@ func parseJS(f *file, s *source, _ []byte) {
 			f.marks = append(f.marks, enclosing(groups, m[0], len(s.code)))
 		}
 	}
+}
+
+// isPlainTitle reports whether from:to is one string, whose value is its text and is not changed by trimming.
+func isPlainTitle(s *source, from, to int) bool {
+	text := bytes.TrimSpace(s.text[from:to])
+	isOneString := jsString.Match(bytes.TrimSpace(s.code[from:to]))
+	return isOneString && !jsComputed.Match(text) && len(bytes.Trim(text, "'\"` \t")) == len(text)-2
 }
 
 // enclosing returns a mark over the innermost group around offset i, or else the whole file.

@@ -41,14 +41,14 @@ type Finding struct {
 
 // Test is a test as it was before the change, or a new one as it is.
 type Test struct {
-	Path   string
-	Name   string // empty for all the tests of the file
-	Script bool   // the file itself is the test, and Name is the file's
+	Path    string
+	Name    string // empty for all the tests of the file
+	Inexact bool   // a runner knows it by another name: its title is computed, or the file itself is the test
 }
 
-// RunsAs is the name under which a runner knows the test, or "" if it knows only the file.
+// RunsAs is the name under which a runner knows the test, or "" if the source does not tell.
 func (t Test) RunsAs() string {
-	if t.Script {
+	if t.Inexact {
 		return ""
 	}
 	return t.Name
@@ -65,7 +65,7 @@ func (f Finding) Names() []string {
 	return names
 }
 
-func (t *test) ref() Test { return Test{Path: t.file.path, Name: t.name, Script: t.kind == wholeFile} }
+func (t *test) ref() Test { return Test{Path: t.file.path, Name: t.name, Inexact: t.inexact} }
 
 // Limits on what is read.
 const (

@@ -23,6 +23,7 @@ type test struct {
 	always   int      // those of them with no condition
 	file     *file
 	taken    bool
+	inexact  bool // see Test
 }
 
 // A mark keeps the tests that overlap from:to from running.
@@ -113,8 +114,10 @@ func (f *file) add(name, kind string, from, body, to int) {
 	if n := len(f.tests); n > 0 && from < f.tests[n-1].to {
 		return
 	}
-	name = name[:min(len(name), maxName)]
-	f.tests = append(f.tests, &test{name: name, kind: kind, from: from, body: min(body, to), to: to, file: f})
+	f.tests = append(f.tests, &test{
+		name: name[:min(len(name), maxName)], inexact: kind == wholeFile || len(name) > maxName,
+		kind: kind, from: from, body: min(body, to), to: to, file: f,
+	})
 }
 
 func words(text []byte) [][]byte {
