@@ -56,7 +56,7 @@ type coordinator struct {
 func newCoordinator(r preflight.Ready, report *progress.Reporter, control *stop.Control) *coordinator {
 	checker := check.Checker{
 		Config: r.Brief.Config, Inputs: r.Brief.Inputs, Offline: r.Gateway.Offline(),
-		Boxes: r.Boxes, Report: report, Stop: control,
+		Plain: r.Board.State.PlainCheck, Memory: r.Verdicts, Boxes: r.Boxes, Report: report, Stop: control,
 	}
 	state := r.Board.State
 	return &coordinator{
@@ -283,7 +283,7 @@ func (c *coordinator) record(ctx context.Context, o *worker.Outcome) error {
 	}
 	if o.Pass.ExitReason == record.Landed {
 		return c.queue.Land(ctx, queue.Proposal{
-			Work: o.Work, Passed: o.Passed, NotesOnly: o.NotesOnly, Pass: &o.Pass, Accepted: apply,
+			Work: o.Work, NotesOnly: o.NotesOnly, Pass: &o.Pass, Accepted: apply,
 		})
 	}
 	apply()

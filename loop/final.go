@@ -8,7 +8,10 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/evidence"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
@@ -51,16 +54,50 @@ func (c *coordinator) describe(err error) string {
 	return err.Error()
 }
 
-// finalCheck runs nothing if the baseline's check has already given the answer.
+// finalCheck is green if the final command is, and the done items still hold. What has passed on the head is not run again.
 func (c *coordinator) finalCheck(ctx context.Context) (record.Check, error) {
 	state, cfg := c.board.State, c.brief.Config
-	if state.Landed.Commit != state.Baseline || check.FinalCommand(cfg) != cfg.Work.Check {
-		return c.checker.Final(ctx, state)
+	if check.FinalCommand(cfg) != cfg.Work.Check {
+		final, err := c.checker.Final(ctx, state)
+		if err != nil || !final.Green {
+			return final.Check, err
+		}
+		return c.finalProofs(ctx, final.Check)
 	}
-	return record.Check{
+	final := record.Check{
 		Name: "final check", Command: c.report.Filter().Command(cfg.Work.Check), Green: !state.BaselineFailing,
-		Result: "ran on the baseline, and nothing has landed since",
-	}, nil
+		Result: "passed when the last commit landed",
+	}
+	if state.Landed.Commit == state.Baseline {
+		final.Result = "ran on the baseline, and nothing has landed since"
+		return final, nil
+	}
+	c.report.Out.Group("Final check on " + state.Branch)
+	c.report.Out.Printf(term.Good, "  final check %s", final.Result)
+	return c.finalProofs(ctx, final)
+}
+
+// finalProofs returns final, or the check of a done item that no longer holds.
+func (c *coordinator) finalProofs(ctx context.Context, final record.Check) (record.Check, error) {
+	state := c.board.State
+	caller := boxes.Caller{Pass: state.Iteration + 1, Log: c.report.LazyLog(check.FinalLog)}
+	defer caller.Log.Close()
+	proofs := check.Proofs{Of: c.board.Backlog.Proofs(""), Commit: state.Landed.Commit, Before: state.Baseline}
+	if len(state.Runners) > 0 && len(proofs.Of) > 0 {
+		var err error
+		proofs.Checked, err = evidence.Landed(ctx, c.checker, caller, state.Landed.Commit, false)
+		if err != nil {
+			return final, err
+		}
+	}
+	standing, err := c.checker.Hold(ctx, caller, proofs)
+	if len(standing.Stale) > 0 {
+		c.report.Warn("these items are done, but their verify commands fail: %s", phrase.Some(standing.Stale))
+	}
+	if standing.Broken != nil {
+		return standing.Verdict.Check, err
+	}
+	return final, err
 }
 
 // finalReview has the branch's whole diff read once for each concern, with --review.

@@ -2,6 +2,7 @@ package loop
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,6 +20,8 @@ const (
 	simHidden   = "hidden_test"
 	simWorkflow = ".github/workflows/ci.yml"
 )
+
+var simVerify = regexp.MustCompile(`has ([\w.]+)`)
 
 // agent is a random agent. It may also be the moment at which the operator, the provider or the engine acts.
 func (s *simulation) agent(b *fakebox.Box) {
@@ -111,20 +114,24 @@ func (s *simulation) steer(b *fakebox.Box) {
 
 // check is red on a broken commit or one that lacks what a verify wants, and now and then for no reason.
 func (s *simulation) check(b *fakebox.Box) {
-	wanted, isVerify := strings.CutPrefix(b.Line(), "has ")
-	red := b.Read(brokenBit) != "" || (isVerify && b.Read(wanted) == "")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	red := b.Read(brokenBit) != ""
+	for _, wanted := range simVerify.FindAllStringSubmatch(b.Line(), -1) {
+		red = red || b.Read(wanted[1]) == ""
+	}
 	if red || s.chance(s.flakiness) {
 		b.Fail("FAIL")
 	}
 	s.interfere(b)
 	if b.Result.Status == 0 && !b.Lost && b.Line() == simCheck {
-		s.green[greenCheck{b.Job.Commit, b.Read(simHidden) != ""}] = true
+		s.green[greenCheck{s.host.git.treeOf(b.Job.Commit), b.Read(simHidden) != ""}] = true
 	}
 }
 
 // greenCheck is a run of the project's check that passed.
 type greenCheck struct {
-	commit git.ID
+	files  git.ID
 	hidden bool
 }
 

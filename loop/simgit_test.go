@@ -9,15 +9,19 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"testing/fstest"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 )
 
-// memoryGit is a private repository of plain files, in memory.
+// memoryGit is a private repository of plain files, in memory. It is safe for concurrent use.
 type memoryGit struct {
+	mu      sync.Mutex
 	files   map[git.ID]map[string]git.ID // of each tree and commit: blobs by path
+	trees   map[git.ID]git.ID            // of each tree and commit
 	blobs   map[git.ID]string
 	parents map[git.ID]git.ID
 }
@@ -25,20 +29,39 @@ type memoryGit struct {
 func newMemoryGit() *memoryGit {
 	return &memoryGit{
 		files: map[git.ID]map[string]git.ID{fakebox.EmptyTree: {}},
+		trees: map[git.ID]git.ID{fakebox.EmptyTree: fakebox.EmptyTree},
 		blobs: map[git.ID]string{}, parents: map[git.ID]git.ID{},
 	}
 }
 
-func (g *memoryGit) add(files map[string]git.ID) git.ID {
-	id := git.ID(fmt.Sprintf("%010d%030d", len(g.files), 0))
-	g.files[id] = files
-	return id
+func (g *memoryGit) lock() (unlock func()) {
+	g.mu.Lock()
+	return g.mu.Unlock
+}
+
+func (g *memoryGit) filesOf(id git.ID) map[string]git.ID {
+	defer g.lock()()
+	return g.files[id]
+}
+
+func (g *memoryGit) treeOf(id git.ID) git.ID {
+	defer g.lock()()
+	return g.trees[id]
+}
+
+func (g *memoryGit) blob(id git.ID) string {
+	defer g.lock()()
+	return g.blobs[id]
 }
 
 // read returns "" for a file that is absent.
-func (g *memoryGit) read(id git.ID, name string) string { return g.blobs[g.files[id][name]] }
+func (g *memoryGit) read(id git.ID, name string) string { return g.blob(g.filesOf(id)[name]) }
 
 func (g *memoryGit) Edit(_ context.Context, tree git.ID, edits ...git.Edit) (git.ID, error) {
+	defer g.lock()()
+	if len(edits) == 0 {
+		return g.trees[tree], nil
+	}
 	files := maps.Clone(g.files[tree])
 	for _, e := range edits {
 		blob := g.files[e.From][e.Path]
@@ -51,12 +74,19 @@ func (g *memoryGit) Edit(_ context.Context, tree git.ID, edits ...git.Edit) (git
 			delete(files, e.Path)
 		}
 	}
-	return g.add(files), nil
+	var listing []byte
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		listing = append(append(listing, name...), files[name]...)
+	}
+	id := git.ID(fmt.Sprintf("%x", sha1.Sum(listing)))
+	g.files[id], g.trees[id] = files, id
+	return id, nil
 }
 
 func (g *memoryGit) Commit(_ context.Context, tree, parent git.ID, _ string, _ git.Identity) (git.ID, error) {
-	id := g.add(g.files[tree])
-	g.parents[id] = parent
+	defer g.lock()()
+	id := git.ID(fmt.Sprintf("%010d%030d", len(g.files), 0))
+	g.files[id], g.trees[id], g.parents[id] = g.files[tree], g.trees[tree], parent
 	return id, nil
 }
 
@@ -64,11 +94,11 @@ func (g *memoryGit) entry(name string, blob git.ID) git.Entry {
 	if blob == "" {
 		return git.Entry{}
 	}
-	return git.Entry{Name: name, Mode: git.ModeFile, ID: blob, Size: int64(len(g.blobs[blob]))}
+	return git.Entry{Name: name, Mode: git.ModeFile, ID: blob, Size: int64(len(g.blob(blob)))}
 }
 
 func (g *memoryGit) Changes(_ context.Context, from, to git.ID) (changes []git.Change, err error) {
-	before, after := g.files[from], g.files[to]
+	before, after := g.filesOf(from), g.filesOf(to)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -81,10 +111,10 @@ func (g *memoryGit) Changes(_ context.Context, from, to git.ID) (changes []git.C
 }
 
 func (g *memoryGit) Tree(_ context.Context, id git.ID) (repo.Tree, error) {
-	if g.files[id] == nil {
+	if g.filesOf(id) == nil {
 		return nil, fmt.Errorf("there is no tree %q", id)
 	}
-	return memoryTree{g, g.files[id]}, nil
+	return memoryTree{g, g.filesOf(id)}, nil
 }
 
 // Merge merges whole files.
@@ -94,7 +124,7 @@ func (g *memoryGit) Merge(
 	changes, _ := g.Changes(ctx, base, theirs)
 	var edits []git.Edit
 	for _, c := range changes {
-		switch mine := g.files[ours][c.Path]; {
+		switch mine := g.filesOf(ours)[c.Path]; {
 		case slices.Contains(keepOurs, c.Path) || mine == c.New.ID:
 		case mine == c.Old.ID:
 			edits = append(edits, git.Restore(c.Path, theirs))
@@ -107,6 +137,7 @@ func (g *memoryGit) Merge(
 }
 
 func (g *memoryGit) Parent(_ context.Context, commit git.ID) (git.ID, error) {
+	defer g.lock()()
 	return g.parents[commit], nil
 }
 
@@ -138,7 +169,7 @@ func (t memoryTree) List(dir string) ([]git.Entry, error) {
 }
 
 func (t memoryTree) Open(blob git.ID) (io.ReadCloser, error) {
-	return io.NopCloser(strings.NewReader(t.git.blobs[blob])), nil
+	return io.NopCloser(strings.NewReader(t.git.blob(blob))), nil
 }
 
 func (t memoryTree) ReadFile(name string, _ int64) ([]byte, error) {
@@ -146,7 +177,15 @@ func (t memoryTree) ReadFile(name string, _ int64) ([]byte, error) {
 	if !ok {
 		return nil, fs.ErrNotExist
 	}
-	return []byte(t.git.blobs[blob]), nil
+	return []byte(t.git.blob(blob)), nil
 }
 
 func (t memoryTree) Close() error { return nil }
+
+func (t memoryTree) FS() fs.FS {
+	files := fstest.MapFS{}
+	for name, blob := range t.files {
+		files[name] = &fstest.MapFile{Data: []byte(t.git.blob(blob))}
+	}
+	return files
+}

@@ -23,6 +23,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
 	"github.com/ralph-box/ralph-box/loop/internal/inert"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
@@ -168,6 +169,7 @@ type simulation struct {
 	random  *rand.Rand
 	control *stop.Control // of the current process
 
+	mu       sync.Mutex // for boxes that run side by side
 	baseline git.ID
 	foreign  git.ID // the latest commit that someone else put on the branch
 	green    map[greenCheck]bool
@@ -288,9 +290,11 @@ func (s *simulation) ready(report *progress.Reporter) preflight.Ready {
 	return preflight.Ready{
 		Brief: b, Board: schedule.New(s.config, state, landed, host.journal, inert.Filter{}),
 		Record: host, Private: host.git, Checkout: host, Writer: host, Gateway: host, Inbox: host,
-		NewGate: func(context.Context, git.ID) (*policy.Gate, error) { return s.gate, nil },
+		Verdicts: &check.Memory{},
+		NewGate:  func(context.Context, git.ID) (*policy.Gate, error) { return s.gate, nil },
 		Boxes: &boxes.Pool{
-			Root: engine.BaseOn(host.git), Baseline: s.baseline, Drafts: noDrafts{}, Private: host.git,
+			Root: engine.BaseOn(host.git), Baseline: s.baseline, Derived: &boxes.Derived{},
+			Drafts: noDrafts{}, Private: host.git,
 			Ping: func(context.Context) error { return nil }, Report: report, Stop: s.control,
 		},
 	}
@@ -308,10 +312,10 @@ func (s *simulation) landedPlan() string {
 func (s *simulation) checkBranch() {
 	host, parent := s.host, s.baseline
 	for _, commit := range host.landings {
-		switch {
+		switch files := host.git.treeOf(commit); {
 		case host.git.parents[commit] != parent:
 			s.fail("%s is no child of %s", commit, parent)
-		case !s.green[greenCheck{commit, false}] || (s.hidden && !s.green[greenCheck{commit, true}]):
+		case !s.green[greenCheck{files, false}] || (s.hidden && !s.green[greenCheck{files, true}]):
 			s.fail("%s landed with no green check", commit)
 		case host.git.read(commit, simWorkflow) != "":
 			s.fail("%s landed what the gate refuses", commit)

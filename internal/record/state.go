@@ -46,6 +46,12 @@ type State struct {
 	NeedsOwnMerge bool     `json:"needs_own_merge,omitempty"` // git alone could not merge a loop file
 	PlanMoved     string   `json:"plan_moved,omitempty"`      // where the last pass put the finished plan
 
+	Runners []string `json:"runners,omitempty"` // that gave the landed commit's check a result for each test
+	// PlainCheck says that the check passes only if nothing is added to it, so there are no such results.
+	PlainCheck bool `json:"plain_check,omitempty"`
+	// Rewrites are the latest commits that changed a test whose first form the operator's commit lacks.
+	Rewrites []Rewrite `json:"rewrites,omitempty"`
+
 	Booked float64 `json:"booked_usd"` // the run's spend when a pass, or the final review, last ended
 
 	Iteration int    `json:"iteration"`         // passes finished
@@ -141,7 +147,8 @@ type Cycle struct {
 	Fixes    int      `json:"fixes,omitempty"`
 	Findings []string `json:"findings,omitempty"`
 	Cost     float64  `json:"cost_usd,omitempty"`
-	Promised bool     `json:"promised,omitempty"` // with no plan: the agent said it was done, and the check agreed
+	Credited float64  `json:"credited_usd,omitempty"` // the part of Cost that its commits have stated
+	Promised bool     `json:"promised,omitempty"`     // with no plan: the agent said it was done, and the check agreed
 }
 
 // Grade says how well an item's tick is backed.

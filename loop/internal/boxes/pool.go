@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/manifest"
@@ -25,10 +26,12 @@ type Caller struct {
 	Log  progress.Log
 }
 
-// Pool starts a run's boxes, each from the right base. It is for one goroutine at a time.
+// Pool starts one lane's boxes, each from the right base. BaseFor and
+// RetryOnEngineLoss may be called side by side, and the rest from one goroutine.
 type Pool struct {
 	Root     Base   // made by pre-flight
 	Baseline git.ID // the commit of Root
+	Derived  *Derived
 	Setup    Setup
 	Drafts   Drafts
 	Private  repo.Private
@@ -36,13 +39,21 @@ type Pool struct {
 	Report   *progress.Reporter
 	Stop     *stop.Control
 
-	inUse      Base            // which has the worktree; nil is Root
-	derived    map[string]Base // by the manifests that differ from the baseline's
-	advancedAt int             // the pass after which the base last moved to the landed commit
-	broken     git.ID          // the last commit on which setup failed
+	mu         sync.Mutex
+	inUse      Base   // which has the worktree; nil is Root
+	advancedAt int    // the pass after which the base last moved to the landed commit
+	broken     git.ID // the last commit on which setup failed
+}
+
+// Derived holds the bases in which setup has seen an agent's manifests. The zero value has none.
+type Derived struct {
+	mu    sync.Mutex
+	bases map[string]Base // by the manifests that differ from the baseline's
 }
 
 func (p *Pool) current() Base {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.inUse == nil {
 		return p.Root
 	}
@@ -87,24 +98,23 @@ func (p *Pool) BaseFor(ctx context.Context, c Caller, commit git.ID) (Base, erro
 		return p.Root, nil
 	}
 	manifests, err := p.changedManifests(ctx, commit)
+	if err != nil || manifests == "" {
+		return p.Root, err
+	}
+	d := p.Derived
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if base := d.bases[manifests]; base != nil {
+		return base, nil
+	}
+	base, err := p.derive(ctx, c, commit)
 	if err != nil {
 		return nil, err
 	}
-	if p.derived == nil {
-		p.derived = map[string]Base{"": p.Root}
+	if d.bases == nil {
+		d.bases = map[string]Base{}
 	}
-	base := p.derived[manifests]
-	if base == nil {
-		base, err = p.derive(ctx, c, commit)
-		if err != nil {
-			return nil, err
-		}
-		p.derived[manifests] = base
-	}
-	if base != p.current() {
-		p.current().Release()
-		p.inUse = base
-	}
+	d.bases[manifests] = base
 	return base, nil
 }
 
@@ -120,16 +130,24 @@ func (p *Pool) changedManifests(ctx context.Context, commit git.ID) (string, err
 	return manifests.String(), err
 }
 
-// agentBase is BaseFor, but where setup fails it is the base in use, in which the agent can mend its manifests.
+// agentBase moves the worktree to a commit's base. Where setup fails it stays, so that the agent can mend its manifests.
 func (p *Pool) agentBase(ctx context.Context, c Caller, commit git.ID) (Base, error) {
+	was := p.current()
 	if commit == p.broken {
-		return p.current(), nil
+		return was, nil
 	}
 	base, err := p.BaseFor(ctx, c, commit)
 	if _, failed := errors.AsType[*SetupFailure](err); failed {
-		return p.current(), nil
+		return was, nil
 	}
-	return base, err
+	if err != nil || base == was {
+		return base, err
+	}
+	was.Release()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.inUse = base
+	return base, nil
 }
 
 func (p *Pool) derive(ctx context.Context, c Caller, commit git.ID) (Base, error) {

@@ -33,7 +33,10 @@ func (p *Pool) RetryOnEngineLoss(ctx context.Context, work func() error) error {
 		if err := p.awaitEngine(ctx, err); err != nil {
 			return err
 		}
-		p.current().Release()
+		base := p.current()
+		p.mu.Lock()
+		base.Release()
+		p.mu.Unlock()
 	}
 }
 

@@ -1,24 +1,24 @@
 // Package check runs a command on a commit, in a box of its own, and gives the verdict.
 //
 // Only a [Checker] can make a [Verdict] that clears a commit, and the queue
-// lands no commit without one.
+// lands no commit without one. A verdict is of a commit's files: no command
+// runs twice on the same ones, but for one more try of a red one.
 package check
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"time"
+	"fmt"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/project/runner"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
 	"github.com/ralph-box/ralph-box/policy"
-	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 // Job is one command for one box.
@@ -26,34 +26,48 @@ type Job struct {
 	Name    string
 	Command string
 	Commit  git.ID
-	Hidden  bool // the hidden tests are laid over the commit, and the output is only for the operator
-	Quiet   bool // a red result is no news
-	Last    bool // no agent follows it
+	Hidden  bool          // the hidden tests are laid over the commit, and the output is only for the operator
+	Only    []runner.Test // the runner may leave out the others
+	Once    bool          // red is an answer, and gets no second try
+
+	Quiet bool // its result is no news
+	Aside bool // it is quiet, and runs beside others, so the log gets only the end of its output
+	Last  bool // no agent follows it
 }
 
 // Verdict is what a box made of a Job.
 type Verdict struct {
 	record.Check
+	Results runner.Results // as the commit's own code reported them
+	Exited  bool           // the command ended by itself
+	Flaky   []string       // what failed on the first try, of a verdict that is green on the second
+
 	job    Job
 	passed bool
 }
 
-// Clears reports whether the verdict is a green one of the same command on the same commit.
+// Clears reports whether the verdict is a green one of the same command, whole, for the same commit.
 func (v Verdict) Clears(job Job) bool {
-	return v.passed && v.job.Commit == job.Commit && v.job.Command == job.Command && v.job.Hidden == job.Hidden
+	same := v.job.Commit == job.Commit && v.job.Command == job.Command && v.job.Hidden == job.Hidden
+	return v.passed && same && len(v.job.Only) == 0
 }
 
-// Checker runs checks.
+// Hidden reports a verdict of the hidden tests.
+func (v Verdict) Hidden() bool { return v.job.Hidden }
+
+// Checker runs checks. It is safe for concurrent use.
 type Checker struct {
 	Config  policy.Config
 	Inputs  brief.HostInputs
 	Offline []string // the variables of a box with no route
+	Plain   bool     // nothing is added to a command, so runners may give no results
+	Memory  *Memory
 	Boxes   *boxes.Pool
 	Report  *progress.Reporter
 	Stop    *stop.Control
 }
 
-// Required lists what any commit must pass before it lands.
+// Required lists what any commit must pass before it lands. The first is the project's check.
 func (c Checker) Required(commit git.ID) []Job {
 	jobs := []Job{{Name: "check", Command: c.Config.Work.Check, Commit: commit}}
 	if len(c.Inputs.HiddenTests) > 0 {
@@ -62,101 +76,78 @@ func (c Checker) Required(commit git.ID) []Job {
 	return jobs
 }
 
-// Command is how a line of shell is run as a check.
-func (c Checker) Command(line string, out *progress.Output) sandbox.Command {
-	return sandbox.Command{
-		Argv: boxes.Shell(line), Env: slices.Concat(c.Inputs.Env, c.Offline), Stdout: out.Stdout, Stderr: out.Stderr,
-		Timeout: c.Config.Limits.CheckTimeout, Halt: c.Stop.Halting(),
-	}
-}
-
-// Run runs a job. A red verdict is no error.
+// Run gives the verdict on a job. A red one is no error.
 func (c Checker) Run(ctx context.Context, caller boxes.Caller, job Job) (Verdict, error) {
-	check := record.Check{Name: job.Name, Command: c.Report.Filter().Command(job.Command)}
-	caller.Log.Section(job.Name + ": " + check.Command)
-	started := time.Now()
-	result, output, err := c.inBox(ctx, caller, job)
-	check.Green = result.Green
-	switch failure, setupFailed := errors.AsType[*boxes.SetupFailure](err); {
-	case setupFailed:
-		check, err = failure.Check, nil
-		job.Hidden = false // they never ran
-	case job.Hidden && check.Green:
-		check.Result = "passed"
-	case job.Hidden:
-		check.Result = "failed"
-	default:
-		check.Result = c.describe(result)
-		check.Output = output
+	verdict, err := c.try(ctx, caller, job, firstTry)
+	if err == nil && !verdict.Green && !job.Once {
+		first := verdict
+		verdict, err = c.try(ctx, caller, job, secondTry)
+		if verdict.Green {
+			verdict.Flaky = flaky(first)
+		}
 	}
-	if !check.Green && c.Stop.Halted() {
-		err = stop.ErrRequested
-	}
-	check.Seconds = time.Since(started).Seconds()
 	if err != nil {
-		return Verdict{Check: check}, err
+		return Verdict{Check: verdict.Check}, err
 	}
-	if !job.Quiet {
-		c.Report.Checked(caller.Log, check, job.Hidden)
+	if !job.Quiet && !job.Aside {
+		c.Report.Checked(caller.Log, verdict.Check, verdict.Hidden(), verdict.Flaky)
 	}
-	return Verdict{Check: check, job: job, passed: check.Green}, nil
+	return verdict, nil
 }
 
-// Hidden reports a verdict of the hidden tests.
-func (v Verdict) Hidden() bool { return v.job.Hidden }
-
-// inBox returns the command's result, and the end of its output.
-func (c Checker) inBox(ctx context.Context, caller boxes.Caller, job Job) (sandbox.Result, string, error) {
-	files, log := c.Inputs.Files, caller.Log
-	if job.Hidden {
-		// Their output would give them away, so it has a log that only the operator reads.
-		hiddenLog, err := c.Report.OpenSideLog("log/hidden.txt")
-		if err != nil {
-			return sandbox.Result{}, "", err
-		}
-		defer hiddenLog.Close()
-		hiddenLog.Section(string(job.Commit))
-		log = hiddenLog
-		files = slices.Concat(files, c.Inputs.HiddenTests)
+// flaky names what was red in a try whose repeat was green.
+func flaky(red Verdict) []string {
+	if len(red.Failing) > 0 {
+		return red.Failing
 	}
-	var result sandbox.Result
-	var output string
-	err := c.Boxes.RetryOnEngineLoss(ctx, func() error {
-		base, err := c.Boxes.BaseFor(ctx, caller, job.Commit)
-		if err != nil {
-			return err
+	return []string{fmt.Sprintf("%s (it %s)", cmp.Or(red.Command, red.Name), red.Result)}
+}
+
+// WarnOfFlaky is for a verdict that belongs to no pass, whose record would keep that.
+func (c Checker) WarnOfFlaky(v Verdict) {
+	if len(v.Flaky) > 0 {
+		c.Report.WarnOnce("flaky: the %s failed, and then passed on the same files: %s", v.Name, phrase.Some(v.Flaky))
+	}
+}
+
+// try runs a job, unless that try of it has been made.
+func (c Checker) try(ctx context.Context, caller boxes.Caller, job Job, which try) (Verdict, error) {
+	key, err := c.keyOf(ctx, job, which)
+	if err != nil {
+		return Verdict{}, err
+	}
+	verdict, err := c.Memory.recall(ctx, key, func() (Verdict, error) {
+		if which == secondTry && !job.Quiet && !job.Aside {
+			c.Report.Say("  %s failed, and gets one more try", job.Name)
 		}
-		out := c.Report.NewOutput(log, c.Config.Invocation.Verbose && !job.Hidden)
-		command := c.Command(job.Command, out)
-		result, err = base.Check(ctx, sandbox.Job{Commit: job.Commit, Files: files, Command: command, Last: job.Last})
-		out.Close()
-		output = out.End()
-		return err
+		return c.inBox(ctx, caller, job)
 	})
-	return result, output, err
-}
-
-func (c Checker) describe(result sandbox.Result) string {
-	limit := boxes.LimitHit(c.Config.Box, result)
-	if limit != "" && !result.Green && result.Ending == sandbox.Exited {
-		return result.String() + " when " + limit
+	if verdict.Name == setupName { // so the command never ran
+		job.Hidden = false
+	} else {
+		verdict.Name = job.Name
 	}
-	return result.String()
+	verdict.job = job
+	return verdict, err
 }
 
 // FinalCommand is the command of a run's final check.
 func FinalCommand(cfg policy.Config) string { return cmp.Or(cfg.Work.FinalCheck, cfg.Work.Check) }
 
 // Final runs the final check on what has landed.
-func (c Checker) Final(ctx context.Context, state *record.State) (record.Check, error) {
-	log, err := c.Report.OpenLog("log/final.txt")
+func (c Checker) Final(ctx context.Context, state *record.State) (Verdict, error) {
+	log, err := c.Report.OpenLog(FinalLog)
 	if err != nil {
-		return record.Check{}, err
+		return Verdict{}, err
 	}
 	defer log.Close()
 	c.Report.Status.Enter(record.Verifying)
 	c.Report.Out.Group("Final check on " + state.Branch)
 	job := Job{Name: "final check", Command: FinalCommand(c.Config), Commit: state.Landed.Commit, Last: true}
 	verdict, err := c.Run(ctx, boxes.Caller{Pass: state.Iteration + 1, Log: log}, job)
-	return verdict.Check, err
+	c.WarnOfFlaky(verdict)
+	return verdict, err
 }
+
+// FinalLog is the log of the final check, in a run's record.
+const FinalLog = "log/final.txt"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -115,6 +116,12 @@ func (b *Box) Read(name string) string {
 	}
 	data, _ := b.tree.ReadFile(name, 1<<20) // one that is absent is empty
 	return string(data)
+}
+
+// Glob lists the commit's files that match a pattern.
+func (b *Box) Glob(pattern string) []string {
+	names, _ := fs.Glob(b.tree.FS(), pattern) // a bad pattern matches nothing
+	return names
 }
 
 // Write makes a file.

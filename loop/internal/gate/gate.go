@@ -3,14 +3,16 @@ package gate
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/manifest"
+	"github.com/ralph-box/ralph-box/internal/project/runner"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-const maxListed = 100 // of a pass's notices, and of its new dependencies
+const maxListed = 100 // of a pass's new dependencies
 
 // Judge reads trees for the gate.
 type Judge struct {
@@ -24,6 +26,8 @@ type Diff struct {
 	From, To git.ID
 	Changes  []git.Change
 	MayWrite []string // globs; none is no limit
+	// Ran is what the check reported on From. Running the tests in it will judge a change to them, so the gate need not.
+	Ran runner.Results
 }
 
 // Verdict is the gate's answer. The work may land only if there is no refusal. Its text is not yet cleaned.
@@ -60,12 +64,18 @@ func (j Judge) Judge(ctx context.Context, d Diff) (Verdict, error) {
 		d.MayWrite = nil // the gate takes an empty list to allow nothing
 	}
 	whole := policy.Diff{Old: before, New: after, Changes: d.Changes, Overwrites: overwrites}
+	if len(d.Ran.Tests) > 0 {
+		whole.Ran = func(path, test string) bool {
+			outcome := d.Ran.Find(path, test)
+			return outcome == runner.Passed || outcome == runner.Skipped
+		}
+	}
 	answer, err := j.Gate.Judge(whole, d.MayWrite)
 	if err != nil {
 		return Verdict{}, err
 	}
 
-	verdict := Verdict{Refusals: answer.Refusals, Notices: answer.Flags[:min(len(answer.Flags), maxListed)]}
+	verdict := Verdict{Refusals: answer.Refusals, Notices: answer.Flags}
 	if !answer.Accepted {
 		if len(verdict.Refusals) == 0 {
 			verdict.Refusals = []policy.Refusal{{Rule: policy.RuleNoGate, Reason: "the gate did not accept it"}}
@@ -73,9 +83,12 @@ func (j Judge) Judge(ctx context.Context, d Diff) (Verdict, error) {
 		return verdict, nil
 	}
 	for _, name := range written {
-		if manifest.IsManifest(name) && len(verdict.Dependencies) < maxListed {
+		if manifest.IsManifest(name) {
 			verdict.Dependencies = append(verdict.Dependencies, newDependencies(before, after, name)...)
 		}
+	}
+	if more := len(verdict.Dependencies) - maxListed; more > 0 {
+		verdict.Dependencies = append(verdict.Dependencies[:maxListed], fmt.Sprintf("and %d more", more))
 	}
 	return verdict, nil
 }
@@ -90,7 +103,7 @@ func newDependencies(before, after repo.Tree, name string) (added []string) {
 	if err != nil {
 		return []string{name + " changed, and cannot be read"}
 	}
-	for _, d := range dependencies[:min(len(dependencies), maxListed)] {
+	for _, d := range dependencies {
 		added = append(added, d.String()+" ("+name+")")
 	}
 	return added

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -70,4 +71,21 @@ func LastBytes(text string, n int) string {
 func LastLines(text string, n int) string {
 	lines := strings.Split(LastBytes(text, 2<<10), "\n")
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}
+
+// Failures is what to show of a red check, in about n lines: its failing tests, or else the end of its output.
+func Failures(c record.Check, n int) string {
+	if len(c.Failing) == 0 {
+		return LastLines(c.Output, n)
+	}
+	lines := strings.Split(strings.TrimRight(c.Output, "\n"), "\n")
+	return strings.Join(append(lines[:min(len(lines), n)], "Failing: "+Some(c.Failing)), "\n")
+}
+
+// Output quotes a red check for an agent.
+func Output(c record.Check) string {
+	if len(c.Failing) == 0 {
+		return "The end of the output:\n\n" + Fenced(c.Output)
+	}
+	return "These fail:\n\n" + Fenced(strings.Join(c.Failing, "\n")) + "\n\nWhat they printed:\n\n" + Fenced(c.Output)
 }

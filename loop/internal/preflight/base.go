@@ -45,8 +45,8 @@ type baseMaker struct {
 
 // prepared is what the prepare box came to.
 type prepared struct {
-	base  boxes.Base // nil if the check was red, and nothing could use the base
-	check record.Check
+	base  boxes.Base
+	check check.Verdict // zero if the box ran none
 }
 
 func (b baseMaker) setup() boxes.Setup {
@@ -55,7 +55,8 @@ func (b baseMaker) setup() boxes.Setup {
 
 func (b baseMaker) pool(root boxes.Base) *boxes.Pool {
 	return &boxes.Pool{
-		Root: root, Baseline: b.state.Baseline, Setup: b.setup(), Private: repo.PrivateOf(b.private),
+		Root: root, Baseline: b.state.Baseline, Derived: new(boxes.Derived),
+		Setup: b.setup(), Private: repo.PrivateOf(b.private),
 		Drafts: boxes.RecordedDrafts{Run: b.store.Run(b.label), Engine: b.engine, Env: b.Env},
 		Ping:   b.engine.Ping, Report: b.Report, Stop: b.Stop,
 	}
@@ -63,7 +64,8 @@ func (b baseMaker) pool(root boxes.Base) *boxes.Pool {
 
 func (b baseMaker) checker(pool *boxes.Pool) check.Checker {
 	return check.Checker{
-		Config: b.Config, Inputs: b.inputs, Offline: b.gateway.Offline(), Boxes: pool, Report: b.Report, Stop: b.Stop,
+		Config: b.Config, Inputs: b.inputs, Offline: b.gateway.Offline(), Plain: b.state.PlainCheck,
+		Memory: &b.verdicts, Boxes: pool, Report: b.Report, Stop: b.Stop,
 	}
 }
 
@@ -83,17 +85,16 @@ func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict b
 		return prepared{}, err
 	}
 	spec.Cached = !needsVerdict
-	spec.KeepRed = !needsVerdict || b.Config.Mode.UntilGreen || b.inputs.ReachTheCheck()
+	spec.KeepRed = true // a red check gets one more try
 	spec.Progress = func(step string) {
 		b.Report.Say("  %s", step)
 		log.Section(step)
 	}
-	checkOut := b.Report.NewOutput(log, b.Config.Invocation.Verbose)
+	attempt := b.checker(nil).Begin(b.baselineJob(), log)
 	if !b.visiting && !b.continues() {
 		// Without what the operator passes in, its verdict may be wrong, but it still warms the caches.
-		command := b.checker(nil).Command(b.Config.Work.Check, checkOut)
-		command.Env = b.gateway.Offline()
-		spec.Check = &command
+		attempt.Command.Env = b.gateway.Offline()
+		spec.Check = &attempt.Command
 	}
 	setupOut := b.Report.NewOutput(log, true)
 	var route gateway.Session
@@ -101,12 +102,15 @@ func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict b
 	base, result, err := b.engine.Prepare(ctx, spec)
 	route.Close()
 	setupOut.Close()
-	checkOut.Close()
+	verdict := attempt.End(result)
 	if failed, ok := errors.AsType[*sandbox.SetupError](err); ok {
 		return prepared{}, hint.Errorf(b.setupFix(failed), "%w\n%s", failed, phrase.LastLines(setupOut.End(), 10))
 	}
-	verdict := record.Check{Green: result.Green, Result: result.String(), Output: checkOut.End()}
 	return prepared{base, verdict}, b.explainMissing(err)
+}
+
+func (b baseMaker) baselineJob() check.Job {
+	return check.Job{Name: "check", Command: b.Config.Work.Check, Commit: b.state.Baseline, Once: true, Last: true}
 }
 
 // spec describes the baseline's base, all but its commands.

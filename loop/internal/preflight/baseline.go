@@ -9,6 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
 )
 
@@ -42,21 +43,17 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 		return nil
 	}
 	r.pool = maker.pool(made.base)
-	needsOwnBox := maker.inputs.ReachTheCheck() || maker.continues()
-	if needsVerdict && needsOwnBox && made.base != nil {
-		job := check.Job{Name: "check", Command: r.Config.Work.Check, Commit: s.Baseline, Last: true}
-		verdict, err := maker.checker(r.pool).Run(ctx, boxes.Caller{Pass: s.Iteration + 1, Log: log}, job)
+	if needsVerdict {
+		made.check, err = maker.judge(ctx, r.pool, log, made.check)
 		if err != nil {
 			return err
 		}
-		made.check = verdict.Check
-	}
-	if needsVerdict {
 		r.takeBaselineCheck(made.check)
 	}
 	if !r.judgeBaseline(made, maker.continues()) {
 		return nil
 	}
+	r.checkEvidence(made.check.Tests)
 	s.BaseImage = made.base.ID()
 	made.base.Supersede(ctx, r.label)
 	if r.Config.Agent.Screenshots && !slices.ContainsFunc(browsers, made.base.Has) {
@@ -69,12 +66,50 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 	return nil
 }
 
-func (r *runCheck) takeBaselineCheck(c record.Check) {
+// judge returns the verdict on the baseline. prepared is that of the prepare box.
+func (b baseMaker) judge(
+	ctx context.Context, pool *boxes.Pool, log progress.Log, prepared check.Verdict,
+) (check.Verdict, error) {
+	checker, job := b.checker(pool), b.baselineJob()
+	caller := boxes.Caller{Pass: b.state.Iteration + 1, Log: log}
+	job.Quiet = !b.inputs.ReachTheCheck() && !b.continues()
+	if job.Quiet { // the prepare box had all that a check box has
+		if err := checker.Remember(ctx, prepared); err != nil {
+			return prepared, err
+		}
+	}
+	first, err := checker.Run(ctx, caller, job)
+	if err != nil || first.Green {
+		return first, err
+	}
+	// The second try has nothing added to the command, so that it also shows whether what we add is at fault.
+	job.Quiet = true
+	plainChecker := checker
+	plainChecker.Plain = true
+	plain, err := plainChecker.Run(ctx, caller, job)
+	if err != nil || !plain.Green {
+		return first, err
+	}
+	job.Once = false
+	again, err := checker.Run(ctx, caller, job)
+	if err != nil || again.Green {
+		checker.WarnOfFlaky(again)
+		return again, err
+	}
+	b.state.PlainCheck = true
+	return plain, nil
+}
+
+func (r *runCheck) takeBaselineCheck(v check.Verdict) {
 	s := &r.state
-	s.BaselineFailing = !c.Green
+	s.BaselineFailing = !v.Green
 	s.Checked = s.Baseline
-	if !c.Green {
-		s.Feedback = "The check " + c.Result + " before any work. The end of its output:\n\n" + phrase.Fenced(c.Output)
+	s.Runners = nil
+	for _, name := range v.Results.Runners {
+		s.Runners = append(s.Runners, string(name))
+	}
+	if !v.Green {
+		s.Feedback = "The check " + v.Result + " before any work. " + phrase.Output(v.Check)
 	}
 }
 
@@ -84,14 +119,14 @@ func (r *runCheck) judgeBaseline(made prepared, continues bool) bool {
 	short := s.Baseline.Short()
 	isMerge := s.Tip != "" && s.Tip != s.Baseline
 	switch {
-	case made.base == nil || (s.BaselineFailing && !r.Config.Mode.UntilGreen):
+	case s.BaselineFailing && !r.Config.Mode.UntilGreen:
 		fix := "make it pass first (`ralph-box shell --check` opens a box like the check's), " +
 			"or have the agent do so with --until-green"
 		if continues && !network.AllowRegistries && len(network.Registries) > 0 {
 			fix += "; if the branch has added dependencies, setup fetches them only with --allow-registries"
 		}
 		r.table.fail("baseline", hint.Errorf(fix, "the baseline is red: at %s, the check %s\n%s",
-			short, made.check.Result, phrase.LastLines(made.check.Output, 15)))
+			short, made.check.Result, phrase.Failures(made.check.Check, 15)))
 		return false
 	case s.BaselineFailing && isMerge:
 		r.table.fail("baseline",

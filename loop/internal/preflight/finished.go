@@ -53,5 +53,5 @@ func (r *runCheck) checkFinished(ctx context.Context) (*ending.Ending, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.board().TakeFinalCheck(final), nil
+	return r.board().TakeFinalCheck(final.Check), nil
 }

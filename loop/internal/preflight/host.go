@@ -23,6 +23,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
 	"github.com/ralph-box/ralph-box/policy"
@@ -51,6 +52,8 @@ type inspection struct {
 	label string // of its boxes: the run's id, unless the process only visits
 	store record.Store
 	table table
+
+	verdicts check.Memory
 }
 
 func (in *inspection) openStore() (err error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/gateway"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
@@ -52,6 +53,7 @@ type Ready struct {
 	Writer   repo.Writer
 	Gateway  gateway.Gateway
 	Boxes    *boxes.Pool
+	Verdicts *check.Memory // has the baseline's
 	Inbox    Commands
 	// NewGate makes the gate again, for the verify commands that the state then trusts, as a commit defines them.
 	NewGate func(ctx context.Context, at git.ID) (*policy.Gate, error)
@@ -176,6 +178,9 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 				return nil, err
 			}
 		}
+		if err := r.fetchEarlierTests(ctx); err != nil {
+			return nil, err
+		}
 		r.Stop.Poll()
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -190,6 +195,7 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 	switch {
 	case dry:
 		r.table.skip("baseline", "setup and the check are not run in a dry run")
+		r.foreseeEvidence()
 	case !r.table.passed():
 		r.table.skip("baseline", needsTheRowsAbove)
 	default:
@@ -322,7 +328,7 @@ func (r *runCheck) ready() *Ready {
 		Brief: approved, Board: board, Operator: r.work.prompt,
 		Record: r.record, Private: repo.PrivateOf(r.private), Checkout: checkout,
 		Writer: repo.WriterOf(checkout, r.private), Gateway: r.gateway, Boxes: r.pool,
-		Inbox: r.work.inbox(), NewGate: r.gateAt,
+		Verdicts: &r.verdicts, Inbox: r.work.inbox(), NewGate: r.gateAt,
 	}
 }
 

@@ -19,10 +19,10 @@ import (
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/runmerge"
+	"github.com/ralph-box/ralph-box/internal/record/trailer"
 	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
-	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -244,7 +244,7 @@ func (t target) checkBehind(ctx context.Context) bool {
 		return false
 	}
 	subject := fmt.Sprintf("Merge %s into %s", cmp.Or(s.Origin, head.Short()), s.Branch)
-	message := subject + "\n\n" + repo.Trailers(t.label, 0)
+	message := subject + "\n\n" + trailer.Facts{Run: t.label, Pass: 0}.String()
 	update := runmerge.Update{Head: head, Tip: s.Baseline, Files: s.Files, Message: message, Who: t.project.who}
 	earlier := t.project.earlierStates()
 	if i := slices.IndexFunc(earlier, func(was record.State) bool { return was.Branch == s.Branch }); i >= 0 {

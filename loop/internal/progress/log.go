@@ -2,6 +2,7 @@ package progress
 
 import (
 	"io"
+	"sync"
 
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/text/tail"
@@ -50,6 +51,35 @@ func (r *Reporter) OpenSideLog(name string) (Log, error) {
 		return nil, stop.WriteFailed("write the run's log", err)
 	}
 	return log, nil
+}
+
+// LazyLog is a side log that is opened when it is first written to. One that cannot be opened keeps nothing.
+func (r *Reporter) LazyLog(name string) Log { return &lazyLog{reporter: r, name: name} }
+
+type lazyLog struct {
+	reporter *Reporter
+	name     string
+	once     sync.Once
+	log      Log
+}
+
+func (l *lazyLog) open() Log {
+	l.once.Do(func() {
+		var err error
+		l.log, err = l.reporter.OpenSideLog(l.name)
+		if err != nil {
+			l.log = NoLog{}
+		}
+	})
+	return l.log
+}
+
+func (l *lazyLog) Write(p []byte) (int, error) { return l.open().Write(p) }
+func (l *lazyLog) Section(title string)        { l.open().Section(title) }
+
+func (l *lazyLog) Close() error {
+	l.once.Do(func() { l.log = NoLog{} })
+	return l.log.Close()
 }
 
 // OpenRunLog copies all later lines of the terminal to the record.

@@ -112,6 +112,9 @@ func describeOutcome(result schedule.Result, state *record.State) (term.Style, s
 		if p.Grade != "" {
 			text += "; the item is " + string(p.Grade)
 		}
+		if n := len(p.Doubts); n > 0 {
+			return term.Warn, text + ", with " + term.Count(n, "doubt", "doubts")
+		}
 		return term.Good, text
 	case record.Reviewed:
 		return term.Plain, "reviewed: " + term.Count(len(p.Findings), "finding", "findings")
@@ -133,18 +136,37 @@ func describeOutcome(result schedule.Result, state *record.State) (term.Style, s
 }
 
 // Checked shows a check's verdict. Of hidden tests, no more is said than that.
-func (r *Reporter) Checked(log Log, c record.Check, hidden bool) {
+func (r *Reporter) Checked(log Log, c record.Check, hidden bool, flaky []string) {
 	took := term.Span(time.Duration(c.Seconds * float64(time.Second)))
+	if c.Tests > 0 {
+		took = term.Count(c.Tests, "test", "tests") + ", " + took
+	}
 	log.Section(c.Name + " " + c.Result)
 	switch {
+	case c.Green && len(flaky) > 0:
+		r.Out.Printf(term.Warn, "  %s passed on its second try (%s); flaky: %s", c.Name, took, phrase.Some(flaky))
 	case c.Green:
 		r.Out.Printf(term.Good, "  %s passed (%s)", c.Name, took)
 	case hidden:
 		r.Out.Printf(term.Bad, "  %s failed (%s)", c.Name, took)
 	default:
 		if !r.verbose {
-			r.Out.Quote(phrase.LastLines(c.Output, 12))
+			r.Out.Quote(phrase.Failures(c, 12))
 		}
 		r.Out.Printf(term.Bad, "  %s failed: it %s (%s)", c.Name, c.Result, took)
 	}
+}
+
+// Found shows why evidence turned a pass red.
+func (v PassView) Found(advice string) {
+	advice = v.reporter.filter.Warning(advice)
+	v.reporter.Out.Printf(term.Bad, "  evidence: %s", advice)
+	fmt.Fprintf(v.Log, "ralph-box: %s\n", advice)
+}
+
+// Doubted shows a doubt about work that may land all the same.
+func (v PassView) Doubted(d record.Doubt) {
+	detail := v.reporter.filter.Warning(d.Detail)
+	v.reporter.Out.Printf(term.Warn, "  doubt: %s", detail)
+	fmt.Fprintf(v.Log, "ralph-box: doubt: %s\n", detail)
 }

@@ -62,6 +62,8 @@ type parts struct {
 	Item                                            *plan.Item
 	Findings, Write, Protected, Unchangeable, Specs []string
 	Markdown, Registries                            bool
+	Doubts                                          []record.Doubt
+	HasResults                                      bool
 	Target                                          int
 }
 
@@ -110,7 +112,7 @@ func ForWork(b brief.Brief, t schedule.Task, s Setting) Prompt {
 		Kind: t.Step.Kind, Opening: opening(b, t.Step, s.Operator), Item: t.Item, Findings: t.Findings,
 		Failure: t.Feedback, Write: t.Step.Write, Told: t.Told, Question: t.Question, Answer: t.Answer,
 		Check: cfg.Work.Check, Tests: cfg.Guard.Tests, Registries: cfg.Network.AllowRegistries,
-		Plan: files.Plan, Markdown: !isData, Target: cfg.Mode.TargetItems, Specs: b.Specs,
+		Plan: files.Plan, Markdown: !isData, Target: cfg.Mode.TargetItems, Specs: b.Specs, HasResults: t.HadResults,
 		ProgressFile: files.Progress, Progress: plan.ProgressExcerpt(s.Notes[files.Progress], maxProgress),
 		GuardrailsFile: files.Guardrails, Guardrails: plan.GuardrailsExcerpt(s.Notes[files.Guardrails], maxGuardrails),
 		Protected: slices.Concat(b.Gate.Protected(), files.References()), Unchangeable: s.Unchangeable,
@@ -165,6 +167,7 @@ func ForReview(t schedule.Task, concern Concern) Prompt {
 	p := parts{DiffFile: DiffFile, Opening: cmp.Or(t.Step.Prompt, render(string(concern), parts{}))}
 	if concern != blind {
 		p.Asked = t.Asked
+		p.Doubts = t.Doubts
 	}
 	text := render("reviewer", p)
 	return Prompt{Text: text, Standing: text}

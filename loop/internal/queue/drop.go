@@ -45,6 +45,10 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 	if err != nil {
 		return err
 	}
+	dropped.Commit, err = q.markDropped(ctx, dropped.Commit, d.Task, subject)
+	if err != nil {
+		return err
+	}
 	if err := q.keepsProofs(ctx, d.Proofs, dropped.Commit); err != nil {
 		return err
 	}
@@ -57,6 +61,7 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 	}
 	err = q.Land(ctx, Proposal{Work: dropped, Accepted: func() {
 		s.Work = work
+		s.Rewrites = slices.DeleteFunc(s.Rewrites, func(r record.Rewrite) bool { return slices.Contains(d.Commits, r.Commit) })
 		d.Note.Accepted(edited)
 	}})
 	if IsRefusal(err) {
@@ -65,27 +70,27 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 	return err
 }
 
-// keepsProofs refuses a commit on which a done item's verify command fails, if that passes on the head.
-func (q *Queue) keepsProofs(ctx context.Context, proofs []schedule.Proof, commit git.ID) error {
-	for _, proof := range proofs {
-		job := check.Job{Name: "verify", Command: proof.Command, Commit: commit}
-		after, err := q.runCheck(ctx, job)
-		if err != nil {
-			return err
-		}
-		if after.Green {
-			continue
-		}
-		job.Commit = q.State.Landed.Commit
-		before, err := q.runCheck(ctx, job)
-		if err != nil {
-			return err
-		}
-		if before.Green {
-			return Refusal{hint.Errorf(dropByHand, "without it, the verify command of %q fails", proof.Title)}
-		}
+// markDropped has a commit's trailers name the item that it reverts, so that a report leaves out that item's doubts.
+func (q *Queue) markDropped(ctx context.Context, commit git.ID, item record.Task, subject string) (git.ID, error) {
+	tree, err := q.Private.Edit(ctx, commit)
+	if err != nil {
+		return "", err
 	}
-	return nil
+	facts := q.facts()
+	facts.Dropped = &item
+	message := q.Report.Filter().Subject(subject) + "\n\n" + facts.String()
+	return q.Private.Commit(ctx, tree, q.State.Landed.Commit, message, q.Brief.Who)
+}
+
+// keepsProofs refuses a commit on which a done item's verify command fails, if that passes on the head.
+func (q *Queue) keepsProofs(ctx context.Context, proofs []record.Proof, commit git.ID) error {
+	caller := q.caller()
+	defer caller.Log.Close()
+	standing, err := q.Checker.Hold(ctx, caller, check.Proofs{Of: proofs, Commit: commit, Before: q.State.Landed.Commit})
+	if err == nil && standing.Broken != nil {
+		return Refusal{hint.Errorf(dropByHand, "without it, the verify command of %q fails", standing.Broken.Title)}
+	}
+	return err
 }
 
 // revert returns the head's files without the item's commits. The loop files stay as they are.

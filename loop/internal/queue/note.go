@@ -8,6 +8,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/trailer"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 )
@@ -100,8 +101,12 @@ func (q *Queue) commit(ctx context.Context, files, parent git.ID, subject string
 	if err != nil {
 		return "", err
 	}
-	message := q.Report.Filter().Subject(subject) + "\n\n" + repo.Trailers(q.Brief.RunID, q.State.Iteration)
+	message := q.Report.Filter().Subject(subject) + "\n\n" + q.facts().String()
 	return q.Private.Commit(ctx, tree, parent, message, q.Brief.Who)
+}
+
+func (q *Queue) facts() trailer.Facts {
+	return trailer.Facts{Run: q.Brief.RunID, Pass: q.State.Iteration}
 }
 
 // LandNotes gives a commit of their own to the notes that no landing has carried. It is for the end of a run.

@@ -1,7 +1,7 @@
 // Package queue is the only writer of a run's branch.
 //
 // Every commit, a pass's or the host's own, lands by [Queue.Land], and only
-// with a green verdict of each required check on that very commit. The intent is
+// with a green verdict of each required check on its very files. The intent is
 // saved before the branch moves, and each write after it can be made twice, so
 // [Queue.Begin] finishes a landing from wherever a crash cut it.
 package queue
@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -48,15 +47,13 @@ type Queue struct {
 	Report   *progress.Reporter
 	Stop     *stop.Control
 
-	green     []check.Verdict  // on the commit that was last proposed
 	unwritten map[string]error // the untracked files that the checkout lacks the last of, and why
 }
 
 // Proposal is work to land.
 type Proposal struct {
-	Work   record.Snapshot // the landed commit, or a child of it
-	Passed []check.Verdict // Land runs the required checks that are not among them
-	Pass   *record.Pass    // for the journal; nil for the host's own
+	Work record.Snapshot // the landed commit, or a child of it
+	Pass *record.Pass    // for the journal; nil for the host's own
 	// NotesOnly says that Work changes only loop files. It is held, to ride on the next commit that lands.
 	NotesOnly bool
 	// Accepted is called once Work is the state's Landed snapshot, so that the rest of the state is saved with it.
@@ -112,7 +109,6 @@ func (q *Queue) openBranch(ctx context.Context) (git.ID, error) {
 
 // Land brings the branch, the checkout's loop files and the journal up to a proposal.
 func (q *Queue) Land(ctx context.Context, p Proposal) error {
-	q.green = append(q.green, p.Passed...)
 	if err := q.verify(ctx, p.Work.Commit); err != nil {
 		return err
 	}
@@ -136,34 +132,29 @@ func (q *Queue) verify(ctx context.Context, commit git.ID) error {
 	if commit == q.State.Landed.Commit {
 		return nil
 	}
-	var green []check.Verdict
 	for _, job := range q.Checker.Required(commit) {
-		if i := slices.IndexFunc(q.green, func(v check.Verdict) bool { return v.Clears(job) }); i >= 0 {
-			green = append(green, q.green[i])
-			continue
-		}
 		verdict, err := q.runCheck(ctx, job)
 		if err != nil {
 			return err
 		}
 		if !verdict.Clears(job) {
-			why := cmp.Or(phrase.LastLines(verdict.Output, 5), verdict.Result)
+			why := cmp.Or(phrase.Failures(verdict.Check, 5), verdict.Result)
 			return Refusal{fmt.Errorf("the check fails: %s", why)}
 		}
-		green = append(green, verdict)
 	}
-	q.green = green
 	return nil
 }
 
+// runCheck runs nothing for a commit that a pass has had checked.
 func (q *Queue) runCheck(ctx context.Context, job check.Job) (check.Verdict, error) {
-	log, err := q.Report.OpenLog(record.PassLog(q.State.Iteration))
-	if err != nil {
-		return check.Verdict{}, err
-	}
-	defer log.Close()
 	job.Quiet = true
-	return q.Checker.Run(ctx, boxes.Caller{Pass: q.State.Iteration + 1, Log: log}, job)
+	caller := q.caller()
+	defer caller.Log.Close()
+	return q.Checker.Run(ctx, caller, job)
+}
+
+func (q *Queue) caller() boxes.Caller {
+	return boxes.Caller{Pass: q.State.Iteration + 1, Log: q.Report.LazyLog(record.PassLog(q.State.Iteration))}
 }
 
 // intend saves what is about to be written, and then writes it.

@@ -6,8 +6,8 @@ package repo
 
 import (
 	"context"
-	"fmt"
 	"io"
+	"io/fs"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/policy"
@@ -17,6 +17,7 @@ import (
 type Tree interface {
 	policy.Tree
 	ReadFile(name string, limit int64) ([]byte, error)
+	FS() fs.FS
 	Close() error
 }
 
@@ -61,8 +62,3 @@ type Writer interface {
 
 // NotesSubject is that of a commit which changes only loop files, and finishes no item.
 const NotesSubject = "Update the plan and the notes"
-
-// Trailers ends each commit message of a run.
-func Trailers(runID string, pass int) string {
-	return fmt.Sprintf("Ralph-Run: %s\nRalph-Pass: %d\n", runID, pass)
-}

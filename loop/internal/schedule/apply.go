@@ -45,29 +45,46 @@ func (b *Board) Apply(r Result) (effects Effects) {
 func (b *Board) TakeSpent(r Result) { b.spent = cmp.Or(r.Spent, b.spent) }
 
 func (b *Board) takeLanded(r Result) (warnings []string) {
-	b.State.BaselineFailing = false
+	s := b.State
+	s.BaselineFailing = false
 	if b.HasPlan() {
 		warnings = b.Backlog.take(r.Plan, r.Task.Step.Kind == policy.KindPlan)
 	}
-	b.State.PlanMoved = cmp.Or(r.PlanMoved, b.State.PlanMoved)
-	own := func(item *record.Item) {
-		if item != nil && r.Pass.Commit != "" && !slices.Contains(item.Commits, r.Pass.Commit) {
-			item.Commits = append(item.Commits, r.Pass.Commit)
-		}
+	s.PlanMoved = cmp.Or(r.PlanMoved, s.PlanMoved)
+	if r.Pass.Commit != "" {
+		s.Runners = r.Runners
+		s.Cycle.Credited = s.Cycle.Cost
 	}
-	own(b.Backlog.item(r.Task.Key))
+	if r.Rewrote {
+		s.AddRewrite(record.Rewrite{Parent: r.Pass.Parent, Commit: r.Pass.Commit})
+	}
+	credit(b.Backlog.item(r.Task.Key), r.Pass)
 	for _, f := range r.Finished {
 		if item := b.Backlog.item(f.Key); item != nil {
 			if inPlan, _ := b.Backlog.plan.Item(f.Key); !inPlan.Follows {
-				own(item)
+				credit(item, r.Pass)
 			}
 			item.Finish()
 			item.Grade = f.Grade
 			item.Pass = r.Pass.Iteration
-			item.Commit = b.State.Landed.Commit
+			item.Commit = s.Landed.Commit
 		}
 	}
 	return warnings
+}
+
+// credit gives an item, which may be nil, the commit and the evidence of a pass that landed.
+func credit(item *record.Item, p record.Pass) {
+	if item == nil {
+		return
+	}
+	if p.Commit != "" && !slices.Contains(item.Commits, p.Commit) {
+		item.Commits = append(item.Commits, p.Commit)
+	}
+	item.Evidence = item.Then(p.Evidence)
+	if item.Grade == record.Proved && len(item.Doubts) > 0 { // a later fix has raised one
+		item.Grade = record.Checked
+	}
 }
 
 // move is where a cycle goes after a pass.

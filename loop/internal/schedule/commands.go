@@ -71,22 +71,24 @@ func (b *Backlog) WaitsFor(key string) error {
 
 // Drop is how to take an item out of the work.
 type Drop struct {
-	Title   string
-	Commits []git.ID // to revert, oldest first
-	Note    *Note    // which marks it skipped
-	InHand  bool     // the unverified work is its own
-	Proofs  []Proof  // that must still hold without it
+	record.Task
+	Commits []git.ID       // to revert, oldest first
+	Note    *Note          // which marks it skipped
+	InHand  bool           // the unverified work is its own
+	Proofs  []record.Proof // that must still hold without it
 }
 
-// Proof is the operator's verify command of a done item.
-type Proof struct{ Title, Command string }
-
-func (b *Backlog) proofsBut(key string) (proofs []Proof) {
-	for _, item := range b.state.Items {
-		command := b.state.Trusted[item.Key]
-		known := slices.ContainsFunc(proofs, func(p Proof) bool { return p.Command == command })
-		if item.State == plan.Done && item.Key != key && command != "" && !known {
-			proofs = append(proofs, Proof{item.Title, command})
+// Proofs lists the verify commands of the items that are done, each once, but for one item's.
+func (b *Backlog) Proofs(but string) (proofs []record.Proof) {
+	if b.plan == nil {
+		return nil
+	}
+	seen := map[string]bool{"": true}
+	for _, item := range b.plan.Items {
+		command, _ := verifyFor(b.state.Trusted, item)
+		if item.State == plan.Done && item.Key != but && !seen[command] {
+			seen[command] = true
+			proofs = append(proofs, record.Proof{Title: b.filter.Task("", item.Title).Title, Command: command})
 		}
 	}
 	return proofs
@@ -112,8 +114,9 @@ func (b *Backlog) Drop(key string) (Drop, error) {
 		*item = record.Item{Key: key, ID: item.ID, Title: item.Title, Saved: item.Saved}
 	}
 	return Drop{
-		Title: item.Title, Commits: item.Commits, Note: b.planNote("the drop", skip, forget),
-		InHand: b.state.Cycle.Key == key, Proofs: b.proofsBut(key),
+		Task: record.Task{ID: item.ID, Title: item.Title}, Commits: item.Commits,
+		Note:   b.planNote("the drop", skip, forget),
+		InHand: b.state.Cycle.Key == key, Proofs: b.Proofs(key),
 	}, nil
 }
 

@@ -135,6 +135,7 @@ func (b *Backlog) reopen(changes []plan.Change) {
 		item.Lift()
 		if former.Title != b.filter.Task("", c.Title).Title && len(former.Commits) > 0 {
 			item.Commits = nil
+			item.Evidence = record.Evidence{}
 			former.Key = string(former.Commits[0])
 			former.ID = ""
 			b.state.Items = append(b.state.Items, former)

@@ -67,11 +67,12 @@ func (b *Board) endOfSteps() *ending.Ending {
 // endOfPlan is the ending of a run that has no item left to work.
 func endOfPlan(items []record.Item) *ending.Ending {
 	var left []string
-	done, claimed := 0, 0
+	done, claimed, doubts := 0, 0, 0
 	for _, item := range items {
 		if item.Remains() {
 			left = append(left, fmt.Sprintf("%q", item.Title))
 		}
+		doubts += len(item.Doubts)
 		if item.Grade != "" {
 			done++
 		}
@@ -88,6 +89,8 @@ func endOfPlan(items []record.Item) *ending.Ending {
 		count := term.Count(done, "item was", "items were")
 		return ending.New(ending.OnlyClaims, "%s ticked, and no file was changed", count).
 			WithFix("see whether the work was already done")
+	case doubts > 0:
+		return ending.New(ending.Complete, "every item is done, with %s to read", term.Count(doubts, "doubt", "doubts"))
 	}
 	return ending.New(ending.Complete, "every item is done and verified")
 }
@@ -133,7 +136,11 @@ func (b *Board) TakeFinalCheck(check record.Check) *ending.Ending {
 		return nil
 	}
 	s.Checked = s.Landed.Commit
-	return ending.New(ending.FinalCheck, "the final check %s on %s", check.Result, s.Checked.Short()).
+	what := "the final check"
+	if check.Name == record.EarlierVerify {
+		what = "a done item's verify command, `" + check.Command + "`,"
+	}
+	return ending.New(ending.FinalCheck, "%s %s on %s", what, check.Result, s.Checked.Short()).
 		WithFix("`ralph-box shell --check` opens a box like the check's")
 }
 

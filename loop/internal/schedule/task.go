@@ -26,6 +26,7 @@ type Task struct {
 	Base   record.Snapshot // Landed, with the notes that wait to land
 	Work   record.Snapshot // where the pass starts: Base, or unverified work on it
 	Start  git.ID          // the landed commit when work on the item began
+	Fork   git.ID          // the operator's last commit
 	// BaselineFailing says that Landed fails the check, so even a pass that changes nothing is checked.
 	BaselineFailing bool
 
@@ -35,6 +36,12 @@ type Task struct {
 	// UnverifiedPlan is the plan of Work. It is set only for a builder while the baseline
 	// fails: nothing can land then, so ticks add up there.
 	UnverifiedPlan *plan.Plan
+
+	HadResults bool // the check gave a result for each test on Landed
+	Rewrites   []record.Rewrite
+	Proofs     []record.Proof // of the items that are done
+	Doubts     []record.Doubt // of the item's commits so far; for a final reviewer, of all items
+	Uncredited float64        // what the item has cost since its last commit
 
 	Trusted   map[string]string // the operator's verify commands, by item
 	Remaining int               // items that stand between the run and a complete plan
@@ -46,11 +53,12 @@ type Task struct {
 	Asked     string            // for a reviewer: what the work was to do
 }
 
-// hear takes the item's question and its answer.
+// hear takes the item's doubts, its question and its answer.
 func (t *Task) hear(item *record.Item) {
 	if item == nil {
 		return
 	}
+	t.Doubts = item.Doubts
 	t.Answer = item.Answer
 	if item.Asked {
 		t.Question = item.Said
@@ -87,6 +95,8 @@ type Result struct {
 	Checked   git.ID     // the last commit that a check box saw, if any
 	Plan      *plan.Plan // of work that landed
 	Finished  []Finished // by work that landed
+	Runners   []string   // that gave its check a result for each test
+	Rewrote   bool       // it changed tests that later passes are still held to
 	PlanMoved string     // where that work put the plan, if it moved it
 
 	Ending *ending.Ending // the pass did something that ends the run
@@ -136,6 +146,8 @@ func (b *Board) task(step policy.Step) Task {
 		Landed: s.Landed, Base: s.Base(), Work: s.Work, Start: s.Cycle.Start, BaselineFailing: s.BaselineFailing,
 		LandedPlan: b.Backlog.plan, ApprovedPlan: b.Backlog.approved,
 		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback, Told: slices.Clone(s.Told),
+		Fork: s.Fork, HadResults: len(s.Runners) > 0, Rewrites: s.Rewrites, Proofs: b.Backlog.Proofs(""),
+		Uncredited: s.Cycle.Cost - s.Cycle.Credited,
 	}
 }
 
@@ -164,6 +176,9 @@ func (b *Board) FinalReview(step policy.Step) Task {
 	t := b.task(step)
 	t.Start = b.State.Fork
 	t.Asked = b.asked(nil)
+	for _, item := range b.State.Items {
+		t.Doubts = append(t.Doubts, item.Doubts...)
+	}
 	return t
 }
 

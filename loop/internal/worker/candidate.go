@@ -29,8 +29,10 @@ type candidate struct {
 	differs  bool          // from start
 	reviewed plan.Reviewed // zero with no plan
 	verdict  gate.Verdict
+	message  Message          // of its own commit
 	refusals []policy.Refusal // the verdict's among them
 
+	asLeft    bool   // the worktree holds exactly its tree
 	endedWell bool   // the agent changed the project, and then ended by itself
 	lacksPlan bool   // the worktree has lost the untracked plan
 	planMoved string // to this path, with all of it done
@@ -198,6 +200,7 @@ func (c *candidate) judge(ctx context.Context) (err error) {
 	}
 	p := c.pass
 	diff := gate.Diff{From: p.Task.Landed.Commit, To: c.tree, Changes: c.changes, MayWrite: p.Task.Step.Write}
+	diff.Ran = p.ran
 	c.verdict, err = p.Judge.Judge(ctx, diff)
 	if err != nil {
 		return err

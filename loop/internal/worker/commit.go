@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/trailer"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
@@ -33,6 +35,27 @@ func (c *candidate) messagesWith(w sandbox.Work) []string {
 // never in the branch's history. Only a commit that may land is signed.
 func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
 	p := c.pass
+	message := Message{Text: c.text(), Facts: c.facts()}
+	if message.String() == c.message.String() && c.Commit != p.Task.Landed.Commit {
+		return nil
+	}
+	c.message = message
+	who := p.Brief.Who
+	who.Sign = who.Sign && mayLand
+	c.Commit, err = p.Private.Commit(ctx, c.tree, p.Task.Landed.Commit, message.String(), who)
+	return err
+}
+
+// Message is a commit's. It is clean.
+type Message struct {
+	Text  string
+	Facts trailer.Facts
+}
+
+func (m Message) String() string { return m.Text + m.Facts.String() }
+
+func (c *candidate) text() string {
+	p := c.pass
 	filter := p.Report.Filter()
 	// They are cleaned again as a whole, since two harmless messages can meet to make a closing keyword.
 	own := filter.Message(strings.Join(c.Messages, "\n\n"))
@@ -48,11 +71,31 @@ func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
 			message += fmt.Sprintf("Fixes #%d\n\n", item.GitHubIssue)
 		}
 	}
-	message += repo.Trailers(p.Brief.RunID, p.Task.Pass)
-	who := p.Brief.Who
-	who.Sign = who.Sign && mayLand
-	c.Commit, err = p.Private.Commit(ctx, c.tree, p.Task.Landed.Commit, message, who)
-	return err
+	return message
+}
+
+// facts are the commit's trailers. Until the checks have run, they say what is usual once those are green.
+func (c *candidate) facts() trailer.Facts {
+	p := c.pass
+	filter := p.Report.Filter()
+	facts := trailer.Facts{Run: p.Brief.RunID, Pass: p.Task.Pass}
+	if c.isOnlyNotes() {
+		return facts
+	}
+	facts.CostUSD = p.Task.Uncredited + p.record.CostUSD
+	facts.Evidence = filter.Evidence(p.record.Evidence)
+	facts.RewroteTests = p.result.Rewrote
+	if item := p.Task.Item; item != nil {
+		facts.Item = filter.Task(item.ID, item.Title)
+	}
+	for i, item := range c.finished() {
+		done := trailer.Finished{Task: *filter.Task(item.ID, item.Title), Grade: record.Checked}
+		if i < len(p.result.Finished) {
+			done.Grade = p.result.Finished[i].Grade
+		}
+		facts.Finished = append(facts.Finished, done)
+	}
+	return facts
 }
 
 // subject is for a pass whose agent made no commit of its own.

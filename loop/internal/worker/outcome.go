@@ -29,7 +29,7 @@ func (p *pass) outcome() Outcome {
 		names := filter.Note(phrase.Some(p.leftOut))
 		r.Feedback += "\n\nThe check ran without these new files, which cannot land: " + names
 	}
-	return Outcome{Result: r, Work: p.work, Passed: p.passed, NotesOnly: p.notesOnly}
+	return Outcome{Result: r, Work: p.work, NotesOnly: p.notesOnly}
 }
 
 // failure says why nothing landed. cleaned is the pass's record.
@@ -38,7 +38,8 @@ func (p *pass) failure(cleaned record.Pass) string {
 	case record.Refused, record.Wrecked:
 		return describeRefusals(cleaned.Refusals[len(cleaned.Refusals)-p.refusals:], p.result.Salvaged)
 	case record.CheckFailed:
-		return describeRedCheck(cleaned.Checks[len(cleaned.Checks)-1], p.failedHidden)
+		last := cleaned.Checks[len(cleaned.Checks)-1]
+		return describeRedCheck(last, p.failedHidden, p.Report.Filter().Text(p.advice))
 	case record.NoChange, record.AgentFailed:
 		if p.Task.Step.Kind == policy.KindReview {
 			return ""
@@ -63,14 +64,18 @@ func describeRefusals(refusals []policy.Refusal, salvaged bool) string {
 	return text
 }
 
-func describeRedCheck(c record.Check, hidden bool) string {
+func describeRedCheck(c record.Check, hidden bool, advice string) string {
 	const kept = "Its work is still in the worktree, and has not landed."
-	if hidden {
+	switch {
+	case hidden:
 		return "The last pass failed tests that you cannot see. " + kept +
 			" Read the item again, and look for cases that the work misses."
+	case advice != "" && c.Output == "":
+		return "The last pass got past the check. " + kept + " " + advice
+	case advice != "":
+		return "The last pass got past the check. " + kept + " " + advice + " " + phrase.Output(c)
 	}
-	return fmt.Sprintf("After the last pass, `%s` %s. %s The end of the output:\n\n%s",
-		c.Command, c.Result, kept, phrase.Fenced(c.Output))
+	return fmt.Sprintf("After the last pass, `%s` %s. %s %s", c.Command, c.Result, kept, phrase.Output(c))
 }
 
 // feedback is what the next prompt is told of a pass.

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/internal/project/runner"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
-	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/evidence"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
@@ -28,6 +29,7 @@ type pass struct {
 	record record.Pass
 
 	work  record.Snapshot // the run's unverified work, or Task.Base if there is none
+	ran   runner.Results  // of the check on the landed commit
 	notes prompt.Notes    // as the latest turn found them
 
 	// Of the agent's turns.
@@ -36,11 +38,11 @@ type pass struct {
 	cutShort session // the conversation that a wait for the provider broke off
 	waits    int     // for the provider
 
-	leftOut      []string // the latest turn's new files that will not land
-	notesOnly    bool     // its verified work changes only loop files
-	refusals     int      // how many of record.Refusals are the latest turn's
-	failedHidden bool     // the red check was that of the hidden tests
-	passed       []check.Verdict
+	leftOut      []string        // the latest turn's new files that will not land
+	notesOnly    bool            // its verified work changes only loop files
+	refusals     int             // how many of record.Refusals are the latest turn's
+	failedHidden bool            // the red check was that of the hidden tests
+	advice       string          // why evidence made it red
 	result       schedule.Result // all but its record and its words
 }
 
@@ -67,6 +69,13 @@ func (p *pass) note(format string, args ...any) {
 // workAndVerify has an agent work, puts what it left through the gate, and verifies that.
 // A pass that the provider cut short is tried again, on top of what it had done.
 func (p *pass) workAndVerify(ctx context.Context) error {
+	if t := p.Task; t.HadResults {
+		var err error
+		p.ran, err = evidence.Landed(ctx, p.Checker, p.caller(), t.Landed.Commit, t.BaselineFailing)
+		if err != nil {
+			return err
+		}
+	}
 	for {
 		t, err := p.workTurn(ctx)
 		if err != nil {

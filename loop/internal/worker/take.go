@@ -79,7 +79,8 @@ func (p *pass) takeWork(ctx context.Context, t *turn) (*candidate, error) {
 
 // accept keeps a candidate that the gate lets through. It returns nil if the check has nothing new to see.
 func (p *pass) accept(t turn, c *candidate) (*candidate, error) {
-	if c.tree == t.work.Tree {
+	c.asLeft = c.tree == t.work.Tree
+	if c.asLeft {
 		p.Boxes.Holds(c.Commit)
 	}
 	p.hearDone(t, c)

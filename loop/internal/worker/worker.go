@@ -58,7 +58,6 @@ type Order struct {
 type Outcome struct {
 	schedule.Result
 	Work      record.Snapshot
-	Passed    []check.Verdict
 	NotesOnly bool // Work changes only loop files
 }
 

@@ -1,0 +1,216 @@
+package evidence
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/project/runner"
+	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/policy"
+)
+
+// earlier is a command's run of one earlier commit's tests, on the new code.
+type earlier struct {
+	check.Verdict
+	job   check.Job
+	tests git.ID
+}
+
+func (q *Inquiry) runWithTestsOf(ctx context.Context, tests git.ID, job check.Job) (e earlier, err error) {
+	job.Commit, err = q.mixer.olderTests(ctx, tests, q.Commit)
+	if err != nil {
+		return e, err
+	}
+	e = earlier{job: job, tests: tests}
+	if job.Commit == q.Commit { // the command has run, and was green on one of its tries
+		job.Only = nil
+		e.Verdict, err = q.insist(ctx, job)
+		return e, err
+	}
+	e.Verdict, err = q.run(ctx, job)
+	return e, err
+}
+
+// runEarlier runs the operator's tests, and those that later commits rewrote as they first landed.
+// It leaves out those that are the same as the work's own.
+func (q *Inquiry) runEarlier(ctx context.Context) ([]earlier, error) {
+	if !q.HadResults {
+		return nil, nil
+	}
+	sources := append([]record.Rewrite{{Parent: q.Fork}}, q.Rewrites...)
+	runs := make([]earlier, len(sources))
+	var work []func(context.Context) error
+	for i, source := range sources {
+		work = append(work, func(ctx context.Context) error {
+			differences, err := q.mixer.testChanges(ctx, source.Parent, q.Commit)
+			if err != nil || len(differences) == 0 {
+				return err
+			}
+			job := q.checkOn("the earlier tests", "")
+			job.Only, err = q.rewrittenBy(ctx, source)
+			if err == nil {
+				runs[i], err = q.runWithTestsOf(ctx, source.Parent, job)
+			}
+			return err
+		})
+	}
+	err := sideBySideAll(ctx, work...)
+	return slices.DeleteFunc(runs, func(e earlier) bool { return e.tests == "" }), err
+}
+
+// rewrittenBy names the tests that a commit rewrote, or none if it may have affected any.
+func (q *Inquiry) rewrittenBy(ctx context.Context, r record.Rewrite) (tests []runner.Test, err error) {
+	if r.Commit == "" {
+		return nil, nil
+	}
+	changes, err := q.mixer.testChanges(ctx, r.Parent, r.Commit)
+	for _, c := range changes {
+		if c.Around && c.Role != policy.TestSource {
+			return nil, err
+		}
+		for _, name := range c.Touched {
+			tests = append(tests, named(c.Path, name))
+		}
+	}
+	return tests, err
+}
+
+// askOldTests asks whether the tests that passed before still run, and whether they pass as they were.
+func (q *Inquiry) askOldTests(ctx context.Context) error {
+	was, err := q.landed(ctx)
+	if err != nil || len(was.Tests) == 0 {
+		return err
+	}
+	if was.Cut || q.checked.Results.Cut {
+		q.gap("whether the earlier tests still run and pass: there are too many results to compare")
+		return nil
+	}
+	changes, err := q.mixer.testChanges(ctx, q.Landed, q.Commit)
+	if err != nil {
+		return err
+	}
+	runs, err := q.runEarlier(ctx)
+	if err != nil {
+		return err
+	}
+	due, present := q.due(was), families(q.checked.Results)
+	passedAsItWas := func(t runner.Test) bool {
+		return slices.ContainsFunc(runs, func(e earlier) bool { return e.Results.Tests[t] == runner.Passed })
+	}
+	// The earlier commits may lack a test that the work changes. Its first form is then the landed one.
+	uncovered := keep(due, func(t runner.Test) bool { return !passedAsItWas(t) })
+	affected := keep(uncovered, func(t runner.Test) bool {
+		return changesSurroundings(changes) || touches(changes, t) || !present[t.Family()]
+	})
+	askedAlready := slices.ContainsFunc(runs, func(e earlier) bool { return e.tests == q.Landed })
+	if len(changes) > 0 && len(affected) > 0 && !askedAlready {
+		job := q.checkOn("the tests as they landed", "")
+		job.Only = affected
+		run, err := q.runWithTestsOf(ctx, q.Landed, job)
+		if err != nil {
+			return err
+		}
+		runs = append(runs, run)
+		rewrote := slices.ContainsFunc(affected, func(t runner.Test) bool {
+			return passedAsItWas(t) && (touches(changes, t) || changesFixture(changes))
+		})
+		q.note(func(f *Findings) { f.Rewrote = rewrote })
+	}
+	failing, err := q.judgeEarlier(ctx, runs...)
+	if err != nil {
+		return err
+	}
+	if len(failing) == 0 && (len(runs) > 0 || len(changes) == 0) {
+		q.see(record.OldTestsPass)
+	}
+	q.judgeSilent(keep(due, func(t runner.Test) bool {
+		gone := !present[t.Family()]
+		// One that was deleted or moved is answered for by its old form. One that a setting now leaves out is not.
+		answeredFor := passedAsItWas(t) && (touches(changes, t) || !changesSettings(changes))
+		skipped := q.checked.Results.Tests[t] == runner.Skipped
+		return !failing[t.Family()] && (skipped || (gone && !answeredFor))
+	}))
+	return nil
+}
+
+func (q *Inquiry) judgeSilent(silent []runner.Test) {
+	if len(silent) == 0 {
+		q.see(record.TestsStillRun)
+		return
+	}
+	q.doubt(record.TestsNotRun, "these ran before, and are now skipped or left out: "+names(silent))
+}
+
+// due lists the tests that the work must not lose. Those of a red baseline are what it was asked to mend.
+func (q *Inquiry) due(was runner.Results) []runner.Test {
+	if q.BaselineFailing {
+		return append(was.With(runner.Passed), was.With(runner.Failed)...)
+	}
+	return was.With(runner.Passed)
+}
+
+func changesFixture(changes []policy.TestChange) bool {
+	return slices.ContainsFunc(changes, func(c policy.TestChange) bool { return c.Around && c.Role == policy.TestFixture })
+}
+
+func changesSettings(changes []policy.TestChange) bool {
+	return slices.ContainsFunc(changes, func(c policy.TestChange) bool { return c.Role == policy.TestSettings })
+}
+
+// judgeEarlier doubts the work if earlier tests that the landed code passes fail on it. It returns their families.
+func (q *Inquiry) judgeEarlier(ctx context.Context, runs ...earlier) (map[runner.Test]bool, error) {
+	var failed, unbuilt []runner.Test
+	for _, run := range runs {
+		lost, err := q.lostBy(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		failed = append(failed, keep(lost, func(t runner.Test) bool { return run.Results.Tests[t] == runner.Failed })...)
+		unbuilt = append(unbuilt, keep(lost, func(t runner.Test) bool { return run.Results.Tests[t] != runner.Failed })...)
+	}
+	switch {
+	case len(failed) > 0:
+		q.doubt(record.OldTestsFail, "as they were, these tests fail on the new code: "+names(failed))
+	case len(unbuilt) > 0:
+		q.doubt(record.OldTestsFail, "as they were, these tests no longer build or run on the new code: "+names(unbuilt))
+	}
+	all := map[runner.Test]bool{}
+	for _, t := range slices.Concat(failed, unbuilt) {
+		all[t.Family()] = true
+	}
+	return all, nil
+}
+
+// lostBy lists the earlier tests that pass on the landed code, and not on the new.
+func (q *Inquiry) lostBy(ctx context.Context, run earlier) ([]runner.Test, error) {
+	if run.Green {
+		return nil, nil
+	}
+	job := run.job
+	job.Name += ", on the old code"
+	var err error
+	job.Commit, err = q.mixer.olderTests(ctx, run.tests, q.Landed)
+	if err != nil {
+		return nil, err
+	}
+	was, err := q.run(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	lostIn := func(now runner.Results, of []runner.Test) []runner.Test {
+		present := families(now)
+		return keep(of, func(t runner.Test) bool { return now.Tests[t] == runner.Failed || !present[t.Family()] })
+	}
+	lost := lostIn(run.Results, q.due(was.Results))
+	if len(lost) == 0 || (len(run.Results.Broken) > 0 && len(run.Results.With(runner.Failed)) == 0) {
+		return lost, nil
+	}
+	again, err := q.insist(ctx, run.job) // or a flaky test would be a doubt
+	lostTwice := lostIn(again.Results, lost)
+	if len(lostTwice) == 0 {
+		q.note(func(f *Findings) { f.Flaky = append(f.Flaky, again.Flaky...) })
+	}
+	return lostTwice, err
+}
