@@ -84,6 +84,15 @@ func TestACancelledCheckLeavesNoBox(t *testing.T) {
 	}
 }
 
+func TestJobsSideBySidePoolTheirDisk(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, testimage.Shell(t))
+	base := f.prepare()
+	f.engine.cfg.Disk = 1 << 20
+	f.engine.crowd.jobs.Add(1 << 20) // so many, since other users of the disk write too
+	f.agent(base, "head -c 50000000 /dev/zero > ignored; sleep 1")
+}
+
 func TestSetupAtTheCommitOfTheBaseIsKept(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))

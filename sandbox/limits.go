@@ -65,7 +65,8 @@ func (b *box) fillsDisk(ctx context.Context, freeAtStart int64, finished <-chan 
 		if err != nil {
 			break
 		}
-		if fillingDisk(freeAtStart, reply.Free, b.engine.cfg.Disk*int64(jobs)) {
+		each := min(b.engine.cfg.Disk, freeAtStart) // so that the product cannot overflow
+		if fillingDisk(freeAtStart, reply.Free, each*int64(jobs)) {
 			return true
 		}
 	}
