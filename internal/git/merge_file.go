@@ -36,8 +36,8 @@ func pick[T comparable](base, ours, theirs T) (T, bool) {
 // mergeFile merges a file's modes and its lines. What cannot be merged by lines stays ours.
 func (m *treeMerge) mergeFile(ctx context.Context, v versions) (e Entry, clean bool, err error) {
 	e, clean = pick(v.base, v.ours, v.theirs)
-	bothAdded := v.base.ID == ""
-	if clean || !v.ours.IsFile() || !v.theirs.IsFile() || !(v.base.IsFile() || bothAdded) {
+	onlyFiles := v.ours.IsFile() && v.theirs.IsFile() && (v.base.IsFile() || v.base.ID == "")
+	if clean || !onlyFiles {
 		return e, clean, nil
 	}
 	mode, modesAgree := pick(v.base.Mode, v.ours.Mode, v.theirs.Mode)

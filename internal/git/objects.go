@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/text/tail"
@@ -64,6 +65,7 @@ type catFile struct {
 	in       io.Writer
 	out      *bufio.Reader
 	watchdog *awake.Timer // runs while a question is unanswered
+	patience time.Duration
 	finish   func() error
 	ended    atomic.Bool // finish has been called
 }
@@ -86,13 +88,13 @@ func (r runner) catFile(ctx context.Context, mode string) (*catFile, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, r.failure(ctx, "cat-file", err, stderr)
 	}
-	c := &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog}
+	c := &catFile{in: in, out: bufio.NewReaderSize(out, 32<<10), watchdog: watchdog, patience: silenceTimeout}
 	c.finish = sync.OnceValue(func() error {
 		c.ended.Store(true)
 		in.Close()
 		out.Close()
 		defer cancel(nil)
-		watchdog.Reset(silenceTimeout)
+		watchdog.Reset(c.patience)
 		defer watchdog.Stop()
 		return r.failure(ctx, "cat-file", cmd.Wait(), stderr)
 	})
@@ -108,7 +110,7 @@ func (c *catFile) broken(err error) error {
 }
 
 func (c *catFile) ask(name string) (object, error) {
-	c.watchdog.Reset(silenceTimeout)
+	c.watchdog.Reset(c.patience)
 	defer c.watchdog.Stop()
 	if _, err := io.WriteString(c.in, name+"\n"); err != nil {
 		return object{}, c.broken(err)
@@ -153,7 +155,7 @@ func (o *objects) read(id ID, kind string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	data := make([]byte, obj.size+1) // a newline follows
-	o.contents.watchdog.Reset(silenceTimeout)
+	o.contents.watchdog.Reset(o.contents.patience)
 	defer o.contents.watchdog.Stop()
 	if _, err := io.ReadFull(o.contents.out, data); err != nil {
 		return nil, o.contents.broken(err)
