@@ -103,16 +103,24 @@ func (h *host) reportOfRun(ctx context.Context, store record.Store, run record.R
 	if err != nil {
 		return r, err
 	}
-	checkout, err := git.Open(ctx, r.Status.Repository, h.env)
-	if err != nil || checkout.CommonDir() != r.Status.GitDir {
-		r.Look(ctx, nil, store)
+	checkout := h.checkoutOf(ctx, r.Status)
+	r.Look(ctx, checkout, store)
+	if checkout == nil {
 		return r, nil
 	}
 	if needed, err := runmerge.Needed(ctx, checkout, r.State); err == nil {
 		r.State.NeedsOwnMerge = needed
 	}
-	r.Look(ctx, checkout, store)
 	return r, nil
+}
+
+// checkoutOf returns a run's repository, or nil if that is no longer where it was.
+func (h *host) checkoutOf(ctx context.Context, status record.Status) *git.Checkout {
+	checkout, err := git.Open(ctx, status.Repository, h.env)
+	if err != nil || checkout.CommonDir() != status.GitDir {
+		return nil
+	}
+	return checkout
 }
 
 func (h *host) deliverReport(body []byte, file string) error {

@@ -174,10 +174,11 @@ func (r account) covers() entry {
 			runs = append(runs, c.Run)
 		}
 	}
-	e := entry{
-		text("%s that ", term.Count(len(w.Commits), "commit", "commits")), code(r.branch.into),
-		text(" lacks, from %s: %s", term.Count(len(runs), "run", "runs"), sizeWords(w.Size)),
+	e := entry{text("%s that ", term.Count(len(w.Commits), "commit", "commits")), code(r.branch.into), text(" lacks")}
+	if len(runs) > 0 {
+		e = append(e, text(", from %s", term.Count(len(runs), "run", "runs")))
 	}
+	e = append(e, text(": %s", sizeWords(w.Size)))
 	if r.branch.lostRun {
 		last := r.State.Landed.Commit.Short()
 		e = append(e, text(". The branch no longer holds this run's last commit, "), code(last))
