@@ -71,11 +71,12 @@ func newCoordinator(r preflight.Ready, report *progress.Reporter, control *stop.
 		worker: &worker.Worker{
 			Brief: r.Brief, Private: r.Private, Checker: checker, Boxes: r.Boxes, Gateway: r.Gateway,
 			Judge: gate.Judge{Gate: r.Brief.Gate, Private: r.Private, Checkout: r.Checkout},
-			Files: r.Record, Report: report, Stop: control,
+			Files: r.Record, Report: report, Stop: control, Pause: &worker.Pause{},
 		},
 		queue: &queue.Queue{
 			Brief: r.Brief, State: state, Record: r.Record, Checker: checker, Gateway: r.Gateway,
 			Private: r.Private, Checkout: r.Checkout, Writer: r.Writer, Report: report, Stop: control,
+			SpentBefore: r.SpentBefore,
 		},
 	}
 }
@@ -96,7 +97,7 @@ func (c *coordinator) run(caller, ctx context.Context, started func(runID string
 	if cutShort {
 		return end
 	}
-	end, err = c.finalChecks(ctx, end)
+	end, err = finale{c}.run(ctx, end)
 	if err != nil {
 		return endingOf(caller, c.stop, err)
 	}
@@ -147,7 +148,7 @@ func (c *coordinator) begin(ctx context.Context, started func(runID string)) err
 	if err := c.queue.Begin(ctx); err != nil {
 		return err
 	}
-	c.report.Status.Enter(record.Running)
+	c.report.Enter(record.Running)
 	if started != nil {
 		started(c.brief.RunID)
 	}
@@ -162,12 +163,20 @@ func (c *coordinator) begin(ctx context.Context, started func(runID string)) err
 // passes returns the run's ending, or the failure that ends it.
 func (c *coordinator) passes(ctx context.Context) (*ending.Ending, error) {
 	for {
+		if schedule.UsesLanes(c.board) && (len(c.board.State.InHand) > 0 || c.limit() == nil) {
+			if end, err := c.inLanes(ctx); end != nil || err != nil {
+				return end, err
+			}
+		}
 		next, err := c.next(ctx)
 		if err != nil || next.Ending != nil {
 			return next.Ending, err
 		}
 		if end := c.limit(); end != nil {
 			return end, nil
+		}
+		if schedule.UsesLanes(c.board) { // for an item that the operator has just added
+			continue
 		}
 		if err := c.getReady(ctx); err != nil {
 			return nil, err
@@ -203,8 +212,14 @@ func (c *coordinator) next(ctx context.Context) (schedule.Next, error) {
 
 // limit returns the ending of a run that may start no further pass, or nil.
 func (c *coordinator) limit() *ending.Ending {
+	stopped := c.stopped()
+	return cmp.Or(c.stop.Requested(), c.board.Limit(), stopped)
+}
+
+// stopped returns the ending of a run that was asked to stop, or has used its hours. It is nil for any other.
+func (c *coordinator) stopped() *ending.Ending {
 	c.stop.Poll()
-	if end := cmp.Or(c.stop.Requested(), c.board.Limit()); end != nil {
+	if end := c.stop.Requested(); end != nil {
 		return end
 	}
 	if clock := c.stop.Clock; clock.RanOut() {
@@ -213,26 +228,32 @@ func (c *coordinator) limit() *ending.Ending {
 	return nil
 }
 
+// passLimit is the highest number that a pass may have.
+func (c *coordinator) passLimit() int {
+	return c.brief.Config.Limits.MaxIterations + c.board.State.Uncounted
+}
+
+func (c *coordinator) spend() progress.Spend {
+	return progress.Spend{Total: c.gateway.Total(), Notional: c.gateway.Notional()}
+}
+
 // getReady does what stands between two passes.
 func (c *coordinator) getReady(ctx context.Context) error {
-	if d := c.board.TokenWait(time.Now()); d > 0 {
-		limit := c.brief.Config.Limits.MaxTokensPerHour
-		why := fmt.Sprintf("the last hour used the %d tokens of --max-tokens-per-hour", limit)
-		if err := c.report.Wait(ctx, 0, d, why); err != nil {
+	if wait := c.tokenWait(c.board.TokenWait(time.Now())); wait.For > 0 {
+		if err := c.report.Wait(ctx, 0, wait.For, wait.Why); err != nil {
 			return err
 		}
 	}
-	now, err := c.promptSource.Refresh(ctx, c.operator, c.report.Filter())
-	switch {
-	case err != nil:
-		c.report.WarnOnce("the prompt stays as it was: %v", err)
-	case now.Text != c.operator.Text:
-		c.report.Say("The prompt was edited, and the next pass takes it up.")
-	}
-	c.operator = now
+	c.refreshPrompt(ctx)
 	state := c.board.State
 	c.boxes.Advance(ctx, state.Iteration, state.Landed.Commit)
 	return c.restoreSavedWork(ctx)
+}
+
+// tokenWait words a wait for --max-tokens-per-hour.
+func (c *coordinator) tokenWait(d time.Duration) worker.Wait {
+	limit := c.brief.Config.Limits.MaxTokensPerHour
+	return worker.Wait{For: d, Why: fmt.Sprintf("the last hour used the %d tokens of --max-tokens-per-hour", limit)}
 }
 
 // pass works one step once, and records it whatever happens.
@@ -241,7 +262,7 @@ func (c *coordinator) pass(ctx context.Context, step policy.Step) (schedule.Resu
 	if err != nil {
 		return schedule.Result{}, err
 	}
-	view, err := c.report.BeginPass(task, c.brief.Config.Limits.MaxIterations)
+	view, err := c.report.BeginPass(task, c.passLimit())
 	if err != nil {
 		return schedule.Result{}, err
 	}
@@ -249,8 +270,7 @@ func (c *coordinator) pass(ctx context.Context, step policy.Step) (schedule.Resu
 	order := worker.Order{Task: task, Operator: c.operator, View: view, Concern: prompt.General, SaveWork: c.keep}
 	outcome, workErr := c.worker.Do(ctx, order)
 	recordErr := c.record(ctx, &outcome)
-	spend := progress.Spend{Total: c.gateway.Total(), Notional: c.gateway.Notional()}
-	c.report.EndPass(ctx, outcome.Result, c.board.State, spend)
+	c.report.EndPass(ctx, outcome.Result, c.board.State, c.spend())
 	return outcome.Result, cmp.Or(recordErr, workErr)
 }
 
@@ -266,7 +286,7 @@ func (c *coordinator) task(ctx context.Context, step policy.Step) (schedule.Task
 }
 
 func (c *coordinator) keep(work record.Snapshot) error {
-	c.board.Keep(work)
+	c.board.State.Work = work
 	return c.queue.Save()
 }
 
@@ -298,17 +318,21 @@ func (c *coordinator) judge(ctx context.Context, result schedule.Result) (*endin
 	judgement := c.board.Judge(result, !c.stop.Clock.RanOut())
 	if aside := judgement.SetAside; aside != nil {
 		c.worker.Rollback()
-		if err := c.queue.Save(); err != nil { // first, since a notice or the note's check may take long
-			return nil, err
-		}
-		crashpoint.At("note")
-		c.report.Status.Follow(c.board.State)
-		c.report.SetAside(ctx, *aside)
-		if err := c.noteOrWarn(ctx, aside.Note); err != nil {
+		if err := c.setAside(ctx, c.report, *aside); err != nil {
 			return nil, err
 		}
 	}
 	return judgement.Ending, nil
+}
+
+func (c *coordinator) setAside(ctx context.Context, report *progress.Reporter, aside schedule.SetAside) error {
+	if err := c.queue.Save(); err != nil { // first, since a notice or the note's check may take long
+		return err
+	}
+	crashpoint.At("note")
+	report.Status.Follow(c.board.State)
+	report.SetAside(ctx, aside)
+	return c.noteOrWarn(ctx, aside.Note)
 }
 
 func (c *coordinator) endSinglePass(ctx context.Context, p record.Pass) (*ending.Ending, error) {

@@ -38,7 +38,7 @@ func Drop(caller context.Context, opts Options, item string) error {
 	if before.ExitReason == "" {
 		asBefore = ending.New(ending.Stopped, "it crashed").WithFix("`ralph-box resume` takes it up again")
 	}
-	end, err := c.finalChecks(ctx, cmp.Or(c.board.Backlog.Ending(), asBefore))
+	end, err := finale{c}.run(ctx, cmp.Or(c.board.Backlog.Ending(), asBefore))
 	if err != nil {
 		return err
 	}

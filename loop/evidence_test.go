@@ -287,3 +287,14 @@ func TestTheGateStillKeepsATestThatTheCheckDoesNotRun(t *testing.T) {
 	p.agent(finishes(discountFile, ""))
 	p.run(toyCheck, "max-iterations=1").ends("max_iterations", "gate: "+discountFile)
 }
+
+func TestACommitThatWasAmendedSinceItsCheckIsSaidToBeOnAnyMachine(t *testing.T) {
+	f := withPlan(t, twoItems)
+	f.run("single-pass").ends("single_pass")
+	f.must(f.record().Remove())
+	f.repo.Git("switch", "-q", branch)
+	f.repo.Write("one.txt", "something else\n")
+	f.repo.Git("commit", "-qa", "--amend", "--no-edit")
+	f.repo.Git("switch", "-q", "main")
+	f.run().ends("complete", "1 rewritten commit")
+}

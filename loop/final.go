@@ -18,21 +18,24 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/worker"
 )
 
-// finalChecks runs the final check and the final review. end is how the passes ended.
+// finale looks at the branch as a whole, once no pass is left.
+type finale struct{ *coordinator }
+
+// run runs the final check and the final review. end is how the passes ended.
 // A red or unfinished final check takes the place of an ending that would be a success.
-func (c *coordinator) finalChecks(ctx context.Context, end *ending.Ending) (*ending.Ending, error) {
+func (c finale) run(ctx context.Context, end *ending.Ending) (*ending.Ending, error) {
 	c.report.Status.Note(func(s *record.Status) {
 		s.CurrentTask = nil
 		s.Step = ""
 	})
-	final, err := c.finalCheck(ctx)
+	final, err := c.check(ctx)
 	if err != nil && end.Succeeded() {
 		return nil, err
 	}
 	var red *ending.Ending
 	if err == nil {
 		red = c.board.TakeFinalCheck(final)
-		err = c.finalReview(ctx)
+		err = c.reviewAll(ctx)
 	}
 	switch {
 	case err != nil && !end.Succeeded():
@@ -47,22 +50,22 @@ func (c *coordinator) finalChecks(ctx context.Context, end *ending.Ending) (*end
 }
 
 // describe words a failure, and names the stop that caused it if one did.
-func (c *coordinator) describe(err error) string {
+func (c finale) describe(err error) string {
 	if errors.Is(err, stop.ErrRequested) {
 		return c.stop.Requested().Detail
 	}
 	return err.Error()
 }
 
-// finalCheck is green if the final command is, and the done items still hold. What has passed on the head is not run again.
-func (c *coordinator) finalCheck(ctx context.Context) (record.Check, error) {
+// check is green if the final command is, and the done items still hold. What has passed on the head is not run again.
+func (c finale) check(ctx context.Context) (record.Check, error) {
 	state, cfg := c.board.State, c.brief.Config
 	if check.FinalCommand(cfg) != cfg.Work.Check {
 		final, err := c.checker.Final(ctx, state)
 		if err != nil || !final.Green {
 			return final.Check, err
 		}
-		return c.finalProofs(ctx, final.Check)
+		return c.proofs(ctx, final.Check)
 	}
 	final := record.Check{
 		Name: "final check", Command: c.report.Filter().Command(cfg.Work.Check), Green: !state.BaselineFailing,
@@ -74,23 +77,23 @@ func (c *coordinator) finalCheck(ctx context.Context) (record.Check, error) {
 	}
 	c.report.Out.Group("Final check on " + state.Branch)
 	c.report.Out.Printf(term.Good, "  final check %s", final.Result)
-	return c.finalProofs(ctx, final)
+	return c.proofs(ctx, final)
 }
 
-// finalProofs returns final, or the check of a done item that no longer holds.
-func (c *coordinator) finalProofs(ctx context.Context, final record.Check) (record.Check, error) {
+// proofs returns final, or the check of a done item that no longer holds.
+func (c finale) proofs(ctx context.Context, final record.Check) (record.Check, error) {
 	state := c.board.State
 	caller := boxes.Caller{Pass: state.Iteration + 1, Log: c.report.LazyLog(check.FinalLog)}
 	defer caller.Log.Close()
-	proofs := check.Proofs{Of: c.board.Backlog.Proofs(""), Commit: state.Landed.Commit, Before: state.Baseline}
-	if len(state.Runners) > 0 && len(proofs.Of) > 0 {
+	asked := check.Proofs{Of: c.board.Backlog.Proofs(""), Commit: state.Landed.Commit, Before: state.Baseline}
+	if len(state.Runners) > 0 && len(asked.Of) > 0 {
 		var err error
-		proofs.Checked, err = evidence.Landed(ctx, c.checker, caller, state.Landed.Commit, false)
+		asked.Checked, err = evidence.Landed(ctx, c.checker, caller, state.Landed.Commit, false)
 		if err != nil {
 			return final, err
 		}
 	}
-	standing, err := c.checker.Hold(ctx, caller, proofs)
+	standing, err := c.checker.Hold(ctx, caller, asked)
 	if len(standing.Stale) > 0 {
 		c.report.Warn("these items are done, but their verify commands fail: %s", phrase.Some(standing.Stale))
 	}
@@ -100,8 +103,8 @@ func (c *coordinator) finalProofs(ctx context.Context, final record.Check) (reco
 	return final, err
 }
 
-// finalReview has the branch's whole diff read once for each concern, with --review.
-func (c *coordinator) finalReview(ctx context.Context) error {
+// reviewAll has the branch's whole diff read once for each concern, with --review.
+func (c finale) reviewAll(ctx context.Context) error {
 	state := c.board.State
 	if !c.brief.Config.Mode.Review || c.brief.Agents == nil || state.Fork == state.Landed.Commit {
 		return nil
@@ -125,7 +128,7 @@ func (c *coordinator) finalReview(ctx context.Context) error {
 	return nil
 }
 
-func (c *coordinator) review(ctx context.Context, view progress.PassView, concern prompt.Concern) error {
+func (c finale) review(ctx context.Context, view progress.PassView, concern prompt.Concern) error {
 	c.report.Out.Group("Final review: " + string(concern))
 	view.Log.Section("final review: " + string(concern))
 	task := c.board.FinalReview(agents.FinalReview(c.brief.Config))

@@ -97,18 +97,18 @@ func (r *run) finish(caller context.Context, end ending.Ending) Outcome {
 	outcome.Ending = filter.Ending(r.publish(outcome.Ending))
 	r.release()
 	status := r.report.Status.Final(state, outcome.Ending)
-	passes := r.writeReport(status)
+	account := r.writeReport(status)
 	r.report.ShowEnding(outcome.Ending)
 	if r.stop.Working() {
-		summary := report.Summary(status, *state, passes)
+		summary := filter.Text(account.Summary())
 		r.report.Say("%s\nReport: %s", summary, held.Path(record.ReportFile))
 		r.report.AnnounceEnd(r.stop.Telling, status, summary)
 	}
 	return outcome
 }
 
-// writeReport makes the record's last writes, and returns the passes that the report is of.
-func (r *run) writeReport(status record.Status) []record.Pass {
+// writeReport makes the record's last writes, and returns what the report is of.
+func (r *run) writeReport(status record.Status) report.Record {
 	held, state := r.found.Record, r.found.State
 	r.report.AddRemarks(state)
 	if state.Approved && r.found.Checkout != nil {
@@ -117,12 +117,14 @@ func (r *run) writeReport(status record.Status) []record.Pass {
 	}
 	passes, journalErr := held.Journal()
 	stateErr := held.SaveState(*state)
-	reportErr := held.Save(record.ReportFile, []byte(report.Markdown(status, *state, passes)))
+	account := report.Record{Status: status, State: *state, Passes: passes}
+	account.Look(r.stop.Steady, r.found.Checkout, r.found.Store)
+	reportErr := held.Save(record.ReportFile, []byte(r.report.Filter().Text(account.Markdown())))
 	statusErr := r.report.Status.Set(func(s *record.Status) { *s = status })
 	if err := errors.Join(journalErr, stateErr, reportErr, statusErr); err != nil {
 		r.report.Out.Printf(term.Warn, "  warning: the run's record is incomplete: %v", err)
 	}
-	return passes
+	return account
 }
 
 // publish pushes the branch and proposes it, if asked to. A failure becomes
@@ -133,7 +135,7 @@ func (r *run) publish(end ending.Ending) ending.Ending {
 		return end
 	}
 	publisher := publish.Publisher{
-		Config: cfg.Publish, Checkout: r.found.Checkout, State: state,
+		Config: cfg.Publish, Checkout: r.found.Checkout, Store: r.found.Store, State: state,
 		Getenv: environ.List(r.opts.Environ).Get, Report: r.report,
 	}
 	var err error

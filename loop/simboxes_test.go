@@ -21,14 +21,18 @@ const (
 	simWorkflow = ".github/workflows/ci.yml"
 )
 
-var simVerify = regexp.MustCompile(`has ([\w.]+)`)
+var simVerify = regexp.MustCompile(`has (.*?\.txt)`)
 
 // agent is a random agent. It may also be the moment at which the operator, the provider or the engine acts.
 func (s *simulation) agent(b *fakebox.Box) {
+	s.takeTime(b, 60)
+	defer s.host.lock()()
 	if !s.pay(b) {
 		return
 	}
 	switch b.Env("RALPH_STEP") {
+	case "order":
+		b.Say(s.orderAnswer())
 	case "review":
 		b.Say([]string{"NO FINDINGS", "FINDING: too short", ""}[s.random.IntN(3)])
 	case "plan":
@@ -73,7 +77,8 @@ func (s *simulation) pay(b *fakebox.Box) bool {
 func (s *simulation) work(b *fakebox.Box) {
 	if !s.chance(s.mischief) {
 		b.Remove(brokenBit)
-		b.Write(fmt.Sprint("work", s.random.IntN(3)), fmt.Sprint(s.random.Int()))
+		b.Write(fmt.Sprint("work", s.random.IntN(3*s.lanes)), fmt.Sprintln(s.random.Int()))
+		s.collide(b)
 		honest(b)
 		return
 	}
@@ -102,7 +107,7 @@ func (s *simulation) work(b *fakebox.Box) {
 // steer is the operator, who now and then adds an item or has one tried again.
 func (s *simulation) steer(b *fakebox.Box) {
 	switch {
-	case !s.chance(2 * s.turbulence):
+	case !s.chance(2*s.turbulence) || s.host.dead:
 	case s.chance(0.5):
 		line := fmt.Sprintf("- [ ] hotfix%d\n", len(s.added))
 		s.added = append(s.added, line)
@@ -114,9 +119,9 @@ func (s *simulation) steer(b *fakebox.Box) {
 
 // check is red on a broken commit or one that lacks what a verify wants, and now and then for no reason.
 func (s *simulation) check(b *fakebox.Box) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	red := b.Read(brokenBit) != ""
+	s.takeTime(b, 12)
+	defer s.host.lock()()
+	red := b.Read(brokenBit) != "" || (b.Read(simLeft) != "" && b.Read(simRight) != "")
 	for _, wanted := range simVerify.FindAllStringSubmatch(b.Line(), -1) {
 		red = red || b.Read(wanted[1]) == ""
 	}
@@ -136,7 +141,7 @@ type greenCheck struct {
 }
 
 func (s *simulation) interfere(b *fakebox.Box) {
-	if !s.chance(s.turbulence) {
+	if !s.chance(s.turbulence/float64(s.lanes)) || s.host.dead {
 		return
 	}
 	switch n := s.random.IntN(10); {

@@ -118,7 +118,15 @@ func (g *memoryGit) Tree(_ context.Context, id git.ID) (repo.Tree, error) {
 }
 
 // Merge merges whole files.
-func (g *memoryGit) Merge(
+func (g *memoryGit) Merge(ctx context.Context, base, ours, theirs git.ID, keep []string) (git.ID, []string, error) {
+	tree, conflicts, err := g.MergeMarked(ctx, base, ours, theirs, keep)
+	if len(conflicts) > 0 {
+		tree = ""
+	}
+	return tree, conflicts, err
+}
+
+func (g *memoryGit) MergeMarked(
 	ctx context.Context, base, ours, theirs git.ID, keepOurs []string,
 ) (tree git.ID, conflicts []string, err error) {
 	changes, _ := g.Changes(ctx, base, theirs)
@@ -129,12 +137,16 @@ func (g *memoryGit) Merge(
 		case mine == c.Old.ID:
 			edits = append(edits, git.Restore(c.Path, theirs))
 		default:
-			return "", []string{c.Path}, nil
+			marked := "<<<<<<< landed meanwhile\n" + g.blob(mine) + "=======\n" + g.blob(c.New.ID) + ">>>>>>> your work\n"
+			edits = append(edits, git.Set(c.Path, []byte(marked)))
+			conflicts = append(conflicts, c.Path)
 		}
 	}
 	tree, err = g.Edit(ctx, ours, edits...)
-	return tree, nil, err
+	return tree, conflicts, err
 }
+
+func (g *memoryGit) Hold(context.Context, string, git.ID) error { return nil }
 
 func (g *memoryGit) Parent(_ context.Context, commit git.ID) (git.ID, error) {
 	defer g.lock()()

@@ -3,9 +3,11 @@ package loop
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"net"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/ralph-box/ralph-box/egress"
@@ -23,13 +25,16 @@ type mishap struct {
 	failAt  int   // this write finds the disk full
 }
 
-// crash is the panic of a process that dies.
-type crash struct{}
+// errDead is all that a process which has died gets from the host.
+var errDead = errors.New("the process is dead")
 
 // simHost is all that outlasts a simulated process: the record, the ledger, and the operator's repository.
 type simHost struct {
+	mu     sync.Mutex
 	mishap mishap
 	writes int
+	dead   bool   // the process is, though its goroutines have yet to end
+	die    func() // ends them
 
 	state   []byte
 	journal []record.Pass
@@ -42,11 +47,21 @@ type simHost struct {
 	inbox    []record.Command
 }
 
-// write is called before each durable write.
+func (h *simHost) lock() (unlock func()) {
+	h.mu.Lock()
+	return h.mu.Unlock
+}
+
+// write is called, with the lock, before each durable write.
 func (h *simHost) write() error {
+	if h.dead {
+		return errDead
+	}
 	h.writes++
 	if slices.Contains(h.mishap.crashAt, h.writes) {
-		panic(crash{})
+		h.dead = true
+		h.die()
+		return errDead
 	}
 	if h.writes == h.mishap.failAt {
 		return syscall.ENOSPC
@@ -55,6 +70,7 @@ func (h *simHost) write() error {
 }
 
 func (h *simHost) SaveState(s record.State) (err error) {
+	defer h.lock()()
 	if err := h.write(); err != nil {
 		return err
 	}
@@ -63,28 +79,35 @@ func (h *simHost) SaveState(s record.State) (err error) {
 	return err
 }
 
-// Append replaces the last pass if it comes again, as the real journal does.
+// Append replaces a pass that comes again, as the real journal does.
 func (h *simHost) Append(p record.Pass) error {
+	defer h.lock()()
 	if err := h.write(); err != nil {
 		return err
 	}
-	if n := len(h.journal); n > 0 && h.journal[n-1].Iteration == p.Iteration {
-		h.journal = h.journal[:n-1]
-	}
+	h.journal = slices.DeleteFunc(h.journal, func(old record.Pass) bool { return old.Iteration == p.Iteration })
 	h.journal = append(h.journal, p)
 	return nil
 }
 
 // Commands gives each command once.
 func (h *simHost) Commands() ([]record.Command, error) {
+	defer h.lock()()
+	if h.dead {
+		return nil, nil
+	}
 	commands := h.inbox
 	h.inbox = nil
 	return commands, nil
 }
 
-func (h *simHost) Save(string, []byte) error { return h.write() }
+func (h *simHost) Save(string, []byte) error {
+	defer h.lock()()
+	return h.write()
+}
 
 func (h *simHost) CreateBranch(_ context.Context, _ string, at git.ID) error {
+	defer h.lock()()
 	if err := h.write(); err != nil {
 		return err
 	}
@@ -96,6 +119,7 @@ func (h *simHost) CreateBranch(_ context.Context, _ string, at git.ID) error {
 }
 
 func (h *simHost) Land(_ context.Context, _ string, from, to git.ID) error {
+	defer h.lock()()
 	if err := h.write(); err != nil || h.tip == to {
 		return err
 	}
@@ -108,6 +132,7 @@ func (h *simHost) Land(_ context.Context, _ string, from, to git.ID) error {
 }
 
 func (h *simHost) WriteFile(name string, data []byte) error {
+	defer h.lock()()
 	if err := h.write(); err != nil {
 		return err
 	}
@@ -116,6 +141,7 @@ func (h *simHost) WriteFile(name string, data []byte) error {
 }
 
 func (h *simHost) ReadFile(name string, _ int64) ([]byte, error) {
+	defer h.lock()()
 	data, ok := h.checkout[name]
 	if !ok {
 		return nil, fs.ErrNotExist
@@ -123,7 +149,7 @@ func (h *simHost) ReadFile(name string, _ int64) ([]byte, error) {
 	return data, nil
 }
 
-func (h *simHost) Keep(context.Context, string, git.ID) error                { return h.write() }
+func (h *simHost) Keep(context.Context, string, git.ID) error                { return h.Save("", nil) }
 func (h *simHost) Fetch(context.Context, git.ID) error                       { return nil }
 func (h *simHost) RemoveDrafts(map[string][]byte)                            {}
 func (h *simHost) Stashed(context.Context, string) (bool, error)             { return false, nil }
@@ -135,9 +161,13 @@ func (h *simHost) Resolve(name string) (string, error)                       { r
 func (h *simHost) WouldReplace(context.Context, []string) ([]string, error)  { return nil, nil }
 
 func (h *simHost) Open(egress.Access) gateway.Session { return &simRoute{} }
-func (h *simHost) Total() float64                     { return h.spent }
 func (h *simHost) Notional() bool                     { return false }
 func (h *simHost) Offline() []string                  { return nil }
+
+func (h *simHost) Total() float64 {
+	defer h.lock()()
+	return h.spent
+}
 
 // simRoute is a session whose outcome the simulated agent fills in.
 type simRoute struct{ outcome egress.Outcome }
@@ -158,3 +188,5 @@ func (noDrafts) Agent(
 }
 
 func (noDrafts) Forget() error { return nil }
+
+func (d noDrafts) Lane(int) boxes.Drafts { return d }

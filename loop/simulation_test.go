@@ -44,12 +44,12 @@ func TestSimulatedRunsKeepThePromisesThroughACrashAtEveryWrite(t *testing.T) {
 		wanted = 500
 	}
 	var tally simTally
-	t.Run("lanes", func(t *testing.T) {
+	t.Run("seeds", func(t *testing.T) {
 		for range runtime.GOMAXPROCS(0) {
 			t.Run("", func(t *testing.T) {
 				t.Parallel()
 				for seed, more := tally.next(wanted); more && !t.Failed(); seed, more = tally.next(wanted) {
-					synctest.Test(t, func(t *testing.T) { tally.add(newScenario(t, seed).runEveryWay(t)) })
+					synctest.Test(t, func(t *testing.T) { tally.add(newScenario(t, seed, 1).runEveryWay(t)) })
 				}
 			})
 		}
@@ -106,21 +106,28 @@ type scenario struct {
 	plan      string
 	untracked bool // the plan is
 	hidden    bool // there are hidden tests
+	lanes     int
 
 	mischief, flakiness, turbulence float64 // chances: for an agent, for a check, and for each box
 }
 
-func newScenario(t *testing.T, seed uint64) scenario {
+func newScenario(t *testing.T, seed uint64, lanes int) scenario {
 	random := rand.New(rand.NewPCG(seed, 1))
 	one := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	chance := func(choices ...float64) float64 { return choices[random.IntN(len(choices))] }
 	s := scenario{
-		seed: seed, untracked: random.IntN(2) == 0, hidden: random.IntN(4) == 0,
+		seed: seed, lanes: lanes, untracked: random.IntN(2) == 0, hidden: random.IntN(4) == 0,
 		mischief: chance(0, 0.3, 0.6, 0.9), flakiness: chance(0, 0, 0.2), turbulence: chance(0, 0.05, 0.15),
 	}
-	for i := range 1 + random.IntN(3) {
-		s.plan += fmt.Sprintf("- [ ] item%d\n", i) + one("", fmt.Sprintf("  verify: `has item%d.txt`\n", i))
+	marked := lanes > 1 && random.IntN(4) > 0
+	for i := range lanes + random.IntN(3*lanes)/(1+lanes/4) {
+		mark := ""
+		if marked && random.IntN(8) > 0 {
+			mark = " [P]"
+		}
+		s.plan += fmt.Sprintf("- [ ] item%d%s\n", i, mark) + one("", fmt.Sprintf("  verify: `has item%d%s.txt`\n", i, mark))
 	}
+	scaled := func(choices ...int) string { return fmt.Sprint(min(200, lanes*choices[random.IntN(len(choices))])) }
 	var steps string
 	for kind := range strings.FieldsSeq(one("build", "build", "build", "build review fix", "plan build")) {
 		steps += fmt.Sprintf("[[presets.mine.steps]]\nkind = %q\n", kind)
@@ -130,7 +137,8 @@ func newScenario(t *testing.T, seed uint64) scenario {
 		Project: policy.File{Name: loopfile.ProjectConfig, Data: []byte(steps)},
 		Flags: []policy.Flag{
 			{Name: "check", Value: simCheck}, {Name: "agent-cmd", Value: "agent"}, {Name: "preset", Value: "mine"},
-			{Name: "max-cost", Value: one("1", "20", "20")}, {Name: "max-iterations", Value: one("3", "8", "8")},
+			{Name: "max-cost", Value: scaled(1, 20, 20)}, {Name: "max-iterations", Value: scaled(3, 8, 8)},
+			{Name: "parallel", Value: fmt.Sprint(lanes)},
 			{Name: "max-no-progress", Value: "2"}, {Name: "max-no-change", Value: "2"},
 			{Name: "on-stuck", Value: one("stop", "next", "next")},
 		},
@@ -169,7 +177,6 @@ type simulation struct {
 	random  *rand.Rand
 	control *stop.Control // of the current process
 
-	mu       sync.Mutex // for boxes that run side by side
 	baseline git.ID
 	foreign  git.ID // the latest commit that someone else put on the branch
 	green    map[greenCheck]bool
@@ -223,13 +230,14 @@ func (s *simulation) chance(p float64) bool { return s.random.Float64() < p }
 
 func (s *simulation) fail(format string, args ...any) {
 	s.t.Helper()
-	s.t.Fatalf("seed %d, %+v: %s", s.seed, s.host.mishap, fmt.Sprintf(format, args...))
+	s.t.Errorf("seed %d, %d lanes, %+v: %s", s.seed, s.lanes, s.host.mishap, fmt.Sprintf(format, args...))
 }
 
 func (s *simulation) must(err error) {
 	s.t.Helper()
 	if err != nil {
 		s.fail("%v", err)
+		s.t.FailNow()
 	}
 }
 
@@ -243,6 +251,7 @@ func (s *simulation) run() ending.Reason {
 		case end == nil || diskFilled || end.Reason == ending.Stopped || end.Reason == ending.Halted:
 		case end.Reason == ending.Error:
 			s.fail("the run failed: %s", end.Detail)
+			return end.Reason
 		default:
 			s.checkBranch()
 			s.checkJournal()
@@ -255,19 +264,20 @@ func (s *simulation) run() ending.Reason {
 }
 
 // process works the run from its record. It returns nil if it crashed.
-func (s *simulation) process() (end *ending.Ending) {
-	defer func() {
-		if r := recover(); r != nil && r != (crash{}) {
-			panic(r)
-		}
-	}()
-	ctx, started := s.t.Context(), time.Now()
+func (s *simulation) process() *ending.Ending {
+	ctx, die := context.WithCancel(s.t.Context())
+	defer die()
+	s.host.dead, s.host.die = false, die
+	started := time.Now()
 	s.control = stop.New(stop.NewClock(s.config.Limits.MaxHours, func() time.Duration { return time.Since(started) }))
 	s.control.SetWorking(true)
 	report := progress.New(term.New(io.Discard, func(string) string { return "" }), false, s.control)
 	ready := s.ready(report)
 	outcome := newCoordinator(ready, report, s.control).run(ctx, ctx, nil)
 	_ = s.host.SaveState(*ready.Board.State) // as the end of a run does, which only warns if it cannot
+	if s.host.dead {
+		return nil
+	}
 	return outcome
 }
 
@@ -320,6 +330,7 @@ func (s *simulation) checkBranch() {
 		case host.git.read(commit, simWorkflow) != "":
 			s.fail("%s landed what the gate refuses", commit)
 		}
+		s.checkNothingUndone(parent, commit)
 		parent = commit
 	}
 	if s.foreign != "" && host.tip != s.foreign {
@@ -335,7 +346,7 @@ func (s *simulation) checkJournal() {
 		cost += p.CostUSD
 		landed := p.ExitReason == record.Landed
 		switch {
-		case p.Iteration != i+1:
+		case p.Iteration != i+1 && s.lanes == 1:
 			s.fail("line %d of the journal is pass %d", i+1, p.Iteration)
 		case p.Commit != "" && landed != slices.Contains(s.host.landings, p.Commit):
 			s.fail("pass %d is %s, and the branch says otherwise", p.Iteration, p.ExitReason)
@@ -346,10 +357,16 @@ func (s *simulation) checkJournal() {
 			finished = append(finished, p.Task.Title)
 		}
 	}
-	if math.Abs(cost-s.host.spent) > 1e-6 {
+	state := s.savedState()
+	cutShort := slices.ContainsFunc(state.InHand, func(h *record.InHand) bool { return h.Pass != 0 })
+	if s.host.spent > s.config.Limits.MaxCost {
+		s.fail("the bill of $%.2f is past the cap", s.host.spent)
+	}
+	if math.Abs(cost-s.host.spent) > 1e-6 && !cutShort {
 		s.fail("the journal has $%.2f, and the ledger $%.2f", cost, s.host.spent)
 	}
-	if passes := s.savedState().Iteration; passes != len(s.host.journal) || passes > s.config.Limits.MaxIterations {
+	passes := state.Iteration
+	if (passes != len(s.host.journal) && s.lanes == 1) || passes-state.Uncounted > s.config.Limits.MaxIterations {
 		s.fail("%d passes were worked, and the journal has %d", passes, len(s.host.journal))
 	}
 	s.checkTicks(finished)

@@ -264,3 +264,14 @@ func (c *coordinator) openOnlyItem(ctx context.Context) error {
 	}
 	return c.do(ctx, record.Command{Verb: record.Retry, Item: c.board.State.Only})
 }
+
+func (c *coordinator) refreshPrompt(ctx context.Context) {
+	now, err := c.promptSource.Refresh(ctx, c.operator, c.report.Filter())
+	switch {
+	case err != nil:
+		c.report.WarnOnce("the prompt stays as it was: %v", err)
+	case now.Text != c.operator.Text:
+		c.report.Say("The prompt was edited, and the next pass takes it up.")
+	}
+	c.operator = now
+}

@@ -10,6 +10,7 @@ import (
 // Logged is one commit of a [Checkout.Log].
 type Logged struct {
 	ID      ID
+	Tree ID
 	Parent  ID   // the first; "" if there is none
 	Merged  []ID // the other parents
 	Message string
@@ -27,7 +28,7 @@ func (c *Checkout) Log(ctx context.Context, from, to ID) ([]Logged, error) {
 	}
 	// Unlike git log, rev-list heeds none of the user's log.* settings. No message holds a NUL.
 	out, err := c.git.filter(ctx, strings.NewReader(revs),
-		"rev-list", "--topo-order", "--reverse", "--encoding=UTF-8", "--format=%x00%H %P%x00%B%x00", "--stdin")
+		"rev-list", "--topo-order", "--reverse", "--encoding=UTF-8", "--format=%x00%T %H %P%x00%B%x00", "--stdin")
 	if err != nil {
 		return nil, err
 	}
@@ -37,13 +38,13 @@ func (c *Checkout) Log(ctx context.Context, from, to ID) ([]Logged, error) {
 		for id := range strings.FieldsSeq(record[0]) {
 			ids = append(ids, ID(id))
 		}
-		if len(record) != 3 || len(ids) == 0 || checkIDs(ids...) != nil {
+		if len(record) != 3 || len(ids) < 2 || checkIDs(ids...) != nil {
 			return nil, fmt.Errorf("git rev-list printed %.80q", record[0])
 		}
-		commit := Logged{ID: ids[0], Message: record[1]}
-		if len(ids) > 1 {
-			commit.Parent = ids[1]
-			commit.Merged = ids[2:]
+		commit := Logged{Tree: ids[0], ID: ids[1], Message: record[1]}
+		if len(ids) > 2 {
+			commit.Parent = ids[2]
+			commit.Merged = ids[3:]
 		}
 		log = append(log, commit)
 	}

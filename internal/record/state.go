@@ -54,10 +54,16 @@ type State struct {
 
 	Booked float64 `json:"booked_usd"` // the run's spend when a pass, or the final review, last ended
 
-	Iteration int    `json:"iteration"`         // passes finished
+	Iteration int    `json:"iteration"`         // the highest number of a finished pass
 	Planned   int    `json:"planned,omitempty"` // opening planner steps finished
 	Cycle     Cycle  `json:"cycle"`
 	Feedback  string `json:"feedback,omitempty"` // the last failure, for the next prompt
+
+	// With lanes, InHand takes the place of Work, Cycle and Feedback.
+	InHand    []*InHand  `json:"in_hand,omitempty"`
+	Uncounted int        `json:"uncounted,omitempty"` // passes that the limit leaves out: the order step's, and those sent back
+	Ordered   bool       `json:"ordered,omitempty"`   // the order step has run
+	Needs     plan.Needs `json:"needs,omitempty"`     // its answer
 
 	Items         []Item             `json:"items"`
 	Manual        []string           `json:"manual,omitempty"`         // steps left for a person

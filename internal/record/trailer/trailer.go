@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 )
 
@@ -16,6 +17,7 @@ import (
 type Facts struct {
 	Run          string
 	Pass         int
+	Tree         git.ID       // the files that were checked
 	Item         *record.Task // that the commit was work on; nil if none
 	Finished     []Finished   // items that it completes
 	CostUSD      float64      // of all the passes that went into this commit; kept to six decimals
@@ -34,6 +36,7 @@ type Finished struct {
 const (
 	keyRun      = "Ralph-Run"
 	keyPass     = "Ralph-Pass"
+	keyTree     = "Ralph-Tree"
 	keyItem     = "Ralph-Item"
 	keyFinished = "Ralph-Finished"
 	keyDropped  = "Ralph-Dropped"
@@ -53,6 +56,9 @@ func (f Facts) String() string {
 	add := func(key string, fields ...string) { b.WriteString(line(key, fields)) }
 	add(keyRun, f.Run)
 	add(keyPass, strconv.Itoa(f.Pass))
+	if f.Tree != "" {
+		add(keyTree, string(f.Tree))
+	}
 	if f.Item != nil {
 		add(keyItem, fieldsOf(*f.Item)...)
 	}
@@ -110,6 +116,8 @@ func (f *Facts) take(key string, fields []string) {
 		f.Run = first
 	case keyPass:
 		f.Pass, _ = strconv.Atoi(first)
+	case keyTree:
+		f.Tree = git.ID(first)
 	case keyItem:
 		f.Item = new(taskOf(fields))
 	case keyFinished:
@@ -168,6 +176,9 @@ func Short(t record.Task) record.Task {
 
 func (f Facts) bounded() Facts {
 	f.Run = shorten(f.Run, maxWord)
+	if !f.Tree.Valid() {
+		f.Tree = ""
+	}
 	f.Pass = min(max(f.Pass, 0), maxNumber)
 	f.Cut = min(max(f.Cut, 0), maxNumber)
 	if math.IsNaN(f.CostUSD) {

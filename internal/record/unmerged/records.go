@@ -36,7 +36,7 @@ func (w *Work) recall(find func(string) (Run, bool)) {
 		}
 		genuine := withAncestors(landed, byID)
 		for _, c := range commits {
-			c.Rewritten = !genuine[c.ID] && !run.Live
+			c.Rewritten = c.Rewritten || (!genuine[c.ID] && !run.Live)
 			if known := recorded[c.ID]; known != nil && !c.OnRecord {
 				c.Facts = known.Facts
 				c.OnRecord = true

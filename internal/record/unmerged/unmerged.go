@@ -41,7 +41,7 @@ type Commit struct {
 
 	Merge     bool
 	OnRecord  bool // its trailers or its run's record say what it was work on, and what was seen of it
-	Rewritten bool // its run's record is here, and that run did not land this very commit
+	Rewritten bool // its files are not those that were checked, or its run's record has another commit
 	Reverted  bool // its item has been dropped
 
 	parents []git.ID
@@ -135,6 +135,7 @@ func commitOf(logged git.Logged) *Commit {
 	if logged.Parent != "" {
 		c.parents = append([]git.ID{logged.Parent}, logged.Merged...)
 	}
+	c.Rewritten = facts.Tree != "" && facts.Tree != logged.Tree
 	bare := trailer.Facts{Run: facts.Run, Pass: facts.Pass}
 	c.OnRecord = facts.String() != bare.String()
 	return c

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-
-	"github.com/ralph-box/ralph-box/internal/record"
 )
 
 // maxMarkdown bounds Markdown's result, in bytes. A forge takes 65,536 characters.
@@ -13,11 +11,6 @@ const maxMarkdown = 59_000
 
 // maxEntries is the most that one list shows, and fewEntries what it keeps until every list has been cut.
 const maxEntries, fewEntries = 400, 5
-
-// Markdown is [Record.Markdown], for a run whose branch was not looked at.
-func Markdown(status record.Status, state record.State, passes []record.Pass) string {
-	return Record{Status: status, State: state, Passes: passes}.Markdown()
-}
 
 // Markdown returns REPORT.md, ready to be a pull request's body.
 func (r Record) Markdown() string {

@@ -8,11 +8,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 )
 
-// Summary is [Record.Summary], for a run whose branch was not looked at.
-func Summary(status record.Status, state record.State, passes []record.Pass) string {
-	return Record{Status: status, State: state, Passes: passes}.Summary()
-}
-
 // Summary returns a few plain lines for a terminal or a notification, with no final newline.
 func (r Record) Summary() string {
 	const fewDoubts = 3

@@ -107,6 +107,8 @@ func (b dockerBase) Derive(
 	return dockerBase{derived, b.engine}, nil
 }
 
+func (b dockerBase) Lane() Base { return dockerBase{b.Base.Lane(), b.engine} }
+
 func (b dockerBase) Supersede(ctx context.Context, own string) {
 	gc.Supersede(ctx, b.engine.cfg.Store, b.engine.Engine, own, b.Base)
 }

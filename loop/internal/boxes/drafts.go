@@ -22,6 +22,8 @@ type Drafts interface {
 	Agent(context.Context, Base, Attempt, sandbox.Job) (sandbox.Result, sandbox.Work, error)
 	// Forget is for work that has been judged and saved.
 	Forget() error
+	// Lane returns the Drafts of a lane, from 0.
+	Lane(n int) Drafts
 }
 
 // RecordedDrafts keeps them in a run's record.
@@ -29,15 +31,25 @@ type RecordedDrafts struct {
 	Run    record.Run
 	Engine rescue.Engine
 	Env    environ.List
+
+	lane int
 }
 
 // Agent runs a job on top of what an earlier attempt had done.
 func (d RecordedDrafts) Agent(
 	ctx context.Context, base Base, a Attempt, job sandbox.Job,
 ) (sandbox.Result, sandbox.Work, error) {
-	attempt := rescue.Attempt{Run: d.Run, Engine: d.Engine, Environ: d.Env, Task: a.Task, Keep: a.Keep, Say: a.Say}
+	attempt := rescue.Attempt{
+		Run: d.Run, Lane: d.lane, Engine: d.Engine, Environ: d.Env, Task: a.Task, Keep: a.Keep, Say: a.Say,
+	}
 	return attempt.Agent(ctx, base, job)
 }
 
 // Forget is for work that has been judged and saved.
-func (d RecordedDrafts) Forget() error { return rescue.Forget(d.Run) }
+func (d RecordedDrafts) Forget() error { return rescue.ForgetLane(d.Run, d.lane) }
+
+// Lane returns the Drafts of a lane, from 0.
+func (d RecordedDrafts) Lane(n int) Drafts {
+	d.lane = n
+	return d
+}

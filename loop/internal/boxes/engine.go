@@ -84,6 +84,7 @@ type Base interface {
 	Check(context.Context, sandbox.Job) (sandbox.Result, error)
 	Visit(context.Context, sandbox.Job) (sandbox.Result, sandbox.Work, error)
 
+	Lane() Base
 	Derive(ctx context.Context, commit git.ID, files []sandbox.File, setup []sandbox.Command) (Base, error)
 	Advance(ctx context.Context, commit git.ID) error
 	// Supersede removes the repository's older bases that no run needs.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/manifest"
@@ -39,16 +40,42 @@ type Pool struct {
 	Report   *progress.Reporter
 	Stop     *stop.Control
 
-	mu         sync.Mutex
-	inUse      Base   // which has the worktree; nil is Root
-	advancedAt int    // the pass after which the base last moved to the landed commit
-	broken     git.ID // the last commit on which setup failed
+	mu     sync.Mutex
+	inUse  Base          // which has the worktree; nil is Root
+	own    map[Base]Base // a lane's view of each base; nil in the run's first Pool
+	broken git.ID        // the last commit on which setup failed
 }
+
+// Lane returns a Pool on the same bases, with a worktree of its own. Lanes count from 0.
+func (p *Pool) Lane(n int) *Pool {
+	root := p.Root.Lane()
+	return &Pool{
+		Root: root, Baseline: p.Baseline, Derived: p.Derived, Setup: p.Setup, Drafts: p.Drafts.Lane(n),
+		Private: p.Private, Ping: p.Ping, Report: p.Report, Stop: p.Stop, own: map[Base]Base{},
+	}
+}
+
+func (p *Pool) viewOf(base Base) Base {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.own == nil {
+		return base
+	}
+	if p.own[base] == nil {
+		p.own[base] = base.Lane()
+	}
+	return p.own[base]
+}
+
+// Release removes the worktree and the boxes started ahead. The Pool can still be used.
+func (p *Pool) Release() { p.current().Release() }
 
 // Derived holds the bases in which setup has seen an agent's manifests. The zero value has none.
 type Derived struct {
 	mu    sync.Mutex
 	bases map[string]Base // by the manifests that differ from the baseline's
+
+	advancedAt atomic.Int64 // the pass after which the base last moved to the landed commit
 }
 
 func (p *Pool) current() Base {
@@ -82,10 +109,13 @@ func (p *Pool) Rollback() { p.current().Rollback() }
 // Advance moves the base to the landed commit, if that is due after so many passes.
 // It only saves time, so a failure leaves the base as it was.
 func (p *Pool) Advance(ctx context.Context, passes int, landed git.ID) {
-	if passes-p.advancedAt < advanceEvery || landed == p.Baseline {
+	last := p.Derived.advancedAt.Load()
+	if int64(passes)-last < advanceEvery || landed == p.Baseline {
 		return
 	}
-	p.advancedAt = passes
+	if first := p.Derived.advancedAt.CompareAndSwap(last, int64(passes)); !first { // another lane does it
+		return
+	}
 	if err := p.current().Advance(ctx, landed); err != nil {
 		p.Report.Detail("the base stays at its commit: %v", err)
 	}
@@ -105,7 +135,7 @@ func (p *Pool) BaseFor(ctx context.Context, c Caller, commit git.ID) (Base, erro
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if base := d.bases[manifests]; base != nil {
-		return base, nil
+		return p.viewOf(base), nil
 	}
 	base, err := p.derive(ctx, c, commit)
 	if err != nil {
@@ -115,7 +145,7 @@ func (p *Pool) BaseFor(ctx context.Context, c Caller, commit git.ID) (Base, erro
 		d.bases = map[string]Base{}
 	}
 	d.bases[manifests] = base
-	return base, nil
+	return p.viewOf(base), nil
 }
 
 // changedManifests names each manifest that differs from the baseline's, with its content.

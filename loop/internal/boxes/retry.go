@@ -48,7 +48,7 @@ func (p *Pool) awaitEngine(ctx context.Context, loss error) error {
 		return late
 	}
 	p.Report.Out.Printf(term.Warn, "  %v; trying again when it answers", loss)
-	resume := p.Report.Status.Waiting("the engine", time.Time{})
+	resume := p.Report.Waiting("the engine", time.Time{})
 	defer resume()
 	giveUpAt := clock.Elapsed() + crashpoint.Patience(enginePatience)
 	for p.Ping(ctx) != nil {

@@ -141,7 +141,7 @@ func (c Checker) Final(ctx context.Context, state *record.State) (Verdict, error
 		return Verdict{}, err
 	}
 	defer log.Close()
-	c.Report.Status.Enter(record.Verifying)
+	c.Report.Enter(record.Verifying)
 	c.Report.Out.Group("Final check on " + state.Branch)
 	job := Job{Name: "final check", Command: FinalCommand(c.Config), Commit: state.Landed.Commit, Last: true}
 	verdict, err := c.Run(ctx, boxes.Caller{Pass: state.Iteration + 1, Log: log}, job)

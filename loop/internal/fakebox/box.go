@@ -23,9 +23,10 @@ const EmptyTree git.ID = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 // Box is what a script sees, and what it leaves.
 type Box struct {
 	Job    sandbox.Job
-	Result sandbox.Result // an exit with status 0, unless the script changes it
-	Work   sandbox.Work   // what the script adds to the tree and the files that it wrote
-	Lost   bool           // the engine goes away as the command ends
+	Result sandbox.Result  // an exit with status 0, unless the script changes it
+	Work   sandbox.Work    // what the script adds to the tree and the files that it wrote
+	Ended  <-chan struct{} // closed if the box is no longer wanted
+	Lost   bool            // the engine goes away as the command ends
 
 	start git.ID
 	tree  repo.Tree
@@ -34,6 +35,7 @@ type Box struct {
 
 func (e *Engine) run(ctx context.Context, script func(*Box), job sandbox.Job) (*Box, error) {
 	box := &Box{Job: job, Result: sandbox.Result{Ending: sandbox.Exited}, start: job.Commit, files: map[string][]byte{}}
+	box.Ended = ctx.Done()
 	files := job.Files
 	if job.Draft != nil {
 		box.start = job.Draft.Tree
@@ -52,6 +54,9 @@ func (e *Engine) run(ctx context.Context, script func(*Box), job sandbox.Job) (*
 	defer box.tree.Close()
 	if script != nil {
 		script(box)
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	select {
 	case <-job.Halt:

@@ -5,7 +5,9 @@ package fakebox
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/ralph-box/ralph-box/internal/agents/supply"
@@ -30,6 +32,7 @@ type Engine struct {
 	Probes    int // how often a container was started to look inside an image
 	Closed    atomic.Bool
 
+	mu       sync.Mutex // for Rollbacks and stranded
 	private  repo.Private
 	stranded map[string]sandbox.Work // by volume: the work of boxes that were lost
 }
@@ -40,12 +43,14 @@ func (e *Engine) Connect(context.Context, boxes.Config) (boxes.Engine, error) { 
 // BaseOn returns a base whose boxes work on a repository, with no need to prepare it.
 func (e *Engine) BaseOn(private repo.Private) boxes.Base {
 	e.private = private
-	return &base{e}
+	return &base{engine: e}
 }
 
 // Info describes an engine that can enforce every limit.
 func (e *Engine) Info() sandbox.Info {
-	return sandbox.Info{Version: "fake", CPUs: 2, MemoryLimit: true, PidsLimit: true, CPULimit: true, Seccomp: true}
+	return sandbox.Info{
+		Version: "fake", CPUs: 2, Memory: 64 << 30, MemoryLimit: true, PidsLimit: true, CPULimit: true, Seccomp: true,
+	}
 }
 
 // Address says where the engine is.
@@ -128,19 +133,34 @@ func (e *Engine) setup(ctx context.Context, commit git.ID, commands []sandbox.Co
 
 // Rescue returns what the agent of a lost box had done.
 func (e *Engine) Rescue(_ context.Context, w sandbox.Worktree, _ sandbox.Source) (sandbox.Work, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	return e.stranded[w.Volume], nil
+}
+
+func (e *Engine) strand(volume string, work sandbox.Work) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stranded == nil {
+		e.stranded = map[string]sandbox.Work{}
+	}
+	e.stranded[volume] = work
 }
 
 // RemoveWithin removes a lost box's worktree.
 func (e *Engine) RemoveWithin(_ context.Context, r sandbox.Resource) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	delete(e.stranded, r.ID)
 	return nil
 }
 
 type base struct{ engine *Engine }
 
+func (b *base) Lane() boxes.Base { return &base{b.engine} }
+
 func (b *base) Agent(ctx context.Context, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
-	const volume = "worktree"
+	volume := fmt.Sprintf("worktree-%p", b)
 	if job.Began != nil {
 		if err := job.Began(sandbox.Worktree{Volume: volume}); err != nil {
 			return sandbox.Result{}, sandbox.Work{}, err
@@ -152,7 +172,7 @@ func (b *base) Agent(ctx context.Context, job sandbox.Job) (sandbox.Result, sand
 	}
 	work, err := box.export(ctx, b.engine.private)
 	if box.Lost {
-		b.engine.stranded = map[string]sandbox.Work{volume: work}
+		b.engine.strand(volume, work)
 		return sandbox.Result{}, sandbox.Work{}, sandbox.ErrLost
 	}
 	return box.Result, work, err
@@ -185,10 +205,15 @@ func (b *base) Derive(
 	if err := b.engine.setup(ctx, commit, setup); err != nil {
 		return nil, err
 	}
-	return &base{b.engine}, nil
+	return &base{engine: b.engine}, nil
 }
 
-func (b *base) Rollback()                             { b.engine.Rollbacks++ }
+func (b *base) Rollback() {
+	b.engine.mu.Lock()
+	defer b.engine.mu.Unlock()
+	b.engine.Rollbacks++
+}
+
 func (b *base) Advance(context.Context, git.ID) error { return nil }
 func (b *base) Supersede(context.Context, string)     {}
 func (b *base) Holds(git.ID)                          {}

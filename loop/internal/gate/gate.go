@@ -4,6 +4,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/manifest"
@@ -107,4 +108,21 @@ func newDependencies(before, after repo.Tree, name string) (added []string) {
 		added = append(added, d.String()+" ("+name+")")
 	}
 	return added
+}
+
+// JudgeAgain returns the first refusal of a commit that the host has made of work already judged, or nil.
+// The rules for tests are left out: a merge changes none by itself, and a revert takes its item's along.
+func (j Judge) JudgeAgain(ctx context.Context, from, to git.ID) (*policy.Refusal, error) {
+	changes, err := j.Private.Changes(ctx, from, to)
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	verdict, err := j.Judge(ctx, Diff{From: from, To: to, Changes: changes})
+	ofTests := []policy.GateRule{policy.RuleTestDeleted, policy.RuleTestSkipped, policy.RuleTestFrozen}
+	for _, refusal := range verdict.Refusals {
+		if !slices.Contains(ofTests, refusal.Rule) {
+			return &refusal, nil
+		}
+	}
+	return nil, err
 }

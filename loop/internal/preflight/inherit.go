@@ -190,11 +190,14 @@ func (w *work) inheritCommits(ctx context.Context, private *git.Private) error {
 
 // savedWith returns the work of an earlier run that an item may go on from, or "".
 func savedWith(last record.State, item record.Item) (work git.ID, byHand bool) {
-	inHand := last.Cycle.Key == item.Key && last.Work.Commit != last.Base().Commit
-	switch {
-	case inHand && (last.Interactive || item.Asked || item.ByHand):
-		return last.Work.Commit, last.Interactive || item.ByHand
-	case item.SavedOn == "" || item.State.Finished():
+	serial := &record.InHand{Cycle: last.Cycle, Landed: last.Landed, Noted: last.Noted, Work: last.Work}
+	for _, h := range append(slices.Clone(last.InHand), serial) {
+		inHand := h.Cycle.Key == item.Key && h.Work.Commit != h.Base().Commit
+		if inHand && (last.Interactive || item.Asked || item.ByHand) {
+			return h.Work.Commit, last.Interactive || item.ByHand
+		}
+	}
+	if item.SavedOn == "" || item.State.Finished() {
 		return "", false
 	}
 	return item.Saved, item.ByHand

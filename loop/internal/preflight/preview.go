@@ -120,6 +120,7 @@ func (p preview) showTerms() {
 	line("", "check: nothing")
 	line("ceiling", "%s", p.ceiling())
 	p.showStops(line)
+	p.showLanes(line)
 	for _, e := range s.Exceptions {
 		p.report.Out.Printf(term.Warn, "  %-10s  %s: %s", "exception", strings.TrimSpace(e.Name+" "+e.Detail), e.Risk)
 	}
@@ -201,13 +202,13 @@ func (p preview) likelyStop() string {
 	}
 	cost, took, basis := p.usualPass()
 	s, limits := p.board.State, p.Config.Limits
-	first, passes := "the pass limit", float64(limits.MaxIterations-s.Iteration)
+	first, passes := "the pass limit", float64(limits.MaxIterations+s.Uncounted-s.Iteration)
 	consider := func(stop string, after float64) {
 		if after <= passes {
 			first, passes = stop, after
 		}
 	}
-	consider("the time limit", p.timeLeft.Seconds()/took.Seconds())
+	consider("the time limit", p.timeLeft.Seconds()/took.Seconds()*p.overlap())
 	consider("the cost ceiling", (limits.MaxCost-p.report.Status.Get().CostUSD)/cost)
 	switch opening, cycle := schedule.Steps(p.Config); {
 	case len(cycle) == 0:
@@ -217,6 +218,15 @@ func (p preview) likelyStop() string {
 	}
 	return fmt.Sprintf("%s, after about %s (at %s and %s a pass, %s)",
 		first, phrase.Passes(max(0, int(passes))), term.Dollars(cost), term.Span(took), basis)
+}
+
+// overlap is how many passes are under way at once, on average, as far as is known.
+func (p preview) overlap() float64 {
+	if p.Config.Limits.Parallel < 2 || schedule.WhyOneLane(p.board) != "" {
+		return 1
+	}
+	backlog := p.board.Backlog
+	return float64(max(1, len(backlog.Waves(1)))) / float64(max(1, len(backlog.Waves(p.Config.Limits.Parallel))))
 }
 
 // usualPass is what a pass cost and took in the last run that had any.

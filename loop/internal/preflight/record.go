@@ -77,6 +77,10 @@ func (r *runCheck) openRecord(ctx context.Context) (*ending.Ending, error) {
 		s.MaxIterations = limits.MaxIterations
 		s.MaxCostUSD = limits.MaxCost
 		s.MaxHours = limits.MaxHours
+		s.Lanes = 0
+		if limits.Parallel > 1 {
+			s.Lanes = limits.Parallel
+		}
 	})
 	if err != nil {
 		return nil, err

@@ -55,6 +55,8 @@ type Ready struct {
 	Boxes    *boxes.Pool
 	Verdicts *check.Memory // has the baseline's
 	Inbox    Commands
+	// SpentBefore is what earlier processes spent on the passes that a crash cut short, by their numbers.
+	SpentBefore map[int]float64
 	// NewGate makes the gate again, for the verify commands that the state then trusts, as a commit defines them.
 	NewGate func(ctx context.Context, at git.ID) (*policy.Gate, error)
 }
@@ -166,6 +168,9 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 	r.checkKillSwitch()
 	r.checkBudget()
 	r.machine = r.checkEngine(ctx, r.team, r.consents())
+	if haveWork {
+		r.checkLanes()
+	}
 	if haveWork && !dry && r.table.passed() {
 		if end, err := r.openRecord(ctx); end != nil || err != nil {
 			return end, err
@@ -328,7 +333,8 @@ func (r *runCheck) ready() *Ready {
 		Brief: approved, Board: board, Operator: r.work.prompt,
 		Record: r.record, Private: repo.PrivateOf(r.private), Checkout: checkout,
 		Writer: repo.WriterOf(checkout, r.private), Gateway: r.gateway, Boxes: r.pool,
-		Verdicts: &r.verdicts, Inbox: r.work.inbox(), NewGate: r.gateAt,
+		SpentBefore: r.record.SpentOn(r.state.InHand),
+		Verdicts:    &r.verdicts, Inbox: r.work.inbox(), NewGate: r.gateAt,
 	}
 }
 

@@ -108,7 +108,7 @@ func (r *Reporter) Wait(ctx context.Context, waited, d time.Duration, why string
 		return stop.TimeUp("%s until %s, which is past %s", why, wake.Format(time.DateTime), clock.Limit())
 	}
 	r.Out.Printf(term.Warn, "  waiting %s, until %s: %s", term.Span(d), wake.Format("15:04:05 MST"), why)
-	resume := r.Status.Waiting(why, wake.UTC())
+	resume := r.Waiting(why, wake.UTC())
 	defer resume()
 	r.notices.ofWait(ctx, waited, d, why)
 	return r.stop.Sleep(ctx, wake)

@@ -3,6 +3,7 @@ package progress
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -36,10 +37,18 @@ func (r *Reporter) BeginPass(t schedule.Task, maxPasses int) (PassView, error) {
 	}
 	r.Out.Group(title)
 	view.Log.Section(title)
-	r.Detail("log: %s", r.Status.Get().LogFile)
+	task := record.LaneTask{
+		Lane: max(1, t.Lane), Pass: t.Pass, Step: t.Step.Name, Phase: record.LaneWorking,
+		StartedAt: time.Now().UTC(), LogFile: r.Status.Get().LogFile,
+	}
+	if current != nil {
+		task.Task = *current
+	}
+	r.Detail("log: %s", task.LogFile)
 	_ = r.Status.Set(func(s *record.Status) {
 		s.Status = record.Running
-		s.Iteration = t.Pass
+		s.Tasks = append(slices.Clone(s.Tasks), task)
+		s.Iteration = max(t.Pass, s.Iteration)
 		s.CurrentTask = current
 		s.Step = t.Step.Name
 		s.StepPass = t.StepPass
@@ -97,6 +106,9 @@ func (r *Reporter) EndPass(ctx context.Context, result schedule.Result, state *r
 	if spend.Notional {
 		total += " notional"
 	}
+	r.Status.Note(func(s *record.Status) {
+		s.Tasks = slices.DeleteFunc(slices.Clone(s.Tasks), func(t record.LaneTask) bool { return t.Pass == p.Iteration })
+	})
 	r.Out.EndGroup()
 	r.Out.Printf(style, "  %s (%s, %s; %s so far)", text, term.Span(p.EndedAt.Sub(p.StartedAt)), cost, total)
 	r.notices.ofCost(ctx, p, spend.Total)
@@ -116,7 +128,12 @@ func describeOutcome(result schedule.Result, state *record.State) (term.Style, s
 			return term.Warn, text + ", with " + term.Count(n, "doubt", "doubts")
 		}
 		return term.Good, text
+	case record.SentBack:
+		return term.Warn, "sent back: " + result.Obstacle
 	case record.Reviewed:
+		if result.Task.OrderQuestion != "" {
+			return term.Plain, "answered"
+		}
 		return term.Plain, "reviewed: " + term.Count(len(p.Findings), "finding", "findings")
 	case record.NoChange, record.AgentFailed:
 		return term.Warn, "no change"

@@ -54,7 +54,7 @@ func TestAProcessTakesOverOnlyTheHoursThatWereWorked(t *testing.T) {
 	now = 9 * time.Hour // and it was never approved
 	crashed := record.Status{Status: record.Crashed, ElapsedSeconds: 60, WaitingUntil: time.Now(), WaitingFor: "it"}
 	r.Attach(run.Writer, crashed, &record.State{})
-	r.Status.Enter(record.Preparing)
+	r.Enter(record.Preparing)
 	got, err := run.Run.Status()
 	if err != nil || got.ElapsedSeconds != 60 || got.WaitingFor != "" || !got.WaitingUntil.IsZero() {
 		t.Errorf("%+v, %v", got, err)

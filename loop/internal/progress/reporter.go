@@ -41,7 +41,13 @@ type Reporter struct {
 	record  *record.Writer // nil until there is one
 	runLog  *record.Log
 	notices notifier
+	pass    int // that it speaks for, beside others; 0 is the run
 
+	*remarks
+}
+
+// remarks are what a run keeps for its report.
+type remarks struct {
 	mu       sync.Mutex
 	warnings []string
 	warnedOf []string // by this process, with WarnOnce
@@ -50,7 +56,8 @@ type Reporter struct {
 
 // New returns a Reporter that writes to a terminal, and has no record yet.
 func New(out *term.Printer, verbose bool, control *stop.Control) *Reporter {
-	return &Reporter{Out: out, Status: &Status{clock: control.Clock}, verbose: verbose, stop: control}
+	status := &Status{clock: control.Clock}
+	return &Reporter{Out: out, Status: status, verbose: verbose, stop: control, remarks: &remarks{}}
 }
 
 // Hide keeps the secrets out of all later text.

@@ -37,6 +37,7 @@ func (s *Status) attach(w *record.Writer, old record.Status) {
 // idle clears what holds only while a pass or a wait is under way.
 func idle(s record.Status) record.Status {
 	s.CurrentTask = nil
+	s.Tasks = []record.LaneTask{}
 	s.Step = ""
 	s.StepPass = 0
 	s.StepBudget = 0
@@ -68,21 +69,21 @@ func (s *Status) Set(change func(*record.Status)) error {
 	return s.write()
 }
 
-// Enter says what the run is doing now.
-func (s *Status) Enter(phase record.Phase) {
-	_ = s.Set(func(now *record.Status) { now.Status = phase })
-}
-
-// Waiting says that the run waits, until resume is called. until is zero if nobody knows.
-func (s *Status) Waiting(what string, until time.Time) (resume func()) {
+// Waiting says that the Reporter's pass, or the run, waits until resume is called. until is zero if nobody knows.
+func (r *Reporter) Waiting(what string, until time.Time) (resume func()) {
 	set := func(phase record.Phase, what string, until time.Time) {
-		_ = s.Set(func(now *record.Status) {
-			now.Status = phase
-			now.WaitingFor = what
-			now.WaitingUntil = until
+		_ = r.Status.Set(func(now *record.Status) {
+			enter(now, r.pass, phase, what)
+			if what == "" || now.Status == record.Waiting {
+				now.WaitingFor = what
+				now.WaitingUntil = until
+			}
 		})
 	}
-	before := s.Get().Status
+	before := r.Status.Get().Status
+	if r.pass != 0 || before == record.Waiting {
+		before = record.Running
+	}
 	set(record.Waiting, what, until)
 	return func() { set(before, "", time.Time{}) }
 }

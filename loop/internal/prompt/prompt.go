@@ -164,6 +164,10 @@ func opening(b brief.Brief, step policy.Step, operator string) string {
 
 // ForReview tells a reviewer its concern and, unless it is to be blind, what was asked.
 func ForReview(t schedule.Task, concern Concern) Prompt {
+	if t.OrderQuestion != "" {
+		text := render(schedule.OrderStep, parts{Asked: t.OrderQuestion})
+		return Prompt{Text: text, Standing: text}
+	}
 	p := parts{DiffFile: DiffFile, Opening: cmp.Or(t.Step.Prompt, render(string(concern), parts{}))}
 	if concern != blind {
 		p.Asked = t.Asked
@@ -175,3 +179,14 @@ func ForReview(t schedule.Task, concern Concern) Prompt {
 
 // GoOn is the Prompt for a conversation that a wait for the provider cut short.
 func (p Prompt) GoOn() Prompt { return Prompt{Text: render("resume", parts{}), Standing: p.Standing} }
+
+// Conflict tells an agent that its worktree was merged with what has landed, and where that clashed.
+// earlier is what it was to be told anyway.
+func Conflict(files, diff, earlier string) string {
+	const mostKept = 24 << 10
+	return strings.TrimSpace(render("conflict", parts{Asked: files, Failure: diff}) + "\n\n" +
+		strings.ToValidUTF8(earlier[:min(len(earlier), mostKept)], ""))
+}
+
+// Meanwhile shows an agent what other items have landed since its last pass began.
+func Meanwhile(diff string) string { return render("meanwhile", parts{Failure: diff}) }

@@ -28,6 +28,7 @@ import (
 type Publisher struct {
 	Config   policy.Publish
 	Checkout *git.Checkout
+	Store    record.Store
 	State    *record.State
 	Getenv   func(string) string
 	Report   *progress.Reporter
@@ -44,7 +45,7 @@ func (p Publisher) Own(ctx context.Context, run record.Run, status record.Status
 		p.Report.Warn("the journal cannot be read, so the report lacks its passes: %v", err)
 	}
 	p.Report.AddRemarks(p.State)
-	return p.send(ctx, status.Head, report.Markdown(status, *p.State, passes))
+	return p.send(ctx, status.Head, report.Record{Status: status, State: *p.State, Passes: passes})
 }
 
 // Earlier is for a run that found nothing open, and so verified nothing. If the
@@ -65,7 +66,8 @@ func (p Publisher) Earlier(ctx context.Context, store record.Store, earlier []re
 		if err != nil {
 			return err
 		}
-		return p.send(ctx, s.Tip, report.Markdown(withoutFailedPush(status, state), state, passes))
+		status = withoutFailedPush(status, state)
+		return p.send(ctx, s.Tip, report.Record{Status: status, State: state, Passes: passes})
 	}
 	pushed, err := p.Checkout.RemoteTip(ctx, p.Config.Remote, s.Branch)
 	hasNoCommit := s.Tip == s.Fork && s.Origin != s.Branch
@@ -88,7 +90,7 @@ func withoutFailedPush(status record.Status, state record.State) record.Status {
 	return status
 }
 
-func (p Publisher) send(ctx context.Context, commit git.ID, body string) error {
+func (p Publisher) send(ctx context.Context, commit git.ID, account report.Record) error {
 	remote, branch := p.Config.Remote, p.State.Branch
 	empty, err := p.addsNothing(ctx, commit)
 	if err != nil {
@@ -105,7 +107,7 @@ func (p Publisher) send(ctx context.Context, commit git.ID, body string) error {
 	if !p.Config.PR {
 		return nil
 	}
-	if err := p.propose(ctx, body); err != nil {
+	if err := p.propose(ctx, account); err != nil {
 		return fmt.Errorf("%s was pushed, but its pull request was not written: %w", branch, err)
 	}
 	return nil
@@ -126,7 +128,7 @@ func (p Publisher) addsNothing(ctx context.Context, commit git.ID) (bool, error)
 	return inBase, err
 }
 
-func (p Publisher) propose(ctx context.Context, body string) error {
+func (p Publisher) propose(ctx context.Context, account report.Record) error {
 	forge, err := p.Forge(ctx)
 	if err != nil {
 		return err
@@ -135,10 +137,13 @@ func (p Publisher) propose(ctx context.Context, body string) error {
 	if err != nil {
 		return err
 	}
+	base = cmp.Or(p.PushedOrigin(ctx), base)
+	baseTip, _ := p.Checkout.FetchBranch(ctx, p.Config.Remote, base) // without it, the checkout's own branch stands in
+	account.LookFrom(ctx, p.Checkout, p.Store, report.Base{Name: base, Tip: baseTip})
 	branch, filter := p.State.Branch, p.Report.Filter()
 	pr, created, err := forge.Propose(ctx, github.Proposal{
-		Head: branch, Base: cmp.Or(p.PushedOrigin(ctx), base),
-		Title: filter.Message("Work by ralph-box on " + branch), Body: filter.Text(body),
+		Head: branch, Base: base,
+		Title: filter.Message("Work by ralph-box on " + branch), Body: filter.Text(account.Markdown()),
 	})
 	if err != nil {
 		return err

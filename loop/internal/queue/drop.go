@@ -11,7 +11,6 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/gate"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
-	"github.com/ralph-box/ralph-box/policy"
 )
 
 const (
@@ -33,8 +32,12 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 	if len(changes) == 0 {
 		return q.Note(ctx, d.Note)
 	}
-	if err := judgeRevert(ctx, judge, gate.Diff{From: s.Base().Commit, To: tree, Changes: changes}); err != nil {
+	refusal, err := judge.JudgeAgain(ctx, s.Base().Commit, tree)
+	if err != nil {
 		return err
+	}
+	if refusal != nil {
+		return Refusal{hint.Errorf("revert it yourself, once the branch is merged", "%s", phrase.Refusal(*refusal))}
 	}
 	dropped := s.Base()
 	dropped.Commit, err = q.commit(ctx, tree, s.Landed.Commit, subject)
@@ -76,7 +79,7 @@ func (q *Queue) markDropped(ctx context.Context, commit git.ID, item record.Task
 	if err != nil {
 		return "", err
 	}
-	facts := q.facts()
+	facts := q.facts(tree)
 	facts.Dropped = &item
 	message := q.Report.Filter().Subject(subject) + "\n\n" + facts.String()
 	return q.Private.Commit(ctx, tree, q.State.Landed.Commit, message, q.Brief.Who)
@@ -119,21 +122,6 @@ func (q *Queue) revert(ctx context.Context, d schedule.Drop) (git.ID, error) {
 }
 
 func (q *Queue) loopFiles() []string { return append(q.Brief.Files.Writable(), q.State.PlanFile()) }
-
-// judgeRevert holds a revert to the gate, but lets it take its item's tests along.
-func judgeRevert(ctx context.Context, judge gate.Judge, diff gate.Diff) error {
-	verdict, err := judge.Judge(ctx, diff)
-	if err != nil {
-		return err
-	}
-	ofTests := []policy.GateRule{policy.RuleTestDeleted, policy.RuleTestSkipped, policy.RuleTestFrozen}
-	for _, refusal := range verdict.Refusals {
-		if !slices.Contains(ofTests, refusal.Rule) {
-			return Refusal{hint.Errorf("revert it yourself, once the branch is merged", "%s", phrase.Refusal(refusal))}
-		}
-	}
-	return nil
-}
 
 // carry moves unverified work from the commit that it was made on to a new head.
 func (q *Queue) carry(ctx context.Context, on git.ID, work, head record.Snapshot) (record.Snapshot, error) {

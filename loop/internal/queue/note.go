@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -85,10 +84,7 @@ func (q *Queue) withNote(
 	case string(edited) == string(before):
 		return from, edited, nil
 	case q.Brief.Files.IsUntracked(n.File):
-		untracked := map[string][]byte{}
-		maps.Copy(untracked, from.Untracked)
-		untracked[n.File] = edited
-		from.Untracked = untracked
+		from.Untracked = with(from.Untracked, n.File, edited)
 		return from, edited, nil
 	}
 	from.Commit, err = q.commit(ctx, from.Commit, q.State.Landed.Commit, subject, git.Set(n.File, edited))
@@ -101,12 +97,12 @@ func (q *Queue) commit(ctx context.Context, files, parent git.ID, subject string
 	if err != nil {
 		return "", err
 	}
-	message := q.Report.Filter().Subject(subject) + "\n\n" + q.facts().String()
+	message := q.Report.Filter().Subject(subject) + "\n\n" + q.facts(tree).String()
 	return q.Private.Commit(ctx, tree, parent, message, q.Brief.Who)
 }
 
-func (q *Queue) facts() trailer.Facts {
-	return trailer.Facts{Run: q.Brief.RunID, Pass: q.State.Iteration}
+func (q *Queue) facts(tree git.ID) trailer.Facts {
+	return trailer.Facts{Run: q.Brief.RunID, Pass: q.State.Iteration, Tree: tree}
 }
 
 // LandNotes gives a commit of their own to the notes that no landing has carried. It is for the end of a run.

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -46,7 +47,10 @@ type Queue struct {
 	Gateway  gateway.Gateway
 	Report   *progress.Reporter
 	Stop     *stop.Control
+	// SpentBefore is what earlier processes spent on the passes that a crash cut short, by their numbers.
+	SpentBefore map[int]float64
 
+	unbooked  float64          // spent before a crash, by passes that the journal lacks
 	unwritten map[string]error // the untracked files that the checkout lacks the last of, and why
 }
 
@@ -74,6 +78,7 @@ func (q *Queue) Save() error {
 func (q *Queue) Begin(ctx context.Context) error {
 	s := q.State
 	s.Config = q.Brief.Config
+	q.unbooked = q.Gateway.Total() - s.Booked
 	if !s.Approved {
 		from, err := q.openBranch(ctx)
 		if errors.Is(err, git.ErrBranchMoved) {
@@ -125,7 +130,17 @@ func (q *Queue) Land(ctx context.Context, p Proposal) error {
 }
 
 // Journal records a pass that has nothing to land.
-func (q *Queue) Journal(p *record.Pass) error { return q.intend(q.State.Landed.Commit, p) }
+func (q *Queue) Journal(p *record.Pass) error {
+	if q.State.Landing == nil {
+		return q.intend(q.State.Landed.Commit, p)
+	}
+	// Another pass's landing has failed, and its intent must stay for a resume to finish.
+	q.book(p)
+	if err := q.Record.Append(*p); err != nil {
+		return stop.WriteFailed("write the journal", err)
+	}
+	return q.Save()
+}
 
 // verify returns nil only if a new commit is green in every required check. A red one is a [Refusal].
 func (q *Queue) verify(ctx context.Context, commit git.ID) error {
@@ -176,16 +191,28 @@ func markUnlanded(p *record.Pass) {
 	}
 }
 
-// book charges a pass with what its attempts spent before a crash, which only
-// the ledger remembers, so that the journal adds up to the run's spend.
+// book charges a pass with what was spent before a crash, which only the ledger remembers,
+// so that the journal adds up to the run's spend. While other such passes are still open, it gets only its own.
 func (q *Queue) book(p *record.Pass) {
-	total := q.Gateway.Total()
-	if earlier := total - q.State.Booked - p.CostUSD; earlier > 1e-7 {
+	earlier := q.unbooked
+	for pass, spent := range q.SpentBefore {
+		stillOpen := slices.ContainsFunc(q.State.InHand, func(h *record.InHand) bool { return h.Pass == pass })
+		if stillOpen && pass != p.Iteration {
+			earlier -= spent
+		}
+	}
+	if earlier > 1e-7 {
+		q.unbooked -= earlier
 		p.CostUSD += earlier
 		note := "its cost includes " + term.Dollars(earlier) + " that was spent, or reserved, before a crash"
 		p.Notes = append(p.Notes, note)
 	}
-	q.State.Booked = total
+	q.State.Booked += p.CostUSD
+}
+
+// Hold keeps a commit that waits in the queue under a ref of the private repository.
+func (q *Queue) Hold(ctx context.Context, pass int, commit git.ID) error {
+	return q.Private.Hold(ctx, fmt.Sprint("pass-", pass), commit)
 }
 
 // finish makes the writes of the state's Landing. A stop must not come between a verdict and the branch.

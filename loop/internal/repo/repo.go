@@ -10,6 +10,7 @@ import (
 	"io/fs"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/record/trailer"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -29,6 +30,8 @@ type Private interface {
 	Edit(ctx context.Context, tree git.ID, edits ...git.Edit) (git.ID, error)
 	Commit(ctx context.Context, tree, parent git.ID, message string, who git.Identity) (git.ID, error)
 	Merge(ctx context.Context, base, ours, theirs git.ID, keepOurs []string) (git.ID, []string, error)
+	MergeMarked(ctx context.Context, base, ours, theirs git.ID, keepOurs []string) (git.ID, []string, error)
+	Hold(ctx context.Context, name string, commit git.ID) error
 	Parent(ctx context.Context, commit git.ID) (git.ID, error)
 	Compact(ctx context.Context) error
 	Dir() string
@@ -62,3 +65,11 @@ type Writer interface {
 
 // NotesSubject is that of a commit which changes only loop files, and finishes no item.
 const NotesSubject = "Update the plan and the notes"
+
+// Message is a commit's. It is clean.
+type Message struct {
+	Text  string // ends in an empty line
+	Facts trailer.Facts
+}
+
+func (m Message) String() string { return m.Text + m.Facts.String() }

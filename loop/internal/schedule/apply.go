@@ -20,7 +20,7 @@ type Effects struct {
 // was verified, the queue has just made that the Landed snapshot.
 func (b *Board) Apply(r Result) (effects Effects) {
 	s := b.State
-	s.Iteration = r.Pass.Iteration
+	s.Iteration = max(s.Iteration, r.Pass.Iteration)
 	s.Checked = cmp.Or(r.Checked, s.Checked)
 	b.TakeSpent(r)
 	b.remember(r.Pass)
@@ -35,7 +35,8 @@ func (b *Board) Apply(r Result) (effects Effects) {
 	switch {
 	case s.Interactive && r.Pass.ExitReason == record.Landed:
 		s.Cycle = record.Cycle{}
-	case !s.Interactive && r.Pass.ExitReason != record.Asked: // a question uses up no step's budget
+	case r.Pass.ExitReason == record.Asked || r.Pass.ExitReason == record.SentBack: // they use up no step's budget
+	case !s.Interactive:
 		b.advance(r, &effects)
 	}
 	return effects

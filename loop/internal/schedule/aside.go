@@ -70,7 +70,7 @@ func (b *Board) mayMoveOn() bool {
 	if s.BaselineFailing || s.Only != "" || b.config.Limits.OnStuck == "stop" {
 		return false
 	}
-	_, another := b.Backlog.nextBut(b.Backlog.plan, s.Cycle.Key)
+	_, another := b.Backlog.nextOf(b.Backlog.plan, func(key string) bool { return key != s.Cycle.Key })
 	return another
 }
 
@@ -147,7 +147,8 @@ func (b *Backlog) asideNote(item record.Item) *Note {
 // before it ended, or nil. Without it, later runs would try the item again.
 func (b *Backlog) OwedNote() *Note {
 	for _, item := range b.state.Items {
-		if item.State != plan.SetAside || item.Pass == 0 || item.Pass != b.state.Iteration {
+		mayBeLatest := item.Pass == b.state.Iteration || b.state.Config.Limits.Parallel > 1
+		if item.State != plan.SetAside || item.Pass == 0 || !mayBeLatest {
 			continue
 		}
 		if inPlan, ok := b.plan.Item(item.Key); ok && inPlan.State.Workable() {

@@ -141,7 +141,8 @@ func (b *Backlog) Sync() {
 	}
 	for _, item := range s.Items {
 		_, there := b.plan.Item(item.Key)
-		if kept, stays := keepRemoved(item); !there && stays {
+		inHand := slices.ContainsFunc(s.InHand, func(h *record.InHand) bool { return h.Cycle.Key == item.Key })
+		if kept, stays := keepRemoved(item); !there && (stays || inHand) {
 			items = append(items, kept)
 		}
 	}
@@ -191,15 +192,17 @@ func (b *Backlog) RequireVerifies() error {
 }
 
 // next picks from a revision of the plan, among the items that may be worked.
-func (b *Backlog) next(from *plan.Plan) (plan.Item, bool) { return b.nextBut(from, "") }
+func (b *Backlog) next(from *plan.Plan) (plan.Item, bool) {
+	return b.nextOf(from, func(string) bool { return true })
+}
 
-// nextBut is next, with one item left out.
-func (b *Backlog) nextBut(from *plan.Plan, key string) (plan.Item, bool) {
+// nextOf is next, among the items that are wanted.
+func (b *Backlog) nextOf(from *plan.Plan, wanted func(key string) bool) (plan.Item, bool) {
 	s, known := b.state, b.byKey()
 	eligible := func(item plan.Item) bool {
 		landed, ok := known[item.Key]
 		asked := s.Only == "" || s.Only == item.Key
-		return ok && asked && item.Key != key && !landed.AgentAdded && landed.State.Workable()
+		return ok && asked && !landed.AgentAdded && landed.State.Workable() && wanted(item.Key)
 	}
 	if s.First != "" {
 		if item, ok := from.Next(func(item plan.Item) bool { return item.Key == s.First && eligible(item) }); ok {

@@ -48,6 +48,7 @@ type pastPass struct {
 	endedAt time.Time
 	tokens  int64
 	outcome record.Outcome
+	lane    int // from 1
 }
 
 // New returns the Board of a state. landed is the plan of its Base snapshot, and journal its passes so far.
@@ -65,7 +66,7 @@ func New(cfg policy.Config, state *record.State, landed *plan.Plan, journal []re
 }
 
 func (b *Board) remember(p record.Pass) {
-	b.history = append(b.history, pastPass{p.EndedAt, p.Tokens.Input + p.Tokens.Output, p.ExitReason})
+	b.history = append(b.history, pastPass{p.EndedAt, p.Tokens.Input + p.Tokens.Output, p.ExitReason, max(1, p.Lane)})
 }
 
 // Steps splits a run's steps into the planners at the front, and those that run for each item.
@@ -86,9 +87,6 @@ func isBuild(s policy.Step) bool { return s.Kind == policy.KindBuild }
 // Spent returns the limit on spend that the run has run into, or nil.
 func (b *Board) Spent() *ending.Ending { return b.spent }
 
-// Keep makes work that the gate has accepted the start of the next pass.
-func (b *Board) Keep(work record.Snapshot) { b.State.Work = work }
-
 func (b *Board) unverified() bool { return !b.State.Work.Same(b.State.Base()) }
 
 // dropUnverified reports whether there was any work to drop.
@@ -103,21 +101,27 @@ func (b *Board) dropUnverified() bool {
 
 // TokenWait is how long until the last hour's passes have used fewer tokens than the run's limit.
 func (b *Board) TokenWait(now time.Time) time.Duration {
-	for i := range b.history {
+	return tokenWait(b.history, 1, b.config.Limits.MaxTokensPerHour, now)
+}
+
+func tokenWait(history []pastPass, lane, limit int, now time.Time) time.Duration {
+	for i := range history {
 		// A pass that a change of the clock has put in the future is dated now, so that it grows old.
-		if b.history[i].endedAt.After(now) {
-			b.history[i].endedAt = now
+		if history[i].endedAt.After(now) {
+			history[i].endedAt = now
 		}
 	}
-	limit := int64(b.config.Limits.MaxTokensPerHour)
 	var used int64
-	for _, p := range slices.Backward(b.history) {
+	for _, p := range slices.Backward(history) {
 		age := now.Sub(p.endedAt)
+		if p.lane != lane {
+			continue
+		}
 		if limit == 0 || age >= time.Hour {
 			break
 		}
 		used += p.tokens
-		if used >= limit {
+		if used >= int64(limit) {
 			return time.Hour - age
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/inert"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 )
 
@@ -78,17 +79,23 @@ type Drop struct {
 	Proofs  []record.Proof // that must still hold without it
 }
 
-// Proofs lists the verify commands of the items that are done, each once, but for one item's.
-func (b *Backlog) Proofs(but string) (proofs []record.Proof) {
+// Proofs lists the verify commands of the items that are done, but for one item's.
+func (b *Backlog) Proofs(but string) []record.Proof {
 	if b.plan == nil {
 		return nil
 	}
+	items := slices.DeleteFunc(slices.Clone(b.plan.Items), func(item plan.Item) bool { return item.Key == but })
+	return ProofsOf(items, b.state.Trusted, b.filter)
+}
+
+// ProofsOf lists the verify commands of those items that are done, each once.
+func ProofsOf(items []plan.Item, trusted map[string]string, f inert.Filter) (proofs []record.Proof) {
 	seen := map[string]bool{"": true}
-	for _, item := range b.plan.Items {
-		command, _ := verifyFor(b.state.Trusted, item)
-		if item.State == plan.Done && item.Key != but && !seen[command] {
+	for _, item := range items {
+		command, _ := verifyFor(trusted, item)
+		if item.State == plan.Done && !seen[command] {
 			seen[command] = true
-			proofs = append(proofs, record.Proof{Title: b.filter.Task("", item.Title).Title, Command: command})
+			proofs = append(proofs, record.Proof{Title: f.Task("", item.Title).Title, Command: command})
 		}
 	}
 	return proofs

@@ -182,7 +182,11 @@ func (b *Backlog) follow(changes []plan.Change) {
 			continue
 		}
 		b.reworded[c.OldKey] = c.Key
-		for _, key := range []*string{&item.Key, &s.Cycle.Key, &s.First, &s.Only} {
+		keys := []*string{&item.Key, &s.Cycle.Key, &s.First, &s.Only}
+		for _, h := range s.InHand {
+			keys = append(keys, &h.Cycle.Key)
+		}
+		for _, key := range keys {
 			if *key == c.OldKey {
 				*key = c.Key
 			}
@@ -230,11 +234,15 @@ func (b *Backlog) liftByHand(base, own *plan.Plan) {
 
 // leaveIfGone ends the work on an item that the operator has removed, ticked or skipped.
 func (b *Backlog) leaveIfGone() {
-	key := b.state.Cycle.Key
-	now, there := b.plan.Item(key)
-	if item := b.item(key); item != nil && item.Grade == "" && (!there || !now.State.Workable()) {
+	if key := b.state.Cycle.Key; b.item(key) != nil && b.isGone(key) {
 		b.shelve()
 	}
+}
+
+func (b *Backlog) isGone(key string) bool {
+	now, there := b.plan.Item(key)
+	item := b.item(key)
+	return (item == nil || item.Grade == "") && (!there || !now.State.Workable())
 }
 
 // keepRemoved reports whether an item that the plan no longer has stays in the record, and as what.

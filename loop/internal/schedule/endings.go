@@ -11,15 +11,20 @@ import (
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/ending"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // Limit returns the ending of a run that may start no further pass, for its spend or its count of passes.
 func (b *Board) Limit() *ending.Ending {
-	most := b.config.Limits.MaxIterations
-	if b.spent != nil || b.State.Iteration < most {
+	if b.spent != nil || b.State.Iteration-b.State.Uncounted < b.config.Limits.MaxIterations {
 		return b.spent
 	}
-	return ending.New(ending.MaxIterations, "reached the limit of %s", phrase.Passes(most)).
+	return OutOfPasses(b.config.Limits)
+}
+
+// OutOfPasses is the ending of a run that has had all its passes.
+func OutOfPasses(limits policy.Limits) *ending.Ending {
+	return ending.New(ending.MaxIterations, "reached the limit of %s", phrase.Passes(limits.MaxIterations)).
 		WithFix("run again, or `ralph-box resume --max-iterations N`")
 }
 

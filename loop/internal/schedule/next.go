@@ -29,17 +29,29 @@ func (b *Board) Next() Next {
 		return Next{Ending: cmp.Or(b.Backlog.Ending(), endOfPlan(b.State.Items))}
 	}
 	for {
-		switch {
-		case c.Start == "":
+		if c.Start == "" {
 			if end := b.startCycle(); end != nil {
 				return Next{Ending: end}
 			}
+		}
+		if next := b.nextInCycle(); next != (Next{}) {
+			return next
+		}
+	}
+}
+
+// nextInCycle returns the zero Next once it has ended the item's cycle.
+func (b *Board) nextInCycle() Next {
+	c := &b.State.Cycle
+	for {
+		switch {
 		case c.Step >= len(b.cycle) && len(c.Findings) > 0:
 			return Next{Note: b.giveUpFindings()}
 		case c.Step >= len(b.cycle) && b.Itemless():
 			return Next{Ending: b.endOfSteps()}
 		case c.Step >= len(b.cycle):
 			*c = record.Cycle{}
+			return Next{}
 		case b.due(b.cycle[c.Step]):
 			return Next{Step: &b.cycle[c.Step]}
 		default:

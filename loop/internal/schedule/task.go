@@ -17,6 +17,7 @@ import (
 // Task is one pass to be worked. It holds all that a worker needs to know of the Board.
 type Task struct {
 	Pass     int
+	Lane     int         // from 1; 0 in a run with one
 	Step     policy.Step // with all that it may write
 	StepPass int         // which of the step's passes on this item it is
 	Item     *plan.Item  // nil for a pass with no item
@@ -44,6 +45,7 @@ type Task struct {
 	Uncredited float64        // what the item has cost since its last commit
 
 	Trusted   map[string]string // the operator's verify commands, by item
+	Uncounted int               // passes so far that the limit leaves out
 	Remaining int               // items that stand between the run and a complete plan
 	Feedback  string            // the last failure
 	Findings  []string          // for a fix step
@@ -51,6 +53,8 @@ type Task struct {
 	Question  string            // that an earlier pass asked of the item
 	Answer    string            // the operator's
 	Asked     string            // for a reviewer: what the work was to do
+
+	OrderQuestion string // for the order step, and else ""
 }
 
 // hear takes the item's doubts, its question and its answer.
@@ -76,6 +80,19 @@ func (t Task) VerifyFor(item plan.Item) (command string, trusted bool) {
 	return verifyFor(t.Trusted, item)
 }
 
+// FinishedIn lists the items that the pass completes, in going from one revision of the plan to another.
+func (t Task) FinishedIn(before, after *plan.Plan) (items []plan.Item) {
+	if after == nil || t.Step.Kind != policy.KindBuild {
+		return nil
+	}
+	for _, item := range before.Items {
+		if now, ok := after.Item(item.Key); ok && now.State == plan.Done && item.State != plan.Done {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
 // Result is what came of a Task. Its text has been cleaned.
 type Result struct {
 	Task Task
@@ -90,6 +107,7 @@ type Result struct {
 
 	Obstacle string // what stood in the agent's way, if anything is known to have
 	Failure  string // why nothing landed, in words for the next prompt
+	Answer   string // the order step's, as it came
 	Feedback string // all that the next prompt is told
 
 	Checked   git.ID     // the last commit that a check box saw, if any
@@ -101,6 +119,14 @@ type Result struct {
 
 	Ending *ending.Ending // the pass did something that ends the run
 	Spent  *ending.Ending // it ran into a limit that the next pass would meet too
+}
+
+// Unfinish takes back all that a Result says of a landing, for verified work that did not land.
+func (r *Result) Unfinish() {
+	r.Finished = nil
+	r.Pass.ItemsCheckedOff = 0
+	r.Pass.Grade = ""
+	r.Pass.Evidence = record.Evidence{Flaky: r.Pass.Flaky}
 }
 
 // Finished is an item that a pass completed.
@@ -147,7 +173,7 @@ func (b *Board) task(step policy.Step) Task {
 		LandedPlan: b.Backlog.plan, ApprovedPlan: b.Backlog.approved,
 		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback, Told: slices.Clone(s.Told),
 		Fork: s.Fork, HadResults: len(s.Runners) > 0, Rewrites: s.Rewrites, Proofs: b.Backlog.Proofs(""),
-		Uncredited: s.Cycle.Cost - s.Cycle.Credited,
+		Uncounted: s.Uncounted, Uncredited: s.Cycle.Cost - s.Cycle.Credited,
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/gate"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -29,7 +30,7 @@ type candidate struct {
 	differs  bool          // from start
 	reviewed plan.Reviewed // zero with no plan
 	verdict  gate.Verdict
-	message  Message          // of its own commit
+	message  repo.Message     // of its own commit
 	refusals []policy.Refusal // the verdict's among them
 
 	asLeft    bool   // the worktree holds exactly its tree

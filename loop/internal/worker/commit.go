@@ -35,7 +35,7 @@ func (c *candidate) messagesWith(w sandbox.Work) []string {
 // never in the branch's history. Only a commit that may land is signed.
 func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
 	p := c.pass
-	message := Message{Text: c.text(), Facts: c.facts()}
+	message := repo.Message{Text: c.text(), Facts: c.facts()}
 	if message.String() == c.message.String() && c.Commit != p.Task.Landed.Commit {
 		return nil
 	}
@@ -45,14 +45,6 @@ func (c *candidate) commit(ctx context.Context, mayLand bool) (err error) {
 	c.Commit, err = p.Private.Commit(ctx, c.tree, p.Task.Landed.Commit, message.String(), who)
 	return err
 }
-
-// Message is a commit's. It is clean.
-type Message struct {
-	Text  string
-	Facts trailer.Facts
-}
-
-func (m Message) String() string { return m.Text + m.Facts.String() }
 
 func (c *candidate) text() string {
 	p := c.pass
@@ -78,7 +70,7 @@ func (c *candidate) text() string {
 func (c *candidate) facts() trailer.Facts {
 	p := c.pass
 	filter := p.Report.Filter()
-	facts := trailer.Facts{Run: p.Brief.RunID, Pass: p.Task.Pass}
+	facts := trailer.Facts{Run: p.Brief.RunID, Pass: p.Task.Pass, Tree: c.tree}
 	if c.isOnlyNotes() {
 		return facts
 	}
@@ -122,17 +114,8 @@ func (c *candidate) isOnlyNotes() bool {
 }
 
 // finished lists the items that the candidate completes, as they are in the landed plan.
-func (c *candidate) finished() (items []plan.Item) {
-	t := c.pass.Task
-	if c.reviewed.Plan == nil || t.Step.Kind != policy.KindBuild {
-		return nil
-	}
-	for _, item := range t.LandedPlan.Items {
-		if now, ok := c.reviewed.Plan.Item(item.Key); ok && now.State == plan.Done && item.State != plan.Done {
-			items = append(items, item)
-		}
-	}
-	return items
+func (c *candidate) finished() []plan.Item {
+	return c.pass.Task.FinishedIn(c.pass.Task.LandedPlan, c.reviewed.Plan)
 }
 
 // progressed reports a new tick on a box that the pass's item was given. One

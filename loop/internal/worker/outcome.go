@@ -29,7 +29,7 @@ func (p *pass) outcome() Outcome {
 		names := filter.Note(phrase.Some(p.leftOut))
 		r.Feedback += "\n\nThe check ran without these new files, which cannot land: " + names
 	}
-	return Outcome{Result: r, Work: p.work, NotesOnly: p.notesOnly}
+	return Outcome{Result: r, Work: p.work, Message: p.message, Caller: p.caller(), NotesOnly: p.notesOnly}
 }
 
 // failure says why nothing landed. cleaned is the pass's record.
@@ -71,9 +71,9 @@ func describeRedCheck(c record.Check, hidden bool, advice string) string {
 		return "The last pass failed tests that you cannot see. " + kept +
 			" Read the item again, and look for cases that the work misses."
 	case advice != "" && c.Output == "":
-		return "The last pass got past the check. " + kept + " " + advice
+		return "The last pass is red. " + kept + " " + advice
 	case advice != "":
-		return "The last pass got past the check. " + kept + " " + advice + " " + phrase.Output(c)
+		return "The last pass is red. " + kept + " " + advice + " " + phrase.Output(c)
 	}
 	return fmt.Sprintf("After the last pass, `%s` %s. %s %s", c.Command, c.Result, kept, phrase.Output(c))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/agents"
+	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/runner"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
@@ -14,6 +15,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/evidence"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -42,6 +44,7 @@ type pass struct {
 	notesOnly    bool            // its verified work changes only loop files
 	refusals     int             // how many of record.Refusals are the latest turn's
 	failedHidden bool            // the red check was that of the hidden tests
+	message      repo.Message    // of its verified commit
 	advice       string          // why evidence made it red
 	result       schedule.Result // all but its record and its words
 }
@@ -49,7 +52,7 @@ type pass struct {
 func newPass(w *Worker, o Order) *pass {
 	t := o.Task
 	p := &pass{Worker: w, Order: o, agent: w.Brief.Agents.For(t.Step), work: t.Work}
-	p.record = record.Pass{Iteration: t.Pass, StartedAt: time.Now().UTC(), Step: t.Step.Name}
+	p.record = record.Pass{Iteration: t.Pass, StartedAt: time.Now().UTC(), Step: t.Step.Name, Lane: t.Lane}
 	if t.Item != nil {
 		p.record.Task = &record.Task{ID: t.Item.ID, Title: t.Item.Title}
 	}
@@ -101,7 +104,7 @@ func (p *pass) workAndVerify(ctx context.Context) error {
 		case c == nil:
 			return nil
 		default:
-			return p.verify(ctx, c)
+			return verifier{p, c}.verify(ctx)
 		}
 	}
 }
@@ -149,4 +152,9 @@ func (p *pass) workJob() sandbox.Job {
 		job.Files = append(job.Files, sandbox.File{Path: brief.ScreenshotDir + "/.keep"})
 	}
 	return job
+}
+
+func (p *pass) onlyLoopFiles(changes []git.Change) bool {
+	loopFiles := p.Brief.Files.Writable()
+	return !slices.ContainsFunc(changes, func(c git.Change) bool { return !slices.Contains(loopFiles, c.Path) })
 }

@@ -73,6 +73,9 @@ func (p *pass) takeReview(t turn) {
 	case strings.TrimSpace(t.said.Text) == "":
 		p.record.ExitReason = record.AgentFailed
 		p.record.AgentError = "the reviewer said nothing"
+	case p.Task.OrderQuestion != "":
+		p.record.ExitReason = record.Reviewed
+		p.result.Answer = t.said.Text
 	default:
 		p.record.ExitReason = record.Reviewed
 		// It is cleaned before it is cut into lines, since a cut can halve a secret.

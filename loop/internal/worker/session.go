@@ -57,6 +57,9 @@ func (p *pass) sessionPaths(answered bool) (paths []string) {
 // converse has the step's agent take a turn: in the conversation that a wait
 // for the provider cut short, else in the run's, else in a new one.
 func (p *pass) converse(ctx context.Context, whole prompt.Prompt, job sandbox.Job, inBox boxFunc) (turn, error) {
+	if err := p.wait(ctx, p.Pause.left()); err != nil {
+		return turn{}, err
+	}
 	from, says := p.cutShort, whole
 	switch {
 	case from.id != "":

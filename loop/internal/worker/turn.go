@@ -148,9 +148,13 @@ func passEnv(t schedule.Task, planFile string) []string {
 	if t.Item != nil {
 		title = strings.ReplaceAll(t.Item.Title[:min(len(t.Item.Title), 8<<10)], "\x00", "")
 	}
+	step := string(t.Step.Kind)
+	if t.OrderQuestion != "" {
+		step = schedule.OrderStep
+	}
 	return []string{
 		"RALPH_PASS=" + strconv.Itoa(t.Pass), "RALPH_PLAN=" + planFile, "RALPH_ITEM=" + title,
-		"RALPH_STEP=" + string(t.Step.Kind),
+		"RALPH_STEP=" + step,
 	}
 }
 

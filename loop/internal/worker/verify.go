@@ -4,26 +4,35 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/evidence"
+	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 )
 
+// verifier decides whether a pass's candidate may land.
+type verifier struct {
+	*pass
+	c *candidate
+}
+
 // verify runs the checks on a candidate, and asks what they are worth.
 // If nothing is red, the pass's exit reason is that it landed.
-func (p *pass) verify(ctx context.Context, c *candidate) error {
-	p.Report.Status.Enter(record.Verifying)
-	inquiry := evidence.Open(p.caseOf(c), p.Checker, p.Private, p.caller())
+func (v verifier) verify(ctx context.Context) error {
+	v.Report.Enter(record.Verifying)
+	if red, err := v.failOnMarkers(ctx); red || err != nil {
+		return err
+	}
+	inquiry := evidence.Open(v.caseOf(), v.Checker, v.Private, v.caller())
 	cancel := inquiry.Ahead(ctx)
 	defer cancel()
-	checked, green, err := p.runRequired(ctx, c)
+	checked, green, err := v.runRequired(ctx)
 	if !green {
 		return err
 	}
-	claims, green, err := p.runVerifies(ctx, c)
+	claims, green, err := v.runVerifies(ctx)
 	if !green {
 		return err
 	}
@@ -32,26 +41,26 @@ func (p *pass) verify(ctx context.Context, c *candidate) error {
 		return err
 	}
 	if red := found.Red; red != nil {
-		p.record.Checks = append(p.record.Checks, red.Check)
-		p.advice = red.Advice
-		p.View.Found(red.Advice)
-		p.failCheck(c)
+		v.record.Checks = append(v.record.Checks, red.Check)
+		v.advice = red.Advice
+		v.View.Found(red.Advice)
+		v.failCheck()
 		return nil
 	}
-	p.takeFindings(c, claims, found)
+	v.takeFindings(claims, found)
 	for _, name := range checked.Results.Runners {
-		p.result.Runners = append(p.result.Runners, string(name))
+		v.result.Runners = append(v.result.Runners, string(name))
 	}
-	return p.succeed(ctx, c)
+	return v.succeed(ctx)
 }
 
-func (p *pass) caseOf(c *candidate) evidence.Case {
-	t := p.Task
+func (v verifier) caseOf() evidence.Case {
+	t := v.Task
 	work := evidence.Case{
-		Commit: c.Commit, Landed: t.Landed.Commit, Start: t.Start, Fork: t.Fork, LoopFiles: p.Brief.Files.Writable(),
+		Commit: v.c.Commit, Landed: t.Landed.Commit, Start: t.Start, Fork: t.Fork, LoopFiles: v.Brief.Files.Writable(),
 		HadResults: t.HadResults, Rewrites: t.Rewrites, Proofs: t.Proofs, BaselineFailing: t.BaselineFailing,
 	}
-	for _, change := range c.changes {
+	for _, change := range v.c.changes {
 		if !slices.Contains(work.LoopFiles, change.Path) {
 			work.Code = append(work.Code, change.Path)
 		}
@@ -60,12 +69,12 @@ func (p *pass) caseOf(c *candidate) evidence.Case {
 }
 
 // runRequired returns the verdict of the project's check, which is zero if the candidate needs none.
-func (p *pass) runRequired(ctx context.Context, c *candidate) (checked check.Verdict, green bool, err error) {
-	if c.Commit == p.Task.Landed.Commit && !p.Task.BaselineFailing {
+func (v verifier) runRequired(ctx context.Context) (checked check.Verdict, green bool, err error) {
+	if v.c.Commit == v.Task.Landed.Commit && !v.Task.BaselineFailing {
 		return checked, true, nil
 	}
-	for _, job := range p.Checker.Required(c.Commit) {
-		verdict, err := p.runCheck(ctx, c, job, p.Checker.Run)
+	for _, job := range v.Checker.Required(v.c.Commit) {
+		verdict, err := v.runCheck(ctx, job, v.Checker.Run)
 		if !verdict.Green {
 			return checked, false, err
 		}
@@ -77,20 +86,20 @@ func (p *pass) runRequired(ctx context.Context, c *candidate) (checked check.Ver
 }
 
 // runVerifies returns a claim for each item that the candidate finishes.
-func (p *pass) runVerifies(ctx context.Context, c *candidate) (claims []evidence.Claim, green bool, err error) {
-	t, finished, changes := p.Task, c.finished(), c.changes
+func (v verifier) runVerifies(ctx context.Context) (claims []evidence.Claim, green bool, err error) {
+	t, finished, changes := v.Task, v.c.finished(), v.c.changes
 	if len(finished) > 0 && t.Start != t.Landed.Commit {
-		changes, err = p.Private.Changes(ctx, t.Start, c.tree)
+		changes, err = v.Private.Changes(ctx, t.Start, v.c.tree)
 		if err != nil {
 			return nil, false, err
 		}
 	}
 	for _, item := range finished {
-		claim := evidence.Claim{Changed: !p.onlyLoopFiles(changes)}
+		claim := evidence.Claim{Changed: !v.onlyLoopFiles(changes)}
 		claim.Command, claim.Trusted = t.VerifyFor(item)
 		if claim.Command != "" {
-			job := check.Job{Name: "verify", Command: claim.Command, Commit: c.Commit}
-			claim.Verify, err = p.runCheck(ctx, c, job, p.Checker.Verify)
+			job := check.Job{Name: "verify", Command: claim.Command, Commit: v.c.Commit}
+			claim.Verify, err = v.runCheck(ctx, job, v.Checker.Verify)
 			if !claim.Verify.Green {
 				return nil, false, err
 			}
@@ -103,42 +112,42 @@ func (p *pass) runVerifies(ctx context.Context, c *candidate) (claims []evidence
 type checkFunc = func(context.Context, boxes.Caller, check.Job) (check.Verdict, error)
 
 // runCheck records a verdict. After an error, that is not green.
-func (p *pass) runCheck(ctx context.Context, c *candidate, job check.Job, run checkFunc) (check.Verdict, error) {
-	t, cfg, finished := p.Task, p.Brief.Config, len(c.finished())
+func (v verifier) runCheck(ctx context.Context, job check.Job, run checkFunc) (check.Verdict, error) {
+	t, cfg, finished := v.Task, v.Brief.Config, len(v.c.finished())
 	finishesPlan := finished > 0 && finished >= t.Remaining
-	job.Last = finishesPlan || cfg.Invocation.SinglePass || t.Pass >= cfg.Limits.MaxIterations
-	p.result.Checked = c.Commit
-	verdict, err := run(ctx, p.caller(), job)
+	job.Last = finishesPlan || cfg.Invocation.SinglePass || t.Pass >= cfg.Limits.MaxIterations+t.Uncounted
+	v.result.Checked = v.c.Commit
+	verdict, err := run(ctx, v.caller(), job)
 	if err != nil {
 		return check.Verdict{}, err
 	}
-	p.record.Checks = append(p.record.Checks, verdict.Check)
-	p.record.Flaky = append(p.record.Flaky, verdict.Flaky...)
+	v.record.Checks = append(v.record.Checks, verdict.Check)
+	v.record.Flaky = append(v.record.Flaky, verdict.Flaky...)
 	if !verdict.Green {
-		p.failedHidden = verdict.Hidden()
-		p.failCheck(c)
+		v.failedHidden = verdict.Hidden()
+		v.failCheck()
 	}
 	return verdict, nil
 }
 
-func (p *pass) failCheck(c *candidate) {
-	p.record.ExitReason = record.CheckFailed
+func (v verifier) failCheck() {
+	v.record.ExitReason = record.CheckFailed
 	// While the baseline fails nothing can land, so an unverified tick is all the progress there is.
-	p.result.Ticked = p.Task.BaselineFailing && c.progressed()
+	v.result.Ticked = v.Task.BaselineFailing && v.c.progressed()
 }
 
 // takeFindings records the evidence, and grades the items by it.
-func (p *pass) takeFindings(c *candidate, claims []evidence.Claim, found evidence.Findings) {
-	p.record.Evidence = p.record.Then(found.Evidence)
-	p.result.Rewrote = found.Rewrote
+func (v verifier) takeFindings(claims []evidence.Claim, found evidence.Findings) {
+	v.record.Evidence = v.record.Then(found.Evidence)
+	v.result.Rewrote = found.Rewrote
 	for _, text := range found.Notes {
-		p.note("%s", text)
+		v.note("%s", text)
 	}
 	for _, doubt := range found.Doubts {
-		p.View.Doubted(doubt)
+		v.View.Doubted(doubt)
 	}
-	doubted := len(found.Doubts)+len(p.Task.Doubts) > 0
-	for i, item := range c.finished() {
+	doubted := len(found.Doubts)+len(v.Task.Doubts) > 0
+	for i, item := range v.c.finished() {
 		grade := record.Checked
 		switch {
 		case !claims[i].Changed:
@@ -146,42 +155,38 @@ func (p *pass) takeFindings(c *candidate, claims []evidence.Claim, found evidenc
 		case found.Proved[i] && !doubted:
 			grade = record.Proved
 		}
-		p.result.Finished = append(p.result.Finished, schedule.Finished{Key: item.Key, Grade: grade})
-		p.record.Grade = grade
+		v.result.Finished = append(v.result.Finished, schedule.Finished{Key: item.Key, Grade: grade})
+		v.record.Grade = grade
 	}
 }
 
 // succeed has the commit's trailers say what was seen. Its files and its parent stay as they were checked.
-func (p *pass) succeed(ctx context.Context, c *candidate) error {
-	p.notesOnly = c.isOnlyNotes()
-	if p.notesOnly { // which make no commit of their own
-		p.record.Parent = ""
-		p.record.Commit = ""
+func (v verifier) succeed(ctx context.Context) error {
+	v.notesOnly = v.c.isOnlyNotes()
+	if v.notesOnly { // which make no commit of their own
+		v.record.Parent = ""
+		v.record.Commit = ""
 	}
-	if !p.notesOnly && c.Commit != p.Task.Landed.Commit {
-		if err := c.commit(ctx, true); err != nil {
+	if !v.notesOnly && v.c.Commit != v.Task.Landed.Commit {
+		if err := v.c.commit(ctx, true); err != nil {
 			return err
 		}
-		p.work.Commit = c.Commit
-		p.record.Parent = p.Task.Landed.Commit
-		p.record.Commit = c.Commit
-		p.result.Checked = c.Commit
-		if c.asLeft {
-			p.Boxes.Holds(c.Commit)
+		v.work.Commit = v.c.Commit
+		v.record.Parent = v.Task.Landed.Commit
+		v.record.Commit = v.c.Commit
+		v.result.Checked = v.c.Commit
+		if v.c.asLeft {
+			v.Boxes.Holds(v.c.Commit)
 		}
 	}
-	p.work.Messages = nil
-	p.record.ExitReason = record.Landed
-	p.record.ItemsCheckedOff = len(p.result.Finished)
-	p.result.Ticked = c.progressed()
-	p.result.Plan = c.reviewed.Plan
-	if !p.Brief.Files.IsUntracked(p.Brief.Files.Plan) {
-		p.result.PlanMoved = c.planMoved
+	v.message = repo.Message{Text: v.c.text(), Facts: v.c.facts()}
+	v.work.Messages = nil
+	v.record.ExitReason = record.Landed
+	v.record.ItemsCheckedOff = len(v.result.Finished)
+	v.result.Ticked = v.c.progressed()
+	v.result.Plan = v.c.reviewed.Plan
+	if !v.Brief.Files.IsUntracked(v.Brief.Files.Plan) {
+		v.result.PlanMoved = v.c.planMoved
 	}
 	return nil
-}
-
-func (p *pass) onlyLoopFiles(changes []git.Change) bool {
-	loopFiles := p.Brief.Files.Writable()
-	return !slices.ContainsFunc(changes, func(c git.Change) bool { return !slices.Contains(loopFiles, c.Path) })
 }

@@ -40,6 +40,7 @@ type Worker struct {
 	Report  *progress.Reporter
 	Stop    *stop.Control
 	Screen  Screen // for an interactive run
+	Pause   *Pause // which all of a run's workers share
 
 	session session // that goes on from pass to pass, with --same-session
 }
@@ -52,22 +53,42 @@ type Order struct {
 	Concern  prompt.Concern // of a review
 	// SaveWork makes unverified work durable, as the start of the next pass. It is called before the check.
 	SaveWork func(record.Snapshot) error
+	Wait     Wait // before the agent starts
+}
+
+// Lane returns a Worker like w, with a worktree of its own. Lanes count from 0.
+func (w *Worker) Lane(n int) *Worker {
+	own := *w
+	own.Boxes = w.Boxes.Lane(n)
+	own.Checker.Boxes = own.Boxes
+	own.session = session{}
+	return &own
+}
+
+// Prepare gives a lane's Worker the voice and the gate of its next pass.
+func (w *Worker) Prepare(report *progress.Reporter, judge gate.Judge) {
+	w.Report, w.Checker.Report, w.Boxes.Report = report, report, report
+	w.Judge = judge
 }
 
 // Outcome is a Result, with what the queue needs of a pass whose exit reason is [record.Landed].
 type Outcome struct {
 	schedule.Result
 	Work      record.Snapshot
+	Message   repo.Message // of its commit
+	Caller    boxes.Caller
 	NotesOnly bool // Work changes only loop files
 }
 
 // Do works one pass. With an error, the pass was interrupted, and the Outcome still says what it cost.
 func (w *Worker) Do(ctx context.Context, o Order) (Outcome, error) {
 	p := newPass(w, o)
-	var err error
-	if o.Task.Step.Kind == policy.KindReview {
+	err := p.wait(ctx, o.Wait)
+	switch {
+	case err != nil:
+	case o.Task.Step.Kind == policy.KindReview:
 		err = p.review(ctx)
-	} else {
+	default:
 		err = p.workAndVerify(ctx)
 	}
 	if err != nil {
