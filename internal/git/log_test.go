@@ -17,7 +17,7 @@ func TestLogListsWhatOneCommitHasAndAnotherLacks(t *testing.T) {
 	f.Git("merge", "--quiet", "--no-ff", "-m", "Merge", "side")
 
 	want := []Logged{
-		{side, f.base, nil, "Add é\n\ncommit x\n\nRalph-Run: r\n"},
+		{side, treeOf(side), f.base, nil, "Add é\n\ncommit x\n\nRalph-Run: r\n"},
 		{head(), treeOf(head()), f.base, []ID{side}, "Merge\n"},
 	}
 	equal(t, fmt.Sprint(must(f.c.Log(t.Context(), f.base, head()))), fmt.Sprint(want))
