@@ -10,7 +10,7 @@ import (
 // Logged is one commit of a [Checkout.Log].
 type Logged struct {
 	ID      ID
-	Tree ID
+	Tree    ID
 	Parent  ID   // the first; "" if there is none
 	Merged  []ID // the other parents
 	Message string
