@@ -18,7 +18,7 @@ var (
 func commands(line string) (words [][]string, operators []string) {
 	words = [][]string{nil}
 	for _, token := range shellToken.FindAllString(strings.ReplaceAll(strings.TrimSpace(line), "\\\n", ""), -1) {
-		if token == "&&" || len(token) == 1 && strings.Contains(";&|()<>'\"\\\n", token) {
+		if token == "&&" || len(token) == 1 && strings.ContainsAny(token, ";&|()<>'\"\\\n") {
 			operators = append(operators, token)
 			words = append(words, nil)
 			continue

@@ -17,7 +17,7 @@ import (
 func read(stdout string) (Results, string) {
 	var shown bytes.Buffer
 	r := NewReader(&shown, io.Discard)
-	io.WriteString(r.Stdout(), stdout)
+	fmt.Fprint(r.Stdout(), stdout)
 	return r.Close(), shown.String()
 }
 
@@ -72,7 +72,7 @@ func TestSamplesReadAlikeHoweverTheyAreCut(t *testing.T) {
 			r := NewReader(&shown, io.Discard)
 			for rest := sample.stdout; rest != ""; {
 				n := 1 + random.IntN(min(len(rest), 9))
-				io.WriteString(r.Stdout(), rest[:n])
+				fmt.Fprint(r.Stdout(), rest[:n])
 				rest = rest[n:]
 			}
 			if got := r.Close(); !reflect.DeepEqual(got, whole) || shown.String() != shownWhole {
@@ -87,8 +87,8 @@ func TestOutputIsPassedOnAsItComes(t *testing.T) {
 	r := NewReader(&out, &errOut)
 	long := strings.Repeat("x", 3*maxLine) + "\x1e\n..."
 	var writers sync.WaitGroup
-	writers.Go(func() { io.WriteString(r.Stdout(), long) })
-	writers.Go(func() { io.WriteString(r.Stderr(), "building") })
+	writers.Go(func() { fmt.Fprint(r.Stdout(), long) })
+	writers.Go(func() { fmt.Fprint(r.Stderr(), "building") })
 	writers.Wait()
 	if out.String() != long || errOut.String() != "building" {
 		t.Errorf("before the end: %d of %d bytes, and %q", out.Len(), len(long), &errOut)
@@ -160,8 +160,8 @@ func checkSound(t *testing.T, r Results) {
 
 func readBoth(t *testing.T, output string) {
 	r := NewReader(io.Discard, io.Discard)
-	io.WriteString(r.Stderr(), output)
-	io.WriteString(r.Stdout(), output)
+	fmt.Fprint(r.Stderr(), output)
+	fmt.Fprint(r.Stdout(), output)
 	checkSound(t, r.Close())
 }
 
