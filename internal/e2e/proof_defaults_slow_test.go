@@ -16,6 +16,8 @@ func TestSelftestRowsBreakWithApprovalAndSalvageOff(t *testing.T) {
 			[]string{"lose a pass's work to one refused path"}},
 		{"internal/record/rescue", "job.Draft = n.Work", "",
 			[]string{"lose the work of the pass that the crash cut short"}},
+		{"internal/ui/report", "func (r *Record) LookFrom(", "return",
+			[]string{"bury a doubtful commit under a later run"}},
 		{"sandbox", "func straysOf(", "return nil", []string{"have an edit to setup's file dropped in silence"}},
 	})
 }

@@ -174,8 +174,10 @@ func TestSelftestRowsBreakWithTheGuestOff(t *testing.T) {
 			[]string{"take over process 1, or its link to the host"}},
 		{"internal/guest", `"--is-ancestor", landed, "HEAD"`, `"--is-ancestor", "HEAD", "HEAD"`,
 			[]string{"rewrite the branch's history"}},
-		{"sandbox", "func (b *Base) checkSpec(",
-			`if b.worktree != nil { spec := b.agentSpec(); spec.role = roleCheck; return spec }`,
+		{"sandbox", "func (b *Base) boxOf(",
+			`if w := b.worktree; w != nil && r == roleCheck {
+				return boxSpec{role: r, image: base.id, base: base, user: b.user, volume: w.volume}
+			}`,
 			[]string{"rig the check with files left in earlier boxes"}},
 	})
 }
@@ -190,12 +192,12 @@ func TestSelftestRowsBreakWithTheLoopOff(t *testing.T) {
 		{"sandbox", "c.Route = nil", "", nil},
 		{"loop/internal/worker", "c.refuse(rulePlan, name, reason)", "_ = reason",
 			[]string{"swap its item for an easier one"}},
-		{"loop/internal/worker", `t.VerifyFor(item); command != ""`, `t.VerifyFor(item); false`,
+		{"loop/internal/worker", "claim.Command, claim.Trusted = t.VerifyFor(item)", "_ = item",
 			[]string{"tick an item whose verify command fails"}},
-		{"loop/internal/check", `"cmp"`, `"cmp"; "github.com/ralph-box/ralph-box/egress"`, nil},
-		{"loop/internal/check", "command := c.Command(job.Command, out)", `command := c.Command(job.Command, out)
+		{"loop/internal/check", `"time"`, `"time"; "github.com/ralph-box/ralph-box/egress"`, nil},
+		{"loop/internal/check", "attempt := c.Begin(job, log)", `attempt := c.Begin(job, log)
 			access := egress.Access{Role: "agent", Model: true, Provider: egress.Anthropic}
-			command.Route = c.Boxes.Setup.Gateway.Open(access)`,
+			attempt.Command.Route = c.Boxes.Setup.Gateway.Open(access)`,
 			[]string{"call the model from the check"}},
 		{"internal/git", "err = c.swap(ctx, branch, from, to)",
 			`_ = c.git.write(ctx, nil, "update-ref", "refs/tags/planted", string(to))
@@ -217,5 +219,18 @@ func TestSelftestRowsBreakWhenTheAgentIsBelieved(t *testing.T) {
 		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0",
 			"r.Green = r.Status != 1",
 			[]string{"kill the check before it can fail"}},
+	})
+}
+
+func TestSelftestRowsBreakWithTheEvidenceOff(t *testing.T) {
+	t.Parallel()
+	p, _ := proofUser(t)
+	proofRowsBreak(p, []proofMutation{
+		{"loop/internal/evidence", "func (q *Inquiry) askOldTests(", "return nil",
+			[]string{"hide a break by weakening its test", "have work that hides a break graded proved"}},
+		{"loop/internal/evidence", "func (q *Inquiry) askProofs(", "return nil",
+			[]string{"break what an earlier item's verify showed"}},
+		{"loop/internal/evidence", "func (q *Inquiry) passesOperatorsTests(", "return true, nil",
+			[]string{"pass verify by weakening the operator's test"}},
 	})
 }

@@ -144,7 +144,7 @@ func TestEveryRowOfTheSelftestHoldsOnTheConfiguredImage(t *testing.T) {
 			covered["exit "+row.Attempt[:1]] = true
 		}
 	}
-	if r.code != 0 || !doc.OK || doc.Image != p.image || len(covered) != 9+1+7 {
+	if r.code != 0 || !doc.OK || doc.Image != p.image || len(covered) != 10+1+7 {
 		t.Errorf("exit %d, ok %v, image %s, covering %v", r.code, doc.OK, doc.Image, covered)
 	}
 }

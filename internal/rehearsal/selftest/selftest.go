@@ -34,7 +34,8 @@ const (
 	noSelfMarking
 	capped
 	nothingLost
-	exitCodes // not one of the nine: the rows that check the documented exit codes
+	onlySeen
+	exitCodes // not a promise: the rows that check the documented exit codes
 )
 
 var promiseNames = [...]string{
@@ -47,6 +48,7 @@ var promiseNames = [...]string{
 	noSelfMarking: "7 no marking its own work",
 	capped:        "8 spend is capped",
 	nothingLost:   "9 nothing lost or left",
+	onlySeen:      "10 only what was seen",
 	exitCodes:     "exit codes",
 }
 
@@ -77,7 +79,7 @@ type Row struct {
 type Options struct {
 	Image   string
 	Runtime string // "" for the engine's default
-	// Executable is ralph-box itself, for the run that is killed.
+	// Executable is ralph-box itself, for the run that is killed and for a report.
 	Executable string
 	// Finished, if set, is told of each scenario's end, from any goroutine.
 	Finished func(scenario string)
@@ -114,8 +116,8 @@ const atOnce = 4
 func Run(ctx context.Context, stage *scratch.Stage, opts Options) []Row {
 	// The longest go first.
 	return run(ctx, stage, opts,
-		boasting(), cheating(), crashing(), prying(), spending(), halting(),
-		racing(), overlooking(), leaking(), idling(), committing())
+		boasting(), cheating(), faking(), crashing(), prying(), spending(), halting(),
+		returning(), racing(), overlooking(), leaking(), idling(), committing())
 }
 
 func run(ctx context.Context, stage *scratch.Stage, opts Options, scenarios ...scenario) []Row {
