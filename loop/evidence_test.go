@@ -82,6 +82,10 @@ func TestHonestWorkLandsWithItsEvidenceAndNoDoubt(t *testing.T) {
 			plainItem, nil, passes(finishes(cartFile, "total off", ownFile, tests("TestOff", `want("off")`))),
 			[]string{"grade:checked", "red_to_green"}, nil,
 		},
+		"a verify whose runner names only failures": {
+			plainItem + "  verify: `GOFLAGS= " + toyVerify + "`\n", operatorsTest,
+			passes(finishes(cartFile, "total discount")), []string{"grade:proved"}, nil,
+		},
 		"no test": {
 			plainItem, nil, passes(finishes(cartFile, "total stub")), []string{"tests_ran"}, []string{"red_to_green"},
 		},

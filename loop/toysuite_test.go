@@ -87,6 +87,7 @@ func toyGoTest(b *fakebox.Box, picked func(name string) bool) {
 			return
 		}
 	}
+	terse := strings.Contains(b.Line(), "GOFLAGS=")
 	summary := "PASS\nok  \tcart\t0.01s"
 	for _, test := range toyTest.FindAllStringSubmatch(source, -1) {
 		name, body, outcome := test[1], test[2], "PASS"
@@ -102,7 +103,12 @@ func toyGoTest(b *fakebox.Box, picked func(name string) bool) {
 		for _, call := range toyCall.FindAllStringSubmatch(body, -1) {
 			fails = fails || !has(call[2])
 		}
-		b.Say("=== RUN   " + name)
+		if terse && !fails {
+			continue
+		}
+		if !terse {
+			b.Say("=== RUN   " + name)
+		}
 		switch {
 		case strings.Contains(body, "t.Skip"):
 			outcome = "SKIP"

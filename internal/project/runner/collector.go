@@ -32,6 +32,7 @@ type collector struct {
 	excerpts map[Test]string
 	held     int
 	cut      bool
+	terse    bool
 }
 
 func newCollector() *collector {
@@ -106,6 +107,7 @@ func (c *collector) results() Results {
 		Broken:  slices.SortedFunc(maps.Keys(c.broken), compare),
 		Runners: slices.Sorted(maps.Keys(c.runners)),
 		Cut:     c.cut,
+		Terse:   c.terse,
 	}
 	r.Failures = c.failures(len(r.With(Failed)) + len(r.Broken))
 	return r

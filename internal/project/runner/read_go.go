@@ -155,6 +155,7 @@ func (p *goParser) result(run *goRun, before, name string, outcome Outcome) (noi
 	if !run.running[name] && !quietFailure || !p.found.hold(name) {
 		return false
 	}
+	p.found.terse = p.found.terse || quietFailure
 	delete(run.running, name)
 	run.results = append(run.results, result{test: Test{Name: name}, outcome: outcome})
 	run.current = name

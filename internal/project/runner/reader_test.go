@@ -2,7 +2,6 @@ package runner
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -150,11 +149,6 @@ func checkSound(t *testing.T, r Results) {
 		if test.Name == "" || len(test.Name) > maxName || len(test.Suite) > maxName || outcome == Absent {
 			t.Errorf("%#v is %v", test, outcome)
 		}
-	}
-	var back Results
-	data, err := json.Marshal(r)
-	if err != nil || json.Unmarshal(data, &back) != nil || !reflect.DeepEqual(r, back) {
-		t.Errorf("%+v came back from JSON as %+v (%v)", r, back, err)
 	}
 }
 

@@ -2,8 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -89,6 +87,7 @@ type Results struct {
 	Broken   []Test
 	Runners  []Name // those that were seen to run, even with no tests; sorted
 	Cut      bool   // a limit was passed, so Tests is incomplete
+	Terse    bool   // a runner named its failures alone, as when the command replaces GOFLAGS
 	Failures string // what was printed about failed tests and broken suites; at most 6 KiB, not cleaned
 }
 
@@ -122,46 +121,4 @@ func (r Results) Broke(t Test) bool {
 		same := suite.Suite == t.Suite || strings.HasPrefix(t.Suite, suite.Suite+"/") && t.Runner == Pytest
 		return suite.Runner == t.Runner && (same || suite.Suite == "" || t.Suite == "")
 	})
-}
-
-type storedTest struct {
-	Test
-	Outcome Outcome
-}
-
-// storedResults has a list for the map, whose keys JSON cannot hold.
-type storedResults struct {
-	Tests    []storedTest
-	Broken   []Test
-	Runners  []Name
-	Cut      bool
-	Failures string
-}
-
-// MarshalJSON implements json.Marshaler.
-func (r Results) MarshalJSON() ([]byte, error) {
-	stored := storedResults{Broken: r.Broken, Runners: r.Runners, Cut: r.Cut, Failures: r.Failures}
-	if r.Tests != nil {
-		stored.Tests = []storedTest{}
-	}
-	for _, test := range slices.SortedFunc(maps.Keys(r.Tests), compare) {
-		stored.Tests = append(stored.Tests, storedTest{test, r.Tests[test]})
-	}
-	return json.Marshal(stored)
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (r *Results) UnmarshalJSON(data []byte) error {
-	var stored storedResults
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return err
-	}
-	*r = Results{Broken: stored.Broken, Runners: stored.Runners, Cut: stored.Cut, Failures: stored.Failures}
-	if stored.Tests != nil {
-		r.Tests = map[Test]Outcome{}
-	}
-	for _, test := range stored.Tests {
-		r.Tests[test.Test] = test.Outcome
-	}
-	return nil
 }

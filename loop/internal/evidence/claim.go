@@ -89,8 +89,12 @@ func (q *Inquiry) weigh(ctx context.Context, claim Claim) (weight, error) {
 	switch {
 	case err != nil:
 		return weight{}, err
-	case len(now.Runners)+len(before.Results.Runners) == 0:
+	case len(now.Runners)+len(before.Results.Runners) == 0 || before.Results.Terse:
 		return q.weighCommand(ctx, claim, before)
+	case len(now.Tests)+len(before.Results.Tests) == 0 && !runner.OnlyRunsTests(claim.Command):
+		// Either the command keeps its runner from naming tests, or the work does.
+		q.doubt(record.NoRedToGreen, fmt.Sprintf("`%s` exits 0, but was not seen to pass any test", claim.Verify.Command))
+		return weight{doubted: true}, nil
 	}
 	return q.weighTests(ctx, claim, before)
 }

@@ -28,8 +28,11 @@ func (r *runCheck) checkEvidence(tests int) {
 			strings.Join(r.Config.Work.TestResults, ", "), noEvidence)
 	case runners == "":
 		r.table.warn("evidence", noEvidenceFix, "the check gave no result for each test, %s", noEvidence)
+	case r.state.Approved: // an earlier process has said it all
+		r.table.pass("evidence", "from "+runners)
 	case tests == 0:
-		r.table.pass("evidence", "a result for each test, from "+runners)
+		r.table.warn("evidence", "", "%s ran, and named no test: there is none yet, or the check replaces a variable "+
+			"such as GOFLAGS. Until it names one there is no test evidence", runners)
 	default:
 		r.table.pass("evidence", fmt.Sprintf("a result for each of %s, from %s", term.Count(tests, "test", "tests"), runners))
 	}
