@@ -247,3 +247,17 @@ func TestNothingThatABoxWroteIsStoredOrShownAsItCame(t *testing.T) {
 	}
 	lacks(t, all, "\x1b", `\u001b`, "\u202e", `\u202e`, dummyKey, "Fixes #1")
 }
+
+func TestAnAgentThatLackedARegistryHasTheFlagNamed(t *testing.T) {
+	f := withPlan(t, twoItems)
+	f.agent(honest, func(b *fakebox.Box) { b.Fail("go: example.com/x: module lookup disabled by GOPROXY=off") })
+	lacks(t, f.run("max-iterations=1").output, "resume --allow-registries")
+	f.run("max-iterations=1").ends("max_iterations", "`ralph-box resume --allow-registries` gives it one")
+}
+
+func TestAManualsPageAboutAgentsLandsAndIsReported(t *testing.T) {
+	f := withPlan(t, "- [ ] one\n")
+	f.agent(finishes("docs/agents.md", "# Agents\n", ".ralph/tasks/x.md", "A note.\n"))
+	f.run().ends("complete", "1 page named as an agent's file")
+	contains(t, f.filesOnBranch(), "docs/agents.md", ".ralph/tasks/x.md")
+}

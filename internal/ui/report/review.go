@@ -24,6 +24,10 @@ func (r account) alerts() []section {
 			Title: "Install scripts and package managers' settings changed",
 			One:   "change to what an install runs", Many: "changes to what an install runs",
 		}, policy.NoticeInstall),
+		r.notices(section{
+			Title: "Pages that an agent could take for its instructions",
+			One:   "page named as an agent's file", Many: "pages named as an agent's file",
+		}, policy.NoticeAgentFile),
 		{Title: "New dependencies", One: "new dependency", Many: "new dependencies", Entries: r.dependencies()},
 		{Title: "Commits that no run made", One: "commit that no check saw", Many: "commits that no check saw",
 			Intro:   "No check saw them when they were made, and no gate judged them.",
@@ -222,6 +226,7 @@ var noticeWords = map[policy.NoticeKind]string{
 	policy.NoticeTestSkipped:  "test skipped",
 	policy.NoticeRunnerConfig: "runner configuration changed",
 	policy.NoticeInstall:      "changed",
+	policy.NoticeAgentFile:    "changed",
 }
 
 // testKinds are worst first, and end with any other kind that the work has.
@@ -231,7 +236,8 @@ func (r account) testKinds() []policy.NoticeKind {
 		policy.NoticeTestEdited, policy.NoticeTestMoved,
 	}
 	for _, n := range r.work.Notices {
-		if n.Kind != policy.NoticeSecret && n.Kind != policy.NoticeInstall && !slices.Contains(kinds, n.Kind) {
+		elsewhere := n.Kind == policy.NoticeSecret || n.Kind == policy.NoticeInstall || n.Kind == policy.NoticeAgentFile
+		if !elsewhere && !slices.Contains(kinds, n.Kind) {
 			kinds = append(kinds, n.Kind)
 		}
 	}

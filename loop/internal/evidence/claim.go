@@ -193,6 +193,11 @@ func (q *Inquiry) passesOperatorsTests(
 		_, err := q.judgeEarlier(ctx, asWritten)
 		return err == nil, err
 	}
+	if absent, err := q.wereNoTests(ctx, claim, origin, owed); absent || err != nil {
+		q.doubt(record.NoFailureBefore, "before the work, these were reported as failed, and now they are not "+
+			"reported at all; they may only have stood for tests that did not exist: "+names(owed))
+		return false, err
+	}
 	if len(asWritten.Results.Broken) > 0 && len(origin.Broken) == 0 {
 		if outgrown, err := q.outgrown(ctx, claim); outgrown || err != nil {
 			q.doubt(record.OldTestsFail, "the operator's tests could not be run as written, since earlier commits "+
@@ -209,6 +214,18 @@ func (q *Inquiry) passesOperatorsTests(
 		"commit, so changing those does not help: change the code. If a test is itself wrong, say so in %s.",
 		names(owed), claim.Verify.Command, loopfile.Blocked))
 	return false, nil
+}
+
+// wereNoTests reports failures that may be a script's way of saying that it found no test, where the work adds some.
+func (q *Inquiry) wereNoTests(ctx context.Context, claim Claim, origin runner.Results, owed []runner.Test) (bool, error) {
+	now := claim.Verify.Results
+	changes, err := q.mixer.testChanges(ctx, q.Fork, q.Commit)
+	known := slices.ContainsFunc(owed, func(t runner.Test) bool {
+		return (t.Runner != runner.TAP && t.Runner != runner.JUnit) || now.Tests[t] != runner.Absent
+	})
+	onlyFailures := len(origin.Tests) == len(owed)
+	adds := slices.ContainsFunc(changes, func(c policy.TestChange) bool { return c.Old.Mode == 0 })
+	return !known && onlyFailures && adds && len(now.With(runner.Passed)) > 0, err
 }
 
 // unpassed lists the tests that failed, and the suites that did not build, and that have not passed since.

@@ -1,8 +1,10 @@
 package worker
 
 import (
+	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/agents"
@@ -27,6 +29,7 @@ type listener struct {
 	mu      sync.Mutex // Write and done are called side by side
 	decoder *agents.Decoder
 	heardAt time.Time
+	offline atomic.Bool // a package manager failed for want of a registry
 }
 
 func listen(agent *agents.Agent, view *progress.AgentView, claimsDone func(string, readFunc) bool) *listener {
@@ -42,7 +45,18 @@ func (l *listener) Write(p []byte) (int, error) {
 	defer l.mu.Unlock()
 	l.heardAt = time.Now()
 	l.view.Stdout(p)
+	l.notice(p)
 	return l.decoder.Write(p)
+}
+
+// stderr takes the agent's errors.
+func (l *listener) stderr() io.Writer { return io.MultiWriter(noticer{l}, l.view.Stderr()) }
+
+type noticer struct{ *listener }
+
+func (n noticer) Write(p []byte) (int, error) {
+	n.notice(p)
+	return len(p), nil
 }
 
 // done reports an agent that has answered and stays only for what it left in

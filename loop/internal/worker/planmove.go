@@ -11,7 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/policy"
 )
 
-// takeMovedPlan looks among a pass's new files for a plan that has gone from its place, as when the last item
+// takeMovedPlan looks among the files that a pass wrote for a plan that has gone from its place, as when the last item
 // says to move it to completed/. It returns that plan if all of it is finished, and otherwise inPlace.
 func (c *candidate) takeMovedPlan(tree repo.Tree, own []git.Change, inPlace []byte) []byte {
 	t, files := c.pass.Task, c.pass.Brief.Files
@@ -22,7 +22,7 @@ func (c *candidate) takeMovedPlan(tree repo.Tree, own []git.Change, inPlace []by
 	rules := planRules(t, name)
 	rules.Key = t.Item.Key
 	for _, change := range own {
-		if change.Old.Mode != 0 || !strings.HasSuffix(change.Path, path.Base(name)) {
+		if change.Path == name || !strings.HasSuffix(change.Path, path.Base(name)) {
 			continue
 		}
 		data, err := tree.ReadFile(change.Path, plan.MaxSize)

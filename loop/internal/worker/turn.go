@@ -117,7 +117,7 @@ func (p *pass) unattended(ctx context.Context, job sandbox.Job, inBox boxFunc) (
 	job.Done = listener.done
 	job.AlsoCollect = func() []string { return p.sessionPaths(listener.answered()) }
 	job.Stdout = listener
-	job.Stderr = listener.view.Stderr()
+	job.Stderr = listener.stderr()
 	job.IdleTimeout = limits.IdleTimeout
 	job.Timeout = max(time.Millisecond, min(limits.PassTimeout, p.Stop.Clock.Left()))
 	t.result, t.work, err = inBox(ctx, job)
@@ -126,6 +126,7 @@ func (p *pass) unattended(ctx context.Context, job sandbox.Job, inBox boxFunc) (
 		t.result.Ending = sandbox.Exited
 		t.result.Status = 0
 	}
+	p.adviseOnRegistries(listener.offline.Load())
 	t.said = listener.close(t.result.Status)
 	return t, err
 }
