@@ -36,9 +36,10 @@ type simHost struct {
 	dead   bool   // the process is, though its goroutines have yet to end
 	die    func() // ends them
 
-	state   []byte
-	journal []record.Pass
-	spent   float64
+	state      []byte
+	landedPlan []byte // of the state, if it is untracked
+	journal    []record.Pass
+	spent      float64
 
 	git      *memoryGit
 	tip      git.ID            // of the branch
@@ -75,6 +76,9 @@ func (h *simHost) SaveState(s record.State) (err error) {
 		return err
 	}
 	s.Config = policy.Config{} // it never changes, and is most of the bytes
+	if s.Landing == nil {
+		h.landedPlan = s.Landed.Untracked[planFile]
+	}
 	h.state, err = json.Marshal(s)
 	return err
 }

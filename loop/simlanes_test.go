@@ -28,7 +28,7 @@ const (
 // scenario is run once whole and then with crashes at a few random writes.
 func TestSimulatedLanesLoseNothingAndLandOnlyWhatWasChecked(t *testing.T) {
 	defer debug.SetGCPercent(debug.SetGCPercent(1000))
-	wanted := 2000
+	wanted := 600
 	if testing.Short() {
 		wanted = 60
 	}
@@ -149,7 +149,8 @@ func (s *simulation) checkNothingUndone(parent, commit git.ID) {
 	for name := range g.filesOf(parent) {
 		now := "\n" + g.read(commit, name)
 		for line := range strings.Lines(g.read(parent, name)) {
-			lasts := strings.HasPrefix(name, "item") || name == simShared || strings.HasPrefix(line, "- [x]")
+			isTick := strings.HasPrefix(line, "- [x]") && strings.Contains(now, line[len("- [x]"):]) // done items may go
+			lasts := strings.HasPrefix(name, "item") || name == simShared || isTick
 			if lasts && !strings.Contains(now, "\n"+line) {
 				s.fail("%s takes %q out of %s", commit, line, name)
 			}

@@ -248,7 +248,7 @@ func (s *simulation) run() ending.Reason {
 		end := s.process()
 		diskFilled := diskWillFill && s.host.writes >= s.host.mishap.failAt
 		switch {
-		case end == nil || diskFilled || end.Reason == ending.Stopped || end.Reason == ending.Halted:
+		case end == nil || diskFilled || end.Reason == ending.Stopped || s.control.Halted():
 		case end.Reason == ending.Error:
 			s.fail("the run failed: %s", end.Detail)
 			return end.Reason
@@ -312,7 +312,10 @@ func (s *simulation) ready(report *progress.Reporter) preflight.Ready {
 
 // landedPlan is the plan as the operator finds it.
 func (s *simulation) landedPlan() string {
-	if s.untracked {
+	switch {
+	case s.untracked && s.foreign != "" && s.lanes > 1: // their edit may have kept the last ticks from their copy
+		return string(s.host.landedPlan)
+	case s.untracked:
 		return string(s.host.checkout[planFile])
 	}
 	return s.host.git.read(s.host.tip, planFile)

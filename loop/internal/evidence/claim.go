@@ -205,14 +205,15 @@ func (q *Inquiry) passesOperatorsTests(
 			return false, err
 		}
 	}
-	red := asWritten.Check
+	red, advice := asWritten.Check, "so changing those does not help: change the code"
 	if red.Green {
 		red.Result = "did not run them"
+		advice = "and gave no result: take out whatever ends them early or skips them"
 	}
 	q.refuse(red, fmt.Sprintf("The item is done only when the operator's tests pass as the operator wrote them, and "+
 		"these do not: %s. They were run by `%s`, with the tests, fixtures and runner settings of the operator's "+
-		"commit, so changing those does not help: change the code. If a test is itself wrong, say so in %s.",
-		names(owed), claim.Verify.Command, loopfile.Blocked))
+		"commit, %s. If a test is itself wrong, say so in %s.",
+		names(owed), claim.Verify.Command, advice, loopfile.Blocked))
 	return false, nil
 }
 
