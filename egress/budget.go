@@ -74,9 +74,13 @@ func (x *exchange) holdFor(ctx context.Context, least int64) (err error) {
 		x.hold, err = x.gateway.ledger.Reserve(ctx, &x.budget, ledger.Ask{
 			Want: x.worst(x.output), Least: x.worst(least), Among: x.gateway.sharers(), Enough: x.worst(defaultOutput),
 		})
-		// The replies that it waited for may have shown a higher price.
-		if err != nil || x.price.AtLeast(x.highestPrice()) == x.price {
+		if err != nil {
 			return err
+		}
+		x.logReserved(x.hold.Amount)
+		// The replies that it waited for may have shown a higher price.
+		if x.price.AtLeast(x.highestPrice()) == x.price {
+			return nil
 		}
 		x.settle(0)
 	}
@@ -201,6 +205,7 @@ func (x *exchange) settle(cost prices.Money) {
 		const text = "%s billed a request to %q for more than its worst case; later ones reserve that much more"
 		g.notice(fmt.Sprintf(text, x.route.Provider, x.request.Model))
 	}
+	x.logReserved(-x.hold.Amount)
 	if err := x.hold.Settle(cost); err != nil {
 		x.ledgerFailed(err)
 	}

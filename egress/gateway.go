@@ -64,6 +64,10 @@ type Config struct {
 	Log      io.Writer
 	OnCost   func(runTotal float64)
 	OnNotice func(text string) // called once for each text
+
+	// Reservations, used as Log is, gets a line of JSON when a pass sets money aside, and its negative when that is
+	// settled. So after a crash, a pass's lines add up to what it was charged for its requests in flight.
+	Reservations io.Writer
 }
 
 // Gateway holds one run's routes and budget. It is safe for concurrent use.

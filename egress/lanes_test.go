@@ -2,6 +2,8 @@ package egress
 
 import (
 	"bufio"
+	"bytes"
+	"encoding/json"
 	"math/rand/v2"
 	"strings"
 	"sync"
@@ -99,6 +101,32 @@ func TestACrashOfEightLanesLeavesHalfTheBudget(t *testing.T) {
 	_ = r.ledger.Close()
 	if spend, err := ReadSpend(r.cfg.StateDir, "run"); err != nil || spend.Run < 8 || spend.Run > 10 {
 		t.Errorf("%+v, %v", spend, err)
+	}
+}
+
+func TestAPasssReservationsAddUpToWhatItHasInFlight(t *testing.T) {
+	var lines bytes.Buffer
+	r := newRig(t, scripted.Sequence(scripted.Reply{}, scripted.Reply{Hold: make(chan struct{})}),
+		func(cfg *Config) { cfg.Reservations = &lines })
+	settled := r.box(Access{Pass: 1, Model: true, Provider: Anthropic})
+	settled.expect(plain, 200)
+	spent := settled.Close().Cost
+	r.box(Access{Pass: 2, Model: true, Provider: Anthropic}).firstLine(claudeRequest)
+	_ = r.ledger.Close()
+
+	r.output.Lock()
+	defer r.output.Unlock()
+	open := map[int]float64{}
+	for text := range bytes.Lines(lines.Bytes()) {
+		var line reservation
+		if err := json.Unmarshal(text, &line); err != nil {
+			t.Fatal(err)
+		}
+		open[line.Pass] += line.Cost
+	}
+	spend, err := ReadSpend(r.cfg.StateDir, "run")
+	if err != nil || open[1] != 0 || open[2] == 0 || !near(open[2], spend.Run-spent) {
+		t.Errorf("the passes have %v open, and the ledger %+v: %v", open, spend, err)
 	}
 }
 

@@ -65,6 +65,23 @@ func (s *Session) log(e entry) {
 	}
 }
 
+// reservation is one line of Config.Reservations.
+type reservation struct {
+	Pass int     `json:"pass"`
+	Cost float64 `json:"cost_usd"`
+}
+
+func (s *Session) logReserved(amount prices.Money) {
+	g := s.gateway
+	if g.cfg.Reservations == nil || amount == 0 {
+		return
+	}
+	g.output.Lock()
+	defer g.output.Unlock()
+	// No cap rests on it: the ledger has the money, and this only says whose it is.
+	_ = json.NewEncoder(g.cfg.Reservations).Encode(reservation{s.access.Pass, amount.Dollars()})
+}
+
 func (g *Gateway) notice(text string) { g.noticeAmong(maxNotices, text) }
 
 // noticeAmong gives a notice only if it is among the run's first so many.

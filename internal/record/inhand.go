@@ -31,14 +31,16 @@ func (h *InHand) Base() Snapshot {
 	return Snapshot{Commit: cmp.Or(h.Noted, h.Landed.Commit), Untracked: h.Landed.Untracked}
 }
 
-// SpentOn returns what the log of requests has for each pass that is under way, by its number.
+// SpentOn returns what each pass that is under way has spent, or left reserved at a crash, by its number.
 func (r Run) SpentOn(hands []*InHand) map[int]float64 {
 	spent := map[int]float64{}
 	if len(hands) == 0 {
 		return spent
 	}
-	data, _ := os.ReadFile(r.Path(EgressFile)) // what it lacks is booked to the first pass that ends
-	for line := range bytes.Lines(data) {
+	// What these lack is booked to the first pass that ends.
+	settled, _ := os.ReadFile(r.Path(EgressFile))
+	reserved, _ := os.ReadFile(r.Path(ReservedFile))
+	for line := range bytes.Lines(slices.Concat(settled, []byte("\n"), reserved)) {
 		var request struct {
 			Pass int     `json:"pass"`
 			Cost float64 `json:"cost_usd"`

@@ -28,6 +28,9 @@ const (
 	PrepareLog  = "log/prepare.txt"
 	PrivateRepo = "private.git"
 
+	// ReservedFile says which pass each reservation of the gateway's was for.
+	ReservedFile = "reserved.jsonl"
+
 	// Older is added to the name of a file that was rolled over.
 	Older = ".1"
 

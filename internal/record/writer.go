@@ -82,7 +82,7 @@ func (r Run) Hold() (*Writer, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	err := errors.Join(w.dropTornLine(JournalFile), w.dropTornLine(EgressFile),
+	err := errors.Join(w.dropTornLine(JournalFile), w.dropTornLine(EgressFile), w.dropTornLine(ReservedFile),
 		os.RemoveAll(r.Path(stopFile)), os.WriteFile(r.Path(reserveFile), make([]byte, reserveSize), 0o600))
 	passes, readErr := r.Journal()
 	if err := errors.Join(err, readErr); err != nil {
