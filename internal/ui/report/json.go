@@ -87,7 +87,8 @@ func (r Record) Document() Document {
 		Blocked:    listed(s.Blocked),
 		Warnings:   listed(s.Warnings),
 		Markdown:   r.Markdown(),
-		Unverified: hasUnverified(s) || slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
+		Unverified: hasUnverified(s) || len(laneWork(s)) > 0 ||
+			slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
 	}
 	d.MergeCommand = r.mergeCommand()
 	a.addWork(&d)

@@ -193,6 +193,9 @@ func (r Record) unverified() section {
 	if hasUnverified(r.State) {
 		s.Entries = append(s.Entries, entry{text("Unverified work, left in the worktree: "), show()})
 	}
+	for _, c := range laneWork(r.State) {
+		s.Entries = append(s.Entries, entry{text("Unverified work on %s", c.Title), text(", left in a lane: "), show()})
+	}
 	for _, item := range r.State.Items {
 		if item.Saved != "" {
 			name := ItemName(item.ID, item.Title)
