@@ -9,7 +9,7 @@ HOST_NETWORK = $$(env | grep -iE '^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|npm_co
 # The tests that use the providers' SDKs are a module of their own, which ./... does not reach.
 SDK_TESTS = internal/e2e/sdktest
 
-.PHONY: build guests own-guest share install uninstall demo test test-short test-agents bench lint
+.PHONY: build guests own-guest share install uninstall demo test test-short test-agents bench bench-lanes lint
 
 # The host and the guest are built alike, so that they share one compiled standard library.
 STATIC_GO = CGO_ENABLED=0 $(GO)
@@ -65,7 +65,11 @@ test-agents: own-guest
 
 # One after another, so that nothing else is using the machine.
 bench: own-guest
-	$(CLEAN_ENV) $(GO) test -timeout 60m -run '^$$' -bench . -benchtime 1x ./internal/e2e
+	$(CLEAN_ENV) $(GO) test -timeout 60m -run '^$$' -bench . -skip BenchmarkLanes -benchtime 1x ./internal/e2e
+
+# Half an hour. For a trial: make bench-lanes LANES='-lanes.items 16 -lanes.scale 0.1'
+bench-lanes: own-guest
+	$(CLEAN_ENV) $(GO) test -timeout 60m -run '^$$' -bench BenchmarkLanes -benchtime 1x ./internal/e2e $(LANES)
 
 lint:
 	golangci-lint run ./...
