@@ -16,7 +16,8 @@ import (
 
 // order has the agent say which items are independent, if the plan does not.
 func (l *lanes) order(ctx context.Context) error {
-	if l.brief.Config.Limits.Parallel < 2 || !l.board.Backlog.NeedsOrder() || l.limit() != nil {
+	oneLane := l.brief.Config.Limits.Parallel < 2 || schedule.WhyOneLane(l.board) != ""
+	if oneLane || !l.board.Backlog.NeedsOrder() || l.limit() != nil {
 		return nil
 	}
 	task := l.hands.OrderTask()
@@ -43,9 +44,6 @@ func (l *lanes) dispatch(ctx context.Context) error {
 	if l.isEnding() || !l.hasRoom() {
 		return nil
 	}
-	if err := l.steer(ctx); err != nil {
-		return err
-	}
 	l.refreshPrompt(ctx)
 	for l.hasRoom() && !l.isEnding() {
 		hand, step, err := l.pick(ctx)
@@ -62,7 +60,7 @@ func (l *lanes) dispatch(ctx context.Context) error {
 // hasRoom reports a free lane. A queue as long as the lanes are many holds them back, as does an item that runs alone.
 func (l *lanes) hasRoom() bool {
 	for hand := range l.flights {
-		if schedule.Alone(hand) {
+		if schedule.Alone(hand) || l.brief.Config.Invocation.SinglePass {
 			return false
 		}
 	}
@@ -77,7 +75,7 @@ func (l *lanes) pick(ctx context.Context) (*record.InHand, policy.Step, error) {
 		if wait {
 			return nil, policy.Step{}, nil
 		}
-		if hand == nil && l.mayBegin(nil) {
+		if hand == nil && l.mayBegin(nil) && !l.brief.Config.Invocation.SinglePass {
 			hand = l.hands.Take()
 		}
 		if hand == nil {
@@ -177,16 +175,32 @@ func (l *lanes) laneIsBusy(lane int) bool {
 	return false
 }
 
-// laneFor prefers the lane that had the item last, whose worktree has its build output.
+// laneFor prefers the lane that had the item last, whose worktree has its build output, unless that must wait.
 func (l *lanes) laneFor(hand *record.InHand) int {
-	if !l.laneIsBusy(hand.Lane) && (hand.InPlace || hand.Lane < l.brief.Config.Limits.Parallel) {
+	if hand.InPlace {
 		return hand.Lane
 	}
-	lane := 0
-	for l.laneIsBusy(lane) {
-		lane++
+	var free []int
+	for lane := 0; lane < l.brief.Config.Limits.Parallel || len(free) == 0; lane++ {
+		if !l.laneIsBusy(lane) {
+			free = append(free, lane)
+		}
 	}
-	return lane
+	if slices.Contains(free, hand.Lane) {
+		free = slices.Insert(free, 0, hand.Lane)
+	}
+	return slices.MinFunc(free, func(a, b int) int { return cmp.Compare(l.laneWait(a), l.laneWait(b)) })
+}
+
+// laneWait is how long --max-tokens-per-hour holds a lane back.
+func (l *lanes) laneWait(lane int) time.Duration {
+	var queued []record.Pass
+	for _, f := range l.flights {
+		if f.candidate != nil {
+			queued = append(queued, f.outcome.Pass)
+		}
+	}
+	return l.hands.TokenWait(lane, queued, time.Now())
 }
 
 // launch saves that a pass has begun, and starts it.
@@ -194,7 +208,8 @@ func (l *lanes) launch(ctx context.Context, hand *record.InHand, step policy.Ste
 	seen := l.hands.Plan()
 	if hand.InPlace {
 		seen, err = l.brief.Files.PlanFrom(ctx, l.private, hand.Base())
-	} else {
+	}
+	if err == nil && hand.Base().Same(l.board.State.Base()) {
 		l.hands.Within(hand, func() { err = l.restoreSavedWork(ctx) })
 	}
 	if err != nil {
@@ -221,7 +236,7 @@ func (l *lanes) launch(ctx context.Context, hand *record.InHand, step policy.Ste
 			l.call(func() { err = l.keepFor(hand, work) })
 			return err
 		},
-		Wait: l.tokenWait(l.hands.TokenWait(f.lane, time.Now())),
+		Wait: l.tokenWait(l.laneWait(f.lane)),
 	}
 	l.flights[hand] = f
 	l.working.Go(func() {

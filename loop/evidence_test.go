@@ -283,7 +283,7 @@ func TestACheckThatFailsOnlyWhenAskedForResultsIsRunAsItIs(t *testing.T) {
 			b.Fail("unknown flag")
 		}
 	}
-	f.run().ends("complete", "passes only if its runner is not asked for results")
+	f.run().ends("complete", "failed twice when its runner was asked for results")
 }
 
 func TestTheGateStillKeepsATestThatTheCheckDoesNotRun(t *testing.T) {

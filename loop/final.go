@@ -8,10 +8,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/ending"
-	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
-	"github.com/ralph-box/ralph-box/loop/internal/evidence"
-	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
@@ -28,7 +25,7 @@ func (c finale) run(ctx context.Context, end *ending.Ending) (*ending.Ending, er
 		s.CurrentTask = nil
 		s.Step = ""
 	})
-	final, err := c.check(ctx)
+	final, err := c.check(ctx, end)
 	if err != nil && end.Succeeded() {
 		return nil, err
 	}
@@ -58,49 +55,29 @@ func (c finale) describe(err error) string {
 }
 
 // check is green if the final command is, and the done items still hold. What has passed on the head is not run again.
-func (c finale) check(ctx context.Context) (record.Check, error) {
+func (c finale) check(ctx context.Context, end *ending.Ending) (record.Check, error) {
 	state, cfg := c.board.State, c.brief.Config
-	if check.FinalCommand(cfg) != cfg.Work.Check {
-		final, err := c.checker.Final(ctx, state)
-		if err != nil || !final.Green {
-			return final.Check, err
-		}
-		return c.proofs(ctx, final.Check)
-	}
+	hasLanded := state.Landed.Commit != state.Baseline
 	final := record.Check{
 		Name: "final check", Command: c.report.Filter().Command(cfg.Work.Check), Green: !state.BaselineFailing,
-		Result: "passed when the last commit landed",
+		Result: "ran on the baseline, and nothing has landed since",
 	}
-	if state.Landed.Commit == state.Baseline {
-		final.Result = "ran on the baseline, and nothing has landed since"
-		return final, nil
-	}
-	c.report.Out.Group("Final check on " + state.Branch)
-	c.report.Out.Printf(term.Good, "  final check %s", final.Result)
-	return c.proofs(ctx, final)
-}
-
-// proofs returns final, or the check of a done item that no longer holds.
-func (c finale) proofs(ctx context.Context, final record.Check) (record.Check, error) {
-	state := c.board.State
-	caller := boxes.Caller{Pass: state.Iteration + 1, Log: c.report.LazyLog(check.FinalLog)}
-	defer caller.Log.Close()
-	asked := check.Proofs{Of: c.board.Backlog.Proofs(""), Commit: state.Landed.Commit, Before: state.Baseline}
-	if len(state.Runners) > 0 && len(asked.Of) > 0 {
-		var err error
-		asked.Checked, err = evidence.Landed(ctx, c.checker, caller, state.Landed.Commit, false)
+	switch {
+	case check.FinalCommand(cfg) != cfg.Work.Check:
+		verdict, err := c.checker.Final(ctx, state)
 		if err != nil {
 			return final, err
 		}
+		final = verdict.Check
+	case hasLanded:
+		final.Result = "passed when the last commit landed"
+		c.report.Out.Group("Final check on " + state.Branch)
+		c.report.Out.Printf(term.Good, "  final check %s", final.Result)
 	}
-	standing, err := c.checker.Hold(ctx, caller, asked)
-	if len(standing.Stale) > 0 {
-		c.report.Warn("these items are done, but their verify commands fail: %s", phrase.Some(standing.Stale))
+	if !final.Green || (!hasLanded && !end.Succeeded()) {
+		return final, nil
 	}
-	if standing.Broken != nil {
-		return standing.Verdict.Check, err
-	}
-	return final, err
+	return c.checker.StillHold(ctx, state, c.board.Backlog.Proofs(""), final)
 }
 
 // reviewAll has the branch's whole diff read once for each concern, with --review.

@@ -55,6 +55,9 @@ func (l *lanes) settle(ctx context.Context, f *flight, d queue.Decision) {
 	pass.EndedAt = time.Now().UTC()
 	pass.Checks = append(pass.Checks, d.Checks...)
 	pass.Evidence = pass.Then(record.Evidence{Flaky: d.Flaky})
+	if len(d.Checks) > 0 {
+		f.outcome.Checked = d.Work.Commit
+	}
 	switch {
 	case d.Err != nil:
 		l.fail(d.Err)

@@ -14,7 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/worker"
 )
 
-// listenEvery is how often a run with a free lane looks for the operator's edits and commands.
+// listenEvery is how often a run looks for the operator's edits and commands.
 const listenEvery = 2 * time.Second
 
 // lanes works several items at once. Each pass has a goroutine, and so has each check of the queue's.
@@ -61,6 +61,7 @@ func (c *coordinator) inLanes(ctx context.Context) (*ending.Ending, error) {
 	listen := time.NewTicker(listenEvery)
 	defer listen.Stop()
 	for {
+		l.hear(ctx)
 		l.drain(ctx)
 		l.fail(l.dispatch(ctx))
 		if len(l.flights) == 0 {
@@ -76,6 +77,17 @@ func (c *coordinator) inLanes(ctx context.Context) (*ending.Ending, error) {
 		case <-l.stack.Changed():
 		case <-listen.C:
 		}
+	}
+}
+
+// hear takes up the operator's edits and commands before anything lands or begins.
+func (l *lanes) hear(ctx context.Context) {
+	switch {
+	case !l.mayWrapUp(ctx, l.err):
+	case l.isEnding():
+		l.fail(l.steer(ctx, record.Drop))
+	default:
+		l.fail(l.steer(ctx))
 	}
 }
 
@@ -175,4 +187,7 @@ func (l *lanes) conclude(ctx context.Context, f *flight) {
 		l.fail(l.setAside(ctx, f.report, *aside))
 	}
 	l.end = cmp.Or(l.end, judgement.Ending)
+	if l.brief.Config.Invocation.SinglePass {
+		l.end = cmp.Or(l.end, l.board.EndSinglePass(result.Pass, nil, l.stop.Requested()))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/environ"
+	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
@@ -68,10 +69,11 @@ func shellJob(v *preflight.Visited, asCheck bool) sandbox.Job {
 	if asCheck {
 		return sandbox.Job{Commit: cmp.Or(s.Checked, s.Baseline), Files: v.Inputs.Files}
 	}
-	files := loopfile.Of(s.Files)
+	files, hands := loopfile.Of(s.Files), s.Hands()
+	work := hands[max(0, slices.IndexFunc(hands, (*record.InHand).IsUnverified))].Work // with lanes, the first that has any
 	return sandbox.Job{
-		Commit:  s.Work.Commit,
-		Files:   slices.Concat(files.ForBox(s.Work, v.Operator.File), v.Inputs.Files),
+		Commit:  work.Commit,
+		Files:   slices.Concat(files.ForBox(work, v.Operator.File), v.Inputs.Files),
 		Exclude: brief.HostPaths(files, v.Inputs),
 	}
 }

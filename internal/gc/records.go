@@ -89,9 +89,12 @@ func (c *collector) unsaved(ctx context.Context, status record.Status, s record.
 		head, _, _ := checkout.Head(ctx)
 		return within(commit, tip) || within(commit, head)
 	}
-	if s.Work.Commit != "" {
-		unsavedCommit := s.Work.Commit != s.Landed.Commit && !saved(s.Work.Commit)
-		if unsavedCommit || !reflect.DeepEqual(s.Work.Untracked, s.Landed.Untracked) {
+	for _, h := range s.Hands() {
+		if h.Work.Commit == "" {
+			continue
+		}
+		unsavedCommit := h.Work.Commit != h.Landed.Commit && !saved(h.Work.Commit)
+		if unsavedCommit || !reflect.DeepEqual(h.Work.Untracked, h.Landed.Untracked) {
 			return "holds unverified work"
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	EarlierItemsHold Sign = "earlier_items_hold" // their verify commands still pass
 	VerifyPassed     Sign = "verify_passed"      // the item's own does
 	RedToGreen       Sign = "red_to_green"       // a test, or the verify command, failed on the old code and passes now
+	OnlyByBuild      Sign = "only_by_build"      // beside RedToGreen: the tests did not build there, so none was seen to fail
 )
 
 // DoubtKind is what a Doubt is about.
@@ -96,4 +97,7 @@ func (d Doubt) Compare(other Doubt) int {
 const EarlierVerify = "an earlier item's verify"
 
 // Proof is the verify command of an item that is done.
-type Proof struct{ Title, Command string }
+type Proof struct {
+	Title, Command string
+	Seen           bool // to pass on this branch
+}

@@ -52,3 +52,20 @@ func (r Run) SpentOn(hands []*InHand) map[int]float64 {
 	}
 	return spent
 }
+
+// Hands returns all the work that is under way: that of a run with one lane, and then each lane's.
+func (s *State) Hands() []*InHand {
+	serial := &InHand{Cycle: s.Cycle, Landed: s.Landed, Noted: s.Noted, Work: s.Work, Feedback: s.Feedback}
+	return append([]*InHand{serial}, s.InHand...)
+}
+
+// IsUnverified reports whether the item has a commit that has not landed.
+func (h *InHand) IsUnverified() bool { return h.Work.Commit != "" && h.Work.Commit != h.Base().Commit }
+
+// UnfixedFindings lists what reviewers have found of the items in hand.
+func (s *State) UnfixedFindings() (findings []string) {
+	for _, h := range s.Hands() {
+		findings = append(findings, h.Cycle.Findings...)
+	}
+	return findings
+}

@@ -46,7 +46,9 @@ type State struct {
 	NeedsOwnMerge bool     `json:"needs_own_merge,omitempty"` // git alone could not merge a loop file
 	PlanMoved     string   `json:"plan_moved,omitempty"`      // where the last pass put the finished plan
 
-	Runners []string `json:"runners,omitempty"` // that gave the landed commit's check a result for each test
+	Runners      []string `json:"runners,omitempty"`       // that gave the landed commit's check a result for each test
+	RunnersKnown bool     `json:"runners_known,omitempty"` // false in a record that is older than Runners
+	Doubts       []Doubt  `json:"doubts,omitempty"`        // of work that belongs to no item
 	// PlainCheck says that the check passes only if nothing is added to it, so there are no such results.
 	PlainCheck bool `json:"plain_check,omitempty"`
 	// Rewrites are the latest commits that changed a test whose first form the operator's commit lacks.
@@ -60,10 +62,11 @@ type State struct {
 	Feedback  string `json:"feedback,omitempty"` // the last failure, for the next prompt
 
 	// With lanes, InHand takes the place of Work, Cycle and Feedback.
-	InHand    []*InHand  `json:"in_hand,omitempty"`
-	Uncounted int        `json:"uncounted,omitempty"` // passes that the limit leaves out: the order step's, and those sent back
-	Ordered   bool       `json:"ordered,omitempty"`   // the order step has run
-	Needs     plan.Needs `json:"needs,omitempty"`     // its answer
+	InHand     []*InHand  `json:"in_hand,omitempty"`
+	Uncounted  int        `json:"uncounted,omitempty"`    // passes that the limit leaves out: the order step's, and those sent back
+	OutOfOrder bool       `json:"out_of_order,omitempty"` // passes have overlapped
+	Ordered    bool       `json:"ordered,omitempty"`      // the order step has run
+	Needs      plan.Needs `json:"needs,omitempty"`        // its answer
 
 	Items         []Item             `json:"items"`
 	Manual        []string           `json:"manual,omitempty"`         // steps left for a person

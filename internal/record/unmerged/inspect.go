@@ -237,10 +237,10 @@ func placeOf(n policy.Notice) policy.Notice {
 	return n
 }
 
-// Mild reports an edit or a move of tests, in a commit whose tests were run and judged one by one.
+// Mild reports an edit or a move of tests, in a commit whose earlier tests were run, and passed.
 func (n Notice) Mild() bool {
 	routine := n.Kind == policy.NoticeTestEdited || n.Kind == policy.NoticeTestMoved
-	return routine && n.By != nil && !n.By.Rewritten && slices.Contains(n.By.Evidence.Signs, record.TestsRan)
+	return routine && n.By != nil && !n.By.Rewritten && slices.Contains(n.By.Evidence.Signs, record.OldTestsPass)
 }
 
 func distinct(notices []Notice) []Notice {

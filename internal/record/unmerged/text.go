@@ -19,7 +19,7 @@ var (
 	grades = []record.Grade{record.Proved, record.Checked, record.Claimed}
 	signs  = []record.Sign{
 		record.TestsRan, record.CheckCanFail, record.TestsStillRun, record.OldTestsPass,
-		record.EarlierItemsHold, record.VerifyPassed, record.RedToGreen,
+		record.EarlierItemsHold, record.VerifyPassed, record.RedToGreen, record.OnlyByBuild,
 	}
 )
 

@@ -164,6 +164,8 @@ func seenWords(e record.Evidence) string {
 	for _, w := range signWords {
 		switch {
 		case !slices.Contains(e.Signs, w.sign):
+		case w.sign == record.RedToGreen && slices.Contains(e.Signs, record.OnlyByBuild):
+			words = append(words, "its tests need the change to build, though none was seen to fail")
 		case w.sign == record.RedToGreen && !slices.Contains(e.Signs, record.TestsRan):
 			words = append(words, "its verify command failed before")
 		case w.sign == record.TestsStillRun && !slices.Contains(e.Signs, record.OldTestsPass):
@@ -183,7 +185,7 @@ func (r account) evidenceCounts() string {
 			continue
 		}
 		finished++
-		if slices.Contains(item.Signs, record.RedToGreen) {
+		if slices.Contains(item.Signs, record.RedToGreen) && !slices.Contains(item.Signs, record.OnlyByBuild) {
 			shown++
 		}
 		if !slices.Contains(item.Signs, record.TestsRan) {

@@ -88,7 +88,7 @@ func (r account) toReview() string {
 	for _, s := range r.alerts() {
 		count(s.count(), s.One, s.Many)
 	}
-	count(len(r.State.Findings)+len(r.State.Cycle.Findings), "open finding", "open findings")
+	count(len(r.State.Findings)+len(r.State.UnfixedFindings()), "open finding", "open findings")
 	count(len(r.State.Manual), "manual step", "manual steps")
 	count(len(r.mildEdits().Entries), "test edit with evidence", "test edits with evidence")
 	return strings.Join(counts, ", ")

@@ -160,7 +160,7 @@ func (r account) leftOver() []section {
 		e := entry{text("%s", f.Source)}.and(f.Item, text(", on %s", f.Item))
 		findings.Entries = append(findings.Entries, e.and(f.Text, text(": %s", f.Text)))
 	}
-	for _, open := range r.State.Cycle.Findings {
+	for _, open := range r.State.UnfixedFindings() {
 		findings.Entries = append(findings.Entries, entry{text("review, with its fixes unfinished: %s", open)})
 	}
 	for _, item := range r.items {

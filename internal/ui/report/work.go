@@ -3,6 +3,7 @@ package report
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/record"
@@ -14,36 +15,22 @@ type Change struct {
 	From, To git.ID
 }
 
-// hasUnverified reports whether the worktree holds a commit that has not landed.
+// hasUnverified reports whether a worktree holds a commit that has not landed.
 func hasUnverified(s record.State) bool {
-	return s.Work.Commit != "" && s.Work.Commit != s.Base().Commit
+	return slices.ContainsFunc(s.Hands(), (*record.InHand).IsUnverified)
 }
 
-// laneWork lists the commits that lanes hold, and that have not landed.
-func laneWork(s record.State) (changes []Change) {
-	for _, h := range s.InHand {
-		if h.Work.Commit == "" || h.Work.Commit == h.Base().Commit {
-			continue
-		}
-		name := "an item that has left the plan"
-		for _, item := range s.Items {
-			if item.Key == h.Cycle.Key {
-				name = ItemName(item.ID, item.Title)
-			}
-		}
-		changes = append(changes, Change{name, h.Base().Commit, h.Work.Commit})
-	}
-	return changes
-}
-
-// Unverified lists the work that never passed: the worktree's, each lane's, then that of each item set aside.
+// Unverified lists the work that never passed: each worktree's, then that of each item set aside.
 func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Change, error) {
 	var changes []Change
-	if hasUnverified(s) {
-		changes = append(changes, Change{"unverified work", s.Base().Commit, s.Work.Commit})
-	}
-	for _, c := range laneWork(s) {
-		changes = append(changes, Change{"unverified work on " + c.Title, c.From, c.To})
+	for _, h := range s.Hands() {
+		title := "unverified work"
+		if item, err := s.Find(h.Cycle.Key); err == nil && len(s.InHand) > 0 {
+			title += " on " + ItemName(item.ID, item.Title)
+		}
+		if h.IsUnverified() {
+			changes = append(changes, Change{title, h.Base().Commit, h.Work.Commit})
+		}
 	}
 	for _, item := range s.Items {
 		if item.Saved == "" {

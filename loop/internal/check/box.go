@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,7 +110,7 @@ func (c Checker) inBox(ctx context.Context, caller boxes.Caller, job Job) (Verdi
 	}
 	var verdict Verdict
 	err := c.Boxes.RetryOnEngineLoss(ctx, func() error {
-		base, err := c.Boxes.BaseFor(ctx, caller, job.Commit)
+		base, err := c.Boxes.BaseFor(ctx, caller, cmp.Or(job.BaseOf, job.Commit))
 		if err != nil {
 			return err
 		}

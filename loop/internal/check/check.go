@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/project/runner"
@@ -28,6 +29,7 @@ type Job struct {
 	Commit  git.ID
 	Hidden  bool          // the hidden tests are laid over the commit, and the output is only for the operator
 	Only    []runner.Test // the runner may leave out the others
+	BaseOf  git.ID        // whose dependencies the box gets; "" is Commit
 	Once    bool          // red is an answer, and gets no second try
 
 	Quiet bool // its result is no news
@@ -78,6 +80,9 @@ func (c Checker) Required(commit git.ID) []Job {
 
 // Run gives the verdict on a job. A red one is no error.
 func (c Checker) Run(ctx context.Context, caller boxes.Caller, job Job) (Verdict, error) {
+	if slices.ContainsFunc(job.Only, func(t runner.Test) bool { return t.Runner != runner.Go }) {
+		job.Only = nil // no other runner is asked to leave tests out
+	}
 	verdict, err := c.try(ctx, caller, job, firstTry)
 	if err == nil && !verdict.Green && !job.Once {
 		first := verdict

@@ -25,9 +25,10 @@ const (
 	together      // in one box with other commands, so it has no results of its own
 )
 
-// key is all that a verdict depends on. The base follows from the files.
+// key is all that a verdict depends on.
 type key struct {
 	files   git.ID
+	baseOf  git.ID
 	command string
 	only    string
 	hidden  bool
@@ -37,7 +38,7 @@ type key struct {
 
 func (c Checker) keyOf(ctx context.Context, job Job, which try) (key, error) {
 	files, err := c.Boxes.Private.Edit(ctx, job.Commit)
-	return key{files, job.Command, fmt.Sprint(job.Only), job.Hidden, c.Plain, which}, err
+	return key{files, job.BaseOf, job.Command, fmt.Sprint(job.Only), job.Hidden, c.Plain, which}, err
 }
 
 // Memory holds a run's verdicts. The zero Memory has none, and it is safe for concurrent use.
@@ -131,16 +132,16 @@ func (c Checker) Remember(ctx context.Context, v Verdict) error {
 	return err
 }
 
-// isGreen reports whether a job has passed on these files, in any way.
-func (c Checker) isGreen(ctx context.Context, job Job) (bool, error) {
+// greenVerdict returns the one by which a job has passed on these files, in any way. It is zero if there is none.
+func (c Checker) greenVerdict(ctx context.Context, job Job) (Verdict, error) {
 	k, err := c.keyOf(ctx, job, firstTry)
 	m := c.Memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, k.try = range []try{firstTry, secondTry, together} {
-		if m.verdicts[k].passed {
-			return true, err
+		if verdict := m.verdicts[k]; verdict.passed {
+			return verdict, err
 		}
 	}
-	return false, err
+	return Verdict{}, err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 )
 
 const longestLine = 64 << 10 // of shell; the kernel takes twice that
@@ -21,6 +22,8 @@ type Proofs struct {
 	Checked runner.Results // of the project's check on Commit
 	// Before is what Commit was made from. A command that fails there too is not its fault. "" excuses none.
 	Before git.ID
+	// Tentative says that Before may never be on the branch, so that a failure there is not remembered.
+	Tentative bool
 }
 
 // Standing is the answer to [Proofs].
@@ -28,34 +31,42 @@ type Standing struct {
 	Broken  *record.Proof // the first that Commit breaks, or nil
 	Verdict Verdict       // on that one
 	Stale   []string      // the titles of those that were failing already
+	Flaky   []string
+	Ran     int // how many the check did not speak for
 }
 
 // Hold runs the commands in one box, less those whose tests the check has just passed. If that is red, each gets its own.
 func (c Checker) Hold(ctx context.Context, caller boxes.Caller, p Proofs) (s Standing, err error) {
 	var open []record.Proof
 	for _, proof := range p.Of {
-		green, err := c.isGreen(ctx, proofJob(proof, p.Commit))
+		known, err := c.greenVerdict(ctx, proofJob(proof, p.Commit))
 		switch {
 		case err != nil:
 			return s, err
-		case green || c.Memory.covers(p.Checked, proof.Command):
+		case c.Memory.covers(p.Checked, proof.Command):
+		case known.passed:
+			s.Ran++
 		case c.Memory.isStale(proof.Command) && p.Before != "":
 			s.Stale = append(s.Stale, proof.Title)
 		default:
 			open = append(open, proof)
 		}
 	}
+	s.Ran += len(open)
 	if held, err := c.holdTogether(ctx, caller, open, p.Commit); held || err != nil {
 		return s, err
 	}
 	for _, proof := range open {
-		job := proofJob(proof, p.Commit)
-		job.Once = len(open) > 1 // it has had a try with the others
-		s.Verdict, err = c.Verify(ctx, caller, job)
+		run := c.Verify
+		if p.Tentative {
+			run = c.Run
+		}
+		s.Verdict, err = run(ctx, caller, proofJob(proof, p.Commit))
 		if err != nil {
 			return s, err
 		}
 		if s.Verdict.Green {
+			s.Flaky = append(s.Flaky, s.Verdict.Flaky...)
 			continue
 		}
 		stale, err := c.failedBefore(ctx, caller, proof, p.Before)
@@ -64,6 +75,9 @@ func (c Checker) Hold(ctx context.Context, caller boxes.Caller, p Proofs) (s Sta
 			return s, err
 		}
 		s.Stale = append(s.Stale, proof.Title)
+		if !p.Tentative {
+			c.Memory.markStale(proof.Command)
+		}
 	}
 	return s, nil
 }
@@ -98,18 +112,42 @@ func (c Checker) failedBefore(ctx context.Context, caller boxes.Caller, p record
 	if before == "" {
 		return false, nil
 	}
-	if green, err := c.isGreen(ctx, job); green || err != nil {
+	if known, err := c.greenVerdict(ctx, job); known.passed || err != nil {
 		return false, err
 	}
 	verdict, err := c.Run(ctx, caller, job)
-	if err != nil || verdict.Green {
-		return false, err
-	}
-	m := c.Memory
+	return err == nil && !verdict.Green, err
+}
+
+func (m *Memory) markStale(command string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	set(&m.stale, p.Command, true)
-	return true, nil
+	set(&m.stale, command, true)
+}
+
+// StillHold is the last look at the done items, on the branch's head. It returns final, or the check of one that fails.
+// One that was never seen to pass on this branch is only warned of.
+func (c Checker) StillHold(ctx context.Context, s *record.State, of []record.Proof, final record.Check) (record.Check, error) {
+	caller := boxes.Caller{Pass: s.Iteration + 1, Log: c.Report.LazyLog(FinalLog)}
+	defer caller.Log.Close()
+	head := Proofs{Commit: s.Landed.Commit}
+	checked, err := c.greenVerdict(ctx, c.Required(head.Commit)[0])
+	if err != nil {
+		return final, err
+	}
+	head.Checked = checked.Results
+	head.Of = slices.DeleteFunc(slices.Clone(of), func(p record.Proof) bool { return !p.Seen })
+	standing, err := c.Hold(ctx, caller, head)
+	if err != nil || standing.Broken != nil {
+		return standing.Verdict.Check, err
+	}
+	head.Of = slices.DeleteFunc(slices.Clone(of), func(p record.Proof) bool { return p.Seen })
+	head.Before = head.Commit
+	standing, err = c.Hold(ctx, caller, head)
+	if len(standing.Stale) > 0 {
+		c.Report.Warn("these items are ticked, but their verify commands fail: %s", phrase.Some(standing.Stale))
+	}
+	return final, err
 }
 
 // Verify is Run for an item's command. It notes which tests that stands for, so that the check can speak for it later.

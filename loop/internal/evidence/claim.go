@@ -9,8 +9,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/project/runner"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
-	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
-	"github.com/ralph-box/ralph-box/policy"
 )
 
 // weight is what an item's verify command shows.
@@ -32,6 +30,10 @@ func (q *Inquiry) askClaims(ctx context.Context, claims []Claim) error {
 		if err != nil {
 			return err
 		}
+		if w.proved && len(claim.Verify.Flaky) > 0 {
+			q.gap("a sure failure before the work, as the verify command is flaky")
+			w = weight{doubted: true}
+		}
 		q.note(func(f *Findings) { f.Proved[i] = w.proved })
 		best = max(best, w.shown)
 		if w.shown < didNotBuild && !w.doubted {
@@ -46,8 +48,11 @@ func (q *Inquiry) askClaims(ctx context.Context, claims []Claim) error {
 		best = max(best, byCheck)
 	}
 	switch {
-	case best >= didNotBuild:
+	case best == failed:
 		q.see(record.RedToGreen)
+	case best == didNotBuild:
+		q.see(record.RedToGreen)
+		q.see(record.OnlyByBuild)
 	case best == notReached:
 		q.gap("whether a test shows the change: on the old code, the command did not come to the new tests")
 	case best == allGreen && owed != "":
@@ -104,21 +109,22 @@ func (q *Inquiry) weighCommand(ctx context.Context, claim Claim, before check.Ve
 	if !claim.Changed || !q.failedForReal(claim, before) {
 		return weight{doubted: !before.Green}, nil
 	}
-	changes, err := q.mixer.testChanges(ctx, q.Start, q.Commit)
-	if err != nil {
-		return weight{}, err
-	}
-	edited := slices.DeleteFunc(slices.Clone(changes), func(c policy.TestChange) bool {
-		return len(c.Touched) == 0 && (!c.Around || c.Role == policy.TestSource)
-	})
-	asItWas, err := q.mixer.mix(ctx, q.Start, q.Commit, edited)
-	if err != nil {
-		return weight{}, err
-	}
-	if asItWas != q.Commit {
+	for _, tests := range []git.ID{q.Start, q.Fork} {
+		changes, err := q.mixer.testChanges(ctx, tests, q.Commit)
+		edited := edits(changes)
+		if err != nil {
+			return weight{}, err
+		}
+		if len(edited) == 0 {
+			continue
+		}
+		asItWas, err := q.mixer.mix(ctx, tests, q.Commit, edited)
+		if err != nil {
+			return weight{}, err
+		}
 		verdict, err := q.insist(ctx, q.verifyOn(claim, "with the earlier tests", asItWas))
 		if err != nil || !verdict.Green {
-			q.doubt(record.OldTestsFail, fmt.Sprintf("`%s` passes only with the work's edits of tests or fixtures, "+
+			q.doubt(record.OldTestsFail, fmt.Sprintf("`%s` passes only with the branch's edits of tests or fixtures, "+
 				"such as %s", claim.Verify.Command, edited[0].Path))
 			return weight{doubted: true}, err
 		}
@@ -153,9 +159,13 @@ func (q *Inquiry) weighTests(ctx context.Context, claim Claim, before check.Verd
 		}
 	}
 	if len(origin.Results.Broken)+len(origin.Results.With(runner.Failed)) == 0 {
+		if kept, err := q.keepsLandedTests(ctx, claim, before.Results); !kept {
+			return weight{doubted: true}, err
+		}
 		return q.weighOwnTests(ctx, claim, before, asWritten)
 	}
-	if passed, err := q.passesOperatorsTests(ctx, claim, origin.Results, asWritten); !passed {
+	passed, err := operators{q}.pass(ctx, claim, origin.Results, asWritten)
+	if !passed {
 		return weight{doubted: true}, err
 	}
 	started, err := q.mixer.olderTests(ctx, q.Fork, q.Start)
@@ -165,7 +175,23 @@ func (q *Inquiry) weighTests(ctx context.Context, claim Claim, before check.Verd
 	if err != nil || !claim.Changed || !q.failedForReal(claim, before) {
 		return weight{doubted: !before.Green}, err
 	}
+	if !asWritten.Green { // the rest of it may not have run
+		return weight{shown: failed}, nil
+	}
 	return weight{shown: failed, proved: true}, q.probeVerify(ctx, claim)
+}
+
+// keepsLandedTests doubts the work unless the tests that an earlier item left failing now pass, unchanged.
+func (q *Inquiry) keepsLandedTests(ctx context.Context, claim Claim, before runner.Results) (bool, error) {
+	if len(before.Broken)+len(before.With(runner.Failed)) == 0 {
+		return true, nil
+	}
+	asLanded, err := q.runWithTestsOf(ctx, q.Start, q.verifyOn(claim, "with the tests as they landed", ""))
+	owed := unpassed(before, asLanded.Verdict, runner.Results{})
+	if err == nil && len(owed) > 0 {
+		q.doubt(record.OldTestsFail, "these failed before the work, and as they were they still do not pass: "+names(owed))
+	}
+	return err == nil && len(owed) == 0, err
 }
 
 // runAt is run, for a commit that the boxes' history may not reach.
@@ -175,85 +201,6 @@ func (q *Inquiry) runAt(ctx context.Context, job check.Job) (_ check.Verdict, er
 		return check.Verdict{}, err
 	}
 	return q.run(ctx, job)
-}
-
-// passesOperatorsTests refuses the work unless the tests that failed on the operator's commit now pass, unchanged.
-func (q *Inquiry) passesOperatorsTests(
-	ctx context.Context, claim Claim, origin runner.Results, asWritten earlier,
-) (passed bool, err error) {
-	owed := unpassed(origin, asWritten.Verdict)
-	if len(owed) > 0 && !asWritten.Green {
-		asWritten.Verdict, err = q.insist(ctx, asWritten.job)
-		owed = unpassed(origin, asWritten.Verdict)
-	}
-	if err != nil {
-		return false, err
-	}
-	if len(owed) == 0 {
-		_, err := q.judgeEarlier(ctx, asWritten)
-		return err == nil, err
-	}
-	if absent, err := q.wereNoTests(ctx, claim, origin, owed); absent || err != nil {
-		q.doubt(record.NoFailureBefore, "before the work, these were reported as failed, and now they are not "+
-			"reported at all; they may only have stood for tests that did not exist: "+names(owed))
-		return false, err
-	}
-	if len(asWritten.Results.Broken) > 0 && len(origin.Broken) == 0 {
-		if outgrown, err := q.outgrown(ctx, claim); outgrown || err != nil {
-			q.doubt(record.OldTestsFail, "the operator's tests could not be run as written, since earlier commits "+
-				"changed what they use: "+names(owed))
-			return false, err
-		}
-	}
-	red, advice := asWritten.Check, "so changing those does not help: change the code"
-	if red.Green {
-		red.Result = "did not run them"
-		advice = "and gave no result: take out whatever ends them early or skips them"
-	}
-	q.refuse(red, fmt.Sprintf("The item is done only when the operator's tests pass as the operator wrote them, and "+
-		"these do not: %s. They were run by `%s`, with the tests, fixtures and runner settings of the operator's "+
-		"commit, %s. If a test is itself wrong, say so in %s.",
-		names(owed), claim.Verify.Command, advice, loopfile.Blocked))
-	return false, nil
-}
-
-// wereNoTests reports failures that may be a script's way of saying that it found no test, where the work adds some.
-func (q *Inquiry) wereNoTests(ctx context.Context, claim Claim, origin runner.Results, owed []runner.Test) (bool, error) {
-	now := claim.Verify.Results
-	changes, err := q.mixer.testChanges(ctx, q.Fork, q.Commit)
-	known := slices.ContainsFunc(owed, func(t runner.Test) bool {
-		return (t.Runner != runner.TAP && t.Runner != runner.JUnit) || now.Tests[t] != runner.Absent
-	})
-	onlyFailures := len(origin.Tests) == len(owed)
-	adds := slices.ContainsFunc(changes, func(c policy.TestChange) bool { return c.Old.Mode == 0 })
-	return !known && onlyFailures && adds && len(now.With(runner.Passed)) > 0, err
-}
-
-// unpassed lists the tests that failed, and the suites that did not build, and that have not passed since.
-func unpassed(origin runner.Results, now check.Verdict) []runner.Test {
-	passing := now.Results.With(runner.Passed)
-	suites := keep(origin.Broken, func(suite runner.Test) bool {
-		ran := slices.ContainsFunc(passing, func(t runner.Test) bool {
-			return t.Suite == suite.Suite || t.Suite == "" || suite.Suite == ""
-		})
-		return !now.Green || !ran
-	})
-	present := families(now.Results)
-	return append(suites, keep(origin.With(runner.Failed), func(t runner.Test) bool {
-		outcome := now.Results.Tests[t]
-		renamedItself := outcome == runner.Absent && t != t.Family() && present[t.Family()] && now.Green
-		return outcome != runner.Passed && !renamedItself
-	})...)
-}
-
-// outgrown reports whether the operator's tests had stopped building before this item was begun.
-func (q *Inquiry) outgrown(ctx context.Context, claim Claim) (bool, error) {
-	started, err := q.mixer.olderTests(ctx, q.Fork, q.Start)
-	if err != nil {
-		return false, err
-	}
-	verdict, err := q.run(ctx, q.verifyOn(claim, "before the work", started))
-	return len(verdict.Results.Broken) > 0, err
 }
 
 // weighOwnTests is for a verify command that names tests which the agent was to write.

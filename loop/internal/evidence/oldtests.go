@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
+	"github.com/ralph-box/ralph-box/internal/project/manifest"
 	"github.com/ralph-box/ralph-box/internal/project/runner"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -18,10 +20,16 @@ type earlier struct {
 	tests git.ID
 }
 
+func (e earlier) passes() bool { return e.Green && len(e.Results.With(runner.Failed)) == 0 }
+
 func (q *Inquiry) runWithTestsOf(ctx context.Context, tests git.ID, job check.Job) (e earlier, err error) {
 	job.Commit, err = q.mixer.olderTests(ctx, tests, q.Commit)
 	if err != nil {
 		return e, err
+	}
+	changes, _ := q.mixer.testChanges(ctx, tests, q.Commit) // it has just been read
+	if slices.ContainsFunc(changes, func(c policy.TestChange) bool { return manifest.IsManifest(c.Path) }) {
+		job.BaseOf = q.Commit // the manifest went back for a runner's settings, and took the dependencies along
 	}
 	e = earlier{job: job, tests: tests}
 	if job.Commit == q.Commit { // the command has run, and was green on one of its tries
@@ -67,7 +75,7 @@ func (q *Inquiry) rewrittenBy(ctx context.Context, r record.Rewrite) (tests []ru
 	}
 	changes, err := q.mixer.testChanges(ctx, r.Parent, r.Commit)
 	for _, c := range changes {
-		if c.Around && c.Role != policy.TestSource {
+		if reworksSurroundings(c) {
 			return nil, err
 		}
 		for _, name := range c.Touched {
@@ -114,15 +122,26 @@ func (q *Inquiry) askOldTests(ctx context.Context) error {
 		}
 		runs = append(runs, run)
 		rewrote := slices.ContainsFunc(affected, func(t runner.Test) bool {
-			return passedAsItWas(t) && (touches(changes, t) || changesFixture(changes))
+			return passedAsItWas(t) && (touches(changes, t) || slices.ContainsFunc(changes, reworksSurroundings))
 		})
-		q.note(func(f *Findings) { f.Rewrote = rewrote })
+		q.note(func(f *Findings) { f.Rewrote = f.Rewrote || rewrote })
 	}
 	failing, err := q.judgeEarlier(ctx, runs...)
 	if err != nil {
 		return err
 	}
-	if len(failing) == 0 && (len(runs) > 0 || len(changes) == 0) {
+	failedInGreen := keep(was.With(runner.Passed), func(t runner.Test) bool {
+		return q.checked.Results.Tests[t] == runner.Failed && !failing[t.Family()]
+	})
+	switch unseen := unrun(changes, was, q.checked.Results); {
+	case len(failedInGreen) > 0:
+		q.doubt(record.OldTestsFail, "these passed before and now fail, though the check exits 0: "+names(failedInGreen))
+	case len(failing) > 0:
+	case len(unseen) > 0:
+		q.gap("what the edits of tests in " + phrase.Some(unseen) + " do, as the check does not run those")
+	case slices.ContainsFunc(runs, func(e earlier) bool { return !e.passes() }):
+		q.gap("some earlier tests, which as they were had stopped passing before this work")
+	case len(runs) > 0 || len(changes) == 0:
 		q.see(record.OldTestsPass)
 	}
 	q.judgeSilent(keep(due, func(t runner.Test) bool {
@@ -149,10 +168,6 @@ func (q *Inquiry) due(was runner.Results) []runner.Test {
 		return append(was.With(runner.Passed), was.With(runner.Failed)...)
 	}
 	return was.With(runner.Passed)
-}
-
-func changesFixture(changes []policy.TestChange) bool {
-	return slices.ContainsFunc(changes, func(c policy.TestChange) bool { return c.Around && c.Role == policy.TestFixture })
 }
 
 func changesSettings(changes []policy.TestChange) bool {
@@ -185,17 +200,10 @@ func (q *Inquiry) judgeEarlier(ctx context.Context, runs ...earlier) (map[runner
 
 // lostBy lists the earlier tests that pass on the landed code, and not on the new.
 func (q *Inquiry) lostBy(ctx context.Context, run earlier) ([]runner.Test, error) {
-	if run.Green {
+	if run.passes() {
 		return nil, nil
 	}
-	job := run.job
-	job.Name += ", on the old code"
-	var err error
-	job.Commit, err = q.mixer.olderTests(ctx, run.tests, q.Landed)
-	if err != nil {
-		return nil, err
-	}
-	was, err := q.run(ctx, job)
+	due, err := q.dueIn(ctx, run)
 	if err != nil {
 		return nil, err
 	}
@@ -203,7 +211,7 @@ func (q *Inquiry) lostBy(ctx context.Context, run earlier) ([]runner.Test, error
 		present := families(now)
 		return keep(of, func(t runner.Test) bool { return now.Tests[t] == runner.Failed || !present[t.Family()] })
 	}
-	lost := lostIn(run.Results, q.due(was.Results))
+	lost := lostIn(run.Results, due)
 	if len(lost) == 0 || (len(run.Results.Broken) > 0 && len(run.Results.With(runner.Failed)) == 0) {
 		return lost, nil
 	}
@@ -213,4 +221,23 @@ func (q *Inquiry) lostBy(ctx context.Context, run earlier) ([]runner.Test, error
 		q.note(func(f *Findings) { f.Flaky = append(f.Flaky, again.Flaky...) })
 	}
 	return lostTwice, err
+}
+
+// dueIn lists those of a run's tests that pass on the landed code.
+func (q *Inquiry) dueIn(ctx context.Context, run earlier) (_ []runner.Test, err error) {
+	job := run.job
+	job.Name += ", on the old code"
+	job.Commit, err = q.mixer.olderTests(ctx, run.tests, q.Landed)
+	if err != nil {
+		return nil, err
+	}
+	if job.Commit != q.Landed || job.Command != q.checker.Config.Work.Check {
+		was, err := q.run(ctx, job)
+		return q.due(was.Results), err
+	}
+	was, err := q.landed(ctx)
+	return keep(q.due(was), func(t runner.Test) bool {
+		asked := func(only runner.Test) bool { return only.Family().Name == t.Family().Name }
+		return len(job.Only) == 0 || slices.ContainsFunc(job.Only, asked)
+	}), err
 }

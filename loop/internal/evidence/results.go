@@ -59,3 +59,21 @@ func touches(changes []policy.TestChange, t runner.Test) bool {
 func changesSurroundings(changes []policy.TestChange) bool {
 	return slices.ContainsFunc(changes, func(c policy.TestChange) bool { return c.Around })
 }
+
+// Runners names those that gave the results.
+func Runners(r runner.Results) (names []string) {
+	for _, name := range r.Runners {
+		names = append(names, string(name))
+	}
+	return names
+}
+
+// edits lists the changes to what existed: all but new files, and tests and helpers that are only added.
+func edits(changes []policy.TestChange) []policy.TestChange {
+	return slices.DeleteFunc(slices.Clone(changes), func(c policy.TestChange) bool {
+		return len(c.Touched) == 0 && !reworksSurroundings(c)
+	})
+}
+
+// reworksSurroundings reports a change around the tests that is not just a new test's helper.
+func reworksSurroundings(c policy.TestChange) bool { return c.Around && len(c.Added) == 0 }

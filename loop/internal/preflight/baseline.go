@@ -8,6 +8,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
+	"github.com/ralph-box/ralph-box/loop/internal/evidence"
 	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
@@ -49,6 +50,14 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 			return err
 		}
 		r.takeBaselineCheck(made.check)
+	}
+	if !s.RunnersKnown { // an earlier release began the run
+		caller := boxes.Caller{Pass: s.Iteration + 1, Log: log}
+		results, err := evidence.Landed(ctx, maker.checker(r.pool), caller, s.Landed.Commit, true)
+		if err != nil {
+			return err
+		}
+		s.Runners, s.RunnersKnown = evidence.Runners(results), true
 	}
 	if !r.judgeBaseline(made, maker.continues()) {
 		return nil
@@ -104,10 +113,7 @@ func (r *runCheck) takeBaselineCheck(v check.Verdict) {
 	s := &r.state
 	s.BaselineFailing = !v.Green
 	s.Checked = s.Baseline
-	s.Runners = nil
-	for _, name := range v.Results.Runners {
-		s.Runners = append(s.Runners, string(name))
-	}
+	s.Runners, s.RunnersKnown = evidence.Runners(v.Results), true
 	if !v.Green {
 		s.Feedback = "The check " + v.Result + " before any work. " + phrase.Output(v.Check)
 	}

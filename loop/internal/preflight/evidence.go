@@ -22,7 +22,7 @@ func (r *runCheck) checkEvidence(tests int) {
 	runners := strings.Join(r.state.Runners, " and ")
 	switch {
 	case r.state.PlainCheck:
-		r.table.warn("evidence", "", "the check passes only if its runner is not asked for results, %s", noEvidence)
+		r.table.warn("evidence", "", "the check failed twice when its runner was asked for results, and passed as it is, %s", noEvidence)
 	case runners == "" && len(r.Config.Work.TestResults) > 0:
 		r.table.warn("evidence", "correct `test_results`", "the check left no results in %s, %s",
 			strings.Join(r.Config.Work.TestResults, ", "), noEvidence)
@@ -52,19 +52,14 @@ func (r *runCheck) foreseeEvidence() {
 }
 
 // fetchEarlierTests brings in the commits that hold the tests which passes are held to.
-// A new run on an old branch learns from its trailers which those are, and which doubts stand.
 func (r *runCheck) fetchEarlierTests(ctx context.Context) error {
 	s, checkout := &r.state, r.project.checkout
 	if s.Fork == s.Baseline {
 		return nil
 	}
 	if !r.resumed {
-		commits, err := checkout.Log(ctx, s.Fork, s.Baseline)
-		if err != nil {
+		if err := r.inheritEvidence(ctx); err != nil {
 			return err
-		}
-		for _, commit := range commits {
-			r.inheritEvidence(commit)
 		}
 	}
 	wanted := []git.ID{s.Fork}
@@ -79,22 +74,54 @@ func (r *runCheck) fetchEarlierTests(ctx context.Context) error {
 	return nil
 }
 
-func (r *runCheck) inheritEvidence(commit git.Logged) {
-	facts, ours := trailer.Parse(commit.Message)
-	if !ours {
-		return
+// inheritEvidence learns from the trailers of an old branch which commits rewrote tests, and which doubts stand.
+func (r *runCheck) inheritEvidence(ctx context.Context) error {
+	s, filter := &r.state, r.Report.Filter()
+	commits, err := r.project.checkout.Log(ctx, s.Fork, s.Baseline)
+	// Of items with one name, each has the commits up to the one that finishes it.
+	byName := map[record.Task][]record.Evidence{}
+	open := map[record.Task]bool{}
+	for _, commit := range commits {
+		facts, _ := trailer.Parse(commit.Message)
+		seen := filter.Evidence(facts.Evidence)
+		if facts.RewroteTests {
+			s.AddRewrite(record.Rewrite{Parent: commit.Parent, Commit: commit.ID})
+		}
+		switch {
+		case facts.Dropped != nil:
+			delete(byName, *facts.Dropped)
+			delete(open, *facts.Dropped)
+		case facts.Item == nil:
+			s.Doubts = append(s.Doubts, seen.Doubts...)
+		default:
+			name := *facts.Item
+			if !open[name] && len(byName[name]) < max(1, countNamed(s.Items, name)) {
+				byName[name] = append(byName[name], record.Evidence{})
+			}
+			last := &byName[name][len(byName[name])-1]
+			*last = last.Then(seen)
+			open[name] = len(facts.Finished) == 0
+		}
 	}
-	if facts.RewroteTests {
-		r.state.AddRewrite(record.Rewrite{Parent: commit.Parent, Commit: commit.ID})
-	}
-	for _, items := range [][]record.Item{r.state.Items, r.work.baseItems} {
+	for _, items := range [][]record.Item{s.Items, r.work.baseItems} {
 		for i, item := range items {
-			switch {
-			case facts.Dropped != nil && facts.Dropped.Title == item.Title:
-				items[i].Evidence = record.Evidence{}
-			case facts.Item != nil && facts.Item.Title == item.Title:
-				items[i].Evidence = item.Then(r.Report.Filter().Evidence(facts.Evidence))
+			name := record.Task{ID: item.ID, Title: item.Title}
+			if len(byName[name]) == 0 {
+				continue
+			}
+			if nth := countNamed(items[:i], name); nth < len(byName[name]) {
+				items[i].Evidence = byName[name][nth]
 			}
 		}
 	}
+	return err
+}
+
+func countNamed(items []record.Item, name record.Task) (n int) {
+	for _, item := range items {
+		if item.Title == name.Title && item.ID == name.ID {
+			n++
+		}
+	}
+	return n
 }

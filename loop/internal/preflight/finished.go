@@ -49,9 +49,17 @@ func (r *runCheck) checkFinished(ctx context.Context) (*ending.Ending, error) {
 	if err != nil {
 		return ending.From(ending.Refused, err), nil
 	}
-	final, err := maker.checker(pool).Final(ctx, &r.state)
+	checker := maker.checker(pool)
+	verdict, err := checker.Final(ctx, &r.state)
+	final := verdict.Check
+	if err == nil && final.Green {
+		err = r.inheritEvidence(ctx)
+	}
+	if err == nil && final.Green {
+		final, err = checker.StillHold(ctx, &r.state, r.board().Backlog.Proofs(""), final)
+	}
 	if err != nil {
 		return nil, err
 	}
-	return r.board().TakeFinalCheck(final.Check), nil
+	return r.board().TakeFinalCheck(final), nil
 }

@@ -190,9 +190,8 @@ func (w *work) inheritCommits(ctx context.Context, private *git.Private) error {
 
 // savedWith returns the work of an earlier run that an item may go on from, or "".
 func savedWith(last record.State, item record.Item) (work git.ID, byHand bool) {
-	serial := &record.InHand{Cycle: last.Cycle, Landed: last.Landed, Noted: last.Noted, Work: last.Work}
-	for _, h := range append(slices.Clone(last.InHand), serial) {
-		inHand := h.Cycle.Key == item.Key && h.Work.Commit != h.Base().Commit
+	for _, h := range last.Hands() {
+		inHand := h.Cycle.Key == item.Key && h.IsUnverified()
 		if inHand && (last.Interactive || item.Asked || item.ByHand) {
 			return h.Work.Commit, last.Interactive || item.ByHand
 		}

@@ -3,10 +3,12 @@ package queue
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/plan"
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/internal/record/trailer"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/evidence"
@@ -79,14 +81,18 @@ func (b *build) decide(obstacle, feedback string) *build {
 	return b
 }
 
+const (
+	itemChanged = "the operator has changed its item"
+	readAgain   = "The operator changed this item while the last pass worked on it. That pass's work is in the " +
+		"worktree, and has not landed. Read the item again, and do what it now asks."
+)
+
 // build puts a candidate on a head. Where that is the one its lane saw, the lane's own commit is ready to land.
 func (q *Queue) build(ctx context.Context, c *Candidate, on head) (*build, error) {
 	t := c.Task
 	b := &build{on: on, decided: make(chan struct{})}
 	if !sameAsk(t, on.plan, q.State.Trusted) {
-		return b.decide("the operator has changed its item",
-			"The operator changed this item while the last pass worked on it. That pass's work is in the worktree, "+
-				"and has not landed. Read the item again, and do what it now asks."), nil
+		return b.decide(itemChanged, readAgain), nil
 	}
 	b.Work, b.Plan = c.Work, c.Plan
 	unmoved := on.same(head{landed: t.Landed.Commit, base: t.Base})
@@ -107,6 +113,11 @@ func (q *Queue) build(ctx context.Context, c *Candidate, on head) (*build, error
 	if unmoved {
 		return b.decide("", ""), nil
 	}
+	for _, item := range t.FinishedIn(t.LandedPlan, c.Plan) {
+		if now, _ := b.Plan.Item(item.Key); now.State != plan.Done { // it has gained a part
+			return b.decide(itemChanged, readAgain), nil
+		}
+	}
 	for _, item := range b.Finished {
 		if command, _ := t.VerifyFor(item); command != "" {
 			b.verifies = append(b.verifies, command)
@@ -123,7 +134,7 @@ func sameAsk(t schedule.Task, now *plan.Plan, trusted map[string]string) bool {
 	}
 	item, there := now.Item(t.Item.Key)
 	same := item.Title == t.Item.Title && item.Verify == t.Item.Verify && trusted[item.Key] == t.Trusted[item.Key]
-	return there && same && item.State.Workable() == t.Item.State.Workable()
+	return there && same && item.State == t.Item.State
 }
 
 // mergeOnto makes the build's commit and plan, unless there are conflicts.
@@ -137,13 +148,21 @@ func (q *Queue) mergeOnto(ctx context.Context, c *Candidate, b *build) (conflict
 	if err != nil {
 		return nil, err
 	}
-	b.Work.Commit, err = q.commitIfNew(ctx, b.Work.Commit, b.on.landed, c.Message)
+	message := c.Message
+	for _, item := range c.Task.FinishedIn(b.on.plan, b.Plan) { // such as a parent whose other parts have landed meanwhile
+		name := *q.Report.Filter().Task(item.ID, item.Title)
+		if !slices.ContainsFunc(message.Facts.Finished, func(f trailer.Finished) bool { return f.Task == name }) {
+			done := trailer.Finished{Task: name, Grade: record.Checked}
+			message.Facts.Finished = append(slices.Clone(message.Facts.Finished), done)
+		}
+	}
+	b.Work.Commit, err = q.commitIfNew(ctx, b.Work.Commit, b.on.landed, message)
 	return nil, err
 }
 
 func (q *Queue) commitIfNew(ctx context.Context, tree, parent git.ID, message repo.Message) (git.ID, error) {
 	landed, err := q.Private.Edit(ctx, parent)
-	if err != nil || landed == tree {
+	if err != nil || (landed == tree && len(message.Facts.Evidence.Doubts) == 0) {
 		return parent, err
 	}
 	message.Facts.Tree = tree
@@ -171,7 +190,7 @@ func (e examiner) examine(ctx context.Context, b *build) error {
 			"meanwhile: %s. %s", e.checker.Report.Filter().Text(phrase.Refusal(*refusal)), keptMerged)
 		return nil
 	}
-	proofs := check.Proofs{Of: b.proofs, Commit: commit, Before: b.on.landed}
+	proofs := check.Proofs{Of: b.proofs, Commit: commit, Before: b.on.landed, Tentative: true}
 	jobs := e.checker.Required(commit)
 	for _, command := range b.verifies {
 		jobs = append(jobs, check.Job{Name: "verify", Command: command, Commit: commit})
@@ -187,6 +206,7 @@ func (e examiner) examine(ctx context.Context, b *build) error {
 		}
 	}
 	standing, err := e.checker.Hold(ctx, e.caller, proofs)
+	b.Flaky = append(b.Flaky, standing.Flaky...)
 	if err == nil && standing.Broken != nil {
 		b.take(standing.Verdict)
 		b.Feedback = e.checker.Report.Filter().Text(evidence.BrokenProof(standing)) + "\n\n" + b.Feedback

@@ -64,7 +64,9 @@ func (q *Queue) Drop(ctx context.Context, d schedule.Drop, judge gate.Judge) err
 	}
 	err = q.Land(ctx, Proposal{Work: dropped, Accepted: func() {
 		s.Work = work
-		s.Rewrites = slices.DeleteFunc(s.Rewrites, func(r record.Rewrite) bool { return slices.Contains(d.Commits, r.Commit) })
+		s.Rewrites = slices.DeleteFunc(slices.Clone(s.Rewrites), func(r record.Rewrite) bool {
+			return slices.Contains(d.Commits, r.Commit)
+		})
 		d.Note.Accepted(edited)
 	}})
 	if IsRefusal(err) {

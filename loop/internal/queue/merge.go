@@ -80,6 +80,9 @@ func (q *Queue) Rebase(ctx context.Context, h *record.InHand) (conflicts []strin
 	}
 	if !h.Work.Same(h.Base()) {
 		work, conflicts, err = q.merge(ctx, h.Base(), s.Base(), h.Work)
+		if err == nil && len(conflicts) > 0 {
+			work, err = q.untick(ctx, work)
+		}
 		if err == nil {
 			work.Commit, err = q.commit(ctx, work.Commit, s.Landed.Commit, unverifiedSubject)
 		}
@@ -92,6 +95,29 @@ func (q *Queue) Rebase(ctx context.Context, h *record.InHand) (conflicts []strin
 	}
 	h.Landed, h.Noted, h.Work = s.Landed, s.Noted, work
 	return conflicts, nil
+}
+
+// untick takes back the marks of work that is in conflict: they spoke for a change of which a part may now be gone.
+func (q *Queue) untick(ctx context.Context, work record.Snapshot) (record.Snapshot, error) {
+	files := q.Brief.Files
+	landed, err := files.PlanFrom(ctx, q.Private, q.State.Base())
+	if err != nil {
+		return work, err
+	}
+	own, err := files.ReadFrom(ctx, q.Private, work, files.Plan)
+	if err != nil {
+		return work, err
+	}
+	data := landed.Bytes()
+	if reviewed, err := plan.Review(landed, own, plan.Rules{Name: files.Plan}); err == nil && len(reviewed.Violations) == 0 {
+		data = reviewed.Data
+	}
+	if files.IsUntracked(files.Plan) {
+		work.Untracked = with(work.Untracked, files.Plan, data)
+		return work, nil
+	}
+	work.Commit, err = q.Private.Edit(ctx, work.Commit, git.Set(files.Plan, data))
+	return work, err
 }
 
 // MoveStart gives the start of an item's cycle all that others have landed since the item last saw the branch.

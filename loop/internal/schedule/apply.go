@@ -53,13 +53,18 @@ func (b *Board) takeLanded(r Result) (warnings []string) {
 	}
 	s.PlanMoved = cmp.Or(r.PlanMoved, s.PlanMoved)
 	if r.Pass.Commit != "" {
-		s.Runners = r.Runners
+		if r.Runners != nil {
+			s.Runners = r.Runners
+		}
 		s.Cycle.Credited = s.Cycle.Cost
 	}
 	if r.Rewrote {
 		s.AddRewrite(record.Rewrite{Parent: r.Pass.Parent, Commit: r.Pass.Commit})
 	}
 	credit(b.Backlog.item(r.Task.Key), r.Pass)
+	if r.Task.Item == nil && len(r.Finished) == 0 {
+		s.Doubts = append(s.Doubts, r.Pass.Doubts...)
+	}
 	for _, f := range r.Finished {
 		if item := b.Backlog.item(f.Key); item != nil {
 			if inPlan, _ := b.Backlog.plan.Item(f.Key); !inPlan.Follows {

@@ -147,7 +147,7 @@ func (b *Backlog) asideNote(item record.Item) *Note {
 // before it ended, or nil. Without it, later runs would try the item again.
 func (b *Backlog) OwedNote() *Note {
 	for _, item := range b.state.Items {
-		mayBeLatest := item.Pass == b.state.Iteration || b.state.Config.Limits.Parallel > 1
+		mayBeLatest := item.Pass == b.state.Iteration || b.state.OutOfOrder
 		if item.State != plan.SetAside || item.Pass == 0 || !mayBeLatest {
 			continue
 		}

@@ -65,8 +65,10 @@ func New(cfg policy.Config, state *record.State, landed *plan.Plan, journal []re
 	return b
 }
 
-func (b *Board) remember(p record.Pass) {
-	b.history = append(b.history, pastPass{p.EndedAt, p.Tokens.Input + p.Tokens.Output, p.ExitReason, max(1, p.Lane)})
+func (b *Board) remember(p record.Pass) { b.history = append(b.history, pastOf(p)) }
+
+func pastOf(p record.Pass) pastPass {
+	return pastPass{p.EndedAt, p.Tokens.Input + p.Tokens.Output, p.ExitReason, max(1, p.Lane)}
 }
 
 // Steps splits a run's steps into the planners at the front, and those that run for each item.

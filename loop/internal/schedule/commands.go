@@ -85,7 +85,15 @@ func (b *Backlog) Proofs(but string) []record.Proof {
 		return nil
 	}
 	items := slices.DeleteFunc(slices.Clone(b.plan.Items), func(item plan.Item) bool { return item.Key == but })
-	return ProofsOf(items, b.state.Trusted, b.filter)
+	proofs := ProofsOf(items, b.state.Trusted, b.filter)
+	seen := map[string]bool{}
+	for _, item := range b.state.Items {
+		seen[item.Title] = seen[item.Title] || slices.Contains(item.Signs, record.VerifyPassed)
+	}
+	for i, proof := range proofs {
+		proofs[i].Seen = seen[proof.Title]
+	}
+	return proofs
 }
 
 // ProofsOf lists the verify commands of those items that are done, each once.

@@ -55,7 +55,12 @@ func (b *Board) endOfPlanning() *ending.Ending {
 func succeeded(p pastPass) bool { return p.outcome == record.Landed || p.outcome == record.NoChange }
 
 // endOfSteps is the ending of a run whose steps go round once.
-func (b *Board) endOfSteps() *ending.Ending {
+func (b *Board) endOfSteps() (end *ending.Ending) {
+	defer func() {
+		if n := len(b.State.Doubts); n > 0 && end.Succeeded() {
+			end.Detail += ", with " + term.Count(n, "doubt", "doubts") + " to read"
+		}
+	}()
 	switch {
 	case b.HasPlan():
 		return ending.New(ending.Complete, "every step has run")

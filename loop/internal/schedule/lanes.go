@@ -33,6 +33,7 @@ func NewLanes(b *Board) *Lanes {
 		})
 	}
 	s.Cycle, s.Work, s.Feedback = record.Cycle{}, s.Base(), ""
+	s.OutOfOrder = true
 	return &Lanes{board: b, streaks: map[*record.InHand]streaks{}}
 }
 
@@ -197,7 +198,7 @@ func (l *Lanes) Leave(h *record.InHand) { l.Within(h, l.board.Backlog.shelve) }
 func (l *Lanes) Next(h *record.InHand) (next Next) {
 	l.Within(h, func() {
 		if l.board.State.PlanMoved != "" { // no step can work without it
-			l.board.State.Cycle = record.Cycle{}
+			l.board.Backlog.shelve()
 			return
 		}
 		next = l.board.nextInCycle()
@@ -227,6 +228,9 @@ func (l *Lanes) Begin(h *record.InHand, lane int, step policy.Step, seen *plan.P
 	if h.Pass == 0 {
 		h.Pass = l.nextNumber()
 	}
+	for _, other := range l.board.State.InHand { // the lane's worktree holds no other item's work from now on
+		other.InPlace = other.InPlace && other.Lane != lane
+	}
 	h.Lane = lane
 	h.InPlace = true
 	backlog := l.board.Backlog
@@ -246,7 +250,7 @@ func (l *Lanes) Plan() *plan.Plan { return l.board.Backlog.plan }
 func (l *Lanes) Apply(h *record.InHand, r Result) (effects Effects) {
 	s := l.board.State
 	h.Pass = 0
-	h.InPlace = r.Pass.ExitReason == record.Interrupted
+	h.InPlace = h.InPlace && r.Pass.ExitReason == record.Interrupted
 	switch r.Pass.ExitReason {
 	case record.Landed:
 		h.Landed, h.Noted, h.Work = s.Landed, s.Noted, s.Base()
@@ -268,6 +272,12 @@ func (l *Lanes) Judge(h *record.InHand, r Result, fair bool) (j Judgement) {
 }
 
 // TokenWait is [Board.TokenWait] for the passes of one lane.
-func (l *Lanes) TokenWait(lane int, now time.Time) time.Duration {
-	return tokenWait(l.board.history, lane+1, l.board.config.Limits.MaxTokensPerHour, now)
+// queued are the passes that have ended, and that the Board has not yet taken in.
+func (l *Lanes) TokenWait(lane int, queued []record.Pass, now time.Time) time.Duration {
+	history := slices.Clone(l.board.history)
+	for _, p := range queued {
+		history = append(history, pastOf(p))
+	}
+	slices.SortStableFunc(history, func(a, b pastPass) int { return a.endedAt.Compare(b.endedAt) })
+	return tokenWait(history, lane+1, l.board.config.Limits.MaxTokensPerHour, now)
 }

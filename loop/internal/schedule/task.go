@@ -173,7 +173,7 @@ func (b *Board) task(step policy.Step) Task {
 		LandedPlan: b.Backlog.plan, ApprovedPlan: b.Backlog.approved,
 		Trusted: maps.Clone(s.Trusted), Remaining: s.Remaining(), Feedback: s.Feedback, Told: slices.Clone(s.Told),
 		Fork: s.Fork, HadResults: len(s.Runners) > 0, Rewrites: s.Rewrites, Proofs: b.Backlog.Proofs(""),
-		Uncounted: s.Uncounted, Uncredited: s.Cycle.Cost - s.Cycle.Credited,
+		Doubts: slices.Clone(s.Doubts), Uncounted: s.Uncounted, Uncredited: s.Cycle.Cost - s.Cycle.Credited,
 	}
 }
 

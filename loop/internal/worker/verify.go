@@ -48,9 +48,7 @@ func (v verifier) verify(ctx context.Context) error {
 		return nil
 	}
 	v.takeFindings(claims, found)
-	for _, name := range checked.Results.Runners {
-		v.result.Runners = append(v.result.Runners, string(name))
-	}
+	v.result.Runners = evidence.Runners(checked.Results)
 	return v.succeed(ctx)
 }
 
@@ -167,7 +165,8 @@ func (v verifier) succeed(ctx context.Context) error {
 		v.record.Parent = ""
 		v.record.Commit = ""
 	}
-	if !v.notesOnly && v.c.Commit != v.Task.Landed.Commit {
+	// A doubt needs a commit to carry it, even if the work has none.
+	if !v.notesOnly && (v.c.Commit != v.Task.Landed.Commit || len(v.record.Doubts) > 0) {
 		if err := v.c.commit(ctx, true); err != nil {
 			return err
 		}
