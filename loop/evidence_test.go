@@ -9,6 +9,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/trailer"
 	"github.com/ralph-box/ralph-box/loop/internal/fakebox"
+	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 const (
@@ -301,4 +302,10 @@ func TestACommitThatWasAmendedSinceItsCheckIsSaidToBeOnAnyMachine(t *testing.T) 
 	f.repo.Git("commit", "-qa", "--amend", "--no-edit")
 	f.repo.Git("switch", "-q", "main")
 	f.run().ends("complete", "1 rewritten commit")
+}
+
+func TestABaselineThatTimesOutIsRefusedWithNoBaseToTryAgainIn(t *testing.T) {
+	f := withPlan(t, plainItem)
+	f.engine.Check = func(b *fakebox.Box) { b.Result = sandbox.Result{Ending: sandbox.TimedOut, Status: 137} }
+	f.run("until-green").ends("refused", "the check timed out")
 }

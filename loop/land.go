@@ -2,10 +2,12 @@ package loop
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/record"
+	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
 	"github.com/ralph-box/ralph-box/loop/internal/queue"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
@@ -55,6 +57,9 @@ func (l *lanes) settle(ctx context.Context, f *flight, d queue.Decision) {
 	pass.EndedAt = time.Now().UTC()
 	pass.Checks = append(pass.Checks, d.Checks...)
 	pass.Evidence = pass.Then(record.Evidence{Flaky: d.Flaky})
+	for _, c := range d.Checks {
+		f.report.Checked(progress.NoLog{}, c, c.Output == "", nil)
+	}
 	if len(d.Checks) > 0 {
 		f.outcome.Checked = d.Work.Commit
 	}
@@ -76,6 +81,7 @@ func (l *lanes) sendBack(ctx context.Context, f *flight, d queue.Decision) {
 	o.Pass.ExitReason = record.SentBack
 	o.Obstacle = filter.Note(d.Obstacle)
 	o.Pass.Notes = append(o.Pass.Notes, o.Obstacle)
+	fmt.Fprintf(f.view.Log, "\nralph-box: sent back: %s\n", o.Obstacle)
 	o.Feedback = d.Feedback
 	if len(d.Checks) > 0 {
 		diff, err := l.queue.Meanwhile(ctx, o.Task.Landed.Commit, nil)

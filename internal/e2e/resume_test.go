@@ -177,8 +177,9 @@ func TestShellShowsTheWorkOrWhatTheCheckSawAndLeavesNothing(t *testing.T) {
 	p.Commit("Break it", map[string]string{"broken": "red from the start\n"})
 	script := func(text string) func(*exec.Cmd) { return func(c *exec.Cmd) { c.Stdin = strings.NewReader(text) } }
 	p.run(honest).ends(5, "refused").says("shell --check")
+	bases := len(p.owned()) // the red baseline's stays, for the next try
 	r := p.start([]string{"shell", "--check"}, script("sh check.sh; ls /sys/class/net; exit 7")).wait()
-	if r.code != 7 || r.stdout != "red from the start\nlo\n" || len(p.owned()) > 0 {
+	if r.code != 7 || r.stdout != "red from the start\nlo\n" || bases != 1 || len(p.owned()) != bases {
 		t.Errorf("after a red baseline, leaving %+v: %s", p.owned(), r)
 	}
 	if r := p.start([]string{"shell"}, script(strings.Repeat("true\n", 1<<18))).wait(); r.code != 5 {

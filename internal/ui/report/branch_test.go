@@ -28,8 +28,8 @@ const (
 
 var (
 	token      = "ghp_" + "R7x2Kq9LmZ4tVb8Nc1Hs5Wd3Yf6Gj0PaUeIo"
-	ran        = record.Evidence{Signs: []record.Sign{record.TestsRan}}
-	redToGreen = record.Evidence{Signs: []record.Sign{record.TestsRan, record.RedToGreen}}
+	ran        = record.Evidence{Signs: []record.Sign{record.TestsRan, record.OldTestsPass}}
+	redToGreen = record.Evidence{Signs: []record.Sign{record.TestsRan, record.OldTestsPass, record.RedToGreen}}
 	doubted    = record.Evidence{Signs: ran.Signs, Doubts: []record.Doubt{doubt}}
 	doubt      = record.Doubt{Kind: record.OldTestsFail, Detail: "TestTotal"}
 	weakened   = files{"total_test.go": emptiedTest, "package.json": withLeftPad}

@@ -87,7 +87,7 @@ func (r Record) Document() Document {
 		Blocked:    listed(s.Blocked),
 		Warnings:   listed(s.Warnings),
 		Markdown:   r.Markdown(),
-		Unverified: hasUnverified(s) || len(laneWork(s)) > 0 ||
+		Unverified: hasUnverified(s) ||
 			slices.ContainsFunc(s.Items, func(i record.Item) bool { return i.Saved != "" }),
 	}
 	d.MergeCommand = r.mergeCommand()

@@ -190,11 +190,14 @@ func (r account) leftOver() []section {
 func (r Record) unverified() section {
 	s := section{Title: "Work that is not on the branch"}
 	show := func() span { return code(fmt.Sprintf("ralph-box diff %s --part %d", r.Status.RunID, len(s.Entries)+1)) }
-	if hasUnverified(r.State) {
-		s.Entries = append(s.Entries, entry{text("Unverified work, left in the worktree: "), show()})
-	}
-	for _, c := range laneWork(r.State) {
-		s.Entries = append(s.Entries, entry{text("Unverified work on %s", c.Title), text(", left in a lane: "), show()})
+	for _, h := range r.State.Hands() {
+		switch name := laneItem(r.State, h); {
+		case !h.IsUnverified():
+		case name == "":
+			s.Entries = append(s.Entries, entry{text("Unverified work, left in the worktree: "), show()})
+		default:
+			s.Entries = append(s.Entries, entry{text("Unverified work on %s", name), text(", left in a lane: "), show()})
+		}
 	}
 	for _, item := range r.State.Items {
 		if item.Saved != "" {

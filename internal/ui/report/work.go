@@ -20,13 +20,22 @@ func hasUnverified(s record.State) bool {
 	return slices.ContainsFunc(s.Hands(), (*record.InHand).IsUnverified)
 }
 
+// laneItem names the item that a lane has in hand. It is "" in a run with one lane.
+func laneItem(s record.State, h *record.InHand) string {
+	item, err := s.Find(h.Cycle.Key)
+	if err != nil || len(s.InHand) == 0 {
+		return ""
+	}
+	return ItemName(item.ID, item.Title)
+}
+
 // Unverified lists the work that never passed: each worktree's, then that of each item set aside.
 func Unverified(ctx context.Context, repo *git.Private, s record.State) ([]Change, error) {
 	var changes []Change
 	for _, h := range s.Hands() {
 		title := "unverified work"
-		if item, err := s.Find(h.Cycle.Key); err == nil && len(s.InHand) > 0 {
-			title += " on " + ItemName(item.ID, item.Title)
+		if name := laneItem(s, h); name != "" {
+			title += " on " + name
 		}
 		if h.IsUnverified() {
 			changes = append(changes, Change{title, h.Base().Commit, h.Work.Commit})

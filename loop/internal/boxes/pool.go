@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -89,7 +90,11 @@ func (p *Pool) current() Base {
 
 // Agent has an agent work in the worktree. Work whose pack the host refused comes back as a Failure.
 func (p *Pool) Agent(ctx context.Context, c Caller, a Attempt, job sandbox.Job) (sandbox.Result, sandbox.Work, error) {
-	base, err := p.agentBase(ctx, c, job.Commit)
+	manifests := job.Commit
+	if p.hasConflictingManifest(ctx, job) { // on which setup could only fail
+		manifests = job.Landed
+	}
+	base, err := p.agentBase(ctx, c, manifests)
 	if err != nil {
 		return sandbox.Result{}, sandbox.Work{}, err
 	}
@@ -146,6 +151,25 @@ func (p *Pool) BaseFor(ctx context.Context, c Caller, commit git.ID) (Base, erro
 	}
 	d.bases[manifests] = base
 	return p.viewOf(base), nil
+}
+
+func (p *Pool) hasConflictingManifest(ctx context.Context, job sandbox.Job) bool {
+	if !p.Setup.Config.Network.AllowRegistries || job.Commit == job.Landed {
+		return false
+	}
+	changes, _ := p.Private.Changes(ctx, job.Landed, job.Commit) // BaseFor meets the same failure
+	tree, err := p.Private.Tree(ctx, job.Commit)
+	if err != nil {
+		return false
+	}
+	defer tree.Close()
+	return slices.ContainsFunc(changes, func(c git.Change) bool {
+		if !manifest.IsManifest(c.Path) {
+			return false
+		}
+		data, _ := tree.ReadFile(c.Path, manifest.MaxSize) // setup will say what is wrong with it
+		return git.HasMarkers(data)
+	})
 }
 
 // changedManifests names each manifest that differs from the baseline's, with its content.

@@ -112,7 +112,7 @@ func (e *Engine) Prepare(ctx context.Context, spec sandbox.Spec) (boxes.Base, sa
 		return root, sandbox.Result{Ending: sandbox.Exited}, nil
 	}
 	result, err := root.Check(ctx, sandbox.Job{Commit: spec.Commit, Command: *spec.Check})
-	if !result.Green && !spec.KeepRed {
+	if !result.Green && (!spec.KeepRed || result.Ending != sandbox.Exited) {
 		return nil, result, err
 	}
 	return root, result, err

@@ -45,7 +45,7 @@ type baseMaker struct {
 
 // prepared is what the prepare box came to.
 type prepared struct {
-	base  boxes.Base
+	base  boxes.Base    // nil if the check did not end by itself
 	check check.Verdict // zero if the box ran none
 }
 
@@ -86,7 +86,12 @@ func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict b
 	}
 	spec.Cached = !needsVerdict
 	spec.KeepRed = true // a red check gets one more try
+	ready := false
+	defer func() { ready = true }()
 	spec.Progress = func(step string) {
+		if ready && b.Config.Limits.Parallel > 1 { // a lane says itself that it makes a base
+			return
+		}
 		b.Report.Say("  %s", step)
 		log.Section(step)
 	}

@@ -22,6 +22,14 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 	}
 	r.OnRelease(requests.Close)
 	entry := ledgerEntry{spent: r.recordedCost(), estimated: r.Report.Status.Get().EstimatedUSD, requests: requests}
+	if r.Config.Limits.Parallel > 1 || len(r.state.InHand) > 0 {
+		reserved, err := r.record.OpenAppend(record.ReservedFile)
+		if err != nil {
+			return err
+		}
+		r.OnRelease(reserved.Close)
+		entry.reserved = reserved
+	}
 	r.gateway, err = r.machine.startGateway(entry)
 	if err != nil {
 		r.table.fail("gateway", err)
@@ -44,11 +52,16 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 		return nil
 	}
 	r.pool = maker.pool(made.base)
-	if needsVerdict {
+	if made.base != nil {
+		made.base.Supersede(ctx, r.label)
+	}
+	if needsVerdict && made.base != nil {
 		made.check, err = maker.judge(ctx, r.pool, log, made.check)
 		if err != nil {
 			return err
 		}
+	}
+	if needsVerdict {
 		r.takeBaselineCheck(made.check)
 	}
 	if !s.RunnersKnown { // an earlier release began the run
@@ -64,7 +77,6 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 	}
 	r.checkEvidence(made.check.Tests)
 	s.BaseImage = made.base.ID()
-	made.base.Supersede(ctx, r.label)
 	if r.Config.Agent.Screenshots && !slices.ContainsFunc(browsers, made.base.Has) {
 		r.table.warn("screenshots", "add chromium to `packages`", "the image has no browser on its PATH")
 	}
@@ -125,7 +137,7 @@ func (r *runCheck) judgeBaseline(made prepared, continues bool) bool {
 	short := s.Baseline.Short()
 	isMerge := s.Tip != "" && s.Tip != s.Baseline
 	switch {
-	case s.BaselineFailing && !r.Config.Mode.UntilGreen:
+	case made.base == nil || (s.BaselineFailing && !r.Config.Mode.UntilGreen):
 		fix := "make it pass first (`ralph-box shell --check` opens a box like the check's), " +
 			"or have the agent do so with --until-green"
 		if continues && !network.AllowRegistries && len(network.Registries) > 0 {

@@ -132,6 +132,7 @@ func (m *machine) checkRegistries(ctx context.Context) {
 type ledgerEntry struct {
 	spent, estimated float64
 	requests         io.Writer // their log
+	reserved         io.Writer // a log of what they have set aside, for a run with lanes
 }
 
 func (m *machine) startGateway(entry ledgerEntry) (*gateway.Live, error) {
@@ -141,6 +142,7 @@ func (m *machine) startGateway(entry ledgerEntry) (*gateway.Live, error) {
 		Models: agent.Models, HostedSearch: agent.HostedSearch, AllowOverage: agent.AllowOverage, Prices: agent.Prices,
 		MaxCost: limits.MaxCost, DailyCap: limits.DailyCap, Patience: cmp.Or(limits.IdleTimeout, limits.PassTimeout),
 		StateDir: m.store.Dir, RunID: m.label, Spent: entry.spent, Estimated: entry.estimated, Log: entry.requests,
+		Reservations: entry.reserved,
 	}, m.privateRegistries, m.Report)
 	if err != nil {
 		return nil, err

@@ -44,10 +44,10 @@ func (r *Reporter) ShowWaves(waves [][]plan.Item) {
 		if len(wave) == 1 {
 			how = "alone"
 		}
-		r.Say("  %*d. %-9s %s", 12, i+1, how+":", phrase.Some(names))
+		r.Say("  %*d. %-9s %s", 13, i+1, how+":", phrase.Some(names))
 	}
 	if more := len(waves) - wavesShown; more > 0 {
-		r.Say("  %sand %d more rounds", strings.Repeat(" ", 14), more)
+		r.Say("  %sand %d more rounds", strings.Repeat(" ", 15), more)
 	}
 }
 

@@ -49,6 +49,7 @@ func (r *Reporter) BeginPass(t schedule.Task, maxPasses int) (PassView, error) {
 		s.Status = record.Running
 		s.Tasks = append(slices.Clone(s.Tasks), task)
 		s.Iteration = max(t.Pass, s.Iteration)
+		s.MaxIterations = maxPasses
 		s.CurrentTask = current
 		s.Step = t.Step.Name
 		s.StepPass = t.StepPass

@@ -176,7 +176,10 @@ type examiner struct {
 	caller  boxes.Caller
 }
 
-const keptMerged = "Its work is in the worktree, merged with that, and has not landed."
+const (
+	afterMerging = ", after merging"
+	keptMerged   = "Its work is in the worktree, merged with that, and has not landed."
+)
 
 func (e examiner) examine(ctx context.Context, b *build) error {
 	commit := b.Work.Commit
@@ -196,6 +199,7 @@ func (e examiner) examine(ctx context.Context, b *build) error {
 		jobs = append(jobs, check.Job{Name: "verify", Command: command, Commit: commit})
 	}
 	for i, job := range jobs {
+		job.Name += afterMerging
 		job.Aside = true
 		verdict, err := e.checker.Run(ctx, e.caller, job)
 		if err != nil || !b.take(verdict) {
@@ -208,6 +212,7 @@ func (e examiner) examine(ctx context.Context, b *build) error {
 	standing, err := e.checker.Hold(ctx, e.caller, proofs)
 	b.Flaky = append(b.Flaky, standing.Flaky...)
 	if err == nil && standing.Broken != nil {
+		standing.Verdict.Name += afterMerging
 		b.take(standing.Verdict)
 		b.Feedback = e.checker.Report.Filter().Text(evidence.BrokenProof(standing)) + "\n\n" + b.Feedback
 	}
@@ -216,7 +221,6 @@ func (e examiner) examine(ctx context.Context, b *build) error {
 
 // take records a verdict, and reports whether it is green.
 func (b *build) take(v check.Verdict) bool {
-	v.Name += ", after merging"
 	b.Checks = append(b.Checks, v.Check)
 	b.Flaky = append(b.Flaky, v.Flaky...)
 	if v.Green {
