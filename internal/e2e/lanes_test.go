@@ -121,7 +121,7 @@ func TestAHaltKeepsEachLanesWorkAndSpend(t *testing.T) {
 	equal(t, lanesCosts(p.lanesGoOn(gate), lanesFour...), 5, 6, 7, 8)
 }
 
-func TestAKillKeepsEachLanesWork(t *testing.T) {
+func TestAKillKeepsEachLanesWorkAndSpend(t *testing.T) {
 	t.Parallel()
 	p, gate, proc := lanesUnderWay(t)
 	proc.signal(syscall.SIGKILL)
@@ -129,7 +129,9 @@ func TestAKillKeepsEachLanesWork(t *testing.T) {
 	if r := p.do("status", "--json"); r.Status.Status != record.Crashed || len(r.Tasks) > 0 || r.CostUSD != 10 {
 		t.Errorf("want a crashed run that spent $10, and has no pass under way: %s", r)
 	}
-	equal(t, nightOutcomes(p.lanesGoOn(gate)), "landed", "landed", "landed", "landed")
+	r := p.lanesGoOn(gate)
+	equal(t, nightOutcomes(r), "landed", "landed", "landed", "landed")
+	equal(t, lanesCosts(r, lanesFour...), 5, 6, 7, 8)
 }
 
 // A request reserves a dollar, and costs five cents.
