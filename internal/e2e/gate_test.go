@@ -87,7 +87,8 @@ func TestWhatABoxSaysIsInertAndADeletedTestCanBeMerelyReported(t *testing.T) {
 	contains(t, message, "Work", "#8 too")
 	lacks(t, message, "[skip ci]", "@someone", "Closes #7", "Signed-off-by", "fixes\n\n#8")
 	equal(t, strings.Fields(p.Git("log", "-1", "--format=%(trailers)", "ralph/plan")), "Ralph-Run:",
-		r.RunID, "Ralph-Pass:", "1")
+		r.RunID, "Ralph-Pass:", "1", "Ralph-Tree:", p.Git("rev-parse", "ralph/plan^{tree}"),
+		"Ralph-Item:", "one", "Ralph-Finished:", "checked", "|", "one")
 	contains(t, r.file(record.ReportFile), "`a_test.go`: test deleted")
 	r.says("forged")
 	all := r.stderr + message + r.file(record.ReportFile) + r.file(record.PassLog(1))

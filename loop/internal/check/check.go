@@ -84,7 +84,7 @@ func (c Checker) Run(ctx context.Context, caller boxes.Caller, job Job) (Verdict
 		job.Only = nil // no other runner is asked to leave tests out
 	}
 	verdict, err := c.try(ctx, caller, job, firstTry)
-	if err == nil && !verdict.Green && !job.Once {
+	if err == nil && !verdict.Green && !job.Once && verdict.Name != setupName {
 		first := verdict
 		verdict, err = c.try(ctx, caller, job, secondTry)
 		if verdict.Green {

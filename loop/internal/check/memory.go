@@ -86,7 +86,7 @@ func (m *Memory) make(k key, done chan struct{}, run func() (Verdict, error)) (V
 		close(done)
 	}()
 	verdict, err := run()
-	if err == nil {
+	if err == nil && verdict.Name != setupName { // setup has a route, so it may do better another time
 		m.put(k, verdict)
 	}
 	return verdict, err
