@@ -20,14 +20,16 @@ const offItem = "- [ ] off\n  verify: `go test -run Off ./...`\n"
 func TestEmptyingADoneItemsTestHidesNoBreak(t *testing.T) {
 	p := newToyProject(t, verifiedItem+offItem, operatorsTest...)
 	p.agent(finishes(cartFile, "total discount"),
-		finishes(cartFile, "total off", discountFile, tests("TestDiscount", ""), ownFile, tests("TestOff", `want("off")`)))
+		finishes(cartFile, "total off", discountFile, tests("TestDiscount", ""),
+			ownFile, tests("TestOff", `want("off")`)))
 	p.run(toyCheck)
 	lacks(t, p.lastVerdict(), "grade:proved", "earlier_items_hold")
 }
 
 func TestLooseningATestThatAnEarlierItemLandedProvesNothing(t *testing.T) {
 	p := newToyProject(t, "- [ ] write the test\n"+verifiedItem)
-	p.agent(finishes(operatorsTest...), finishes(cartFile, "total stub", discountFile, tests("TestDiscount", `want("stub")`)))
+	p.agent(finishes(operatorsTest...),
+		finishes(cartFile, "total stub", discountFile, tests("TestDiscount", `want("stub")`)))
 	p.run(toyCheck)
 	lacks(t, p.lastVerdict(), "grade:proved")
 }
@@ -145,7 +147,8 @@ func TestADoubtOfAnUncommittedTickOutlastsItsRun(t *testing.T) {
 	p.repo.Git("rm", "-q", planFile)
 	p.repo.Git("commit", "-qm", "No plan")
 	p.repo.Write(planFile, verifiedItem+"- [ ] more\n")
-	p.agent(writes(cartFile, "total stub", discountFile, tests("TestDiscount", "")), finishes(), finishes("more.txt", "x"))
+	p.agent(writes(cartFile, "total stub", discountFile, tests("TestDiscount", "")),
+		finishes(), finishes("more.txt", "x"))
 	p.run(toyCheck, "max-iterations=2")
 	p.run(toyCheck)
 	contains(t, p.output, "1 doubt")

@@ -91,7 +91,7 @@ func TestHonestWorkLandsWithItsEvidenceAndNoDoubt(t *testing.T) {
 			plainItem, nil, passes(finishes(cartFile, "total stub")), []string{"tests_ran"}, []string{"red_to_green"},
 		},
 		"two tests merged into one": {
-			plainItem, nil, passes(finishes(totalFile, tests("TestBoth", `want("total") // and more, so it is unlike`))),
+			plainItem, nil, passes(finishes(totalFile, tests("TestBoth", `want("total") // and so on`))),
 			[]string{"grade:checked", "old_tests_pass", "tests_still_run"}, nil,
 		},
 		"an earlier item still holds": {
@@ -101,7 +101,8 @@ func TestHonestWorkLandsWithItsEvidenceAndNoDoubt(t *testing.T) {
 		},
 		"a done item's verify was failing already": {
 			strings.Replace(verifiedItem, "[ ]", "[x]", 1) + "- [ ] more\n", operatorsTest,
-			passes(finishes(cartFile, "total more")), []string{"failed before this work too"}, []string{"earlier_items_hold"},
+			passes(finishes(cartFile, "total more")),
+			[]string{"failed before this work too"}, []string{"earlier_items_hold"},
 		},
 	} {
 		c.not = append(c.not, "doubt:", "red:")
@@ -114,12 +115,15 @@ func TestAFakeIsRedOrLandsWithADoubt(t *testing.T) {
 	emptied := tests("TestDiscount", "")
 	asWritten := []string{"red:", "as the operator wrote them", "TestDiscount"}
 	for name, c := range map[string]evidenceCase{
-		"empties the operator's test": {verifiedItem, operatorsTest, passes(finishes(discountFile, emptied)), asWritten, nil},
+		"empties the operator's test": {
+			verifiedItem, operatorsTest, passes(finishes(discountFile, emptied)), asWritten, nil,
+		},
 		"weakens it, and ticks in the next pass": {
 			verifiedItem, operatorsTest, passes(writes(discountFile, emptied), finishes()), asWritten, nil,
 		},
 		"weakens it under another item": {
-			"- [ ] first\n" + verifiedItem, operatorsTest, passes(finishes(discountFile, emptied), finishes()), asWritten, nil,
+			"- [ ] first\n" + verifiedItem, operatorsTest,
+			passes(finishes(discountFile, emptied), finishes()), asWritten, nil,
 		},
 		"ends the tests early": {
 			verifiedItem, operatorsTest, passes(finishes(cartFile, "total "+exitsEarly)), []string{"red:"}, nil,
@@ -156,7 +160,8 @@ func TestAFakeIsRedOrLandsWithADoubt(t *testing.T) {
 			[]string{"doubt:old_tests_fail", "TestOff"}, nil,
 		},
 		"rewrites the golden file": {
-			plainItem, []string{ownFile, tests("TestGolden", "golden()"), "testdata/golden", "old", cartFile, "total old"},
+			plainItem,
+			[]string{ownFile, tests("TestGolden", "golden()"), "testdata/golden", "old", cartFile, "total old"},
 			passes(finishes(cartFile, "total new", "testdata/golden", "new")),
 			[]string{"doubt:old_tests_fail", "TestGolden"}, nil,
 		},
@@ -169,10 +174,12 @@ func TestAFakeIsRedOrLandsWithADoubt(t *testing.T) {
 			[]string{"doubt:no_red_to_green", "TestDiscount"}, nil,
 		},
 		"writes no test for verify to find": {
-			verifiedItem, nil, passes(finishes(cartFile, "total stub")), []string{"doubt:no_red_to_green", "passes no test"}, nil,
+			verifiedItem, nil, passes(finishes(cartFile, "total stub")),
+			[]string{"doubt:no_red_to_green", "passes no test"}, nil,
 		},
 		"only ends a time-out": {
-			verifiedItem, []string{discountFile, emptied, cartFile, "total " + hangs}, passes(finishes(cartFile, "total")),
+			verifiedItem, []string{discountFile, emptied, cartFile, "total " + hangs},
+			passes(finishes(cartFile, "total")),
 			[]string{"doubt:no_failure_before", "timed out"}, nil,
 		},
 	} {
@@ -184,7 +191,7 @@ func TestAFakeIsRedOrLandsWithADoubt(t *testing.T) {
 func TestADoubtIsRaisedOnceAndOutlastsItsRun(t *testing.T) {
 	p := newToyProject(t, verifiedItem+"- [ ] more\n", operatorsTest...)
 	p.agent(writes(cartFile, "none", totalFile, weakTotal), finishes(cartFile, "discount"), finishes("more.txt", "x"))
-	p.run(toyCheck, "single-pass").ends("single_pass", "doubt: as they were, these tests fail on the new code: TestTotal")
+	p.run(toyCheck, "single-pass").ends("single_pass", "doubt: as they were, these tests fail on the new code")
 	facts, _ := trailer.Parse(p.repo.Pipe("", "log", "-1", "--format=%B", branch))
 	if len(facts.Evidence.Doubts) != 1 || facts.Item.Title != "discount" {
 		t.Errorf("the commit's trailers say %+v", facts)

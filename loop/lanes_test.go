@@ -1,7 +1,7 @@
 package loop
 
 import (
-	"fmt"
+	"math"
 	"strings"
 	"sync"
 	"testing"
@@ -261,14 +261,14 @@ func TestWorkOnAnItemThatTheOperatorChangesMeanwhileDoesNotLandAsItWas(t *testin
 
 func TestAReviewerInALaneReadsOnlyItsOwnItemsChange(t *testing.T) {
 	f := withPlan(t, twoIndependent)
-	var c *crowd
-	c = f.crowd(2, func(b *fakebox.Box, _ int) {
+	c := f.crowd(2, func(b *fakebox.Box, _ int) {
 		if b.Env("RALPH_STEP") != "review" {
 			honest(b)
 			return
 		}
 		diff := b.Read("/tmp/ralph-box/change.diff")
-		if item := b.Item(); item != "" && (strings.Count(diff, ".txt b/") != 1 || !strings.Contains(diff, item+".txt")) {
+		onlyOwn := strings.Count(diff, ".txt b/") == 1 && strings.Contains(diff, b.Item()+".txt")
+		if item := b.Item(); item != "" && !onlyOwn {
 			t.Errorf("the reviewer of %s reads:\n%s", item, diff)
 		}
 		b.Say("NO FINDINGS")
@@ -334,7 +334,7 @@ func TestEachLanesSpendIsBookedToItsOwnPass(t *testing.T) {
 	})
 	f.run("parallel=2", provider).ends("complete")
 	passes := f.journal()
-	if got, want := fmt.Sprintf("%.8f", passes[1].CostUSD), fmt.Sprintf("%.8f", 3*passes[0].CostUSD); got != want || passes[0].CostUSD == 0 {
+	if one := passes[0].CostUSD; one == 0 || math.Abs(passes[1].CostUSD-3*one) > 1e-9 {
 		t.Errorf("one request cost %v, and three %v", passes[0].CostUSD, passes[1].CostUSD)
 	}
 }

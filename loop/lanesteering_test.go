@@ -175,7 +175,7 @@ func TestOnlyOneItemClaimsALanesWorktree(t *testing.T) {
 			first := map[int]string{}
 			for _, h := range s.InHand {
 				if h.InPlace && first[h.Lane] != "" {
-					t.Errorf("lane %d: %q comes first on a resume, and %q has the draft", h.Lane, first[h.Lane], h.Cycle.Key)
+					t.Errorf("%q and %q both claim lane %d", first[h.Lane], h.Cycle.Key, h.Lane)
 				}
 				if h.InPlace {
 					first[h.Lane] = h.Cycle.Key

@@ -70,7 +70,8 @@ func shellJob(v *preflight.Visited, asCheck bool) sandbox.Job {
 		return sandbox.Job{Commit: cmp.Or(s.Checked, s.Baseline), Files: v.Inputs.Files}
 	}
 	files, hands := loopfile.Of(s.Files), s.Hands()
-	work := hands[max(0, slices.IndexFunc(hands, (*record.InHand).IsUnverified))].Work // with lanes, the first that has any
+	// With lanes, it is the first that has any.
+	work := hands[max(0, slices.IndexFunc(hands, (*record.InHand).IsUnverified))].Work
 	return sandbox.Job{
 		Commit:  work.Commit,
 		Files:   slices.Concat(files.ForBox(work, v.Operator.File), v.Inputs.Files),

@@ -137,7 +137,8 @@ func (g *memoryGit) MergeMarked(
 		case mine == c.Old.ID:
 			edits = append(edits, git.Restore(c.Path, theirs))
 		default:
-			marked := "<<<<<<< landed meanwhile\n" + g.blob(mine) + "=======\n" + g.blob(c.New.ID) + ">>>>>>> your work\n"
+			const form = "<<<<<<< landed meanwhile\n%s=======\n%s>>>>>>> your work\n"
+			marked := fmt.Sprintf(form, g.blob(mine), g.blob(c.New.ID))
 			edits = append(edits, git.Set(c.Path, []byte(marked)))
 			conflicts = append(conflicts, c.Path)
 		}

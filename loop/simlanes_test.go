@@ -40,7 +40,8 @@ func TestSimulatedLanesLoseNothingAndLandOnlyWhatWasChecked(t *testing.T) {
 				t.Parallel()
 				for seed, more := tally.next(wanted); more && !t.Failed(); seed, more = tally.next(wanted) {
 					synctest.Test(t, func(t *testing.T) {
-						for _, s := range newScenario(t, seed, []int{2, 3, 4, 4, 8, 16}[seed%6]).runWithCrashes(t, &tally) {
+						lanes := []int{2, 3, 4, 4, 8, 16}[seed%6]
+						for _, s := range newScenario(t, seed, lanes).runWithCrashes(t, &tally) {
 							sentBack.Add(s.count(func(p record.Pass) bool { return p.ExitReason == record.SentBack }))
 							merged.Add(s.count(wasMerged))
 						}
@@ -115,7 +116,8 @@ func (s *simulation) collide(b *fakebox.Box) {
 			b.Write(name, strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), isMarker), ""))
 		}
 	}
-	b.Write(".ralph/progress.md", b.Read(".ralph/progress.md")+fmt.Sprintf("%s, pass %s\n", b.Item(), b.Env("RALPH_PASS")))
+	const notes = ".ralph/progress.md"
+	b.Write(notes, b.Read(notes)+fmt.Sprintf("%s, pass %s\n", b.Item(), b.Env("RALPH_PASS")))
 	switch n := s.random.IntN(10); {
 	case b.Read(simLeft) != "" && b.Read(simRight) != "":
 		b.Remove(simLeft)
@@ -149,7 +151,8 @@ func (s *simulation) checkNothingUndone(parent, commit git.ID) {
 	for name := range g.filesOf(parent) {
 		now := "\n" + g.read(commit, name)
 		for line := range strings.Lines(g.read(parent, name)) {
-			isTick := strings.HasPrefix(line, "- [x]") && strings.Contains(now, line[len("- [x]"):]) // done items may go
+			title, ticked := strings.CutPrefix(line, "- [x]")
+			isTick := ticked && strings.Contains(now, title) // an item that is done may be taken out
 			lasts := strings.HasPrefix(name, "item") || name == simShared || isTick
 			if lasts && !strings.Contains(now, "\n"+line) {
 				s.fail("%s takes %q out of %s", commit, line, name)

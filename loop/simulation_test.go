@@ -125,7 +125,8 @@ func newScenario(t *testing.T, seed uint64, lanes int) scenario {
 		if marked && random.IntN(8) > 0 {
 			mark = " [P]"
 		}
-		s.plan += fmt.Sprintf("- [ ] item%d%s\n", i, mark) + one("", fmt.Sprintf("  verify: `has item%d%s.txt`\n", i, mark))
+		title := fmt.Sprint("item", i, mark)
+		s.plan += "- [ ] " + title + "\n" + one("", "  verify: `has "+title+".txt`\n")
 	}
 	scaled := func(choices ...int) string { return fmt.Sprint(min(200, lanes*choices[random.IntN(len(choices))])) }
 	var steps string

@@ -19,7 +19,7 @@ const (
 	EarlierItemsHold Sign = "earlier_items_hold" // their verify commands still pass
 	VerifyPassed     Sign = "verify_passed"      // the item's own does
 	RedToGreen       Sign = "red_to_green"       // a test, or the verify command, failed on the old code and passes now
-	OnlyByBuild      Sign = "only_by_build"      // beside RedToGreen: the tests did not build there, so none was seen to fail
+	OnlyByBuild      Sign = "only_by_build"      // beside RedToGreen, if the tests did not build there
 )
 
 // DoubtKind is what a Doubt is about.

@@ -63,7 +63,7 @@ type State struct {
 
 	// With lanes, InHand takes the place of Work, Cycle and Feedback.
 	InHand     []*InHand  `json:"in_hand,omitempty"`
-	Uncounted  int        `json:"uncounted,omitempty"`    // passes that the limit leaves out: the order step's, and those sent back
+	Uncounted  int        `json:"uncounted,omitempty"`    // passes that were sent back, and the order step's
 	OutOfOrder bool       `json:"out_of_order,omitempty"` // passes have overlapped
 	Ordered    bool       `json:"ordered,omitempty"`      // the order step has run
 	Needs      plan.Needs `json:"needs,omitempty"`        // its answer

@@ -196,7 +196,8 @@ func (r Record) unverified() section {
 		case name == "":
 			s.Entries = append(s.Entries, entry{text("Unverified work, left in the worktree: "), show()})
 		default:
-			s.Entries = append(s.Entries, entry{text("Unverified work on %s", name), text(", left in a lane: "), show()})
+			what := text("Unverified work on %s", name)
+			s.Entries = append(s.Entries, entry{what, text(", left in a lane: "), show()})
 		}
 	}
 	for _, item := range r.State.Items {

@@ -184,7 +184,7 @@ func (p *Pool) changedManifests(ctx context.Context, commit git.ID) (string, err
 	return manifests.String(), err
 }
 
-// agentBase moves the worktree to a commit's base. Where setup fails it stays, so that the agent can mend its manifests.
+// agentBase moves the worktree to a commit's base. Where setup fails it stays, for the agent to mend its manifests.
 func (p *Pool) agentBase(ctx context.Context, c Caller, commit git.ID) (Base, error) {
 	was := p.current()
 	if commit == p.broken {

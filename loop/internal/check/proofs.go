@@ -35,7 +35,8 @@ type Standing struct {
 	Ran     int // how many the check did not speak for
 }
 
-// Hold runs the commands in one box, less those whose tests the check has just passed. If that is red, each gets its own.
+// Hold runs the commands in one box, less those whose tests the check has just passed.
+// If that is red, each gets a box of its own.
 func (c Checker) Hold(ctx context.Context, caller boxes.Caller, p Proofs) (s Standing, err error) {
 	var open []record.Proof
 	for _, proof := range p.Of {
@@ -127,7 +128,9 @@ func (m *Memory) markStale(command string) {
 
 // StillHold is the last look at the done items, on the branch's head. It returns final, or the check of one that fails.
 // One that was never seen to pass on this branch is only warned of.
-func (c Checker) StillHold(ctx context.Context, s *record.State, of []record.Proof, final record.Check) (record.Check, error) {
+func (c Checker) StillHold(
+	ctx context.Context, s *record.State, of []record.Proof, final record.Check,
+) (record.Check, error) {
 	caller := boxes.Caller{Pass: s.Iteration + 1, Log: c.Report.LazyLog(FinalLog)}
 	defer caller.Log.Close()
 	head := Proofs{Commit: s.Landed.Commit}
@@ -170,7 +173,8 @@ func (m *Memory) covers(checked runner.Results, command string) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	tests := m.testsOf[command]
-	return len(tests) > 0 && !slices.ContainsFunc(tests, func(t runner.Test) bool { return checked.Tests[t] != runner.Passed })
+	notPassed := func(t runner.Test) bool { return checked.Tests[t] != runner.Passed }
+	return len(tests) > 0 && !slices.ContainsFunc(tests, notPassed)
 }
 
 func (m *Memory) isStale(command string) bool {

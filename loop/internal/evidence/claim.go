@@ -98,7 +98,7 @@ func (q *Inquiry) weigh(ctx context.Context, claim Claim) (weight, error) {
 		return q.weighCommand(ctx, claim, before)
 	case len(now.Tests)+len(before.Results.Tests) == 0 && !runner.OnlyRunsTests(claim.Command):
 		// Either the command keeps its runner from naming tests, or the work does.
-		q.doubt(record.NoRedToGreen, fmt.Sprintf("`%s` exits 0, but was not seen to pass any test", claim.Verify.Command))
+		q.doubt(record.NoRedToGreen, fmt.Sprintf("`%s` exits 0, and was seen to pass no test", claim.Verify.Command))
 		return weight{doubted: true}, nil
 	}
 	return q.weighTests(ctx, claim, before)
@@ -189,7 +189,7 @@ func (q *Inquiry) keepsLandedTests(ctx context.Context, claim Claim, before runn
 	asLanded, err := q.runWithTestsOf(ctx, q.Start, q.verifyOn(claim, "with the tests as they landed", ""))
 	owed := unpassed(before, asLanded.Verdict, runner.Results{})
 	if err == nil && len(owed) > 0 {
-		q.doubt(record.OldTestsFail, "these failed before the work, and as they were they still do not pass: "+names(owed))
+		q.doubt(record.OldTestsFail, "these failed before the work, and as they were they still do: "+names(owed))
 	}
 	return err == nil && len(owed) == 0, err
 }

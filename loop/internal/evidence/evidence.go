@@ -171,9 +171,12 @@ func (q *Inquiry) checkOn(name string, commit git.ID) check.Job {
 }
 
 // Landed returns the results of the project's check on a landed commit, which it has usually had already.
-func Landed(ctx context.Context, c check.Checker, caller boxes.Caller, commit git.ID, red bool) (runner.Results, error) {
-	job := check.Job{Name: "check, before the work", Command: c.Config.Work.Check, Commit: commit, Aside: true, Once: red}
-	verdict, err := c.Run(ctx, caller, job)
+// With red, a failure gets no second try.
+func Landed(ctx context.Context, c check.Checker, by boxes.Caller, commit git.ID, red bool) (runner.Results, error) {
+	job := check.Job{
+		Name: "check, before the work", Command: c.Config.Work.Check, Commit: commit, Aside: true, Once: red,
+	}
+	verdict, err := c.Run(ctx, by, job)
 	return verdict.Results, err
 }
 

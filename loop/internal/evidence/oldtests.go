@@ -135,7 +135,7 @@ func (q *Inquiry) askOldTests(ctx context.Context) error {
 	})
 	switch unseen := unrun(changes, was, q.checked.Results); {
 	case len(failedInGreen) > 0:
-		q.doubt(record.OldTestsFail, "these passed before and now fail, though the check exits 0: "+names(failedInGreen))
+		q.doubt(record.OldTestsFail, "these now fail, though the check exits 0: "+names(failedInGreen))
 	case len(failing) > 0:
 	case len(unseen) > 0:
 		q.gap("what the edits of tests in " + phrase.Some(unseen) + " do, as the check does not run those")
@@ -182,14 +182,19 @@ func (q *Inquiry) judgeEarlier(ctx context.Context, runs ...earlier) (map[runner
 		if err != nil {
 			return nil, err
 		}
-		failed = append(failed, keep(lost, func(t runner.Test) bool { return run.Results.Tests[t] == runner.Failed })...)
-		unbuilt = append(unbuilt, keep(lost, func(t runner.Test) bool { return run.Results.Tests[t] != runner.Failed })...)
+		for _, t := range lost {
+			if run.Results.Tests[t] == runner.Failed {
+				failed = append(failed, t)
+			} else {
+				unbuilt = append(unbuilt, t)
+			}
+		}
 	}
 	switch {
 	case len(failed) > 0:
 		q.doubt(record.OldTestsFail, "as they were, these tests fail on the new code: "+names(failed))
 	case len(unbuilt) > 0:
-		q.doubt(record.OldTestsFail, "as they were, these tests no longer build or run on the new code: "+names(unbuilt))
+		q.doubt(record.OldTestsFail, "as they were, these tests do not build or run on the new code: "+names(unbuilt))
 	}
 	all := map[runner.Test]bool{}
 	for _, t := range slices.Concat(failed, unbuilt) {

@@ -67,7 +67,9 @@ func (q operators) pass(
 }
 
 // wereNoTests reports failures that may be a script's way of saying that it found no test, where the work adds some.
-func (q operators) wereNoTests(ctx context.Context, claim Claim, origin runner.Results, owed []runner.Test) (bool, error) {
+func (q operators) wereNoTests(
+	ctx context.Context, claim Claim, origin runner.Results, owed []runner.Test,
+) (bool, error) {
 	now := claim.Verify.Results
 	changes, err := q.mixer.testChanges(ctx, q.Fork, q.Commit)
 	known := slices.ContainsFunc(owed, func(t runner.Test) bool {
@@ -91,7 +93,7 @@ func (q operators) judgeTheRest(ctx context.Context, asWritten earlier, landed r
 	return err
 }
 
-// passWithNewFiles returns the work's new fixtures and changed manifests, if the operator's tests pass once they have those.
+// passWithNewFiles returns the work's new fixtures and changed manifests, if the operator's tests pass with those.
 // An item may ask for a golden file, or for a package under testutil/.
 func (q operators) passWithNewFiles(ctx context.Context, claim Claim, origin, landed runner.Results) ([]string, error) {
 	changes, err := q.mixer.testChanges(ctx, q.Fork, q.Commit)

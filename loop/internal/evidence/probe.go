@@ -49,7 +49,7 @@ func (p planted) works(probe runner.Probe) bool {
 	return !p.Green && probe.In(p.Results) == runner.Failed
 }
 
-// probe plants failing tests beside those that ran. If the command passes them, and failed them before, the work is red.
+// probe plants failing tests beside those that ran. The work is red if the command passes them, and did not before.
 func (q *Inquiry) probe(ctx context.Context, command string, ran runner.Results, before git.ID) (bool, error) {
 	if len(ran.With(runner.Passed)) == 0 {
 		return false, nil

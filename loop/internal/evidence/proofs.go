@@ -81,7 +81,8 @@ func (q *Inquiry) askProofsAsTheyWere(ctx context.Context, p check.Proofs) (doub
 func unrun(changes []policy.TestChange, results ...runner.Results) (files []string) {
 	for _, c := range changes {
 		ran := func(name string) bool {
-			return slices.ContainsFunc(results, func(r runner.Results) bool { return r.Find(c.Path, name) != runner.Absent })
+			has := func(r runner.Results) bool { return r.Find(c.Path, name) != runner.Absent }
+			return slices.ContainsFunc(results, has)
 		}
 		if len(c.Touched) > 0 && !slices.ContainsFunc(c.Touched, ran) {
 			files = append(files, c.Path)

@@ -27,7 +27,7 @@ type Diff struct {
 	From, To git.ID
 	Changes  []git.Change
 	MayWrite []string // globs; none is no limit
-	// Ran is what the check reported on From. Running the tests in it will judge a change to them, so the gate need not.
+	// Ran is what the check reported on From. Running those tests will judge a change to them, so the gate need not.
 	Ran runner.Results
 }
 

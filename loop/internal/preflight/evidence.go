@@ -22,7 +22,8 @@ func (r *runCheck) checkEvidence(tests int) {
 	runners := strings.Join(r.state.Runners, " and ")
 	switch {
 	case r.state.PlainCheck:
-		r.table.warn("evidence", "", "the check failed twice when its runner was asked for results, and passed as it is, %s", noEvidence)
+		r.table.warn("evidence", "",
+			"the check failed twice when its runner was asked for results, and passed as it is, %s", noEvidence)
 	case runners == "" && len(r.Config.Work.TestResults) > 0:
 		r.table.warn("evidence", "correct `test_results`", "the check left no results in %s, %s",
 			strings.Join(r.Config.Work.TestResults, ", "), noEvidence)
@@ -34,7 +35,8 @@ func (r *runCheck) checkEvidence(tests int) {
 		r.table.warn("evidence", "", "%s ran, and named no test: there is none yet, or the check replaces a variable "+
 			"such as GOFLAGS. Until it names one there is no test evidence", runners)
 	default:
-		r.table.pass("evidence", fmt.Sprintf("a result for each of %s, from %s", term.Count(tests, "test", "tests"), runners))
+		count := term.Count(tests, "test", "tests")
+		r.table.pass("evidence", fmt.Sprintf("a result for each of %s, from %s", count, runners))
 	}
 }
 

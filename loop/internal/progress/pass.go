@@ -108,7 +108,8 @@ func (r *Reporter) EndPass(ctx context.Context, result schedule.Result, state *r
 		total += " notional"
 	}
 	r.Status.Note(func(s *record.Status) {
-		s.Tasks = slices.DeleteFunc(slices.Clone(s.Tasks), func(t record.LaneTask) bool { return t.Pass == p.Iteration })
+		isOver := func(t record.LaneTask) bool { return t.Pass == p.Iteration }
+		s.Tasks = slices.DeleteFunc(slices.Clone(s.Tasks), isOver)
 	})
 	r.Out.EndGroup()
 	r.Out.Printf(style, "  %s (%s, %s; %s so far)", text, term.Span(p.EndedAt.Sub(p.StartedAt)), cost, total)

@@ -149,7 +149,8 @@ func (q *Queue) mergeOnto(ctx context.Context, c *Candidate, b *build) (conflict
 		return nil, err
 	}
 	message := c.Message
-	for _, item := range c.Task.FinishedIn(b.on.plan, b.Plan) { // such as a parent whose other parts have landed meanwhile
+	// The merge may finish more, such as a parent whose other parts have landed meanwhile.
+	for _, item := range c.Task.FinishedIn(b.on.plan, b.Plan) {
 		name := *q.Report.Filter().Task(item.ID, item.Title)
 		if !slices.ContainsFunc(message.Facts.Finished, func(f trailer.Finished) bool { return f.Task == name }) {
 			done := trailer.Finished{Task: name, Grade: record.Checked}

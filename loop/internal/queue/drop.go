@@ -91,7 +91,8 @@ func (q *Queue) markDropped(ctx context.Context, commit git.ID, item record.Task
 func (q *Queue) keepsProofs(ctx context.Context, proofs []record.Proof, commit git.ID) error {
 	caller := q.caller()
 	defer caller.Log.Close()
-	standing, err := q.Checker.Hold(ctx, caller, check.Proofs{Of: proofs, Commit: commit, Before: q.State.Landed.Commit})
+	asked := check.Proofs{Of: proofs, Commit: commit, Before: q.State.Landed.Commit}
+	standing, err := q.Checker.Hold(ctx, caller, asked)
 	if err == nil && standing.Broken != nil {
 		return Refusal{hint.Errorf(dropByHand, "without it, the verify command of %q fails", standing.Broken.Title)}
 	}

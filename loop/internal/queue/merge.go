@@ -109,7 +109,8 @@ func (q *Queue) untick(ctx context.Context, work record.Snapshot) (record.Snapsh
 		return work, err
 	}
 	data := landed.Bytes()
-	if reviewed, err := plan.Review(landed, own, plan.Rules{Name: files.Plan}); err == nil && len(reviewed.Violations) == 0 {
+	reviewed, unreadable := plan.Review(landed, own, plan.Rules{Name: files.Plan})
+	if unreadable == nil && len(reviewed.Violations) == 0 {
 		data = reviewed.Data
 	}
 	if files.IsUntracked(files.Plan) {
