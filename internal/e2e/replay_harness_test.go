@@ -85,7 +85,7 @@ func imageFromFlags(tb testing.TB) string {
 	case "go", "node":
 		return testimage.With(tb, spec)
 	case "runners":
-		return testimage.WithRunners(tb)
+		return testimage.WithWarmRunners(tb)
 	}
 	return *replayImage
 }
@@ -97,7 +97,7 @@ func newHistory(tb testing.TB, source, span string) *history {
 	if len(ids) == 0 {
 		tb.Fatalf("%s has no commit in %q", source, span)
 	}
-	repo.Git("fetch", "--quiet", "--update-shallow", source, ids[len(ids)-1])
+	repo.Write(".git/objects/info/alternates", from.Git("rev-parse", "--path-format=absolute", "--git-path", "objects"))
 	h := &history{project: projectIn(tb, repo), patches: filepath.Join(tb.TempDir(), "patches")}
 	h.must(os.Mkdir(h.patches, 0o755))
 	for _, id := range ids {
@@ -139,7 +139,8 @@ func (h *history) replay() (all []replayed) {
 }
 
 func (h *history) runFrom(commits []realCommit) (passes []replayed) {
-	h.Git("checkout", "--quiet", "--force", "-B", "main", commits[0].id+"^")
+	start := h.Git("commit-tree", "-m", "Start", commits[0].id+"~^{tree}") // the clone may lack older history
+	h.Git("checkout", "--quiet", "--force", "-B", "main", start)
 	var items []string
 	for _, c := range commits {
 		items = append(items, c.id)
@@ -160,8 +161,11 @@ func (h *history) runFrom(commits []realCommit) (passes []replayed) {
 	})
 	<-proc.ended // a replay outlasts patience
 	r := proc.wait()
-	if r.Iteration == 0 {
-		h.t.Logf("no run can start before %s:\n%s", commits[0].id, r)
+	if r.Iteration == 0 && len(commits) == len(h.commits) {
+		h.t.Fatalf("the replay cannot start:\n%s", r)
+	}
+	if r.Iteration == 0 { // the parent is red
+		h.t.Logf("no run can start before %s:\n%s", commits[0].id, r.stderr)
 		return []replayed{{realCommit: commits[0], run: r}}
 	}
 	for i, pass := range r.journal() {
