@@ -67,13 +67,13 @@ func (t Test) Family() Test {
 }
 
 // Is reports whether t is the test that source text calls name in the repository file path.
-// For an entry of Broken, it reports whether the suite may hold that file.
+// For an entry of Broken, or with no name, it reports whether the suite may hold that file.
 func (t Test) Is(path, name string) bool {
 	row, known := rows[t.Runner]
 	if !known || !row.holds(t, path) {
 		return false
 	}
-	return t.Name == "" || row.named(t, name) || row.named(t.Family(), name)
+	return t.Name == "" || name == "" || row.named(t, name) || row.named(t.Family(), name)
 }
 
 func compare(a, b Test) int {

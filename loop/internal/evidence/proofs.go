@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/git"
@@ -84,7 +85,8 @@ func unrun(changes []policy.TestChange, results ...runner.Results) (files []stri
 			has := func(r runner.Results) bool { return r.Find(c.Path, name) != runner.Absent }
 			return slices.ContainsFunc(results, has)
 		}
-		if len(c.Touched) > 0 && !slices.ContainsFunc(c.Touched, ran) {
+		titled := !slices.Contains([]string{".go", ".py", ".rs"}, path.Ext(c.Path)) // and a title may be computed
+		if len(c.Touched) > 0 && !slices.ContainsFunc(c.Touched, ran) && (!titled || !ran("")) {
 			files = append(files, c.Path)
 		}
 	}
