@@ -199,7 +199,8 @@ func TestADoubtIsRaisedOnceAndOutlastsItsRun(t *testing.T) {
 	p.run(toyCheck).ends("complete", "every item is done, with 1 doubt")
 	items := p.state().Items
 	contains(t, verdictOn(items[0]), "grade:checked", "doubt:old_tests_fail")
-	lacks(t, verdictOn(items[1]), "doubt:")
+	lacks(t, verdictOn(items[1]), "doubt:", "some earlier tests")
+	contains(t, verdictOn(items[1]), "old_tests_pass")
 }
 
 func TestALaterRunStillHoldsWorkToATestAsItFirstLanded(t *testing.T) {

@@ -15,7 +15,7 @@ const (
 	TestsRan         Sign = "tests_ran"          // the check gave a result for each test
 	CheckCanFail     Sign = "check_can_fail"     // a planted test made it fail
 	TestsStillRun    Sign = "tests_still_run"    // each test that passed before has run, or its old form has
-	OldTestsPass     Sign = "old_tests_pass"     // the earlier tests, as they were, pass on the new code
+	OldTestsPass     Sign = "old_tests_pass"     // the earlier tests that passed before still do, as they were
 	EarlierItemsHold Sign = "earlier_items_hold" // their verify commands still pass
 	VerifyPassed     Sign = "verify_passed"      // the item's own does
 	RedToGreen       Sign = "red_to_green"       // a test, or the verify command, failed on the old code and passes now

@@ -8,7 +8,7 @@ import (
 )
 
 var (
-	jsTestCall = regexp.MustCompile(`(?m)(?:^|[^.\w$])(test|it)(?:\.\w+)?\(\s*(['"\x60\[])`)
+	jsTestCall = regexp.MustCompile(`(?m)(?:^|[;{]|=>|await )[ \t]*(test|it)(?:\.\w+)?\(\s*(['"\x60\[])`)
 	jsTitle    = regexp.MustCompile(`\b(?:test|it)\(\s*('(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|\x60[^\x60\n]*\x60)`)
 	jsAssert   = regexp.MustCompile(`(?m)(?:^|[^.\w$])((?:t\.)?(?:assert\.|strict\.|assert\.strict\.)?` +
 		`(?:strictEqual|deepStrictEqual|deepEqual|equal)|(?:t\.)?assert(?:\.ok)?)\(`)

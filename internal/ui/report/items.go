@@ -152,7 +152,7 @@ var signWords = []struct {
 }{
 	{record.RedToGreen, "a test failed before and passes now"},
 	{record.VerifyPassed, "its verify command passes"},
-	{record.OldTestsPass, "the earlier tests pass as they were"},
+	{record.OldTestsPass, "it breaks no earlier test"},
 	{record.TestsStillRun, "they all still run"},
 	{record.EarlierItemsHold, "earlier items still hold"},
 	{record.CheckCanFail, "the check can still fail"},

@@ -22,6 +22,9 @@ type earlier struct {
 
 func (e earlier) passes() bool { return e.Green && len(e.Results.With(runner.Failed)) == 0 }
 
+// isBlind reports a run that did not come to all of its tests.
+func (e earlier) isBlind() bool { return !e.Green && (!e.Exited || e.Tests == 0 || len(e.Results.Broken) > 0) }
+
 func (q *Inquiry) runWithTestsOf(ctx context.Context, tests git.ID, job check.Job) (e earlier, err error) {
 	job.Commit, err = q.mixer.olderTests(ctx, tests, q.Commit)
 	if err != nil {
@@ -139,8 +142,10 @@ func (q *Inquiry) askOldTests(ctx context.Context) error {
 	case len(failing) > 0:
 	case len(unseen) > 0:
 		q.gap("what the edits of tests in " + phrase.Some(unseen) + " do, as the check does not run those")
-	case slices.ContainsFunc(runs, func(e earlier) bool { return !e.passes() }):
-		q.gap("some earlier tests, which as they were had stopped passing before this work")
+	case slices.ContainsFunc(runs, earlier.isBlind): // which an earlier doubt has said
+		if len(edits(changes)) > 0 {
+			q.gap("some earlier tests, which as they were had stopped building before this work")
+		}
 	case len(runs) > 0 || len(changes) == 0:
 		q.see(record.OldTestsPass)
 	}
