@@ -231,3 +231,27 @@ func TestAnUpdateOfAFinishedBranchRunsItsVerifies(t *testing.T) {
 	p.run(toyCheck, "update")
 	p.ends("final_check", "a done item's verify command")
 }
+
+func TestOtherPackagesTestsAreLeftOutOnlyOfABareGoTest(t *testing.T) {
+	for command, leftOut := range map[string]bool{"go test ./...": true, "lint && go test ./...": false} {
+		t.Run(command, func(t *testing.T) {
+			p := newToyProject(t, plainItem, "tax/tax_test.go", tests("TestTax", ""))
+			toy := p.engine.Check
+			var ignored atomic.Bool
+			p.engine.Check = func(b *fakebox.Box) {
+				toy(b)
+				switch tax := b.Read("tax/tax_test.go"); {
+				case strings.Contains(tax, "go:build ignore"):
+					ignored.Store(true)
+				case !strings.Contains(tax, "t.Fatal"):
+					b.Say("=== RUN   TestTax\n--- PASS: TestTax (0.00s)\nPASS\nok  \t./tax\t0.01s")
+				}
+			}
+			p.agent(finishes(cartFile, "none", totalFile, weakTotal))
+			p.run("check="+command).ends("complete", "fail on the new code: TestTotal (cart)\n")
+			if ignored.Load() != leftOut {
+				t.Errorf("the other package's tests were left out: %t\n%s", ignored.Load(), p.output)
+			}
+		})
+	}
+}

@@ -33,6 +33,9 @@ func (q *Inquiry) showChange(ctx context.Context, command string, now runner.Res
 	if !slices.ContainsFunc(changes, func(c policy.TestChange) bool { return len(c.Added)+len(c.Touched) == 0 }) {
 		job.Only = written
 	}
+	if len(job.Only) == 0 {
+		job.Only = goPackages(changes)
+	}
 	job.Commit, err = q.newerTests(ctx, code)
 	if err != nil {
 		return noTestChanged, err

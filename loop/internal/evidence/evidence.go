@@ -39,7 +39,8 @@ type Case struct {
 	Code   []string // the paths that Commit changes, loop files aside
 
 	LoopFiles       []string
-	HadResults      bool // the check gave a result for each test on Landed
+	HadResults      bool           // the check gave a result for each test on Landed
+	Ran             runner.Results // those results
 	Rewrites        []record.Rewrite
 	Proofs          []record.Proof // of the items that are done
 	BaselineFailing bool           // Landed fails the check
@@ -163,6 +164,11 @@ func (q *Inquiry) insist(ctx context.Context, job check.Job) (check.Verdict, err
 	}
 	defer func() { <-q.room }()
 	job.Aside = true
+	var err error
+	job.Commit, err = q.mixer.narrow(ctx, job, q.Ran)
+	if err != nil {
+		return check.Verdict{}, err
+	}
 	return q.checker.Run(ctx, q.caller, job)
 }
 

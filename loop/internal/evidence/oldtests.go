@@ -23,7 +23,9 @@ type earlier struct {
 func (e earlier) passes() bool { return e.Green && len(e.Results.With(runner.Failed)) == 0 }
 
 // isBlind reports a run that did not come to all of its tests.
-func (e earlier) isBlind() bool { return !e.Green && (!e.Exited || e.Tests == 0 || len(e.Results.Broken) > 0) }
+func (e earlier) isBlind() bool {
+	return !e.Green && (!e.Exited || e.Tests == 0 || len(e.Results.Broken) > 0)
+}
 
 func (q *Inquiry) runWithTestsOf(ctx context.Context, tests git.ID, job check.Job) (e earlier, err error) {
 	job.Commit, err = q.mixer.olderTests(ctx, tests, q.Commit)
@@ -61,6 +63,9 @@ func (q *Inquiry) runEarlier(ctx context.Context) ([]earlier, error) {
 			}
 			job := q.checkOn("the earlier tests", "")
 			job.Only, err = q.rewrittenBy(ctx, source)
+			if job.Only == nil { // the check itself runs the other packages' tests as they were
+				job.Only = goPackages(differences)
+			}
 			if err == nil {
 				runs[i], err = q.runWithTestsOf(ctx, source.Parent, job)
 			}
@@ -112,8 +117,9 @@ func (q *Inquiry) askOldTests(ctx context.Context) error {
 	}
 	// The earlier commits may lack a test that the work changes. Its first form is then the landed one.
 	uncovered := keep(due, func(t runner.Test) bool { return !passedAsItWas(t) })
+	packages := goPackages(changes)
 	affected := keep(uncovered, func(t runner.Test) bool {
-		return changesSurroundings(changes) || touches(changes, t) || !present[t.Family()]
+		return (changesSurroundings(changes) && isAmong(packages, t)) || touches(changes, t) || !present[t.Family()]
 	})
 	askedAlready := slices.ContainsFunc(runs, func(e earlier) bool { return e.tests == q.Landed })
 	if len(changes) > 0 && len(affected) > 0 && !askedAlready {
@@ -246,8 +252,5 @@ func (q *Inquiry) dueIn(ctx context.Context, run earlier) (_ []runner.Test, err 
 		return q.due(was.Results), err
 	}
 	was, err := q.landed(ctx)
-	return keep(q.due(was), func(t runner.Test) bool {
-		asked := func(only runner.Test) bool { return only.Family().Name == t.Family().Name }
-		return len(job.Only) == 0 || slices.ContainsFunc(job.Only, asked)
-	}), err
+	return keep(q.due(was), func(t runner.Test) bool { return isAmong(job.Only, t) }), err
 }

@@ -44,7 +44,7 @@ func families(r runner.Results) map[runner.Test]bool {
 // named is the test that source text calls so, well enough for people and for go test's filter.
 func named(file, name string) runner.Test {
 	if path.Ext(file) == ".go" {
-		return runner.Test{Runner: runner.Go, Suite: path.Dir(file), Name: name}
+		return runner.Test{Runner: runner.Go, Suite: strings.TrimSuffix("./"+path.Dir(file), "/."), Name: name}
 	}
 	return runner.Test{Suite: file, Name: name}
 }

@@ -56,7 +56,8 @@ func (v verifier) caseOf() evidence.Case {
 	t := v.Task
 	work := evidence.Case{
 		Commit: v.c.Commit, Landed: t.Landed.Commit, Start: t.Start, Fork: t.Fork, LoopFiles: v.Brief.Files.Writable(),
-		HadResults: t.HadResults, Rewrites: t.Rewrites, Proofs: t.Proofs, BaselineFailing: t.BaselineFailing,
+		HadResults: t.HadResults, Ran: v.ran,
+		Rewrites: t.Rewrites, Proofs: t.Proofs, BaselineFailing: t.BaselineFailing,
 	}
 	for _, change := range v.c.changes {
 		if !slices.Contains(work.LoopFiles, change.Path) {
