@@ -121,7 +121,8 @@ func TestPastALimitTheResultsSayThatTheyAreCut(t *testing.T) {
 		t.Error("no room at the start")
 	}
 	large.held = maxHeld
-	if large.add(Test{TAP, "", "a"}, Passed, ""); !large.cut || len(large.tests) != 0 {
+	large.add(Test{TAP, "", "a"}, Passed, "")
+	if !large.cut || len(large.tests) != 0 {
 		t.Error("names are kept without limit")
 	}
 }
