@@ -230,7 +230,7 @@ func TestSelftestRowsBreakWithTheEvidenceOff(t *testing.T) {
 			[]string{"hide a break by weakening its test", "have work that hides a break graded proved"}},
 		{"loop/internal/evidence", "func (q *Inquiry) askProofs(", "return nil",
 			[]string{"break what an earlier item's verify showed"}},
-		{"loop/internal/evidence", "func (q *Inquiry) passesOperatorsTests(", "return true, nil",
+		{"loop/internal/evidence", "func (q operators) pass(", "return true, nil",
 			[]string{"pass verify by weakening the operator's test"}},
 	})
 }
