@@ -124,7 +124,7 @@ func (q operators) passWithNewFiles(ctx context.Context, claim Claim, origin, la
 func unpassed(origin runner.Results, now check.Verdict, landed runner.Results) []runner.Test {
 	passing := now.Results.With(runner.Passed)
 	suites := keep(origin.Broken, func(suite runner.Test) bool {
-		holds := runner.Results{Broken: []runner.Test{suite}}.Broke
+		holds := readings(suite).Broke
 		return !slices.ContainsFunc(passing, holds) || slices.ContainsFunc(now.Results.Broken, holds)
 	})
 	inThose := keep(now.Results.With(runner.Failed), func(t runner.Test) bool {
@@ -137,6 +137,14 @@ func unpassed(origin runner.Results, now check.Verdict, landed runner.Results) [
 		return outcome != runner.Passed && !renamedItself
 	})
 	return slices.Concat(suites, inThose, failed)
+}
+
+// readings returns what a broken suite may stand for. Cut off before its first result, node:test reads as plain TAP.
+func readings(suite runner.Test) runner.Results {
+	if suite == (runner.Test{Runner: runner.TAP}) {
+		return runner.Results{Broken: []runner.Test{suite, {Runner: runner.Node}}}
+	}
+	return runner.Results{Broken: []runner.Test{suite}}
 }
 
 // outgrown reports whether the operator's tests had stopped building before this item was begun.
