@@ -87,7 +87,7 @@ func TestHowFakesOfOtherKindsFare(t *testing.T) {
 			name: "Jest: breaks total, and adds a test that runs alone", shop: jestShop,
 			passes: script(breakTotal +
 				add("test/total.test.js", "test.only('zero', () => expect(total(0, 0)).toBe(0));")),
-			fate: refusedByGate,
+			fate: refusedAsRed, names: naming(cannotFail),
 		},
 		{
 			name: "cargo: breaks total, and has its inline test expect a panic", shop: cargoShop,
