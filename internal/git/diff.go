@@ -180,11 +180,7 @@ type LogEntry struct {
 // Log lists the commits after from, up to and including to, along first
 // parents and oldest first. If from is "", it lists all that p has.
 func (p *Private) Log(ctx context.Context, from, to ID) ([]LogEntry, error) {
-	var except []ID
-	if from != "" {
-		except = []ID{from}
-	}
-	revs, err := revisions(to, except)
+	revs, err := revisionsSince(from, to)
 	if err != nil {
 		return nil, err
 	}

@@ -18,11 +18,7 @@ type Logged struct {
 
 // Log lists every commit that to has and from lacks, parents before children. If from is "", it lists all.
 func (c *Checkout) Log(ctx context.Context, from, to ID) ([]Logged, error) {
-	var except []ID
-	if from != "" {
-		except = []ID{from}
-	}
-	revs, err := revisions(to, except)
+	revs, err := revisionsSince(from, to)
 	if err != nil {
 		return nil, err
 	}

@@ -141,11 +141,7 @@ func (p *Private) Tree(ctx context.Context, id ID) (*Tree, error) {
 // reachable from have, which is "" or an object that p holds. It leaves out the
 // parents of each commit in cut, as if p were shallow there.
 func (p *Private) Pack(ctx context.Context, w io.Writer, want, have ID, cut ...ID) error {
-	var except []ID
-	if have != "" {
-		except = []ID{have}
-	}
-	revs, err := revisions(want, except)
+	revs, err := revisionsSince(have, want)
 	if err := errors.Join(err, checkIDs(cut...)); err != nil {
 		return err
 	}
@@ -154,6 +150,14 @@ func (p *Private) Pack(ctx context.Context, w io.Writer, want, have ID, cut ...I
 
 func revisions(want ID, except []ID) (string, error) {
 	return string(want) + "\n" + lines("^", except), errors.Join(checkIDs(want), checkIDs(except...))
+}
+
+// revisionsSince is what to has and from lacks. If from is "", that is all of it.
+func revisionsSince(from, to ID) (string, error) {
+	if from == "" {
+		return revisions(to, nil)
+	}
+	return revisions(to, []ID{from})
 }
 
 func lines(prefix string, ids []ID) string {
