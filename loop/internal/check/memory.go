@@ -135,13 +135,16 @@ func (c Checker) Remember(ctx context.Context, v Verdict) error {
 // greenVerdict returns the one by which a job has passed on these files, in any way. It is zero if there is none.
 func (c Checker) greenVerdict(ctx context.Context, job Job) (Verdict, error) {
 	k, err := c.keyOf(ctx, job, firstTry)
-	m := c.Memory
+	return c.Memory.green(k), err
+}
+
+func (m *Memory) green(k key) Verdict {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, k.try = range []try{firstTry, secondTry, together} {
 		if verdict := m.verdicts[k]; verdict.passed {
-			return verdict, err
+			return verdict
 		}
 	}
-	return Verdict{}, err
+	return Verdict{}
 }

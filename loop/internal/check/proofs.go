@@ -38,14 +38,19 @@ type Standing struct {
 // Hold runs the commands in one box, less those whose tests the check has just passed.
 // If that is red, each gets a box of its own.
 func (c Checker) Hold(ctx context.Context, caller boxes.Caller, p Proofs) (s Standing, err error) {
+	if len(p.Of) == 0 {
+		return s, nil
+	}
+	k, err := c.keyOf(ctx, proofJob(p.Of[0], p.Commit), firstTry)
+	if err != nil {
+		return s, err
+	}
 	var open []record.Proof
 	for _, proof := range p.Of {
-		known, err := c.greenVerdict(ctx, proofJob(proof, p.Commit))
+		k.command = proof.Command
 		switch {
-		case err != nil:
-			return s, err
 		case c.Memory.covers(p.Checked, proof.Command):
-		case known.passed:
+		case c.Memory.green(k).passed:
 			s.Ran++
 		case c.Memory.isStale(proof.Command) && p.Before != "":
 			s.Stale = append(s.Stale, proof.Title)
