@@ -132,6 +132,10 @@ type Box struct {
 	Env      []EnvVar  `json:"env"`
 	CopyIn   []string  `json:"copy_in"`
 	Services []Service `json:"services"`
+
+	// Toolchains are versions by name. Each replaces what is detected in the project, or adds to it.
+	Toolchains     map[string]string `json:"toolchains,omitempty"`
+	NoDevcontainer bool              `json:"no_devcontainer,omitempty"`
 }
 
 // Network lists the routes besides the model's. A host is in lower case, and is

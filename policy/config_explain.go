@@ -64,6 +64,9 @@ func (c Config) Values() []Value {
 		}
 		add("presets."+name, strings.Join(steps, ", "))
 	}
+	for _, name := range sortedKeysOf(c.Box.Toolchains) {
+		add("toolchains."+name, c.Box.Toolchains[name])
+	}
 	for _, s := range c.Box.Services {
 		add("services."+s.Name, s.Image)
 	}

@@ -106,6 +106,20 @@ func switchField(p *bool) configField {
 	}
 }
 
+// offSwitchField is a switch that is on by default, and so is stored as whether it was turned off.
+func offSwitchField(off *bool) configField {
+	return configField{
+		show:  func() string { return strconv.FormatBool(!*off) },
+		clear: func() { *off = false },
+		set: func(raw string) error {
+			on := !*off
+			err := switchField(&on).set(raw)
+			*off = !on
+			return err
+		},
+	}
+}
+
 // zeroRule says how a number is turned off.
 type zeroRule int
 

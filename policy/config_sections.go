@@ -26,6 +26,7 @@ var asKeyedProvider = oneOf("anthropic", "openai", "gemini")
 var configSections = map[string]configSection{
 	"presets":         {project: true, read: namedTables(asName, (*configLoader).readPreset)},
 	"services":        {project: true, read: (*configLoader).readServices},
+	"toolchains":      {project: true, read: (*configLoader).readToolchains},
 	"prices":          {read: namedTables(asModel, (*configLoader).readPrice)},
 	"agents":          {read: namedTables(asName, (*configLoader).readAgent)},
 	"providers":       {unsaved: true, read: namedTables(asKeyedProvider, (*configLoader).readProviderKey)},

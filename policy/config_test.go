@@ -178,7 +178,7 @@ func TestProjectFileHoldsOnlyAllowedKeys(t *testing.T) {
 		planner_then_builder target_items preset until_green review review_agent review_model max_iterations
 		max_hours max_cost max_pass_cost daily_cap max_tokens_per_hour pass_timeout check_timeout idle_timeout
 		max_no_change max_no_progress on_stuck max_agent_failures protect unprotect tests max_file_size
-		max_changed_files image packages registries memory cpus pids max_disk allow_secrets test_results`)
+		max_changed_files image packages registries memory cpus pids max_disk allow_secrets test_results devcontainer`)
 	for _, s := range Settings() {
 		if !slices.Contains(allowed, s.Key) {
 			inputs{project: s.Key + " = 'true'"}.isRefused(t, "is the operator's to set")

@@ -73,6 +73,7 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 		return c, c.machine.CheckImage(ref)
 	}
 	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages, Tokens: r.Tokens}
+	var found []scaffold.Toolchain
 	if r.Checkout != nil {
 		tree, err := r.Checkout.Tree(ctx, r.Commit)
 		if err != nil {
@@ -80,7 +81,7 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 		}
 		context.AfterFunc(ctx, func() { tree.Close() })
 		detected := scaffold.Detect(tree.FS())
-		if r.Base == "" && !r.Bootstrap {
+		if r.Base == "" && !r.Bootstrap && !r.Config.Box.NoDevcontainer {
 			project := images.Project{
 				Files:   tree.FS(),
 				Archive: func(ctx context.Context, w io.Writer) error { return r.Checkout.Tar(ctx, w, r.Commit) },
@@ -94,10 +95,9 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 				return c, c.useDevcontainer(dev)
 			}
 		}
-		for _, t := range detected.Toolchains {
-			recipe.Toolchains = append(recipe.Toolchains, images.Toolchain(t))
-		}
+		found = detected.Toolchains
 	}
+	recipe.Toolchains = toolchains(found, r.Config.Box.Toolchains)
 	c.Source = "the default image"
 	c.ensure = func(ctx context.Context) (string, error) { return builder.Ensure(ctx, recipe) }
 	var err error
