@@ -15,7 +15,7 @@ import (
 
 // Registries says which package registries a box with Access.Registries may read.
 type Registries struct {
-	Kinds []string // go, npm, pypi, cargo
+	Kinds []string // of registry.Kinds
 
 	// Their addresses come from Config.Getenv and the settings under Home, else
 	// from the clean image, else they are the public ones.

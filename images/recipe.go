@@ -21,7 +21,7 @@ type Recipe struct {
 	Tokens func(context.Context) (map[string]string, error)
 }
 
-// Toolchain is go, node, pnpm, yarn, bun, python, uv or rust, at the version that the project names.
+// Toolchain is one of [ToolchainNames], at the version that the project names.
 // Of a range, the series that it starts at is taken; with no version, the current stable release.
 type Toolchain struct{ Name, Version string }
 
@@ -33,6 +33,12 @@ var toolchains = []toolchain{
 	{name: "rust", latest: "latest", series: 2},
 	{name: "uv", latest: "latest"},
 	{name: "python", latest: "3.13", series: 2}, // for the newest, many packages have no wheel yet
+	{name: "poetry", latest: "latest", needs: "python"},
+	{name: "java", latest: "21", series: 1}, // many builds' plugins cannot read the classes of a newer one
+	{name: "maven", latest: "3", series: 1, needs: "java"},
+	{name: "gradle", latest: "latest", series: 1, needs: "java"},
+	{name: "ruby", latest: "3.4", series: 2},
+	{name: "dotnet", latest: "10", series: 1},
 	{name: "node", latest: nodeLTS, series: 1},
 	{name: "pnpm", latest: "latest", series: 1, needs: "node"},
 	{name: "yarn", latest: "1", series: 1, needs: "node"},
@@ -42,7 +48,15 @@ var toolchains = []toolchain{
 type toolchain struct {
 	name, latest string
 	series       int    // how many numbers of a version name a release series
-	needs        string // the toolchain that installs it
+	needs        string // the toolchain that installs or runs it
+}
+
+// ToolchainNames lists what the default image can install.
+func ToolchainNames() (names []string) {
+	for _, t := range toolchains {
+		names = append(names, t.name)
+	}
+	return names
 }
 
 // argument names the build argument of Dockerfile.agent that holds the toolchain's version.
@@ -98,7 +112,7 @@ func (r Recipe) versions() (map[string]string, error) {
 		t, ok := toolchainNamed(wanted.Name)
 		if !ok {
 			return nil, hint.Errorf(
-				"Use go, node, pnpm, yarn, bun, python, uv or rust, or list a Debian package under packages.",
+				"Use one of "+strings.Join(ToolchainNames(), ", ")+"; or list a Debian package under packages.",
 				"ralph-box cannot install the toolchain %q", wanted.Name)
 		}
 		version := t.version(wanted.Version)
@@ -148,6 +162,8 @@ func (t toolchain) version(named string) string {
 	switch {
 	case t.name == "go" && unreleased.MatchString(version):
 		return t.latest // which fetches the release that go.mod names
+	case t.name == "java" && strings.HasPrefix(version, "1."):
+		return strings.TrimSuffix(version[2:], ".0") // 1.8 is Java 8
 	case t.name == "yarn" && strings.HasPrefix(version, "2."):
 		return "2" // npm has only the last releases of Yarn 2
 	}

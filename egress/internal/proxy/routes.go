@@ -40,7 +40,10 @@ func npmPath(path string) bool { return !strings.HasPrefix(path, "-/") || npmPub
 func anyPath(string) bool { return true }
 
 // shapes gives each kind of registry the paths that a box may read below its folder.
-var shapes = map[string]func(string) bool{"go": goPath, "npm": npmPath, "pypi": anyPath, "cargo": cargoPath}
+var shapes = map[string]func(string) bool{
+	"go": goPath, "npm": npmPath, "pypi": anyPath, "cargo": cargoPath,
+	"maven": anyPath, "rubygems": anyPath, "nuget": anyPath, "packagist": anyPath,
+}
 
 func (p *Proxy) has(kind string) bool {
 	return slices.ContainsFunc(p.registries, func(r registry.Registry) bool { return r.Kind == kind })

@@ -18,7 +18,7 @@ import (
 
 // Registry is one address that a package manager reads from.
 type Registry struct {
-	Kind string // go, npm, pypi or cargo
+	Kind string // one of Kinds
 	// URL holds no user name, password or query.
 	URL string
 	// Source names the variable or file that gave URL, or is "default".
@@ -104,7 +104,7 @@ func discover(kind string, places []settings) ([]Registry, error) {
 		return slices.ContainsFunc(registries, func(r Registry) bool { return r.Role == Primary })
 	}
 	for _, s := range places {
-		if hasPrimary() {
+		if hasPrimary() || ecosystems[kind].find == nil {
 			break
 		}
 		addresses, err := ecosystems[kind].find(s)

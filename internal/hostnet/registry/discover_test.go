@@ -103,7 +103,7 @@ func TestBadSettingsNameTheirSourceAndNoSecret(t *testing.T) {
 			t.Errorf("%s: got %v", file, err)
 		}
 	}
-	if _, err := Discover([]string{"maven"}, getenv(nil), "", Image{}); hint.Fix(err) == "" {
+	if _, err := Discover([]string{"cpan"}, getenv(nil), "", Image{}); hint.Fix(err) == "" {
 		t.Errorf("an unknown kind gave %v", err)
 	}
 }

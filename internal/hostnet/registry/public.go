@@ -1,7 +1,9 @@
 package registry
 
 import (
+	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
@@ -29,12 +31,22 @@ var ecosystems = map[string]ecosystem{
 		find:  findPyPI,
 	},
 	"cargo": {index: "https://index.crates.io/", also: []string{PublicCrates}, find: findCargo},
+	"maven": {
+		index: "https://repo.maven.apache.org/maven2/",
+		also:  []string{"https://repo1.maven.org/maven2/", "https://plugins.gradle.org/m2/"},
+	},
+	"rubygems":  {index: "https://rubygems.org/", also: []string{"https://index.rubygems.org/"}},
+	"nuget":     {index: "https://api.nuget.org/v3/index.json"},
+	"packagist": {index: "https://repo.packagist.org/"},
 }
 
-// CheckKind refuses anything but go, npm, pypi and cargo.
+// Kinds lists the kinds of registry, sorted.
+func Kinds() []string { return slices.Sorted(maps.Keys(ecosystems)) }
+
+// CheckKind refuses anything but one of [Kinds].
 func CheckKind(kind string) error {
 	if _, ok := ecosystems[kind]; !ok {
-		return hint.Errorf("use go, npm, pypi or cargo", "%q is not a kind of registry", kind)
+		return hint.Errorf("use one of "+strings.Join(Kinds(), ", "), "%q is not a kind of registry", kind)
 	}
 	return nil
 }
