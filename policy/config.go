@@ -141,7 +141,7 @@ type Box struct {
 // Network lists the routes besides the model's. A host is in lower case, and is
 // HOST or HOST:PORT.
 type Network struct {
-	Registries      []string `json:"registries"` // go, npm, pypi or cargo
+	Registries      []string `json:"registries"` // of registry.Kinds
 	AllowRegistries bool     `json:"allow_registries"`
 	AllowHosts      []string `json:"allow_host"`
 	SetupHosts      []string `json:"setup_host"`

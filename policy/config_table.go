@@ -1,5 +1,11 @@
 package policy
 
+import (
+	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
+)
+
 const secretsRisk = "the agent and the provider can read the credentials in these files"
 
 // rivalKeys are settings of which only one can be in force.
@@ -203,9 +209,9 @@ var settingGroups = []settingGroup{
 			usage: "system packages for the default image",
 			field: func(c *Config) configField { return listField(&c.Box.Packages, asPackage) }},
 		{key: "registries", placeholder: "NAME", project: projectMay,
-			usage: "registries that setup may read: go, npm, pypi or cargo",
+			usage: "registries that setup may read: " + strings.Join(registry.Kinds(), ", "),
 			field: func(c *Config) configField {
-				return listField(&c.Network.Registries, oneOf("go", "npm", "pypi", "cargo"))
+				return listField(&c.Network.Registries, oneOf(registry.Kinds()...))
 			}},
 		{key: "memory", placeholder: "SIZE", initial: "4GiB", project: projectLowers, hasCeiling: true,
 			usage: "memory for each box",

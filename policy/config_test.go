@@ -116,7 +116,7 @@ func TestConfigRefusesBadValues(t *testing.T) {
 		max-cost=1,50 daily-cap=0 max-hours=Inf max-hours=721 pass-timeout=0 pass-timeout=-1s memory=512 cpus=0
 		pids=0 promise= promise=<promise>X check= on-stuck=go tests=off provider=azure yes=maybe name=../x name=a/b
 		name=a.lock name=-x name=$(id) branch=-f branch=a..b branch=a//b branch=refs/heads/main branch=HEAD
-		branch=a;b remote=--exec image=-v model=-x packages=a;b registries=maven env=1A protect=[ protect=../x
+		branch=a;b remote=--exec image=-v model=-x packages=a;b registries=cpan env=1A protect=[ protect=../x
 		allow-host=https://a.example allow-host=*.example allow-host=a:0 upstream=a.example
 		upstream=https://a.example/?k=1 preset=nope protect=!a unprotect=. unprotect=.ralph/ unprotect=**
 		unprotect=.ralph/* unprotect=./.RALPH/Box.toml unprotect=prompt.md`
