@@ -2,7 +2,8 @@ package filter
 
 import (
 	"crypto/sha256"
-	"fmt"
+	"hash"
+	"strconv"
 	"strings"
 )
 
@@ -27,16 +28,43 @@ var (
 	}
 )
 
+// speller feeds a prompt to a hash.
+type speller struct {
+	hash    hash.Hash
+	written int64
+	small   []byte // reused for all that is not a piece of the body
+}
+
+func (s *speller) raw(piece []byte) {
+	s.hash.Write(piece)
+	s.written += int64(len(piece))
+}
+
+func (s *speller) text(text string) {
+	s.small = append(s.small[:0], text...)
+	s.raw(s.small)
+}
+
+func (s *speller) quoted(name string) {
+	s.small = strconv.AppendQuote(s.small[:0], name)
+	s.raw(s.small)
+}
+
+func (s *speller) digest() Digest {
+	s.small = s.hash.Sum(s.small[:0])
+	return Digest(s.small)
+}
+
 // describePrompt sets Prefixes and Weight.
 func (c *checker) describePrompt(root value) {
-	hash := sha256.New()
+	s := &speller{hash: sha256.New()}
 	for key, v := range root.Fields() {
 		if key != conversationKey[c.API] && !outsidePrompt[key] {
-			fmt.Fprintf(hash, "%q", key)
-			hash.Write(v.Raw())
+			s.quoted(key)
+			s.raw(v.Raw())
 		}
 	}
-	fmt.Fprintf(hash, "%q", c.Request.Model)
+	s.quoted(c.Request.Model)
 	c.Weight = c.MaxPrompt - int64(len(c.body)) + c.Files*contextTokens
 	edited := mayEditContext(root)
 	for item := range root.Get(conversationKey[c.API]).Items() {
@@ -44,12 +72,11 @@ func (c *checker) describePrompt(root value) {
 		if edited || item.Get("type").Text() == "configuration_update" {
 			c.Prefixes = nil
 		}
-		hash.Write([]byte{0})
-		c.spellItem(item, func(piece []byte) {
-			hash.Write(piece)
-			c.Weight += int64(len(piece))
-		})
-		c.Prefixes = append(c.Prefixes, Digest(hash.Sum(nil)))
+		s.text("\x00")
+		before := s.written
+		s.item(c.API, item)
+		c.Weight += s.written - before
+		c.Prefixes = append(c.Prefixes, s.digest())
 		c.Prefixes = c.Prefixes[max(len(c.Prefixes)-maxPrefixes, 0):]
 	}
 }
@@ -65,40 +92,41 @@ func mayEditContext(root value) bool {
 	return management.IsArray()
 }
 
-// spellItem writes an item in a form that stays the same from request to request. Anthropic's
+// item writes an item in a form that stays the same from request to request. Anthropic's
 // clients move their cache marks along, and turn a string into a block to carry one.
-func (c *checker) spellItem(item value, write func([]byte)) {
-	if c.API != Messages || !item.IsObject() {
-		write(item.Raw())
+func (s *speller) item(api API, item value) {
+	if api != Messages || !item.IsObject() {
+		s.raw(item.Raw())
 		return
 	}
-	spellFields(item, "content", write)
+	s.fields(item, "content")
 	content := item.Get("content")
 	if content.IsString() {
-		write([]byte(`{"type":"text","text":`))
-		write(content.Raw())
-		write([]byte(",}"))
+		s.text(`{"type":"text","text":`)
+		s.raw(content.Raw())
+		s.text(",}")
 		return
 	}
 	for block := range content.Items() {
-		spellFields(block, "cache_control", write)
+		s.fields(block, "cache_control")
 	}
 }
 
-func spellFields(object value, except string, write func([]byte)) {
+func (s *speller) fields(object value, except string) {
 	if !object.IsObject() {
-		write(object.Raw())
+		s.raw(object.Raw())
 		return
 	}
-	write([]byte("{"))
+	s.text("{")
 	for key, v := range object.Fields() {
 		if key != except {
-			write(fmt.Appendf(nil, "%q:", key))
-			write(v.Raw())
-			write([]byte(","))
+			s.quoted(key)
+			s.text(":")
+			s.raw(v.Raw())
+			s.text(",")
 		}
 	}
-	write([]byte("}"))
+	s.text("}")
 }
 
 // prepareCount sets CountBody.

@@ -4,6 +4,7 @@
 package strictjson
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -17,18 +18,27 @@ const (
 	maxKey    = 16 << 10 // bytes; keys, unlike values, are copied to be compared
 )
 
+// These size the index at first, so that it seldom has to grow.
+const (
+	usualBytesPerValue = 48
+	usualValues        = 16_000
+)
+
 // token is a value's place in the text, and the index of the token that
-// follows its last descendant.
-type token struct{ start, end, next int32 }
+// follows its last descendant. A key also has its index in document.keys.
+type token struct{ start, end, next, key int32 }
 
 type document struct {
 	text   []byte
 	tokens []token
+	keys   []string // decoded, each once however often and in whatever spelling it is written
 }
 
 type parser struct {
 	document
-	pos int
+	pos        int
+	keyIndex   map[string]int32
+	lastObject []int32 // for each key, the last object that was found to have it, or -1
 }
 
 // Parse indexes text, which must not change while the result is in use.
@@ -36,7 +46,9 @@ func Parse(text []byte) (Value, error) {
 	if len(text) > math.MaxInt32 || !utf8.Valid(text) {
 		return Value{}, errors.New("not UTF-8 text")
 	}
-	p := &parser{document: document{text, make([]token, 0, 256)}}
+	p := &parser{keyIndex: map[string]int32{}}
+	p.text = text
+	p.tokens = make([]token, 0, min(len(text)/usualBytesPerValue, usualValues))
 	if err := p.value(0); err != nil {
 		return Value{}, err
 	}
@@ -103,7 +115,7 @@ func (p *parser) value(depth int) (err error) {
 	p.tokens[at].end = int32(p.pos)
 	p.tokens[at].next = int32(len(p.tokens))
 	if err == nil && c == '{' {
-		return uniqueKeys(Value{&p.document, int32(at)})
+		return p.uniqueKeys(int32(at))
 	}
 	return err
 }
@@ -122,8 +134,8 @@ func (p *parser) members(depth int, closer string) error {
 			if err := p.value(depth); err != nil {
 				return err
 			}
-			if key := p.tokens[len(p.tokens)-1]; key.end-key.start > maxKey {
-				return fmt.Errorf("a JSON key longer than %d bytes", maxKey)
+			if err := p.key(); err != nil {
+				return err
 			}
 			p.skipSpace()
 			if !p.take(":") {
@@ -143,13 +155,36 @@ func (p *parser) members(depth int, closer string) error {
 	}
 }
 
-func uniqueKeys(object Value) error {
-	seen := map[string]struct{}{}
-	for key := range object.Fields() {
-		if _, twice := seen[key]; twice {
-			return fmt.Errorf("the key %+.40q appears twice", key)
+// key makes a key of the string that has just been read.
+func (p *parser) key() error {
+	last := Value{&p.document, int32(len(p.tokens) - 1)}
+	raw := last.Raw()
+	if len(raw) > maxKey {
+		return fmt.Errorf("a JSON key longer than %d bytes", maxKey)
+	}
+	decoded := raw[1 : len(raw)-1]
+	if bytes.IndexByte(decoded, '\\') >= 0 {
+		decoded = []byte(last.Text())
+	}
+	index, known := p.keyIndex[string(decoded)]
+	if !known {
+		index = int32(len(p.keys))
+		p.keys = append(p.keys, string(decoded))
+		p.keyIndex[p.keys[index]] = index
+		p.lastObject = append(p.lastObject, -1)
+	}
+	p.tokens[last.at].key = index
+	return nil
+}
+
+// uniqueKeys checks an object that has been read to its end.
+func (p *parser) uniqueKeys(object int32) error {
+	for i := object + 1; i < p.tokens[object].next; i = p.tokens[i+1].next {
+		key := p.tokens[i].key
+		if p.lastObject[key] == object {
+			return fmt.Errorf("the key %+.40q appears twice", p.keys[key])
 		}
-		seen[key] = struct{}{}
+		p.lastObject[key] = object
 	}
 	return nil
 }

@@ -42,6 +42,20 @@ func TestValuesAreFoundByDecodedKey(t *testing.T) {
 	}
 }
 
+func TestAKeyMayRecurInOtherObjects(t *testing.T) {
+	for text, twice := range map[string]bool{
+		`{"a":{"a":{"a":1}},"b":[{"a":1},{"a":2}]}`: false,
+		`{"a":{"a":1},"a":2}`:                       true,
+		`{"a":1,"b":{"a":1,"b":2},"\u0061":2}`:      true,
+		`{"\ud800":1,"\ufffd":2}`:                   true, // half a pair is read as U+FFFD
+		`{"":1,"":2}`:                               true,
+	} {
+		if _, err := Parse([]byte(text)); (err != nil) != twice {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
+
 func agrees(t *testing.T, text []byte) {
 	v, err := Parse(text)
 	valid := json.Valid(text) && utf8.Valid(text)

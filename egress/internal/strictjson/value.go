@@ -84,7 +84,7 @@ func (v Value) Fields() iter.Seq2[string, Value] {
 			return
 		}
 		for i := v.at + 1; i < v.doc.tokens[v.at].next; i = v.doc.tokens[i+1].next {
-			if !yield(Value{v.doc, i}.Text(), Value{v.doc, i + 1}) {
+			if !yield(v.doc.keys[v.doc.tokens[i].key], Value{v.doc, i + 1}) {
 				return
 			}
 		}
