@@ -39,7 +39,8 @@ func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 	if routed {
 		env.setAll(proxyURL, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "npm_config_proxy",
 			"npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY")
-		env.setAll("localhost,127.0.0.1,::1", "NO_PROXY", "no_proxy")
+		// The guest serves the box's other addresses. An alias such as "dev" would match a whole domain here.
+		env.setAll("localhost,127.0.0.1,::1,0.0.0.0,ralph-box", "NO_PROXY", "no_proxy")
 	}
 	// A named host is a tunnel, in which the box meets the host's own CAs.
 	tunnelsNeedCAs := len(access.Hosts) > 0 && (access.Stage == Setup || len(p.registries) > 0)

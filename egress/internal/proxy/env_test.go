@@ -40,7 +40,8 @@ func TestEnv(t *testing.T) {
 		{setup, "GOPROXY=https://go-1." + aliasDomain +
 			"/go GOPRIVATE=corp.test PIP_TRUSTED_HOST=a.test:81 SSL_CERT_FILE=ca https_proxy=proxy",
 			"npm_config_registry= npm_config_offline="},
-		{Access{Stage: Agent}, "GOPROXY=off npm_config_offline=true pnpm_config_offline=true https_proxy=proxy",
+		{Access{Stage: Agent}, "GOPROXY=off npm_config_offline=true pnpm_config_offline=true https_proxy=proxy " +
+			"no_proxy=localhost,127.0.0.1,::1,0.0.0.0,ralph-box",
 			"SSL_CERT_FILE= CARGO_NET_OFFLINE="},
 		{Access{Registries: true}, "GOPROXY=off PIP_INDEX_URL=http://a.test:81/simple CARGO_NET_OFFLINE=true",
 			"SSL_CERT_FILE= https_proxy="},

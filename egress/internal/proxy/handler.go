@@ -240,6 +240,10 @@ func (h *Handler) admit(t webaddr.Target) (*webaddr.Origin, error) {
 	if yarnSearch.MatchString(t.Host) {
 		return nil, refuse("Yarn asks a search service about type packages, and works without it")
 	}
+	if t.Loopback() {
+		// The guest has tried it. Allowing it would open the host's own port, which is not what the box meant.
+		return nil, refuse("nothing in the box listens at " + t.Short())
+	}
 	flag := "--allow-host "
 	if h.access.Stage == Setup {
 		flag = "--setup-host "

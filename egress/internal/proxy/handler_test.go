@@ -60,6 +60,8 @@ func TestRefusalNamesTheFixAndResolvesNothing(t *testing.T) {
 		{Access{Stage: Agent, Hosts: []string{"named.test"}}, "https://named.test:22/", "--allow-host named.test:22"},
 		{Access{Stage: Agent, Registries: true}, "https://ofcncog2cu-dsn.algolia.net/", ""},
 		{Access{Stage: Agent}, "https://ofcncog2cu-2.algolianet.com/", ""},
+		{Access{Stage: Agent}, "http://0.0.0.0:3000/", ""},
+		{setup, "https://127.0.0.2:3000/", ""},
 		{Access{Stage: Check, Registries: true}, "https://proxy.golang.org/", ""},
 		{Access{Stage: Check, Hosts: []string{"cdn.test"}}, "https://cdn.test/", ""},
 	} {
