@@ -84,16 +84,18 @@ func (l *configLoader) assign(s *setting, raw string, from Origin) error {
 }
 
 func (l *configLoader) displaceRivals(s *setting, from Origin) error {
-	for _, keys := range rivalKeys {
-		for _, key := range keys {
+	for _, set := range rivalKeys {
+		for _, key := range set.keys {
 			rival := settingByKey[key]
-			if rival == s || !slices.Contains(keys, s.key) || !rival.isOn(l.config) {
+			if rival == s || !slices.Contains(set.keys, s.key) || !rival.isOn(l.config) {
 				continue
 			}
-			if other := l.config.Origins[key]; other.sameLayer(from) {
+			switch other := l.config.Origins[key]; {
+			case !other.sameLayer(from):
+				rival.reset(l.config)
+			case !set.combine:
 				return hint.Errorf("keep one of them", "%s conflicts with %s", from.label(s.key), other.label(key))
 			}
-			rival.reset(l.config)
 		}
 	}
 	return nil

@@ -8,11 +8,14 @@ import (
 
 const secretsRisk = "the agent and the provider can read the credentials in these files"
 
-// rivalKeys are settings of which only one can be in force.
-var rivalKeys = [][]string{
-	{"prompt", "prompt_file"},
-	{"agent", "agent_cmd"},
-	{"builder_only", "planner_only", "planner_then_builder", "preset"},
+// rivalKeys are sets of settings in which a higher layer's choice replaces a lower one's.
+var rivalKeys = []struct {
+	keys    []string
+	combine bool // one layer may give several
+}{
+	{keys: []string{"prompt", "prompt_file"}},
+	{keys: []string{"agent", "agent_cmd"}, combine: true},
+	{keys: []string{"builder_only", "planner_only", "planner_then_builder", "preset"}},
 }
 
 // settingGroups is the one table behind the flags, the variables, the files'

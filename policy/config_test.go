@@ -130,10 +130,19 @@ func TestConfigRefusesBadValues(t *testing.T) {
 	inputs{vars: "MAX_ITER=999"}.isRefused(t, "MAX_ITER: 999 is not between 1 and 200")
 }
 
+func TestOneLayerMayNameTheAgentThatItsCommandHides(t *testing.T) {
+	const both = "agent = 'claude'\nagent_cmd = './w'"
+	inputs{flags: "agent=claude agent-cmd=./w"}.loads(t, "agent=claude", "agent_cmd=./w")
+	inputs{project: both, flags: "agent-cmd=./x agent=codex"}.loads(t, "agent=codex", "agent_cmd=./x")
+	inputs{project: both}.loads(t, "agent=claude", "agent_cmd=./w")
+	inputs{project: both, flags: "agent=codex"}.loads(t, "agent=codex", "agent_cmd=")
+	inputs{project: both, flags: "agent-cmd=./x"}.loads(t, "agent=", "agent_cmd=./x")
+}
+
 func TestConfigModes(t *testing.T) {
 	for _, flags := range []string{
 		"planner-only builder-only", "planner-then-builder preset=ad-hoc",
-		"prompt=a prompt-file=b", "agent=a agent-cmd=b",
+		"prompt=a prompt-file=b",
 		"planner-only until-green", "provider=none upstream=http://127.0.0.1",
 	} {
 		inputs{flags: flags}.isRefused(t, "conflicts with")

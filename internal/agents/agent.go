@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -74,12 +75,16 @@ func resolve(o options) (*Agent, error) {
 			"the agent command is blank or holds a NUL")
 	default:
 		call = findAgent(o.Command, specs)
-		name = cmp.Or(call.agent, name)
+		name = cmp.Or(name, call.agent)
 	}
 	s, known := specs[name]
 	if !known && name != "" {
 		return nil, hint.Errorf("use one of "+strings.Join(knownNames(o.Custom), ", ")+"; or pass --agent-cmd",
 			"unknown agent %q", name)
+	}
+	if call.agent != "" && path.Base(specs[call.agent].Binary) != path.Base(s.Binary) {
+		return nil, hint.Errorf("leave --agent out, or name "+call.agent,
+			"the agent is %s, but the agent command runs %s", name, call.agent)
 	}
 	s.Provider = cmp.Or(s.Provider, "none")
 	s.Format = cmp.Or(s.Format, string(Plain))

@@ -212,6 +212,7 @@ func TestBadOptionsAreRefusedWithAFix(t *testing.T) {
 		`"a\",\"b" is not`:  {Model: `a","b`},
 		`"--bare" is not`:   {Model: "--bare"},
 		"blank":             {Command: " "},
+		"runs claude":       {Name: "codex", Command: "claude -p"},
 		"not served":        {Name: "opencode", Provider: "openai"},
 		"skips permissions": {Command: "claude -p --dangerously-skip-permissions", RequireHooks: true},
 		"unknown format":    custom(policy.AgentSpec{Format: "xml"}),
@@ -237,6 +238,17 @@ func TestACommandRunsAsTyped(t *testing.T) {
 	}
 	if a.Name != "" || a.Provider != "none" || a.Format != Plain || len(a.Warnings) > 0 {
 		t.Errorf("%+v", a)
+	}
+}
+
+func TestAWrapperGetsTheSetUpOfTheAgentThatItHides(t *testing.T) {
+	a, wrapped := launch(t, options{Name: "claude", Command: "./wrapper"}, pass)
+	_, typed := launch(t, options{Command: "claude -p"}, pass)
+	if a.Program != "claude" || a.Provider != "anthropic" || len(a.Warnings) > 0 {
+		t.Errorf("got %+v", a)
+	}
+	if !slices.Equal(wrapped.Argv, []string{"sh", "-c", "./wrapper"}) || !slices.Equal(wrapped.Env, typed.Env) {
+		t.Errorf("got %q with %q; want the variables %q", wrapped.Argv, wrapped.Env, typed.Env)
 	}
 }
 
