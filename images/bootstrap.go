@@ -42,7 +42,7 @@ func (b *Builder) bootstrap(ctx context.Context, packages string) error {
 	if err := b.sameArchitecture(ctx); err != nil {
 		return err
 	}
-	network, err := proxyNetwork(b.host().Proxy())
+	network, err := proxyNetwork(b.host().BootstrapProxy())
 	if err != nil {
 		return err
 	}

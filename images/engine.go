@@ -61,6 +61,7 @@ func follow(reply io.Reader, log io.Writer) error {
 		var m struct {
 			Stream, Status, ID, Progress, Error string
 			ErrorDetail                         struct{ Message string }
+			ProgressDetail                      struct{ Current, Total int64 } // Docker 29 sends no Progress beside it
 		}
 		switch err := messages.Decode(&m); {
 		case errors.Is(err, io.EOF):
@@ -71,7 +72,8 @@ func follow(reply io.Reader, log io.Writer) error {
 			return inert(errors.New(m.ErrorDetail.Message))
 		case m.Error != "":
 			return inert(errors.New(m.Error))
-		case m.Status != "" && m.Progress == "":
+		case m.Progress != "" || m.ProgressDetail.Current > 0 || m.ProgressDetail.Total > 0:
+		case m.Status != "":
 			fmt.Fprintln(log, strings.TrimSpace(m.ID+" "+m.Status))
 		default:
 			fmt.Fprint(log, abridge(m.Stream))

@@ -86,7 +86,7 @@ func (b *Builder) toolEnv(scratch string) ([]string, error) {
 			return nil, err
 		}
 	}
-	if err := b.writeProxies(filepath.Join(config, "config.json")); err != nil {
+	if err := b.writeDockerConfig(filepath.Join(config, "config.json")); err != nil {
 		return nil, err
 	}
 	env := append(b.hostVariables(engineVariables...),
@@ -98,22 +98,26 @@ func (b *Builder) toolEnv(scratch string) ([]string, error) {
 	return env, nil
 }
 
-// writeProxies writes a config.json by which docker gives its builds the proxy, if there is one.
-func (b *Builder) writeProxies(file string) error {
+// writeDockerConfig writes a config.json by which docker finds its plugins and gives its builds
+// the proxy, if there is either to tell of.
+func (b *Builder) writeDockerConfig(file string) error {
 	network, err := b.strangersNetwork()
 	variables := network.proxyVariables()
-	if len(variables) == 0 || err != nil {
+	plugins := b.host().DockerPluginFolders()
+	if len(variables)+len(plugins) == 0 || err != nil {
 		return err
 	}
 	var config struct {
+		Plugins []string `json:"cliPluginsExtraDirs,omitempty"`
 		Proxies struct {
 			Default struct {
 				HTTP   string `json:"httpProxy,omitempty"`
 				HTTPS  string `json:"httpsProxy,omitempty"`
 				Except string `json:"noProxy"`
 			} `json:"default"`
-		} `json:"proxies"`
+		} `json:"proxies,omitzero"`
 	}
+	config.Plugins = plugins
 	proxy := &config.Proxies.Default
 	proxy.HTTP = variables["HTTP_PROXY"]
 	proxy.HTTPS = variables["HTTPS_PROXY"]
