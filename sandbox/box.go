@@ -44,7 +44,7 @@ func (e *Engine) uniqueName(kind string) string {
 
 // startBox returns a running box whose guest has answered and whose services are ready.
 func (e *Engine) startBox(ctx context.Context, s boxSpec) (*box, error) {
-	b, err := e.startAlone(ctx, s)
+	b, err := e.startNamed(ctx, s)
 	if err != nil || s.alone {
 		return b, err
 	}
@@ -121,8 +121,7 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	case err != nil && timedOut(ctx):
 		return failed(ctx, "starting a box", err)
 	case errors.Is(err, errDied):
-		fix := "use an image built for linux/" + e.info.Arch + ", and leave the box enough memory and processes"
-		return hint.Errorf(fix, "a box did not start: %w", err)
+		return e.didNotStart(err)
 	case err != nil:
 		return err
 	case reply.Facts == nil:
@@ -134,6 +133,15 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 	}
 	b.facts = reply.Facts
 	return verifyRunning(b.facts, host.Runtime)
+}
+
+// didNotStart explains a box that died before its guest answered.
+func (e *Engine) didNotStart(err error) error {
+	if e.info.Snap && strings.Contains(err.Error(), "operation not permitted") {
+		return hint.Errorf(SnapFix, "%s: %w", SnapFault, err)
+	}
+	fix := "use an image built for linux/" + e.info.Arch + ", and leave the box enough memory and processes"
+	return hint.Errorf(fix, "a box did not start: %w", err)
 }
 
 // discard ends the box now, and removes it in the background.

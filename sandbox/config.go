@@ -45,6 +45,7 @@ type boxSpec struct {
 	beside   string // the container whose network namespace a service joins
 	alone    bool   // start no services
 	probes   bool   // ask which C library it has
+	nameless bool   // nothing of the project's runs in it, so its user needs no name
 	need     []string
 	labels   map[string]string
 }

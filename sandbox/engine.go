@@ -39,10 +39,18 @@ type Info struct {
 	CPUs                     int
 	Memory                   int64 // bytes, in all
 	Rootless                 bool
+	Snap                     bool // it is Ubuntu's snap, and AppArmor confines it
 	Runtimes                 []string
 	// What it can enforce.
 	MemoryLimit, PidsLimit, CPULimit, Seccomp bool
 }
+
+// What is wrong with an engine whose Info has Snap set, and what to do about it.
+const (
+	SnapFault = "this Docker is Ubuntu's snap, whose AppArmor profile lets no program start under no-new-privileges"
+	SnapFix   = "replace the snap with Docker from a package (`sudo apt-get install docker.io`), " +
+		"or name another engine in DOCKER_HOST"
+)
 
 // Engine is a connection to a container engine, for one run.
 type Engine struct {
@@ -67,6 +75,8 @@ type Engine struct {
 	mu    sync.Mutex
 	boxes map[*box]struct{}
 	users map[string]user // by image and user name
+
+	accounts sync.Map // *link.Accounts by accountKey, for the users that their images do not name
 
 	abandoned map[string]bool // the volumes that await Rescue
 	sparing   bool            // set by Spare
@@ -134,6 +144,7 @@ func (e *Engine) describe(ctx context.Context) error {
 		Arch: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture),
 		CPUs: info.NCPU, Memory: info.MemTotal, Runtimes: slices.Sorted(maps.Keys(info.Runtimes)),
 		Rootless:    strings.Contains(security, "name=rootless"),
+		Snap:        strings.HasPrefix(info.DockerRootDir, "/var/snap/") && strings.Contains(security, "name=apparmor"),
 		Seccomp:     strings.Contains(security, "name=seccomp"),
 		MemoryLimit: info.MemoryLimit, PidsLimit: info.PidsLimit, CPULimit: info.CPUCfsQuota,
 	}

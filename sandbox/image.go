@@ -91,6 +91,7 @@ func (e *Engine) startBare(ctx context.Context, ref string, s boxSpec) (*box, im
 	s.image = img.id
 	s.bare = true
 	s.alone = true
+	s.nameless = true
 	b, err := e.startBox(ctx, s)
 	return b, img, err
 }

@@ -45,7 +45,7 @@ func (e *Engine) findUser(ctx context.Context, image, name string) (user, error)
 		return u, nil
 	}
 	// Only the image knows what a name stands for, and its files are not the host's to read.
-	b, err := e.startBox(ctx, boxSpec{role: rolePrepare, image: image, user: user{name: name}, bare: true, alone: true})
+	b, err := e.startAlone(ctx, boxSpec{role: rolePrepare, image: image, user: user{name: name}, bare: true})
 	switch {
 	case errors.Is(err, errRoot):
 		u = defaultUser
@@ -64,7 +64,25 @@ func (e *Engine) findUser(ctx context.Context, image, name string) (user, error)
 	return u, nil
 }
 
-// install copies the guest, and the folders that the user needs, into a
+type accountKey struct{ image, user string }
+
+// startNamed starts a box whose user has a name. No box may write the account files, and
+// nothing is copied into one that has run. So the first box of an image that lacks the name
+// says what the files should hold, and gives way to another. A base keeps them.
+func (e *Engine) startNamed(ctx context.Context, s boxSpec) (*box, error) {
+	b, err := e.startAlone(ctx, s)
+	if err != nil || !s.bare || b.facts.Accounts == nil {
+		return b, err
+	}
+	e.accounts.Store(accountKey{s.image, s.user.name}, b.facts.Accounts)
+	if s.nameless {
+		return b, nil
+	}
+	b.discard()
+	return e.startAlone(ctx, s)
+}
+
+// install copies the guest, and the folders and the name that the user needs, into a
 // container that has never run.
 func (e *Engine) install(ctx context.Context, id string, s boxSpec) error {
 	guest, err := guestbin.Load(ctx, e.info.Arch, e.cfg.CacheDir)
@@ -81,7 +99,18 @@ func (e *Engine) install(ctx context.Context, id string, s boxSpec) error {
 		dir(link.SeedDir, 0o755, s.user),
 		dir(link.Workspace, 0o755, s.user),
 		dir("/tmp", 0o1777, user{}),
-		{Typeflag: tar.TypeReg, Name: link.GuestPath[1:], Mode: 0o555, Size: int64(len(guest))},
+	}
+	contents := map[*tar.Header][]byte{}
+	addFile := func(name string, mode int64, data []byte) {
+		h := &tar.Header{Typeflag: tar.TypeReg, Name: name[1:], Mode: mode, Size: int64(len(data))}
+		headers = append(headers, h)
+		contents[h] = data
+	}
+	addFile(link.GuestPath, 0o555, guest)
+	if known, ok := e.accounts.Load(accountKey{s.image, s.user.name}); ok {
+		accounts := known.(*link.Accounts)
+		addFile(link.PasswdPath, 0o644, accounts.Passwd)
+		addFile(link.GroupPath, 0o644, accounts.Group)
 	}
 	archive, in := io.Pipe()
 	defer archive.Close()
@@ -89,9 +118,9 @@ func (e *Engine) install(ctx context.Context, id string, s boxSpec) error {
 		w := tar.NewWriter(in)
 		for _, h := range headers {
 			_ = w.WriteHeader(h) // the writer keeps its first error
+			_, _ = w.Write(contents[h])
 		}
-		_, err := w.Write(guest)
-		in.CloseWithError(cmp.Or(err, w.Close()))
+		in.CloseWithError(w.Close())
 	}()
 	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()

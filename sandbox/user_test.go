@@ -6,6 +6,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 func imageOfUser(t *testing.T, name string) string {
@@ -16,17 +17,28 @@ func imageOfUser(t *testing.T, name string) string {
 
 func TestABoxIsNeverRootAndCanAlwaysWork(t *testing.T) {
 	t.Parallel()
-	for name, uid := range map[string]string{"admin": "1000", "dev": "1234", "501": "501"} {
+	for name, who := range map[string]string{"admin": "1000 agent", "dev": "1234 dev", "501": "501 agent"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFixture(t, imageOfUser(t, name))
-			work := f.agent(f.prepare(), `test "$(id -u)" = `+uid+`; touch ~/x /tmp/x; `+
-				`git config --global a.b c; echo new > a; git commit -qam Mine`)
+			work := f.agent(f.prepare(), `test "$(id -u) $(id -un)" = "`+who+`"; touch ~/x /tmp/x
+				test "$USER $LOGNAME" = "$(id -un) $(id -un)"; grep ^admin: /etc/passwd; test ! -w /etc/passwd
+				git config --global a.b c; echo new > a; git commit -qam Mine`)
 			if len(work.Messages) != 1 || f.Git("show", string(work.Tree)+":a") != "new" {
 				t.Errorf("work: %+v", work)
 			}
 		})
 	}
+}
+
+func TestAServiceAndSetupHaveANameAndItsHome(t *testing.T) {
+	t.Parallel()
+	const named = `test "$(id -un)" = agent && test "$(eval echo ~agent)" = "$HOME" && test -w "$HOME"`
+	image := imageOfUser(t, "admin")
+	service := policy.Service{Alias: "db", Image: image, User: "70", Command: named + " && sleep 1000", Ready: named}
+	f := newFixture(t, image, func(c *Config) { c.Services = []policy.Service{service} })
+	f.spec.Setup = []Command{{Argv: shell(named)}}
+	f.prepare()
 }
 
 func TestRootIsReplacedUnderEverySpelling(t *testing.T) {

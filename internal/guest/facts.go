@@ -31,6 +31,10 @@ func (g *guest) hello(h *link.Hello) (*link.Facts, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.Accounts, err = g.nameUser()
+	if err != nil {
+		return nil, err
+	}
 	if h.Libc {
 		f.Libc = findLibc("/")
 	}

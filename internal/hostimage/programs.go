@@ -25,8 +25,9 @@ var (
 )
 
 var etc = map[string]string{
-	"/etc/passwd":        "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n",
-	"/etc/group":         "root:x:0:\nnogroup:x:65534:\n",
+	"/etc/passwd": "root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n" +
+		"agent:x:1000:1000::/ralph-box/var/home:/bin/sh\n",
+	"/etc/group":         "root:x:0:\nnogroup:x:65534:\nagent:x:1000:\n",
 	"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 

@@ -12,6 +12,12 @@ const (
 	RouteAddr = "127.0.0.1:47800" // relayed to the host while a command has a route
 )
 
+// The image's account files.
+const (
+	PasswdPath = "/etc/passwd"
+	GroupPath  = "/etc/group"
+)
+
 // The guest's exit statuses, other than 0.
 const (
 	ExitRed      = 1   // no verdict command, or it failed
@@ -82,7 +88,12 @@ type Facts struct {
 	Libc         Libc
 	EmptyKit     bool // one of Hello.Kits has no marker
 	WritableKit  bool // one of them is not mounted read-only
+
+	Accounts *Accounts `json:",omitempty"` // set if the user has no name
 }
+
+// Accounts is the image's account files, with entries added for the box's user.
+type Accounts struct{ Passwd, Group []byte }
 
 // Import adds the pack that follows to the box's object store.
 type Import struct {
