@@ -13,6 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/images/internal/devcontainer"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 )
 
 const kindDevcontainer = "devcontainer"
@@ -25,6 +26,8 @@ type Project struct {
 	Archive func(context.Context, io.Writer) error
 	// Config is the path of the devcontainer.json to use; "" looks in the standard places.
 	Config string
+	// OwnSetup and OwnServices say that the configuration replaces the create commands, and the Compose services.
+	OwnSetup, OwnServices bool
 }
 
 // Devcontainer is a project's devcontainer.json, and what it would take to have its image.
@@ -43,12 +46,15 @@ type Devcontainer struct {
 	Setup [][]string
 	// Skipped lists what is not applied, as "property: reason".
 	Skipped []string
+	// Group holds the Compose services. The Image of one that is built names it before it exists.
+	Group service.Group
 
 	builder  *Builder
 	project  Project
 	config   *devcontainer.Config
 	packages []string
 	mayBuild bool
+	unbuilt  []serviceBuild // approved with Build
 }
 
 // needsBuild stops a walk through the stages at the first one that is missing.
@@ -64,6 +70,7 @@ const (
 	stageDockerfile stage = iota
 	stageFeatures
 	stagePackages
+	stageCreate
 )
 
 // Devcontainer reads the project's devcontainer.json, and returns nil if it has none. It builds,
@@ -88,8 +95,11 @@ func (b *Builder) Devcontainer(ctx context.Context, p Project, r Recipe) (*Devco
 		d.Build = inertLines(d.describe())
 		err = d.checkTools(missing.stage)
 	}
+	if err == nil {
+		err = d.planServices(ctx)
+	}
 	if err != nil {
-		return nil, err
+		return nil, withWayOut(err)
 	}
 	return d, nil
 }
@@ -99,26 +109,79 @@ func (d *Devcontainer) read() (err error) {
 	if name == "" {
 		name, err = devcontainer.Find(d.project.Files)
 	}
+	d.Path = cleaner.Line(name, 0)
 	if name != "" && err == nil {
-		d.config, err = devcontainer.Read(d.project.Files, name)
+		d.config, err = devcontainer.Read(d.project.Files, name, !d.project.OwnSetup)
 	}
 	if err != nil {
-		fix := cmp.Or(hint.Fix(err), "Correct it and commit it, or name an image with --image.")
-		return hint.Errorf(cleaner.Text(fix), "%w", inert(err))
+		fix := cmp.Or(hint.Fix(err), "Correct it and commit it.")
+		return withWayOut(hint.Errorf(cleaner.Text(fix), "%w", inert(err)))
 	}
-	d.Path = cleaner.Line(name, 0)
+	if d.config != nil && d.project.OwnServices && len(d.config.Services) > 0 {
+		d.config.Services = nil
+		d.config.ServiceNotes = []string{"the Compose services: [[services]] replaces them"}
+	}
 	return nil
 }
 
-// Bases lists the images that the devcontainer is made from, "scratch" among them. It fails for a
-// Dockerfile that might use others.
-func (d *Devcontainer) Bases() ([]string, error) {
-	if d.config.Build == nil {
-		return []string{d.config.Image}, nil
+// withWayOut adds to the fix of a devcontainer that cannot serve.
+func withWayOut(err error) error {
+	const wayOut = "To do without the devcontainer, put `devcontainer = false` in .ralph/box.toml."
+	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
+		return err
 	}
-	bases, err := d.config.Build.Images()
-	if err != nil {
-		return nil, inert(err)
+	return hint.Errorf(strings.TrimSpace(hint.Fix(err)+" "+wayOut), "%w", err)
+}
+
+// Summary is what a devcontainer would bring to a run.
+type Summary struct {
+	Path     string // "" if the repository has none
+	Creates  bool   // it has create commands, which a `setup` would replace
+	Compose  bool   // it is based on Compose, whose services [[services]] would replace
+	Services []string
+}
+
+// SummarizeDevcontainer says which devcontainer a run would use. The error says why that cannot serve, as
+// far as can be told with no engine. Of the environment, only PATH is read. All of it is safe to print.
+func SummarizeDevcontainer(files fs.FS, environ []string) (Summary, error) {
+	d := &Devcontainer{builder: &Builder{opts: Options{Environ: environ}}, project: Project{Files: files}}
+	err := d.read()
+	if d.config == nil {
+		return Summary{Path: d.Path}, err
+	}
+	if _, err := d.apply(devcontainer.Image{}); err != nil {
+		return Summary{Path: d.Path}, err
+	}
+	s := Summary{Path: d.Path, Creates: len(d.Setup)+len(d.config.Root.Commands) > 0, Compose: d.config.Compose}
+	for _, service := range d.config.Services {
+		s.Services = append(s.Services, cleaner.Line(service.Name, 0))
+	}
+	if err := d.checkTools(stageDockerfile); err != nil {
+		return s, withWayOut(err)
+	}
+	return s, nil
+}
+
+// Bases lists the images that the devcontainer and those of its services that are built are made from,
+// "scratch" among them. It fails for a Dockerfile that might use others.
+func (d *Devcontainer) Bases() (bases []string, err error) {
+	var builds []*devcontainer.Build
+	if d.config.Build == nil {
+		bases = []string{d.config.Image}
+	} else {
+		builds = append(builds, d.config.Build)
+	}
+	for _, s := range d.config.Services {
+		if s.Build != nil {
+			builds = append(builds, s.Build)
+		}
+	}
+	for _, build := range builds {
+		more, err := build.Images()
+		if err != nil {
+			return nil, inert(err)
+		}
+		bases = append(bases, more...)
 	}
 	return bases, nil
 }
@@ -127,10 +190,16 @@ func (d *Devcontainer) Bases() ([]string, error) {
 // It builds only if Build was not empty.
 func (d *Devcontainer) Ensure(ctx context.Context) (string, error) {
 	ref, err := d.walk(ctx, true)
+	if err == nil {
+		err = d.buildServices(ctx)
+	}
 	if _, ok := errors.AsType[needsBuild](err); ok {
 		return "", hint.Errorf("Run the command again: it then shows the build, for approval.", "%w", err)
 	}
-	return ref, err
+	if err != nil {
+		return "", withWayOut(err)
+	}
+	return ref, nil
 }
 
 // walk goes through the stages of the image. Unless act is set it only looks.
@@ -157,15 +226,32 @@ func (d *Devcontainer) walk(ctx context.Context, act bool) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	tag := b.tag(kindDevcontainer, found.ID, runtime.User, fmt.Sprintf("%q", runtime.Env), d.layer(found.ID).tag)
+	places := d.config.Places()
+	inputs := []string{found.ID, runtime.User, fmt.Sprintf("%q %q", runtime.Env, places), d.layer(found.ID).tag}
+	configured := b.tag(kindDevcontainer, inputs...)
+	tag := configured
+	if len(runtime.Root) > 0 {
+		tag = b.tag(kindDevcontainer, configured, fmt.Sprintf("%q %q", runtime.Root, d.config.Root.Files))
+	}
 	if id, err := b.id(ctx, tag); id != "" || err != nil {
 		return tag, err
+	}
+	if len(runtime.Root) > 0 && !build {
+		return "", needsBuild{stageCreate}
 	}
 	top, err := d.addPackages(ctx, found.ID, environ.List(runtime.Env).Get("PATH"), build)
 	if !act || err != nil {
 		return "", err
 	}
-	return tag, b.configure(ctx, top, tag, runtime.User, runtime.Env)
+	if id, err := b.id(ctx, configured); id == "" || err != nil {
+		if err := b.furnish(ctx, top, configured, runtime, places); err != nil {
+			return "", err
+		}
+	}
+	if len(runtime.Root) > 0 {
+		return tag, d.runRootWork(ctx, configured, tag, runtime)
+	}
+	return tag, nil
 }
 
 // source returns the ID of the image that the file names or describes. If that has still to be
@@ -173,7 +259,11 @@ func (d *Devcontainer) walk(ctx context.Context, act bool) (string, error) {
 func (d *Devcontainer) source(ctx context.Context, act, build bool) (string, error) {
 	b := d.builder
 	if d.config.Build != nil {
-		return d.buildDockerfile(ctx, build)
+		j, err := d.dockerfileJob(ctx, d.config.Build)
+		if err != nil {
+			return "", err
+		}
+		return d.ensure(ctx, stageDockerfile, j.tag, build, func() error { return b.buildDockerfile(ctx, j, d.config.Build) })
 	}
 	if act {
 		if err := b.Named(ctx, d.config.Image); err != nil {
@@ -181,7 +271,8 @@ func (d *Devcontainer) source(ctx context.Context, act, build bool) (string, err
 		}
 	}
 	id, err := b.id(ctx, d.config.Image)
-	if id == "" && err == nil && (len(d.config.Features) > 0 || len(d.packages) > 0) {
+	adds := len(d.config.Features) + len(d.packages) + len(d.config.Root.Commands)
+	if id == "" && err == nil && adds > 0 {
 		return "", needsBuild{stageFeatures}
 	}
 	return id, err
@@ -192,7 +283,7 @@ func (d *Devcontainer) apply(own devcontainer.Image) (devcontainer.Runtime, erro
 	if err != nil {
 		return runtime, hint.Errorf("Correct the image, or name another with --image.", "%s: %w", d.Path, inert(err))
 	}
-	skipped := slices.Concat(d.config.Skipped, runtime.Skipped)
+	skipped := slices.Concat(d.config.Skipped, d.config.ServiceNotes, runtime.Skipped)
 	slices.Sort(skipped)
 	d.Setup = runtime.Setup
 	d.Skipped = inertLines(slices.Compact(skipped))
@@ -248,5 +339,6 @@ func (d *Devcontainer) describe() []string {
 	if len(d.packages) > 0 {
 		lines = append(lines, "packages: "+strings.Join(d.packages, " "))
 	}
-	return append(lines, "git and bash, unless the image has them")
+	lines = append(lines, "git and bash, unless the image has them")
+	return append(lines, d.describeRootWork()...)
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"path"
 	"regexp"
@@ -192,9 +193,14 @@ func (l *configLoader) readRegistryTokens(section tomlfile.Value, from Origin) e
 	return nil
 }
 
-const maxServices = 8
+// MaxServices is the most that a box may have.
+const MaxServices = 8
 
-var rootUserPattern = regexp.MustCompile(`^(root|0+)(:|$)`)
+var (
+	rootUserPattern = regexp.MustCompile(`^(root|0+)(:|$)`)
+	// Some servers take their settings from variables such as discovery.type.
+	serviceVariablePattern = regexp.MustCompile(`^[A-Za-z_][\w.-]*$`)
+)
 
 func (l *configLoader) readServices(section tomlfile.Value, from Origin) error {
 	c := l.config
@@ -210,8 +216,8 @@ func (l *configLoader) readServices(section tomlfile.Value, from Origin) error {
 		if slices.ContainsFunc(c.Box.Services, func(o Service) bool { return o.Name == s.Name || o.Alias == s.Alias }) {
 			return v.Errorf("give each its own name and alias", "has %s twice", s.Alias)
 		}
-		if len(c.Box.Services) == maxServices {
-			return v.Errorf("keep only those that the check needs", "has more than %d entries", maxServices)
+		if len(c.Box.Services) == MaxServices {
+			return v.Errorf("keep only those that the check needs", "has more than %d entries", MaxServices)
 		}
 		c.Box.Services = append(c.Box.Services, s)
 		c.Origins["services."+s.Name] = Origin{Layer: from.Layer, Where: v.Where()}
@@ -242,10 +248,20 @@ func decodeService(v tomlfile.Value) (s Service, err error) {
 			"is root, and no box runs as root")
 	}
 	for _, name := range sortedKeysOf(s.Env) {
-		if !variablePattern.MatchString(name) || strings.ContainsRune(s.Env[name], 0) {
+		if !serviceVariablePattern.MatchString(name) || strings.ContainsRune(s.Env[name], 0) {
 			env, _ := v.Get("env")
 			return s, env.Errorf("use letters, digits and _ in a name, and no NUL in a value",
 				"has a bad variable, %.40q", name)
+		}
+	}
+	if args, given := v.Get("args"); given && s.Command != "" {
+		return s, args.Errorf("write the arguments in `command`, or leave `command` out", "cannot go with `command`")
+	}
+	for _, target := range sortedKeysOf(s.Files) {
+		if source := s.Files[target]; !path.IsAbs(target) || !fs.ValidPath(path.Clean(source)) {
+			files, _ := v.Get("files")
+			return s, files.Errorf(`write "/path/in/the/service" = "path/in/the/repository"`,
+				"has a bad entry, %.80q = %.80q", target, source)
 		}
 	}
 	return s, nil

@@ -77,6 +77,9 @@ type Service struct {
 	Command string            `json:"command" toml:"command"`
 	Ready   string            `json:"ready" toml:"ready"`
 	Init    string            `json:"init" toml:"init"`
+
+	Args  []string          `json:"args,omitzero" toml:"args"`    // for the image's entrypoint
+	Files map[string]string `json:"files,omitempty" toml:"files"` // the repository's, by their path in the service
 }
 
 // Credentials says where on the host the gateway finds secrets.

@@ -35,7 +35,7 @@ type box struct {
 	gone        chan struct{} // closed once removal has been tried
 
 	mu       sync.Mutex
-	services []*box
+	services []*server
 }
 
 func (e *Engine) uniqueName(kind string) string {
@@ -90,6 +90,9 @@ func (e *Engine) startAlone(ctx context.Context, s boxSpec) (*box, error) {
 func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *container.HostConfig) error {
 	e := b.engine
 	if s.bare {
+		if err := e.furnish(ctx, b.id, s); err != nil { // first, so that it cannot replace the guest
+			return err
+		}
 		if err := e.install(ctx, b.id, s); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 )
 
 const (
@@ -47,6 +48,7 @@ type boxSpec struct {
 	probes   bool   // ask which C library it has
 	nameless bool   // nothing of the project's runs in it, so its user needs no name
 	need     []string
+	files    []service.File // for a service
 	labels   map[string]string
 }
 
@@ -125,8 +127,8 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		host.DNSOptions = []string{"attempts:1"}
 	}
 	host.ExtraHosts = []string{cfg.Hostname + ":127.0.0.1"}
-	for _, service := range e.cfg.Services {
-		host.ExtraHosts = append(host.ExtraHosts, service.Alias+":127.0.0.1")
+	for _, name := range e.group.Names() {
+		host.ExtraHosts = append(host.ExtraHosts, name+":127.0.0.1")
 	}
 	return cfg, host
 }

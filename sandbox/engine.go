@@ -16,7 +16,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 )
 
 // Config says which engine to use and what every box gets.
@@ -30,7 +30,6 @@ type Config struct {
 	Pids     int64
 	Disk     int64  // bytes that each job under way may add to the engine's disk; 0 is any
 	Runtime  string // "" for the engine's default
-	Services []policy.Service
 }
 
 // Info is what the engine says of itself.
@@ -61,6 +60,7 @@ type Engine struct {
 	unconfined bool
 	podman     bool
 	kits       []Kit
+	group      service.Group
 
 	gitTimeout time.Duration
 	starting   slots // one for each box that is being started

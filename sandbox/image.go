@@ -33,9 +33,10 @@ const (
 )
 
 type imageFacts struct {
-	id, user, dir string
-	command, env  []string
-	volumes       []string
+	id, user, dir    string
+	entrypoint, args []string
+	env, volumes     []string
+	listens          bool // it exposes a port
 }
 
 func (e *Engine) inspectImage(ctx context.Context, ref string) (imageFacts, error) {
@@ -53,7 +54,9 @@ func (e *Engine) inspectImage(ctx context.Context, ref string) (imageFacts, erro
 		facts.user = c.User
 		facts.dir = c.WorkingDir
 		facts.env = c.Env
-		facts.command = slices.Concat(c.Entrypoint, c.Cmd)
+		facts.entrypoint = c.Entrypoint
+		facts.args = c.Cmd
+		facts.listens = len(c.ExposedPorts) > 0
 		facts.volumes = slices.Collect(maps.Keys(c.Volumes))
 	}
 	return facts, nil

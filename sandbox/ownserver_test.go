@@ -11,7 +11,8 @@ import (
 func TestAClientThatIgnoresNoProxyReachesAServerInItsBox(t *testing.T) {
 	t.Parallel()
 	service := policy.Service{Alias: "db", Image: testimage.Shell(t), Command: "sleep 100000"}
-	f := newFixture(t, testimage.Node(t), func(c *Config) { c.Services = []policy.Service{service} })
+	f := newFixture(t, testimage.Node(t))
+	setService(f.engine, service)
 	command, out := script(`ask() { curl -sS --noproxy '' --proxy http://` + RouteAddr + ` "$@"; }
 		node -e 'require("http").createServer((q, r) => r.end(q.url)).listen(3000, "0.0.0.0")' &
 		until ask http://0.0.0.0:3000/; do sleep 0.05; done

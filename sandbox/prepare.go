@@ -56,7 +56,10 @@ type MissingError struct{ Programs []string }
 func (e *MissingError) Error() string { return "the image has no " + strings.Join(e.Programs, ", no ") }
 
 // SetupError is a setup command that failed.
-type SetupError struct{ Result Result }
+type SetupError struct {
+	Result Result
+	Argv   []string
+}
 
 func (e *SetupError) Error() string { return "setup " + e.Result.String() }
 
@@ -295,7 +298,7 @@ func (p preparation) runSetup(ctx context.Context, b *box) error {
 			return err
 		}
 		if !r.succeeded() {
-			return &SetupError{r}
+			return &SetupError{Result: r, Argv: c.Argv}
 		}
 	}
 	var removals []File

@@ -6,14 +6,20 @@ import (
 	"time"
 
 	"github.com/ralph-box/ralph-box/internal/guest/link"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
+func setService(e *Engine, s policy.Service) {
+	e.SetServices(service.Group{Services: []service.Spec{service.FromConfig(s)}})
+}
+
 func boxWithService(t *testing.T, s policy.Service) (*box, error) {
 	t.Helper()
-	s.Alias, s.Image = "db", testimage.Shell(t)
-	e := openEngine(t, func(c *Config) { c.Services = []policy.Service{s} })
+	s.Name, s.Alias, s.Image = "db", "db", testimage.Shell(t)
+	e := openEngine(t)
+	setService(e, s)
 	return e.startBox(t.Context(), boxSpec{role: roleCheck, image: s.Image, user: defaultUser, bare: true})
 }
 

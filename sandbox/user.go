@@ -24,6 +24,8 @@ type user struct {
 	uid, gid int
 }
 
+var errNoUser = errors.New("the image has no user")
+
 var defaultUser = user{"1000:1000", 1000, 1000}
 
 // findUser keeps the image's user unless that is root, under any name.
@@ -51,7 +53,7 @@ func (e *Engine) findUser(ctx context.Context, image, name string) (user, error)
 		u = defaultUser
 	case err != nil && strings.Contains(err.Error(), "unable to find"):
 		return user{}, hint.Errorf("add that user to the image, or give a numeric one",
-			"the image has no user %s: %w", name, err)
+			"%w %s: %w", errNoUser, name, err)
 	case err != nil:
 		return user{}, err
 	default:

@@ -36,7 +36,8 @@ func TestAServiceAndSetupHaveANameAndItsHome(t *testing.T) {
 	const named = `test "$(id -un)" = agent && test "$(eval echo ~agent)" = "$HOME" && test -w "$HOME"`
 	image := imageOfUser(t, "admin")
 	service := policy.Service{Alias: "db", Image: image, User: "70", Command: named + " && sleep 1000", Ready: named}
-	f := newFixture(t, image, func(c *Config) { c.Services = []policy.Service{service} })
+	f := newFixture(t, image)
+	setService(f.engine, service)
 	f.spec.Setup = []Command{{Argv: shell(named)}}
 	f.prepare()
 }

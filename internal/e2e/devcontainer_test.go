@@ -109,10 +109,10 @@ func TestARunWithNoUsableImageSaysWhatToDo(t *testing.T) {
 		says  []string
 	}{
 		"compose": {map[string]string{
-			".devcontainer.json": `{"dockerComposeFile": "compose.yml", "service": "app"}`,
+			".devcontainer.json": `{"dockerComposeFile": "compose.yml", "service": "web"}`,
 			"compose.yml": "services:\n  app: {image: 'node:22'}\n" +
 				"  db: {image: 'postgres:16', user: postgres}\n",
-		}, []string{"Docker Compose", "[[services]]", "postgres:16", "node:22"}},
+		}, []string{`have no service "web"; they have ["app" "db"]`, "devcontainer = false"}},
 		"absent base": {map[string]string{
 			".devcontainer.json": `{"build": {"dockerfile": "Dockerfile"}}`, "Dockerfile": "FROM 127.0.0.1:1/absent\n",
 		}, []string{"no image 127.0.0.1:1/absent, and pulling is off"}},

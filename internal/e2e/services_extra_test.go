@@ -69,5 +69,5 @@ func TestServicesEndWithAKilledHost(t *testing.T) {
 func TestAServiceThatCannotStartIsRefusedInItsOwnWords(t *testing.T) {
 	t.Parallel()
 	redisProject(t, "redis-server --no-such-option 1").run(honest).ends(5, "refused").
-		says("service db: it exited 1 before it was ready", "Bad directive")
+		says("service redis: it exited 1 before it was ready", "Bad directive")
 }

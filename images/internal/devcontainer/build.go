@@ -15,6 +15,8 @@ import (
 
 	"github.com/moby/patternmatcher/ignorefile"
 
+	"github.com/ralph-box/ralph-box/internal/project/compose"
+	"github.com/ralph-box/ralph-box/internal/project/repofile"
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
@@ -36,37 +38,57 @@ func readBuild(files fs.FS, config string, doc document, vars variables) (*Build
 	if name == "" {
 		return nil, nil
 	}
-	b := &Build{Target: vars.expand(doc.Build.Target), Args: map[string]string{}}
+	dir := path.Dir(config)
+	named := compose.Build{
+		Dockerfile: repofile.Join(dir, vars.expand(name)),
+		Context:    repofile.Join(dir, vars.expand(cmp.Or(doc.Build.Context, doc.Context, "."))),
+		Target:     vars.expand(doc.Build.Target),
+		Args:       map[string]string{},
+	}
+	for name, text := range doc.Build.Args {
+		named.Args[name] = vars.expand(string(text))
+	}
+	return newBuild(files, named, vars.notes)
+}
+
+// inlineDockerfile stands for the name of a Dockerfile that is written out in a Compose file.
+const inlineDockerfile = "dockerfile_inline"
+
+// newBuild reads the files that a build names.
+func newBuild(files fs.FS, named compose.Build, notes notes) (*Build, error) {
+	b := &Build{Dockerfile: inlineDockerfile, Source: named.Inline, Target: named.Target, Args: map[string]string{}}
 	var err error
-	b.Dockerfile, err = beside(files, config, vars.expand(name))
-	if err != nil {
-		return nil, fmt.Errorf("the Dockerfile %w", err)
-	}
-	source, err := readFile(files, b.Dockerfile)
-	if err != nil {
-		return nil, err
-	}
-	b.Source = string(textfile.TrimMark(source))
-	b.Context, err = beside(files, config, vars.expand(cmp.Or(doc.Build.Context, doc.Context, ".")))
+	b.Context, err = repofile.Resolve(files, named.Context)
 	if err != nil {
 		return nil, fmt.Errorf("the build context %w", err)
 	}
 	if info, err := fs.Stat(files, b.Context); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("the build context %q is not a folder", b.Context)
 	}
-	for name, text := range doc.Build.Args {
+	if named.Inline == "" {
+		b.Dockerfile, err = repofile.Resolve(files, named.Dockerfile)
+		if err != nil {
+			return nil, fmt.Errorf("the Dockerfile %w", err)
+		}
+		source, err := repofile.Read(files, b.Dockerfile)
+		if err != nil {
+			return nil, err
+		}
+		b.Source = string(textfile.TrimMark(source))
+	}
+	for name, text := range named.Args {
 		if !argName.MatchString(name) {
 			return nil, fmt.Errorf("%q is not the name of a build argument", name)
 		}
 		// BuildKit reads these as orders to itself, one of which names a program to run.
 		if strings.HasPrefix(name, "BUILDKIT_") {
-			vars.notes.add("build.args."+name, "it would configure the builder")
+			notes.add("build.args."+name, "it would configure the builder")
 			continue
 		}
-		b.Args[name] = vars.expand(string(text))
+		b.Args[name] = text
 	}
 	for _, name := range []string{b.Dockerfile + ".dockerignore", path.Join(b.Context, ".dockerignore")} {
-		patterns, err := readFile(files, name)
+		patterns, err := repofile.Read(files, name)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
@@ -118,28 +140,33 @@ func (b *Build) ReadsContext() bool {
 	return usesContext.MatchString(b.instructions()) || b.BuildKitOnly() != ""
 }
 
+// Describe says what the build would fetch and run, a line each.
+func (b *Build) Describe() []string {
+	lines := []string{
+		fmt.Sprintf("Dockerfile: %s, with the committed files of %s/ as its context", b.Dockerfile, b.Context),
+	}
+	for line := range strings.Lines(b.instructions()) {
+		if words := strings.Fields(line); len(words) > 1 && strings.EqualFold(words[0], "FROM") {
+			lines = append(lines, "from: "+strings.Join(words[1:], " "))
+		}
+	}
+	if b.Target != "" {
+		lines = append(lines, "target: "+b.Target)
+	}
+	for _, name := range slices.Sorted(maps.Keys(b.Args)) {
+		lines = append(lines, "argument: "+name+"="+b.Args[name])
+	}
+	if why := b.BuildKitOnly(); why != "" {
+		lines = append(lines, "runs on the host: docker build, since "+why+" needs BuildKit")
+	}
+	return lines
+}
+
 // Describe says what making the image would fetch and run, a line each.
 func (c *Config) Describe() []string {
-	var lines []string
-	if b := c.Build; b == nil {
-		lines = append(lines, "image: "+c.Image)
-	} else {
-		lines = append(lines, fmt.Sprintf("Dockerfile: %s, with the committed files of %s/ as its context",
-			b.Dockerfile, b.Context))
-		for line := range strings.Lines(b.instructions()) {
-			if words := strings.Fields(line); len(words) > 1 && strings.EqualFold(words[0], "FROM") {
-				lines = append(lines, "from: "+strings.Join(words[1:], " "))
-			}
-		}
-		if b.Target != "" {
-			lines = append(lines, "target: "+b.Target)
-		}
-		for _, name := range slices.Sorted(maps.Keys(b.Args)) {
-			lines = append(lines, "argument: "+name+"="+b.Args[name])
-		}
-		if why := b.BuildKitOnly(); why != "" {
-			lines = append(lines, "runs on the host: docker build, since "+why+" needs BuildKit")
-		}
+	lines := []string{"image: " + c.Image}
+	if c.Build != nil {
+		lines = c.Build.Describe()
 	}
 	for _, id := range slices.Sorted(maps.Keys(c.Features)) {
 		options, _ := json.Marshal(c.Features[id])

@@ -16,6 +16,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/project/repofile"
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
@@ -26,9 +27,18 @@ type Config struct {
 	Build    *Build
 	Features map[string]map[string]json.RawMessage // options by feature; each is a JSON string, number or boolean
 	Skipped  []string                              // "property: reason", sorted
+	Root     RootWork
 
-	featureOrder []string
-	settings     settings
+	Compose      bool
+	Services     []Service
+	ServiceNotes []string // as Skipped, about the Services
+	Hosts        []string // the box's own names among them
+
+	beneath             Image // what the Compose service lays over its image
+	workspaces, volumes []string
+	featureOrder        []string
+	settings            settings
+	create              bool
 }
 
 // document holds the properties that say how the image is made.
@@ -42,17 +52,20 @@ type document struct {
 		Target     string           `json:"target"`
 		Args       map[string]value `json:"args"`
 	} `json:"build"`
-	Features     map[string]json.RawMessage `json:"features"`
-	FeatureOrder []string                   `json:"overrideFeatureInstallOrder"`
-	ComposeFiles stringOrList               `json:"dockerComposeFile"`
-	Service      string                     `json:"service"`
+	Features        map[string]json.RawMessage `json:"features"`
+	FeatureOrder    []string                   `json:"overrideFeatureInstallOrder"`
+	ComposeFiles    stringOrList               `json:"dockerComposeFile"`
+	Service         string                     `json:"service"`
+	RunServices     []string                   `json:"runServices"`
+	WorkspaceFolder string                     `json:"workspaceFolder"`
+	Mounts          []mount                    `json:"mounts"`
 	settings
 }
 
 // Find returns the path of the repository's devcontainer.json, or "" if it has none.
 func Find(files fs.FS) (string, error) {
 	for _, name := range []string{".devcontainer/devcontainer.json", ".devcontainer.json"} {
-		if _, err := resolve(files, name); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := repofile.Resolve(files, name); !errors.Is(err, fs.ErrNotExist) {
 			return name, err
 		}
 	}
@@ -61,31 +74,31 @@ func Find(files fs.FS) (string, error) {
 		return "", err
 	}
 	if len(nested) > 1 {
-		return "", hint.Errorf("Link .devcontainer.json to the one to use, or name an image with --image.",
+		return "", hint.Errorf("Link .devcontainer.json to the one to use.",
 			"the repository has several devcontainers: %q", nested)
 	}
 	return nested[0], nil
 }
 
-// Read reads the devcontainer.json at name. One that is based on Compose is an error, whose fix
-// shows the same services as ralph-box's own configuration.
-func Read(files fs.FS, name string) (*Config, error) {
-	config, err := read(files, name)
+// Read reads the devcontainer.json at name, and the Compose files that it names.
+// Without create, the create commands are left out: the file's, and later the image's.
+func Read(files fs.FS, name string, create bool) (*Config, error) {
+	config, err := read(files, name, create)
 	if err == nil {
 		return config, nil
 	}
 	if hint.Fix(err) != "" {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return nil, hint.Errorf("Correct the file and commit it, or name an image with --image.", "%s: %w", name, err)
+	return nil, hint.Errorf("Correct the file and commit it.", "%s: %w", name, err)
 }
 
-func read(files fs.FS, name string) (*Config, error) {
-	name, err := resolve(files, name)
+func read(files fs.FS, name string, create bool) (*Config, error) {
+	name, err := repofile.Resolve(files, name)
 	if err != nil {
 		return nil, err
 	}
-	data, err := readFile(files, name)
+	data, err := repofile.Read(files, name)
 	if err != nil {
 		return nil, err
 	}
@@ -97,26 +110,25 @@ func read(files fs.FS, name string) (*Config, error) {
 	if err := decode(data, &doc); err != nil {
 		return nil, err
 	}
-	if len(doc.ComposeFiles) > 0 {
-		return nil, composeError(files, name, doc)
-	}
 
 	notes := notes{}
 	notes.addProperties(data, "")
-	c := &Config{Path: name, featureOrder: doc.FeatureOrder, settings: doc.settings}
+	c := &Config{Path: name, featureOrder: doc.FeatureOrder, settings: doc.settings, create: create}
 	vars := variables{notes: notes}
-	c.Build, err = readBuild(files, name, doc, vars)
+	if len(doc.ComposeFiles) > 0 {
+		err = c.readCompose(files, doc, vars)
+	} else {
+		err = c.readImage(files, doc, vars)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if c.Build == nil {
-		c.Image = vars.expand(doc.Image)
-		if c.Image == "" {
-			return nil, errors.New(`it names neither an "image" nor a "build.dockerfile"`)
-		}
-	}
 	if err := c.readFeatures(doc.Features, vars); err != nil {
 		return nil, err
+	}
+	c.readPlaces(doc, notes)
+	if create {
+		c.takeRootWork(files, vars)
 	}
 	runtime, err := c.Apply(Image{})
 	if err != nil {
@@ -127,6 +139,18 @@ func read(files fs.FS, name string) (*Config, error) {
 	}
 	c.Skipped = notes.sorted()
 	return c, nil
+}
+
+func (c *Config) readImage(files fs.FS, doc document, vars variables) (err error) {
+	c.Build, err = readBuild(files, c.Path, doc, vars)
+	if c.Build != nil || err != nil {
+		return err
+	}
+	c.Image = vars.expand(doc.Image)
+	if c.Image == "" {
+		return errors.New(`it names neither an "image", a "build.dockerfile" nor a "dockerComposeFile"`)
+	}
+	return nil
 }
 
 const maxBrackets = 10000

@@ -32,7 +32,7 @@ func tree(pairs ...string) fstest.MapFS {
 
 func mustRead(t *testing.T, config string, more ...string) *Config {
 	t.Helper()
-	c, err := Read(tree(append(more, standard, config)...), standard)
+	c, err := Read(tree(append(more, standard, config)...), standard, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,15 +86,15 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		`{"image": "a", "containerEnv": {"A=B": ""}}`:                     "no process can be given",
 		`{"image": "a", "features": {"/etc": {}}}`:                        "not a registry reference",
 		`{"image": "a", "features": {"../src": {}}}`:                      "not inside .devcontainer/",
-		`{"image": "a", "features": {"f": {"a": []}}}`:                    "not a string or a boolean",
+		`{"image": "a", "features": {"f": {"a": {}}}}`:                    "not a string or a boolean",
 		`{"dockerFile": "Absent"}`:                                        "is not in the commit",
 		`{"dockerFile": "D", "context": "D"}`:                             "not a folder",
 		`{"build": {"dockerfile": "D", "args": {"-x": ""}}}`:              "not the name of a build argument",
 		strings.Repeat("[", maxBrackets+1):                                "objects and arrays",
-		`{"image": "a"}` + strings.Repeat(" ", maxFileSize):               "larger than 1 MiB",
+		`{"image": "a"}` + strings.Repeat(" ", 1<<20):                     "larger than 1 MiB",
 		`{"image": "a", "features": {"f": "$${env:A}{localEnv:SECRET}"}}`: "still refers to the host",
 	} {
-		_, err := Read(tree(standard, config, ".devcontainer/D", ""), standard)
+		_, err := Read(tree(standard, config, ".devcontainer/D", ""), standard, true)
 		if err == nil || !strings.Contains(err.Error(), cause) || !strings.HasPrefix(err.Error(), standard) ||
 			hint.Fix(err) == "" {
 			t.Errorf("%.60q: got %v, want %q with a fix", config, err, cause)
@@ -119,7 +119,7 @@ func TestPathsStayInsideTheRepository(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = Read(os.DirFS(repo), ".devcontainer.json")
+		_, err = Read(os.DirFS(repo), ".devcontainer.json", true)
 		if err == nil || !strings.Contains(err.Error(), "leads out of the repository") {
 			t.Errorf("%s: got %v", build, err)
 		}
@@ -207,28 +207,6 @@ func TestNothingOfTheHostIsAppliedAndAllIsListed(t *testing.T) {
 	}
 }
 
-func TestComposeIsToldHowToSayTheSame(t *testing.T) {
-	_, err := Read(tree(standard,
-		`{"dockerComposeFile": ["../compose.yml", "more.yml", "absent.yml"], "service": "app"}`,
-		"compose.yml", `services:
-  app: {image: "node:22"}
-  db:
-    image: postgres:16
-    environment: {POSTGRES_PASSWORD: 123}
-    healthcheck: {test: [CMD, pg_isready, -d, my db]}
-  cache: {image: redis, command: redis-server --save "", environment: [A=b]}`,
-		".devcontainer/more.yml", "services: {db: {user: postgres}}"), standard)
-	for _, want := range []string{
-		"image = 'node:22'", "[[services]]\nname = 'db'\nimage = 'postgres:16'", "user = 'postgres'",
-		"env = {POSTGRES_PASSWORD = '123'}",
-		`ready = "pg_isready -d 'my db'"`, `command = 'redis-server --save ""'`, "env = {A = 'b'}", "init = ''",
-	} {
-		if !strings.Contains(hint.Fix(err), want) {
-			t.Errorf("no %q in: %v\n%s", want, err, hint.Fix(err))
-		}
-	}
-}
-
 func TestCommentsAndCommasChangeNothing(t *testing.T) {
 	tokens := strings.Fields(
 		`{ "image" : "a/*b*/" , "remoteEnv" : { "U" : "x://y" , } , "onCreateCommand" : [ "a" , "//" , ] , }`)
@@ -250,7 +228,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"dockerComposeFile": "D"}`, "services: {a: {command: [x], environment: [a]}}")
 	f.Add(`{"image": "a", "remoteEnv": {"A": "${localEnv:B:c}"}}`, `[{"remoteUser": "u"}]`)
 	f.Fuzz(func(t *testing.T, config, other string) {
-		c, err := Read(tree(standard, " "+config, ".devcontainer/D", " "+other), standard)
+		c, err := Read(tree(standard, " "+config, ".devcontainer/D", " "+other), standard, true)
 		if err != nil {
 			if hint.Fix(err) == "" {
 				t.Errorf("no fix for %v", err)

@@ -1,6 +1,7 @@
 package devcontainer
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -38,6 +39,10 @@ func (c *Config) readFeatures(features map[string]json.RawMessage, vars variable
 			}
 		}
 		for name, option := range options {
+			var list []string
+			if option[0] == '[' && json.Unmarshal(option, &list) == nil { // as the devcontainer command would write it
+				option, _ = json.Marshal(strings.Join(list, ","))
+			}
 			var text value
 			if json.Unmarshal(option, &text) != nil {
 				return fmt.Errorf("the option %q of the feature %q is not a string or a boolean", name, id)
@@ -69,13 +74,14 @@ func (c *Config) HasLocalFeatures() bool {
 // of image, and names the users that they are installed for.
 func (c *Config) Cleaned(image string) ([]byte, error) {
 	vars := variables{notes: notes{}}
+	containerUser := cmp.Or(vars.expand(c.settings.ContainerUser), c.beneath.User)
 	cleaned, err := json.Marshal(struct {
 		Image         string                                `json:"image"`
 		Features      map[string]map[string]json.RawMessage `json:"features"`
 		Order         []string                              `json:"overrideFeatureInstallOrder,omitempty"`
 		ContainerUser string                                `json:"containerUser,omitempty"`
 		RemoteUser    string                                `json:"remoteUser,omitempty"`
-	}{image, c.Features, c.featureOrder, vars.expand(c.settings.ContainerUser), vars.expand(c.settings.RemoteUser)})
+	}{image, c.Features, c.featureOrder, containerUser, vars.expand(c.settings.RemoteUser)})
 	// The tool substitutes variables again, and one substitution can spell out another.
 	if hostReference.Match(cleaned) {
 		return nil, fmt.Errorf("a feature or user still refers to the host after substitution: %s", cleaned)

@@ -36,6 +36,7 @@ type Runtime struct {
 	User    string
 	Env     []string   // NAME=value, sorted; includes the image's own
 	Setup   [][]string // the create-time commands, to run in order in Workspace
+	Root    [][]string // those of RootWork
 	Skipped []string   // what Apply left out, as in Config.Skipped
 }
 
@@ -54,13 +55,13 @@ func (c *Config) Apply(image Image) (Runtime, error) {
 	layers = append(layers, c.settings)
 
 	container := map[string]string{"PATH": defaultPath}
-	for _, variable := range image.Env {
+	for _, variable := range slices.Concat(image.Env, c.beneath.Env) {
 		name, text, _ := strings.Cut(variable, "=")
 		container[name] = text
 	}
 	// In containerEnv, ${containerEnv:NAME} is the image's value; elsewhere it is the container's.
 	vars := variables{container: maps.Clone(container), notes: notes}
-	containerUser := image.User
+	containerUser := cmp.Or(c.beneath.User, image.User)
 	remoteUser := ""
 	for _, layer := range layers {
 		containerUser = cmp.Or(layer.ContainerUser, containerUser)
@@ -88,12 +89,11 @@ func (c *Config) Apply(image Image) (Runtime, error) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		r.Env = append(r.Env, name+"="+env[name])
 	}
-	for _, argv := range slices.Concat(stages[:]...) {
-		argv = slices.Clone(argv)
-		for i := range argv {
-			argv[i] = vars.expand(argv[i])
-		}
-		r.Setup = append(r.Setup, argv)
+	if c.create {
+		r.Setup = vars.expandAll(slices.Concat(stages[:]...))
+		r.Root = vars.expandAll(c.Root.Commands)
+	} else if len(slices.Concat(stages[:]...)) > 0 {
+		notes.add("the create commands", "`setup` replaces them")
 	}
 	r.Skipped = notes.sorted()
 	return r, nil

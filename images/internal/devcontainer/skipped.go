@@ -22,7 +22,6 @@ var reasons = map[string]string{
 	"securityOpt":       weakens,
 	"mounts":            hostPath,
 	"workspaceMount":    hostPath,
-	"workspaceFolder":   "the repository is always at " + Workspace,
 	"forwardPorts":      noPorts,
 	"appPort":           noPorts,
 	"postStartCommand":  notAtRun,
@@ -38,6 +37,7 @@ var reasons = map[string]string{
 // unremarkable are the properties that are applied, and those that only concern an editor or a
 // long-lived container.
 var unremarkable = strings.Fields(`image build build.dockerfile build.context build.args build.target dockerFile context
+	dockerComposeFile service runServices workspaceFolder
 	features overrideFeatureInstallOrder containerEnv remoteEnv containerUser remoteUser
 	onCreateCommand updateContentCommand postCreateCommand
 	$schema id name customizations settings extensions portsAttributes otherPortsAttributes shutdownAction waitFor

@@ -6,10 +6,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/internal/project/repofile"
 )
 
 // Workspace is where a box has the repository.
-const Workspace = "/workspace"
+const Workspace = repofile.Workspace
 
 // value is a string that may also be written as a number, a boolean or null (which is blank).
 type value string
@@ -68,6 +70,17 @@ type variables struct {
 }
 
 var reference = regexp.MustCompile(`\$\{([^{}]*)\}`)
+
+func (v variables) expandAll(all commands) (expanded commands) {
+	for _, argv := range all {
+		argv = slices.Clone(argv)
+		for i := range argv {
+			argv[i] = v.expand(argv[i])
+		}
+		expanded = append(expanded, argv)
+	}
+	return expanded
+}
 
 func (v variables) expand(s string) string {
 	return reference.ReplaceAllStringFunc(s, func(whole string) string {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/project/consent"
 	"github.com/ralph-box/ralph-box/internal/project/scaffold"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -56,13 +58,35 @@ type Choice struct {
 	// Named is the image that the project's own files chose, or the file that builds it; "" if they chose none.
 	Named string
 
-	ensure  func(context.Context) (string, error)
-	machine policy.Machine
+	// Group is the services of the configuration, and those of a devcontainer's Compose files.
+	Group service.Group
+
+	composed []service.Spec // the latter
+	builder  *images.Builder
+	ensure   func(context.Context) (string, error)
+	machine  policy.Machine
 }
 
 // Choose builds, pulls and runs nothing. The Choice works until ctx ends.
 func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, error) {
-	c := &Choice{machine: r.Config.Machine}
+	c := &Choice{machine: r.Config.Machine, builder: builder}
+	var files fs.FS // nil outside a repository
+	if r.Checkout != nil {
+		tree, err := r.Checkout.Tree(ctx, r.Commit)
+		if err != nil {
+			return nil, err
+		}
+		context.AfterFunc(ctx, func() { tree.Close() })
+		files = tree.FS()
+	}
+	if err := c.chooseImage(ctx, r, files); err != nil {
+		return nil, err
+	}
+	return c, c.addServices(r.Config, files)
+}
+
+func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error {
+	builder := c.builder
 	if ref := r.Config.Box.Image; ref != "" {
 		c.Source = "named in " + r.Config.OriginOf(policy.KeyImage).String()
 		c.Ref = ref
@@ -70,29 +94,24 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 			c.Named = ref
 		}
 		c.ensure = func(ctx context.Context) (string, error) { return ref, builder.Named(ctx, ref) }
-		return c, c.machine.CheckImage(ref)
+		return c.machine.CheckImage(ref)
 	}
 	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages, Tokens: r.Tokens}
 	var found []scaffold.Toolchain
-	if r.Checkout != nil {
-		tree, err := r.Checkout.Tree(ctx, r.Commit)
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(ctx, func() { tree.Close() })
-		detected := scaffold.Detect(tree.FS())
+	if files != nil {
+		detected := scaffold.Detect(files)
 		if r.Base == "" && !r.Bootstrap && !r.Config.Box.NoDevcontainer {
 			project := images.Project{
-				Files:   tree.FS(),
+				Files: files, OwnSetup: r.Config.Work.Setup != "", OwnServices: namesServices(r.Config),
 				Archive: func(ctx context.Context, w io.Writer) error { return r.Checkout.Tar(ctx, w, r.Commit) },
 			}
 			dev, err := builder.Devcontainer(ctx, project, recipe)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			if dev != nil {
 				c.Registries = detected.Registries
-				return c, c.useDevcontainer(dev)
+				return c.useDevcontainer(dev)
 			}
 		}
 		found = detected.Toolchains
@@ -103,9 +122,9 @@ func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, e
 	var err error
 	c.Ref, err = builder.Find(ctx, recipe)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return c, c.checkMade("ralph-box-agent", strings.Fields(r.Base)...)
+	return c.checkMade("ralph-box-agent", strings.Fields(r.Base)...)
 }
 
 // checkMade holds an image that ralph-box makes to the machine's list before
@@ -131,6 +150,8 @@ func (c *Choice) useDevcontainer(dev *images.Devcontainer) error {
 	c.Build = dev.Build
 	c.Setup = dev.Setup
 	c.Skipped = dev.Skipped
+	c.Group = dev.Group
+	c.composed = dev.Group.Services
 	c.Named = cmp.Or(dev.Image, "built "+c.Source)
 	c.ensure = func(ctx context.Context) (string, error) {
 		ref, err := dev.Ensure(ctx)
@@ -140,6 +161,9 @@ func (c *Choice) useDevcontainer(dev *images.Devcontainer) error {
 	}
 	if c.machine.Images == nil {
 		return nil
+	}
+	if err := c.checkComposed(); err != nil {
+		return err
 	}
 	bases, err := dev.Bases()
 	if err != nil {
@@ -157,12 +181,14 @@ func (c *Choice) Origin() []consent.Choice {
 	return []consent.Choice{{Name: "image", Value: c.Named}}
 }
 
-// Choices is Origin, and the commands that a devcontainer runs once it is created.
+// Choices is Origin, and a devcontainer's create commands and services.
 func (c *Choice) Choices() []consent.Choice {
 	choices := c.Origin()
 	for _, argv := range c.Setup {
-		command := strings.TrimPrefix(strings.Join(argv, " "), "/bin/sh -c ")
-		choices = append(choices, consent.Choice{Name: "create", Value: command})
+		choices = append(choices, consent.Choice{Name: "create", Value: service.Line(argv)})
+	}
+	for _, s := range c.composed {
+		choices = append(choices, consent.Choice{Name: "service", Value: s.Describe()})
 	}
 	return choices
 }

@@ -3,7 +3,6 @@ package boxes
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/ralph-box/ralph-box/images"
@@ -29,7 +28,7 @@ func Docker(ctx context.Context, cfg Config) (Engine, error) {
 	engine, err := sandbox.Open(ctx, sandbox.Config{
 		Dial: where.Dial, Owner: owner, Run: cfg.Label, CacheDir: cfg.Store.CacheDir(),
 		Memory: cfg.Box.Memory, CPUs: cfg.Box.CPUs, Pids: int64(cfg.Box.Pids), Disk: cfg.Box.MaxDisk,
-		Runtime: cfg.Box.Runtime, Services: cfg.Box.Services,
+		Runtime: cfg.Box.Runtime,
 	})
 	if err != nil {
 		return nil, where.Explain(err)
@@ -66,12 +65,11 @@ func (d *docker) ChooseImage(ctx context.Context, request boximage.Request) (*bo
 }
 
 func (d *docker) FetchImage(ctx context.Context, choice *boximage.Choice) error {
-	for _, s := range d.cfg.Box.Services {
-		if err := d.builder.Named(ctx, s.Image); err != nil {
-			return fmt.Errorf("service %s: %w", s.Name, err)
-		}
+	if err := choice.Ensure(ctx); err != nil {
+		return err
 	}
-	return choice.Ensure(ctx)
+	d.SetServices(choice.Group)
+	return choice.EnsureServices(ctx)
 }
 
 func (d *docker) Supply(ctx context.Context, request SupplyRequest) (*supply.Plan, error) {

@@ -61,7 +61,7 @@ type Engine interface {
 type Images interface {
 	// ChooseImage finds out which image a project needs. It pulls, builds and runs nothing.
 	ChooseImage(context.Context, boximage.Request) (*boximage.Choice, error)
-	// FetchImage pulls or builds a choice, after the images of the services.
+	// FetchImage pulls or builds a choice and the images of its services, which then start beside every box.
 	FetchImage(context.Context, *boximage.Choice) error
 	Probe(ctx context.Context, image string, programs, files []string) (sandbox.Probed, error)
 	// Supply says where each agent comes from, and may fetch those that the image lacks.

@@ -15,7 +15,7 @@ import (
 
 // Setup is the commands that install a project's dependencies in a base.
 type Setup struct {
-	Create  [][]string // a devcontainer's, which run before the configured one
+	Create  [][]string // a devcontainer's; there are none beside a configured one
 	Config  policy.Config
 	Gateway gateway.Gateway
 	Stop    *stop.Control

@@ -125,7 +125,7 @@ func (e *Engine) setup(ctx context.Context, commit git.ID, commands []sandbox.Co
 			return err
 		}
 		if box.Result.Status != 0 {
-			return &sandbox.SetupError{Result: box.Result}
+			return &sandbox.SetupError{Result: box.Result, Argv: command.Argv}
 		}
 	}
 	return nil

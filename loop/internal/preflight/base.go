@@ -7,6 +7,7 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/rescue"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
@@ -109,7 +110,12 @@ func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict b
 	setupOut.Close()
 	verdict := attempt.End(result)
 	if failed, ok := errors.AsType[*sandbox.SetupError](err); ok {
-		return prepared{}, hint.Errorf(b.setupFix(failed), "%w\n%s", failed, phrase.LastLines(setupOut.End(), 10))
+		output := phrase.LastLines(setupOut.End(), 10)
+		if len(b.image.Setup) > 0 {
+			return prepared{}, hint.Errorf(b.setupFix(failed), "%w, in the devcontainer's command `%s`\n%s",
+				failed, b.line(service.Line(failed.Argv), 200), output)
+		}
+		return prepared{}, hint.Errorf(b.setupFix(failed), "%w\n%s", failed, output)
 	}
 	return prepared{base, verdict}, b.explainMissing(err)
 }
@@ -173,6 +179,11 @@ func (b baseMaker) setupFix(failed *sandbox.SetupError) string {
 		if blocked.Allow != "" {
 			return "the gateway refused " + blocked.What + "; " + blocked.AllowIn.HowToAllow(blocked.Allow)
 		}
+	}
+	if len(b.image.Setup) > 0 {
+		return "it runs as a non-root user, and reaches only the `registries`; in " + loopfile.ProjectConfig +
+			", `setup` replaces the create commands, `packages` adds system packages, " +
+			"and `devcontainer = false` does without the devcontainer"
 	}
 	return "correct `setup`; it runs as a non-root user, and reaches only the `registries` that " +
 		loopfile.ProjectConfig + " lists"

@@ -11,6 +11,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/agents/supply"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/project/boximage"
+	"github.com/ralph-box/ralph-box/internal/project/service"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
 	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -32,6 +33,10 @@ func (m *machine) chooseImage(ctx context.Context) {
 		return
 	}
 	m.image = choice
+	if m.Config.Box.Runtime != "" && len(choice.Group.Services) > 0 {
+		m.table.warn("services", "register runsc with --network=host, which in a box is still only loopback",
+			"a runtime with a network stack of its own, such as gVisor, keeps a box from reaching its services")
+	}
 	m.takeImage()
 }
 
@@ -95,6 +100,9 @@ func (m *machine) lookAtImage(ctx context.Context) {
 			m.table.check("image", m.describeImage(), err)
 		}
 	}
+	if build := m.image.Build; len(build) > 0 {
+		m.table.pass("build", "not sealed, so a run asks first:\n"+strings.Join(build, "\n"))
+	}
 	m.showDevcontainer()
 }
 
@@ -124,10 +132,17 @@ func (m *machine) explainMissing(err error) error {
 func (m *machine) showDevcontainer() {
 	var commands []string
 	for _, argv := range m.image.Setup {
-		commands = append(commands, m.line(strings.TrimPrefix(strings.Join(argv, " "), "/bin/sh -c "), 200))
+		commands = append(commands, m.line(service.Line(argv), 200))
 	}
 	if len(commands) > 0 {
 		m.table.pass("create", strings.Join(commands, "\n"))
+	}
+	var services []string
+	for _, s := range m.image.Group.Services {
+		services = append(services, m.line(s.Name+": "+s.Image, 200))
+	}
+	if len(services) > 0 {
+		m.table.pass("services", strings.Join(services, "\n"))
 	}
 	if skipped := m.image.Skipped; len(skipped) > 0 {
 		m.table.warn("devcontainer", "", "not applied:\n%s", strings.Join(skipped, "\n"))

@@ -51,10 +51,6 @@ func (in *inspection) checkEngine(ctx context.Context, t *team, c consents) *mac
 	info := engine.Info()
 	detail := fmt.Sprintf("%s (API %s, %s) at %s", info.Version, info.API, info.Arch, engine.Address())
 	in.table.check("engine", detail, m.checkRoom(ctx))
-	if box.Runtime != "" && len(box.Services) > 0 {
-		in.table.warn("services", "register runsc with --network=host, which in a box is still only loopback",
-			"a runtime with a network stack of its own, such as gVisor, keeps a box from reaching its services")
-	}
 	return m
 }
 
