@@ -22,20 +22,28 @@ import (
 
 const dummy = "dummy-key"
 
+var hello = scripted.Sequence(
+	scripted.Reply{Text: "hello", Shell: "true", Usage: scripted.Usage{Input: 30, Output: 11, CacheRead: 500}})
+
 // gateway returns a session's URL. When the test ends, its figure must equal the provider's bill.
 func gateway(t *testing.T, provider egress.Provider) string {
-	model := &scripted.Server{Key: "the-real-key", Script: scripted.Sequence(
-		scripted.Reply{Text: "hello", Shell: "true", Usage: scripted.Usage{Input: 30, Output: 11, CacheRead: 500}})}
+	model := &scripted.Server{Key: "the-real-key", Script: hello}
 	upstream := httptest.NewServer(model)
 	t.Cleanup(upstream.Close)
-	g, err := egress.New(egress.Config{
+	return serve(t, egress.Config{
 		Routes: []egress.Route{
 			{Provider: provider, Upstream: upstream.URL,
 				Credential: egress.NewCredential(egress.APIKey, model.Key, "test")},
 		},
 		Prices:  map[string]prices.Rates{"m": {Input: 3, Output: 15, CacheRead: 0.3}},
-		MaxCost: 1, StateDir: t.TempDir(), RunID: "run",
-	})
+		MaxCost: 1,
+	}, func() float64 { return model.Bill().Cost(scripted.Rates{Input: 3, Output: 15, CacheRead: 0.3}) })
+}
+
+// serve returns the URL of a new gateway's session. When the test ends, its figure must equal the bill.
+func serve(t *testing.T, cfg egress.Config, bill func() float64) string {
+	cfg.StateDir, cfg.RunID = t.TempDir(), "run"
+	g, err := egress.New(cfg)
 	must(t, err)
 	session := g.Open(egress.Access{Model: true})
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -48,9 +56,8 @@ func gateway(t *testing.T, provider egress.Provider) string {
 	t.Cleanup(func() {
 		listener.Close()
 		g.Close()
-		if bill := model.Bill().Cost(scripted.Rates{Input: 3, Output: 15, CacheRead: 0.3}); bill == 0 ||
-			math.Abs(bill-g.Total()) > 1e-9 {
-			t.Errorf("the bill is %v and the gateway's figure %v", bill, g.Total())
+		if bill() == 0 || math.Abs(bill()-g.Total()) > 1e-9 {
+			t.Errorf("the bill is %v and the gateway's figure %v", bill(), g.Total())
 		}
 	})
 	return "http://" + listener.Addr().String()
