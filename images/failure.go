@@ -18,7 +18,7 @@ var causes = []struct {
 	text, fix string // text may use the sign's groups
 }{
 	{
-		regexp.MustCompile(`ralph-box: (found no release .*|.* does not run on node .*)`), "$1",
+		regexp.MustCompile(`ralph-box: (found no release .*|.* does not run on (?:node|java) .*)`), "$1",
 		"Name another version in the project's files and commit it, or name an image that has this one with --image.",
 	},
 	{

@@ -34,7 +34,7 @@ from_conda() {
 			$(echo "$*" | sed "s/@/$pattern/g") >"$scratch/log" 2>&1; then
 			set +f
 			rm -rf "$prefix/conda-meta" # it records where each package came from
-			[ "$pattern" = "${patterns%% *}" ] || echo "conda-forge has no $name $version, so another release stands in"
+			[ "$pattern" = "${patterns%%[[:space:]]*}" ] || echo "conda-forge has no $name $version, so another release stands in"
 			return
 		fi
 		if ! grep -q 'Could not solve' "$scratch/log" || grep -q 'Download error' "$scratch/log"; then
@@ -53,6 +53,14 @@ exact() {
 # later_patch prints the pattern for later releases with the same first two numbers.
 later_patch() {
 	[ -z "$patch" ] || echo ">=$version,<$major.$((minor + 1)).0a0"
+}
+
+# nearest prints the patterns for the version, for the newest release with its first two numbers, and for the newest
+# with its first.
+nearest() {
+	exact
+	[ -z "$patch" ] || echo "=$major.$minor"
+	[ -z "$minor" ] || echo "=$major"
 }
 
 from_npm() {
@@ -85,17 +93,29 @@ link() {
 
 # link_compilers gives Debian's compilers the names that conda-forge's builds call them by.
 link_compilers() {
-	for tool in cc gcc c++ g++ ar ranlib ld nm strip; do
+	for tool in cc gcc c++ g++ ar ranlib ld nm strip pkg-config; do
 		ln -sf "/usr/bin/$tool" "/usr/local/bin/$cpu-conda-linux-gnu-$tool"
 	done
 }
 
+# wrap puts a script on PATH that runs the program at a path. It sets any NAME=value words that follow.
+wrap() {
+	path=$1
+	shift
+	script=/usr/local/bin/${path##*/}
+	rm -f "$script"
+	{
+		echo '#!/bin/sh'
+		[ $# = 0 ] || echo "export $*"
+		echo "exec $path \"\$@\""
+	} >"$script"
+	chmod 755 "$script"
+}
+
 # wrap_python uses scripts, since an environment that venv makes through a link cannot find its library.
 wrap_python() {
-	for path in "$prefix"/bin/python "$prefix"/bin/python[23] "$prefix"/bin/python[23].*; do
-		rm -f "/usr/local/bin/${path##*/}"
-		printf '#!/bin/sh\nexec %s "$@"\n' "$path" >"/usr/local/bin/${path##*/}"
-		chmod 755 "/usr/local/bin/${path##*/}"
+	for python in "$prefix"/bin/python "$prefix"/bin/python[23] "$prefix"/bin/python[23].*; do
+		wrap "$python"
 	done
 }
 
@@ -111,6 +131,21 @@ offer_node_headers() {
 	ln -s "$prefix/include" "$cache/include"
 	echo 99 >"$cache/installVersion" # node-gyp downloads again if this is below its own number
 	chown -hR "$(echo "$account" | cut -d : -f 3,4)" "$home/.cache"
+}
+
+# java_major prints the first number of the image's Java.
+java_major() {
+	command -v java >/dev/null || fail "$name runs on java, so the image needs that too"
+	java -XshowSettings:properties -version 2>&1 | sed -n 's/.*java\.specification\.version = \(1\.\)\{0,1\}//p'
+}
+
+# answer_as_pinned makes Bundler accept this Ruby for a Gemfile that names the missing release. They share an ABI.
+answer_as_pinned() {
+	[ -n "$patch" ] && [ "$(ruby -e 'print RUBY_VERSION')" != "$version" ] || return 0
+	defaults=$(ruby -e 'print RbConfig::CONFIG["rubylibdir"]')/rubygems/defaults
+	mkdir -p "$defaults"
+	echo "Gem.singleton_class.prepend(Module.new { def ruby_version; Gem::Version.new('$version'); end })" \
+		>>"$defaults/ruby.rb"
 }
 
 case $name in
@@ -142,6 +177,72 @@ python)
 	link_compilers
 	wrap_python
 	python --version
+	;;
+poetry)
+	# It has a Python of its own, and makes a project's environment from the one on PATH.
+	from_conda "$(nearest)" poetry@
+	wrap "$prefix/bin/poetry" POETRY_VIRTUALENVS_PREFER_ACTIVE_PYTHON=true
+	poetry --version
+	;;
+java)
+	# The next long-term release compiles for the ones before it.
+	others=
+	for lts in 25 21 17 11 8; do
+		[ "$version" = latest ] || [ "$major" -gt $lts ] || others="=$lts"
+	done
+	if [ "$version" != latest ] && [ "$major" -lt 8 ]; then own=; else own=$(nearest); fi # Maven and Gradle need 8
+	from_conda "$own $others" openjdk@
+	# Older packages make the prefix itself the JDK. Gradle looks for JDKs in /usr/lib/jvm.
+	[ -d "$prefix/lib/jvm" ] || ln -s .. "$prefix/lib/jvm"
+	mkdir -p /usr/lib/jvm
+	ln -s "$prefix/lib/jvm" /usr/lib/jvm/toolchain
+	link java javac jar jarsigner javadoc javap jcmd jdb jdeps jfr jlink jmod jpackage jps jshell jstack keytool
+	java -version
+	;;
+maven)
+	from_conda "$(nearest)" --no-deps maven@
+	link mvn
+	mvn --version || fail "maven $version does not run on java $(java_major)"
+	;;
+gradle)
+	java=$(java_major)
+	from_conda "$(nearest)" --no-deps gradle@
+	link gradle
+	if [ "$java" -lt 17 ] && ! ls -d "$prefix"/share/gradle-[1-8].* >/dev/null 2>&1; then
+		# From release 9 Gradle itself needs Java 17. It still builds with an older one that the project asks for.
+		gradle=$prefix/bin/gradle
+		prefix=$prefix-java
+		from_conda =17 openjdk@
+		wrap "$gradle" "JAVA_HOME=$prefix/lib/jvm"
+	fi
+	mkdir "$scratch/empty"
+	touch "$scratch/empty/settings.gradle"
+	echo 'task nothing' >"$scratch/empty/build.gradle"
+	gradle --no-daemon --offline --quiet --gradle-user-home "$scratch/gradle" --project-dir "$scratch/empty" nothing ||
+		fail "gradle $version does not run on java $java"
+	;;
+ruby)
+	from_conda "$(exact) ${patch:+=$major.$minor}" ruby@
+	link ruby gem bundle bundler irb
+	link_compilers
+	answer_as_pinned
+	rm -f "$prefix/etc/gemrc" # with it, gem installs where Bundler does not look
+	# The user installs gems beside Ruby's own, and their programs in its bin, which ends PATH.
+	chown -hR "$BOX_USER" "$(gem env home)" "$prefix/bin"
+	ruby --version
+	;;
+dotnet)
+	from_conda "$(nearest)" dotnet@
+	# It calls no one and leaves no server running. What is built for an older runtime runs on this one.
+	# shellcheck disable=SC2016 # the script expands it
+	wrap "$prefix/lib/dotnet/dotnet" DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_NOLOGO=1 \
+		DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=true DOTNET_SKIP_WORKLOAD_INTEGRITY_CHECK=true \
+		MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false UseRazorBuildServer=false \
+		'DOTNET_ROLL_FORWARD=${DOTNET_ROLL_FORWARD:-Major}'
+	# global.json chooses an SDK by the name of its folder.
+	sdks=$prefix/lib/dotnet/sdk
+	[ -z "$patch" ] || [ -e "$sdks/$version" ] || ln -s "$(ls "$sdks")" "$sdks/$version"
+	dotnet --list-sdks
 	;;
 node)
 	# A later release of the same major will do. So will the next major, for an odd one, which is short-lived.
