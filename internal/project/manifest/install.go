@@ -40,6 +40,19 @@ var (
 		"tool.hatch.build.hooks", "tool.setuptools.cmdclass",
 	}
 	pipOption = regexp.MustCompile(`(?m)^[ \t]*(-[if]|--(extra-)?index-url|--find-links|--trusted-host)[^\r\n]*`)
+
+	originsByName = []struct{ name, setting *regexp.Regexp }{
+		{regexp.MustCompile(`^pom\.xml$`), regexp.MustCompile(`(?s)<(pluginR|r)epositories>.*?</\w*epositories>`)},
+		{
+			regexp.MustCompile(`.\.gradle(\.kts)?$`),
+			regexp.MustCompile(`\b(maven|ivy|flatDir)\s*(\{[^{}]*|\([^()]*)|\b(mavenLocal|jcenter)\b|apply\W+from.*`),
+		},
+		{regexp.MustCompile(`^(Gemfile|gems\.rb)$`), regexp.MustCompile(`(?m)^[ \t]*(source|git|github|plugin)\b.*`)},
+		{
+			regexp.MustCompile(`.\.((cs|fs|vb)proj|props|targets)$`),
+			regexp.MustCompile(`(?i)<Restore\w*(Sources|ConfigFile)\b[^<]*`),
+		},
+	}
 )
 
 // An InstallReader returns, by name, the parts of a file that an install runs or obeys.
@@ -63,13 +76,23 @@ func ForInstall(file string) InstallReader {
 		return partsOf(toml.Unmarshal, pythonInstallParts)
 	case name == "Cargo.toml":
 		return partsOf(toml.Unmarshal, []string{"package.build"})
-	case name != "go.mod" && parserFor(file) != nil:
-		return func(data []byte) map[string]string {
-			options := bytes.Join(pipOption.FindAll(data, -1), []byte("\n"))
-			return map[string]string{"where packages come from": string(options)}
+	case isRequirements(file):
+		return origins(pipOption)
+	}
+	for _, kind := range originsByName {
+		if kind.name.MatchString(path.Base(file)) {
+			return origins(kind.setting)
 		}
 	}
 	return nil
+}
+
+// origins picks out the settings that say where packages come from.
+func origins(setting *regexp.Regexp) InstallReader {
+	return func(data []byte) map[string]string {
+		found := bytes.Join(setting.FindAll(textfile.ByMark(data), -1), []byte("\n"))
+		return map[string]string{"where packages come from": string(bytes.Join(bytes.Fields(found), nil))}
+	}
 }
 
 // Changed names the parts that differ between two contents. An empty content is a missing file.

@@ -14,6 +14,12 @@ func TestWhatAnInstallRunsOrObeys(t *testing.T) {
 		{"pyproject.toml", "", "[build-system]\nrequires = ['x']\n[project]\nname = 'a'", "build-system"},
 		{"requirements.txt", "a\n", "a\nb\n", ""},
 		{"requirements.txt", "a\n", "--extra-index-url https://x.example\na\n", "where packages come from"},
+		{"pom.xml", "", "<repositories><repository><url>x</url></repository></repositories>", "where packages come from"},
+		{"pom.xml", "", "<dependencies/>\n-f", ""},
+		{"a/build.gradle", "mavenCentral()", "maven { url 'https://x.example' }", "where packages come from"},
+		{"Gemfile", "source 'a'\n", "source 'a'\r\ngem 'b'\r\n", ""},
+		{"Gemfile", "source 'a'", "source 'b'", "where packages come from"},
+		{"A.csproj", "", "<RestoreSources>x</RestoreSources>", "where packages come from"},
 		{"a/.npmrc", "x", "", "a package manager's settings"},
 		{"crate/build.rs", "", "fn main() {}", "a script that an install or a build runs"},
 	} {

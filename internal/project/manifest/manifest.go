@@ -21,7 +21,7 @@ const MaxSize = 4 << 20
 
 // Dependency is one requirement in a manifest.
 type Dependency struct {
-	Kind string // go, npm, pypi or cargo
+	Kind string // of registry
 	Name string
 	// Version is the version or range as written, and may be empty.
 	Version string
@@ -40,10 +40,23 @@ func (d Dependency) String() string {
 }
 
 var parsers = map[string]func([]byte) ([]Dependency, error){
-	"go.mod":         parseGoMod,
-	"package.json":   parsePackageJSON,
-	"pyproject.toml": parsePyproject,
-	"Cargo.toml":     parseCargo,
+	"go.mod":          parseGoMod,
+	"package.json":    parsePackageJSON,
+	"pyproject.toml":  parsePyproject,
+	"Cargo.toml":      parseCargo,
+	"pom.xml":         parsePOM,
+	"Gemfile":         parseGems,
+	"gems.rb":         parseGems,
+	"packages.config": parseMSBuild,
+	"composer.json":   parseComposer,
+}
+
+// parsersByEnding are for the manifests that projects name as they like.
+var parsersByEnding = map[string]func([]byte) ([]Dependency, error){
+	".gradle": parseGradle, ".gradle.kts": parseGradle, ".versions.toml": parseCatalog,
+	".gemspec": parseGems, ".gemfile": parseGems,
+	".csproj": parseMSBuild, ".fsproj": parseMSBuild, ".vbproj": parseMSBuild,
+	".props": parseMSBuild, ".targets": parseMSBuild,
 }
 
 var unread = []string{
@@ -53,18 +66,32 @@ var unread = []string{
 	"uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile", "Pipfile.lock",
 	"setup.py", "setup.cfg", "constraints.txt",
 	"Cargo.lock",
+	"gradle.properties", "gradle.lockfile", "gradle-wrapper.properties", "maven-wrapper.properties",
+	"Gemfile.lock", "gems.locked",
+	"packages.lock.json", "dotnet-tools.json", "global.json",
+	"composer.lock",
 }
 
 func parserFor(file string) func([]byte) ([]Dependency, error) {
+	if isRequirements(file) {
+		return parseRequirements
+	}
+	name := path.Base(file)
+	for ending, parse := range parsersByEnding {
+		if strings.HasSuffix(name, ending) && name != ending {
+			return parse
+		}
+	}
+	return parsers[name]
+}
+
+func isRequirements(file string) bool {
 	name := path.Base(file)
 	ext := path.Ext(file)
 	stem := strings.TrimSuffix(name, ext)
 	namedSo := strings.HasPrefix(stem, "requirements") || strings.HasSuffix(stem, "requirements") ||
 		path.Base(path.Dir(file)) == "requirements"
-	if namedSo && (ext == ".txt" || ext == ".in") {
-		return parseRequirements
-	}
-	return parsers[name]
+	return namedSo && (ext == ".txt" || ext == ".in")
 }
 
 // IsManifest reports whether a slash-separated path is a manifest or a lock file, at any depth.
@@ -74,8 +101,8 @@ func IsManifest(file string) bool {
 
 // Added lists, by name, the dependencies that after has and before lacks. One whose
 // source changed is new; one whose version changed is not. An empty content is a
-// missing file, and if before cannot be read, everything is new. A file that is
-// not go.mod, package.json, a requirements file, pyproject.toml or Cargo.toml gives nothing.
+// missing file, and if before cannot be read, everything is new. A lock file, or one
+// that is no manifest, gives nothing.
 func Added(file string, before, after []byte) ([]Dependency, error) {
 	parse := parserFor(file)
 	if parse == nil {

@@ -41,6 +41,39 @@ var changes = []struct {
 		"[dependencies]\na='2'\nb={package='other',version='1'}\n[target.'cfg(unix)'.dev-dependencies.c]\n" +
 			"version='3'\n[patch.crates-io]\na={path='../a'}\n[DEPENDENCIES]\nz='1'",
 		[]string{"a from path ../a", "b 1 from package other", "c 3"}},
+	{"pom", "core/pom.xml", "<project><dependencies><dependency><groupId>g</groupId><artifactId>a</artifactId>" +
+		"</dependency></dependencies></project>",
+		`<?xml version="1.0" encoding="ISO-8859-1"?><project xmlns="http://maven.apache.org/POM/4.0.0">` +
+			"<artifactId>self</artifactId><name>caf\xe9&nbsp;</name><dependencies>" +
+			"<dependency><groupId>g</groupId><artifactId>a</artifactId><version>2</version></dependency>" +
+			"<dependency><groupId>g</groupId><artifactId>\r\n b </artifactId><version>${v}</version><exclusions>" +
+			"<exclusion><groupId>g</groupId><artifactId>no</artifactId></exclusion></exclusions></dependency>" +
+			"<!-- <dependency><artifactId>no</artifactId></dependency> --></dependencies>" +
+			"<build><plugins><plugin><artifactId>p</artifactId></plugin></plugins></build></project>",
+		[]string{"g:b ${v}", "org.apache.maven.plugins:p"}},
+	{"gradle", "app/build.gradle.kts", `implementation("g:a:1")`,
+		"plugins { java\n id(\"p.q\") version \"1.0\"\n kotlin(\"jvm\") version \"2\" }\n" +
+			"maven(\"https://r.test:81/x\")\napi(project(\":core:x\"))\nimplementation(\"g:a:2\")\n" +
+			"  // api(\"g:no:1\")\napi 'g:b:$v'\napi(\"g:c\")\napi group: 'g', name: 'd', version: '4'\n",
+		[]string{"g:b $v", "g:c", "g:d 4", "org.jetbrains.kotlin.jvm 2", "p.q 1.0"}},
+	{"catalog", "gradle/libs.versions.toml", "[libraries]\na='g:a:1'",
+		"[libraries]\na={module='g:a',version.ref='x'}\nb='g:b:2'\nc={group='g',name='c',version='3'}\n" +
+			"[plugins]\np='p.q:1'\nr={id='r.s'}",
+		[]string{"g:b 2", "g:c 3", "p.q 1", "r.s"}},
+	{"Gemfile", "Gemfile", "gem 'a'\ngem 'moved'",
+		"gem \"a\", '~> 2'\r\ngem 'b', '>= 1', require: false # why\r\n# gem 'no'\r\ngroup :test do\r\n" +
+			"  gem('moved',\r\n    github: 'u/r')\r\nend\r\ngem 'c', :path => '../c'",
+		[]string{"b >= 1", "c from path ../c", "moved from github u/r"}},
+	{"gemspec", "x.gemspec", "", "s.add_dependency 'a', '~> 1'\ns.add_development_dependency(%q<b>.freeze, ['>= 2'])",
+		[]string{"a ~> 1", "b >= 2"}},
+	{"csproj", "src/A/A.csproj", `<Project><ItemGroup><PackageReference Include="A"/></ItemGroup></Project>`,
+		"\ufeff" + `<Project><ItemGroup><PackageReference Include="A" Version="2"/><ProjectReference Include="x"/>` +
+			`<packagereference include="B;C"><Version>1</Version></packagereference></ItemGroup></Project>`,
+		[]string{"B 1", "C 1"}},
+	{"central versions", "Directory.Packages.props", "",
+		`<Project><ItemGroup><PackageVersion Include="A" Version="1"/></ItemGroup></Project>`, []string{"A 1"}},
+	{"composer", "composer.json", `{"require":{"v/a":"1"},"require-dev":[]}`,
+		`{"require":{"php":">=8","ext-json":"*","v/a":"2"},"require-dev":{"v/b":"^1"}}`, []string{"v/b ^1"}},
 	{"broken before", "package.json", "{", `{"dependencies":{"a":"1"}}`, []string{"a 1"}},
 	{"deleted", "package.json", `{"dependencies":{"a":"1"}}`, "", nil},
 	{"lock file", "Cargo.lock", "", "[[package]]\nname='a'", nil},
@@ -62,6 +95,7 @@ func TestAdded(t *testing.T) {
 func TestUnreadableManifestIsAnError(t *testing.T) {
 	for file, content := range map[string]string{
 		"package.json": "{", "Cargo.toml": "[a", "pyproject.toml": "=", "go.mod": strings.Repeat("x", MaxSize+1),
+		"pom.xml": "<project>", "a.csproj": strings.Repeat("<a>", 1<<20), "composer.json": "[", "a.versions.toml": "=",
 	} {
 		if _, err := Added(file, nil, []byte(content)); err == nil || !strings.Contains(err.Error(), file) {
 			t.Errorf("%s: got %v", file, err)
@@ -87,6 +121,8 @@ func TestIsManifest(t *testing.T) {
 	for file, want := range map[string]bool{
 		"go.sum": true, "web/pnpm-lock.yaml": true, "dev-requirements.txt": true,
 		"requirements/ci.in": true, "a/b/Cargo.toml": true,
+		"a/Gemfile.lock": true, "a/settings.gradle": true, "a/packages.lock.json": true, "a/composer.lock": true,
+		".gradle": false, "a.props.ts": false,
 		"requirements.md": false, "go.mod/readme": false, "tsconfig.json": false, "": false,
 	} {
 		if IsManifest(file) != want {
@@ -99,6 +135,7 @@ func TestAddedIsTheDifferenceOfNames(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for file, format := range map[string]string{
 		"go.mod": "require %s v1.%d.0\n", "requirements.txt": "%s==%d\n", "Cargo.toml": "dependencies.%s='%d'\n",
+		"Gemfile": "gem '%s', '%d'\n", "build.gradle": "id '%s' version '%d'\n",
 	} {
 		for range 50 {
 			var before, after []byte

@@ -66,7 +66,7 @@ func (r account) readFirst() []section {
 	none("no change to what an install runs", policy.NoticeInstall)
 	none("no change to existing tests or runner configuration", r.testKinds()...)
 	if len(w.Dependencies) == 0 {
-		absent = append(absent, "no new dependency in a manifest of Go, npm, Python or Cargo")
+		absent = append(absent, "no new dependency in a manifest that ralph-box reads")
 	}
 	if len(absent) == 0 {
 		return all
