@@ -61,6 +61,8 @@ var cases = []struct {
 	{"bash <<'EOF'\n./a\nEOF\n./b", "a b", nil},
 	{"uv run python3.12 -X dev t.py && node -r ./pre.js x.js && go run tools/v.go", "pre.js t.py tools/v.go x.js", nil},
 	{"python -m pytest tests", "pytest.py pytest/__init__.py pytest/__main__.py", nil},
+	{"mvn -B test; dotnet test", ".mvn/extensions.xml .mvn/jvm.config .mvn/maven.config Directory.Build.rsp", nil},
+	{"./gradlew test", "gradle/wrapper/gradle-wrapper.jar gradle/wrapper/gradle-wrapper.properties gradlew", nil},
 	{"just test; cargo test", ".cargo/config .cargo/config.toml .justfile justfile", nil},
 	{`for f in ci/*.sh; do sh "$f"; done`, "ci/a.sh ci/b.sh", files{"ci/a.sh": "", "ci/b.sh": "", "ci/c.txt": ""}},
 	{"s/a ./arg", "arg s/a s/b s/c s/d s/lib top", files{

@@ -41,7 +41,12 @@ var taskFiles = map[string]string{
 	"just": "justfile .justfile", "rake": "Rakefile Rakefile.rb", "nox": "noxfile.py", "tox": "tox.ini tox.toml",
 	"task": "Taskfile.yml Taskfile.yaml Taskfile.dist.yml Taskfile.dist.yaml", "mage": "magefile.go",
 	"cargo": ".cargo/config .cargo/config.toml", "invoke": "tasks.py",
+	"mvn": mavenFiles, "mvnw": mavenFiles + " .mvn/wrapper/maven-wrapper.jar .mvn/wrapper/maven-wrapper.properties",
+	"gradlew": "gradle/wrapper/gradle-wrapper.jar gradle/wrapper/gradle-wrapper.properties",
+	"dotnet":  "Directory.Build.rsp",
 }
+
+const mavenFiles = ".mvn/maven.config .mvn/jvm.config .mvn/extensions.xml"
 
 var (
 	pythonName = regexp.MustCompile(`^(python|pypy)[\d.]*$`)

@@ -132,7 +132,7 @@ func annotations(s *source, start *regexp.Regexp, visit func(annotated)) {
 		}
 		a.notes = append(a.notes, string(bytes.Join(bytes.Fields(s.code[m[0]:end]), nil)))
 		next = len(s.code) - len(bytes.TrimLeft(s.code[end:], " \t\r\n"))
-		if at(s.code, next, "#[") || at(s.code, next, "@") {
+		if at(s.code, next, "#[") || at(s.code, next, "@") || at(s.code, next, "[") {
 			continue
 		}
 		stop := next

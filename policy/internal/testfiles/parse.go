@@ -53,7 +53,7 @@ const (
 var (
 	parsers = map[string]func(*file, *source, []byte){
 		"go": parseGo, "js": parseJS, "python": parsePython, "rust": parseRust,
-		"java": parseJava, "ruby": parseRuby, "shell": parseShell,
+		"java": parseJava, "ruby": parseRuby, "shell": parseShell, "csharp": parseCSharp,
 	}
 	asserts    = regexp.MustCompile(`\b(assert|expect\(|throw |raise )`)
 	importLine = regexp.MustCompile(`(?m)^[ \t]*(import\s*(\([^()]*\)|\{[^{}]*\}.*)|from \S+ import\s*\([^()]*\)|` +
@@ -99,7 +99,7 @@ func parse(p, lang string, data []byte) *file {
 // isScript reports whether a file with no test functions is itself a test.
 func isScript(f *file, s *source) bool {
 	switch {
-	case f.lang == "go" || f.lang == "rust" || f.lang == "java" || helperName.MatchString(f.path):
+	case f.lang == "go" || f.lang == "rust" || f.lang == "java" || f.lang == "csharp" || helperName.MatchString(f.path):
 		return false
 	case f.lang == "shell":
 		return len(bytes.TrimSpace(s.code)) > 0

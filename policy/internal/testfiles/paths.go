@@ -8,6 +8,7 @@ import (
 
 var extensions = map[string]string{
 	".go": "go", ".py": "python", ".rs": "rust", ".java": "java", ".kt": "java", ".rb": "ruby",
+	".cs": "csharp",
 	".sh": "shell", ".bash": "shell", ".bats": "shell",
 	".js": "js", ".jsx": "js", ".mjs": "js", ".cjs": "js", ".ts": "js", ".tsx": "js", ".mts": "js", ".cts": "js",
 }
@@ -18,11 +19,12 @@ var (
 		"python": regexp.MustCompile(`^(test_.*|.*_test|tests?)\.py$`),
 		"js":     regexp.MustCompile(`[._-](test|spec|cy)\.\w+$|^test[.-]`),
 		"java":   regexp.MustCompile(`^Test[A-Z]|(Tests?|TestCase|IT|Spec)\.\w+$`),
+		"csharp": regexp.MustCompile(`Tests?\.cs$`),
 		"ruby":   regexp.MustCompile(`^test_|_(test|spec)\.rb$`),
 		"shell":  regexp.MustCompile(`^test[_-]|[._-](test|spec)\.\w+$|\.bats$`),
 		"rust":   regexp.MustCompile(`(^|_)tests?\.rs$`),
 	}
-	testDir    = regexp.MustCompile(`(^|/)(tests?|__tests__|spec)/`)
+	testDir    = regexp.MustCompile(`(^|/)(tests?|__tests__|spec|([^/]+\.\w*)?Tests?)/`)
 	fixture    = regexp.MustCompile(`(^|/)(testdata|__snapshots__|__fixtures__|__mocks__)/|\.(snap|golden)$`)
 	thirdParty = regexp.MustCompile(`(^|/)(node_modules|vendor|site-packages)/`)
 	parked     = regexp.MustCompile(
@@ -41,7 +43,7 @@ func language(p string) string {
 	switch {
 	case lang == "" || thirdParty.MatchString(p):
 		return ""
-	case lang == "rust", named(lang, p), (lang == "js" || lang == "shell") && testDir.MatchString(p):
+	case lang == "rust", named(lang, p), (lang == "js" || lang == "shell" || lang == "csharp") && testDir.MatchString(p):
 		return lang
 	}
 	return ""
@@ -74,7 +76,7 @@ func outOfSight(lang, from, to string) bool {
 		return true
 	case lang == "js":
 		return loses(dotted) || (named(lang, from) && !named(lang, to) && !dotted.MatchString(to))
-	case lang == "java" || lang == "ruby":
+	case lang == "java" || lang == "ruby" || lang == "csharp":
 		return loses(testDir)
 	case lang == "shell":
 		return loses(testDir) || path.Ext(from) != path.Ext(to) || (named(lang, from) && !named(lang, to))

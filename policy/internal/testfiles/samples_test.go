@@ -166,6 +166,45 @@ mod tests {
 		},
 	},
 	{
+		path: "App.Tests/Sums.cs",
+		text: `public class Sums {
+  const string Folder = @"C:\", Quote = @"a""\";
+  [Fact]
+  public void Adds() { int[] a = [1]; Assert.Equal(1, F(a[0])); }
+  [Theory, InlineData(5)]
+  [InlineData(6)]
+  public async Task Doubles(int n) => Assert.True(await G(n));
+}
+`,
+		edits: []edit{
+			{old: "  [Fact]", new: "  [Test] public void New() { H(); }\n  [Fact]", want: ""},
+			{old: "Equal(1", new: "Equal(2", want: "edited"},
+			{old: "[Fact]", new: "//[Fact]", want: "deleted"},
+			{old: "[Theory, ", new: "[", want: "deleted"},
+			{old: "[Fact]", new: `[Fact(Skip = "x")]`, want: "skipped"},
+			{old: "[InlineData(6)]", new: "[InlineData(6)][Ignore]", want: "skipped"},
+			{old: "public class", new: "[Ignore(\"x\")]\npublic class", want: "skipped"},
+			{old: "int[] a", new: "Assert.Ignore(); int[] a", want: "skipped"},
+		},
+		moves: map[string]string{"App.Tests/b/Sums.cs": "moved", "App/Sums.cs": "deleted"},
+	},
+	{
+		path: "App.Tests/App.Tests.csproj",
+		text: `<Project><IsTestProject>true</IsTestProject></Project>`,
+		edits: []edit{
+			{old: "true", new: "false", want: "config"},
+			{old: "</Project>", new: `<Compile Remove="Sums.cs"/></Project>`, want: "config"},
+		},
+	},
+	{
+		path: "settings.gradle",
+		text: "rootProject.name = 'app'\ninclude 'a',\n  'b'\n",
+		edits: []edit{
+			{old: "'b'", new: "'c'", want: "config"},
+			{old: "app", new: "other", want: ""},
+		},
+	},
+	{
 		path: "spec/a_spec.rb",
 		text: `describe A do
   it 'adds' do

@@ -13,7 +13,7 @@ var (
 	outputDir = regexp.MustCompile(`(?i)(^|/)(\.?snapshots?|goldens?|cassettes)/`) // a package may be so named too
 	dataFile  = regexp.MustCompile(`\.(snap|snapshot|golden|ambr)$`)
 	suiteDir  = regexp.MustCompile(`(?i)(^|/)(tests?|__tests?__|[^/]+[_-]tests|test-d|e2e|cypress|` +
-		`test[_-]?(utils?|helpers?|support))/`)
+		`test[_-]?(utils?|helpers?|support)|[^/]+\.(unit|integration|functional)?tests)/`)
 	rootSuiteDir = regexp.MustCompile(`^(spec/.*\.(rb|[cm]?[jt]sx?|sh)|testing/.*\.py)$`)
 	typeTest     = regexp.MustCompile(`\.(test|spec)-d\.[cm]?tsx?$`)
 	setupFile    = regexp.MustCompile(`(?i)^((setup[._-]?(tests?|jest|vitest)|(tests?|jest|vitest)[._-]?` +

@@ -20,6 +20,7 @@ const maxNesting = 100
 var (
 	rustRaw  = regexp.MustCompile(`^r(#*)"`)
 	rustChar = regexp.MustCompile(`^'(\\.[^']{0,8}|[^\\'])'`)
+	verbatim = regexp.MustCompile(`^@\$?"([^"]|"")*"?`) // a C# string with no escapes
 	heredoc  = regexp.MustCompile(`^<<[-~]?\s?['"]?([A-Z_]+)['"]?`)
 )
 
@@ -122,6 +123,8 @@ func stringEnd(lang string, data []byte, i, depth int) int {
 		if m := rustRaw.FindSubmatch(head); m != nil {
 			return past(data, i+len(m[0]), `"`+string(m[1]))
 		}
+	case c == '@' && lang == "csharp" && (at(data, i, `@"`) || at(data, i, `@$"`)):
+		return i + len(verbatim.Find(data[i:]))
 	case c == '<' && (lang == "shell" || lang == "ruby") && before(data, i) != '<':
 		if m := heredoc.FindSubmatch(head); m != nil {
 			return past(data, i+len(m[0]), string(m[1]))
@@ -140,7 +143,7 @@ func stringEnd(lang string, data []byte, i, depth int) int {
 	case c == '`' && lang == "js":
 		return quoteEnd(lang, data, i, "`", true, depth)
 	case c != '"' && c != '\'', lang == "js" && isWord(before(data, i)): // an apostrophe in JSX text
-	case (lang == "python" || lang == "java") && at(data, i, strings.Repeat(string(c), 3)):
+	case (lang == "python" || lang == "java" || lang == "csharp") && at(data, i, strings.Repeat(string(c), 3)):
 		return quoteEnd(lang, data, i, string(head[:3]), true, depth)
 	default:
 		return quoteEnd(lang, data, i, string(c), lang == "rust" || lang == "shell", depth)
