@@ -96,7 +96,7 @@ func (g *Gateway) openProxy() error {
 	for i, f := range found {
 		g.sources = append(g.sources, RegistrySource{f.Kind, proxy.Shown(found, i), f.Source})
 	}
-	cfg := proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Getenv: g.cfg.Getenv}
+	cfg := proxy.Config{Registries: found, PrivateHosts: r.PrivateHosts, Getenv: g.cfg.Getenv, ImageEnv: r.ImageEnv}
 	cfg.Tokens = map[string]string{}
 	for origin, token := range r.Tokens {
 		cfg.Tokens[origin] = token.Reveal()

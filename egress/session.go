@@ -122,8 +122,8 @@ func (g *Gateway) Open(access Access) *Session {
 }
 
 // Env returns the box's variables as NAME=value, none of them secret. addr is
-// the host:port at which the box reaches the session, and caFile the path there
-// of what CA returns. With an empty addr they tell package managers to stay offline.
+// the host:port at which the box reaches the session, and caFile the path that
+// TrustFiles was given. With an empty addr they tell package managers to stay offline.
 func (s *Session) Env(addr, caFile string) []string {
 	if addr == "" {
 		return s.gateway.proxy.Env(s.access.forProxy(), "", caFile)
@@ -135,8 +135,10 @@ func (s *Session) Env(addr, caFile string) []string {
 	return env
 }
 
-// CA returns the PEM certificates that a box with registries must trust.
-func (s *Session) CA() []byte { return slices.Clone(s.gateway.bundle) }
+// TrustFiles returns, by path, the certificates that a box with registries must trust. caFile holds them as PEM.
+func (s *Session) TrustFiles(caFile string) map[string][]byte {
+	return proxy.TrustFiles(caFile, s.gateway.bundle)
+}
 
 // Halted is closed when the pass cannot usefully go on: at any Limit, and when
 // the provider asks for a wait of over a minute.

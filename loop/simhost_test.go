@@ -176,11 +176,11 @@ func (h *simHost) Total() float64 {
 // simRoute is a session whose outcome the simulated agent fills in.
 type simRoute struct{ outcome egress.Outcome }
 
-func (r *simRoute) ServeConn(net.Conn)          {}
-func (r *simRoute) Env(string, string) []string { return nil }
-func (r *simRoute) CA() []byte                  { return nil }
-func (r *simRoute) Halted() <-chan struct{}     { return nil }
-func (r *simRoute) Close() egress.Outcome       { return r.outcome }
+func (r *simRoute) ServeConn(net.Conn)                  {}
+func (r *simRoute) Env(string, string) []string         { return nil }
+func (r *simRoute) TrustFiles(string) map[string][]byte { return nil }
+func (r *simRoute) Halted() <-chan struct{}             { return nil }
+func (r *simRoute) Close() egress.Outcome               { return r.outcome }
 
 // noDrafts loses the work of a pass that is cut short.
 type noDrafts struct{}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -47,6 +46,7 @@ func cargoRoutes(mirror webaddr.Place, m mask, imageURL string) []route {
 	crates.box = webaddr.KnownPlace(registry.PublicCrates)
 	crates.shape = crateFile.MatchString
 	crates.crates = true
+	crates.opaque = true
 	routes := []route{index, crates}
 	if imageURL != "" {
 		index.box = webaddr.KnownPlace(imageURL)
@@ -82,17 +82,12 @@ func (p *Proxy) cargoTemplate(ctx context.Context, r route) (string, error) {
 	if template := r.cargo.download.Load(); template != nil {
 		return *template, nil
 	}
-	followAll := func(*url.URL) string { return "" }
-	response, _, err := p.fetch(ctx, http.MethodGet, r.upstream.String()+cargoConfig, http.Header{}, followAll)
+	data, err := p.readPage(ctx, r.upstream.String()+cargoConfig, 64<<10)
 	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("the cargo mirror answered %d for %s", response.StatusCode, cargoConfig)
+		return "", fmt.Errorf("reading the cargo mirror's %s: %w", cargoConfig, err)
 	}
 	var config struct{ DL string }
-	if err := json.NewDecoder(io.LimitReader(response.Body, 64<<10)).Decode(&config); err != nil || config.DL == "" {
+	if err := json.Unmarshal(data, &config); err != nil || config.DL == "" {
 		return "", errors.New("the cargo mirror's " + cargoConfig + " names no download address")
 	}
 	r.cargo.download.Store(&config.DL)

@@ -15,14 +15,31 @@ var offline = map[string][]string{
 	"npm":   {"npm_config_offline=true", "pnpm_config_offline=true", "YARN_ENABLE_NETWORK=false"},
 	"pypi":  {"PIP_RETRIES=0", "UV_OFFLINE=1"},
 	"cargo": {"CARGO_NET_OFFLINE=true"},
+	// Gradle has no such variable. Like every JVM here it is told of no proxy, so it finds no host.
+	"maven":     {"MAVEN_ARGS=--offline"},
+	"rubygems":  {"BUNDLE_RETRY=0"},
+	"nuget":     {"NUGET_ENHANCED_MAX_NETWORK_TRY_COUNT=1"},
+	"packagist": {"COMPOSER_DISABLE_NETWORK=1"},
 }
+
+// quiet stops the calls that a package manager makes beside its downloads, which no box could complete.
+var quiet = map[string][]string{
+	"nuget": {
+		"DOTNET_CLI_TELEMETRY_OPTOUT=1", "DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=true",
+		"DOTNET_SKIP_WORKLOAD_INTEGRITY_CHECK=true", "NUGET_CERT_REVOCATION_MODE=offline", "NuGetAudit=false",
+	},
+	"packagist": {"COMPOSER_NO_AUDIT=1"},
+}
+
+// optionLists are the variables in which an image may have options of its own, which are kept.
+var optionLists = []string{"JAVA_TOOL_OPTIONS", "MAVEN_ARGS"}
 
 const pnpmStore = "~/.local/share/pnpm/store"
 
 // Env returns a box's variables as sorted NAME=value, with no credential.
 //
 // proxyURL is the proxy as the box sees it, such as http://127.0.0.1:8080, and
-// caFile the path there of CABundle's content, which setup needs, and an agent
+// caFile what TrustFiles was given. Setup needs those files, and so does an agent
 // in a run that has registries. With an empty proxyURL, or for a check, the box has no route: it gets the
 // same mirror addresses, by which caches are keyed, and is told to stay offline.
 func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
@@ -36,6 +53,11 @@ func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 		env.setAll(pnpmStore, "npm_config_store_dir", "pnpm_config_store_dir")
 		env.set("pnpm_config_update_notifier=false")
 	}
+	for kind, pairs := range quiet {
+		if p.has(kind) {
+			env.set(pairs...)
+		}
+	}
 	if routed {
 		env.setAll(proxyURL, "HTTP_PROXY", "http_proxy", "HTTPS_PROXY", "https_proxy", "npm_config_proxy",
 			"npm_config_https_proxy", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY", "CARGO_HTTP_PROXY")
@@ -44,15 +66,28 @@ func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 	}
 	// A named host is a tunnel, in which the box meets the host's own CAs.
 	tunnelsNeedCAs := len(access.Hosts) > 0 && (access.Stage == Setup || len(p.registries) > 0)
-	if routed && (access.Registries || tunnelsNeedCAs) {
+	hasCAs := routed && (access.Registries || tunnelsNeedCAs)
+	if hasCAs {
 		env.setAll(caFile, "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "npm_config_cafile", "PIP_CERT",
 			"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CARGO_HTTP_CAINFO", "GIT_SSL_CAINFO")
+	}
+	// Every JVM prints these options, so an agent that can reach nothing is spared them.
+	if hasCAs {
+		env["JAVA_TOOL_OPTIONS"] = javaProxy(proxyURL, env["NO_PROXY"]) + " " + javaTrust(caFile)
+	} else if routed && (access.Stage == Setup || len(access.Hosts) > 0) {
+		env["JAVA_TOOL_OPTIONS"] = javaProxy(proxyURL, env["NO_PROXY"])
 	}
 	for kind, pairs := range offline {
 		// A registry that the run does not list is left to be refused, so that the refusal names the fix.
 		closedToAgent := !access.Registries && access.Stage == Agent && p.has(kind)
 		if !routed || closedToAgent {
 			env.set(pairs...)
+		}
+	}
+	for _, pair := range p.imageEnv {
+		name, own, _ := strings.Cut(pair, "=")
+		if slices.Contains(optionLists, name) && env[name] != "" {
+			env[name] = strings.TrimSpace(own + " " + env[name])
 		}
 	}
 	var pairs []string

@@ -19,8 +19,18 @@ import (
 // maxOpen bounds the tunnels and requests that one box holds open on the host.
 const maxOpen = 1024
 
-// yarnSearch matches the hosts that `yarn add` asks. The setting that stops it is an error in Yarn 2 and 3.
-var yarnSearch = regexp.MustCompile(`^ofcncog2cu-(dsn\.algolia\.net|\d\.algolianet\.com)$`)
+// needless are the hosts that a package manager asks and works without, so their refusal names no flag.
+var needless = []struct {
+	host   *regexp.Regexp
+	reason string
+}{
+	{
+		// The setting that stops this is an error in Yarn 2 and 3.
+		regexp.MustCompile(`^ofcncog2cu-(dsn\.algolia\.net|\d\.algolianet\.com)$`),
+		"Yarn asks a search service about type packages, and works without it",
+	},
+	{regexp.MustCompile(`^packagist\.org$`), "Composer reports its downloads, and works without that"},
+}
 
 // Handler serves one box's proxy requests. Its server must speak HTTP/1.1 and allow Hijack.
 type Handler struct {
@@ -237,18 +247,24 @@ func (h *Handler) admit(t webaddr.Target) (*webaddr.Origin, error) {
 	if kind := registry.PublicKind(t); kind != "" && !h.proxy.has(kind) {
 		return nil, h.closedRegistry(kind, false)
 	}
-	if yarnSearch.MatchString(t.Host) {
-		return nil, refuse("Yarn asks a search service about type packages, and works without it")
+	for _, n := range needless {
+		if n.host.MatchString(t.Host) {
+			return nil, refuse(n.reason)
+		}
 	}
 	if t.Loopback() {
 		// The guest has tried it. Allowing it would open the host's own port, which is not what the box meant.
 		return nil, refuse("nothing in the box listens at " + t.Short())
 	}
-	flag := "--allow-host "
+	return nil, &refusal{reason: t.Short() + " is not an allowed host", fix: h.hostFlag(t)}
+}
+
+// hostFlag is the flag that gives this box a tunnel to t.
+func (h *Handler) hostFlag(t webaddr.Target) string {
 	if h.access.Stage == Setup {
-		flag = "--setup-host "
+		return "--setup-host " + t.Short()
 	}
-	return nil, &refusal{reason: t.Short() + " is not an allowed host", fix: flag + t.Short()}
+	return "--allow-host " + t.Short()
 }
 
 func (h *Handler) closedRegistry(kind string, listed bool) error {

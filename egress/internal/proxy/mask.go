@@ -13,7 +13,7 @@ import (
 )
 
 // archive matches the files whose checksums a package manager knows, and which must pass unchanged.
-var archive = regexp.MustCompile(`\.(tgz|zip|whl|gz|bz2|egg|crate|mod|metadata)$`)
+var archive = regexp.MustCompile(`\.(tgz|zip|whl|gz|bz2|egg|crate|mod|metadata|[jaw]ar|gem|rz)$`)
 
 // A mask lists the tokens in a mirror's path.
 type mask []masked

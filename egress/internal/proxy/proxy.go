@@ -35,6 +35,8 @@ type Config struct {
 	PrivateHosts []string
 	// Getenv gives the host's proxy and CA variables. Nil means that none is set.
 	Getenv func(string) string
+	// ImageEnv is the image's own variables, as NAME=value.
+	ImageEnv []string
 
 	// Resolve, Dial and RootCAs replace the system's when set.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
@@ -80,6 +82,7 @@ type Decision struct {
 // Proxy holds one run's routes, certificate and outside connections.
 type Proxy struct {
 	registries []registry.Registry
+	imageEnv   []string
 	routes     []route
 	tokens     registry.Tokens
 	out        *outside
@@ -91,6 +94,7 @@ type Proxy struct {
 // New checks config and makes the run's CA. It opens no connection.
 func New(config Config) (*Proxy, error) {
 	p := &Proxy{registries: slices.Clone(config.Registries), hostCAs: hostnet.New(config.Getenv).AllCAs}
+	p.imageEnv = slices.Clone(config.ImageEnv)
 	var err error
 	p.routes, err = routesFor(p.registries)
 	if err != nil {

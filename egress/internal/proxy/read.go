@@ -1,13 +1,16 @@
 package proxy
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 	"github.com/ralph-box/ralph-box/internal/hostnet/webaddr"
 )
 
@@ -21,7 +24,8 @@ var (
 	requestHeaders = []string{"Accept", "Accept-Encoding", "Cache-Control", "If-Modified-Since", "If-None-Match",
 		"If-Range", "Range", "User-Agent"}
 	responseHeaders = []string{"Accept-Ranges", "Age", "Cache-Control", "Content-Encoding", "Content-Length",
-		"Content-Range", "Content-Type", "Date", "Etag", "Expires", "Last-Modified", "Retry-After", "Vary"}
+		"Content-Range", "Content-Type", "Date", "Etag", "Expires", "Last-Modified", "Repr-Digest", "Retry-After",
+		"Vary"}
 )
 
 // read serves one request to the registry at o. The request that goes out is
@@ -41,11 +45,19 @@ func (h *Handler) read(x *exchange, o webaddr.Origin) error {
 		case !ok:
 		case r.cargo != nil && (r.crates || rest == cargoConfig):
 			return h.readCargo(x, r, rest)
+		case r.nuGet != nil:
+			return h.readNuGet(x, r, rest)
+		case r.kind == "rubygems" && rest == gemQueries:
+			return passOnStatus(x, r, statusError(http.StatusNotFound))
 		default:
 			return h.relay(x, r, r.upstream.String()+rest)
 		}
 	}
-	return refuse("the path is not one of the registry's packages")
+	refused := &refusal{reason: "the path is not one of the registry's packages"}
+	if registry.Shared(o.Target) {
+		refused.fix = h.hostFlag(o.Target)
+	}
+	return refused
 }
 
 func checkRead(r *http.Request, o webaddr.Origin) error {
@@ -90,7 +102,7 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 			header.Set(name, value)
 		}
 	}
-	rewrites := len(r.mask) > 0 && !r.crates && !archive.MatchString(address)
+	rewrites := len(r.mask) > 0 && !r.opaque && !archive.MatchString(address)
 	if rewrites {
 		// A token cannot be found in a part of a page, or in a compressed one.
 		header.Del("Range")
@@ -103,16 +115,12 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 	}
 	defer response.Body.Close()
 	status := response.StatusCode
-	reason := "the " + r.kind + " registry"
-	if status == http.StatusUnauthorized {
-		reason += " wants a token bound to " + r.upstream.Origin.String() + " in the user's config"
-	}
 	encoding := response.Header.Get("Content-Encoding")
 	compressed := encoding != "" && encoding != "identity"
 	if rewrites && status < 300 && compressed {
 		return errors.New("the registry compressed a page unasked, so its token cannot be kept out")
 	}
-	x.allow(status, reason)
+	x.allow(status, r.reason(status))
 	switch {
 	case location != "":
 		x.w.Header().Set("Location", location)
@@ -129,6 +137,7 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 			m = r.mask
 			x.w.Header().Del("Content-Length")
 			x.w.Header().Del("Accept-Ranges")
+			x.w.Header().Del("Repr-Digest")
 		}
 		x.w.WriteHeader(status)
 		if err := m.copy(x.w, response.Body); err != nil {
@@ -136,6 +145,52 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 		}
 	}
 	return nil
+}
+
+// reason words the decision on a request that the registry answered with status.
+func (r route) reason(status int) string {
+	if status == http.StatusUnauthorized {
+		return "the " + r.kind + " registry wants a token bound to " + r.upstream.Origin.String() +
+			" in the user's config"
+	}
+	return "the " + r.kind + " registry"
+}
+
+// A statusError is a registry's answer other than a page.
+type statusError int
+
+func (s statusError) Error() string { return fmt.Sprintf("the registry answered %d", int(s)) }
+
+// passOnStatus gives the box the status of a registry's own refusal, and returns any other error.
+func passOnStatus(x *exchange, r route, err error) error {
+	status, ok := errors.AsType[statusError](err)
+	if !ok || status < 400 {
+		return err
+	}
+	x.allow(int(status), r.reason(int(status)))
+	http.Error(x.w, http.StatusText(int(status)), int(status))
+	return nil
+}
+
+// readPage returns a page of at most limit bytes that the proxy itself must read.
+func (p *Proxy) readPage(ctx context.Context, address string, limit int64) ([]byte, error) {
+	followAll := func(*url.URL) string { return "" }
+	response, _, err := p.fetch(ctx, http.MethodGet, address, http.Header{}, followAll)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, statusError(response.StatusCode)
+	}
+	body := response.Body
+	if response.Header.Get("Content-Encoding") == "gzip" { // NuGet's feeds do this unasked
+		body, err = gzip.NewReader(body)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return io.ReadAll(http.MaxBytesReader(nil, body, limit))
 }
 
 // fetch follows redirects until one leads to where the box may go by itself,

@@ -24,7 +24,9 @@ type route struct {
 	// cargo is set for a cargo mirror, and crates for its downloads rather than its index.
 	cargo  *cargoMirror
 	crates bool
-	mask   mask // keeps the tokens in upstream's path out of what a box is sent
+	nuGet  *nuGetFeed // set for a NuGet feed other than the public one
+	opaque bool       // the folder holds only files that must pass unchanged, at addresses of the registry's choosing
+	mask   mask       // keeps the tokens in upstream's path out of what a box is sent
 }
 
 var (
@@ -32,7 +34,30 @@ var (
 	sumdbPath = regexp.MustCompile(`^(latest|lookup/.+|tile/.+)$`).MatchString
 	cargoPath = regexp.MustCompile(`^(config\.json|([12]|3/[\w-]|[\w-]{2}/[\w-]{2})/[\w-]+)$`).MatchString
 	npmPublic = regexp.MustCompile(`^-/(ping|npm/v1/keys|npm/v1/attestations/.+)$`).MatchString
+	// These leave out the calls for accounts, keys and searches.
+	gemPath = regexp.MustCompile(`^(|versions|names|info/[^/]+|gems/[^/]+\.gem|` + gemQueries + `|` +
+		`quick/Marshal\.4\.8/[^/]+\.gemspec\.rz|(latest_|prerelease_)?specs\.4\.8(\.gz)?)$`).MatchString
+	pypiPath = regexp.MustCompile(`^(simple|pypi|packages)/`).MatchString
 )
+
+// gemQueries is where Bundler would send queries. Told that it is not there, Bundler reads the whole index instead.
+const gemQueries = "api/v1/dependencies"
+
+// folderShapes gives the paths of those public folders that hold something other than their kind's usual ones.
+var folderShapes = map[string]func(string) bool{
+	registry.PublicCrates:         crateFile.MatchString,
+	registry.PublicGradleReleases: regexp.MustCompile(`^gradle-\d[\w.-]*-(bin|all)\.zip(\.sha256)?$`).MatchString,
+	// Composer's packages are archives of one commit. No other call of GitHub's passes.
+	registry.PublicGitHubArchives: regexp.MustCompile(`^[\w.-]+/[\w.-]+/zipball/[0-9a-f]{40}$`).MatchString,
+}
+
+// shapeOf gives the paths that a box may read below a registry's folder.
+func shapeOf(kind, folder string) func(string) bool {
+	if shape, ok := folderShapes[folder]; ok {
+		return shape
+	}
+	return shapes[kind]
+}
 
 // npmPath leaves out the account, token and search calls, which are all under "-/".
 func npmPath(path string) bool { return !strings.HasPrefix(path, "-/") || npmPublic(path) }
@@ -42,7 +67,7 @@ func anyPath(string) bool { return true }
 // shapes gives each kind of registry the paths that a box may read below its folder.
 var shapes = map[string]func(string) bool{
 	"go": goPath, "npm": npmPath, "pypi": anyPath, "cargo": cargoPath,
-	"maven": anyPath, "rubygems": anyPath, "nuget": anyPath, "packagist": anyPath,
+	"maven": anyPath, "rubygems": gemPath, "nuget": anyPath, "packagist": anyPath,
 }
 
 func (p *Proxy) has(kind string) bool {
@@ -81,7 +106,8 @@ func routesFor(registries []registry.Registry) ([]route, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the address of the %s registry is %w", found.Kind, err)
 		}
-		r := route{kind: found.Kind, box: boxPlace(registries, i), upstream: upstream, shape: shapes[found.Kind]}
+		r := route{kind: found.Kind, box: boxPlace(registries, i), upstream: upstream}
+		r.shape = shapeOf(found.Kind, found.URL)
 		r.mask = maskOf(registries, i)
 		switch {
 		case found.Role == registry.Checksums:
@@ -89,11 +115,7 @@ func routesFor(registries []registry.Registry) ([]route, error) {
 		case upstream.String() == publicIndex:
 			for _, address := range publicFolders {
 				at := webaddr.KnownPlace(address)
-				other := route{kind: r.kind, box: at, upstream: at, shape: r.shape}
-				if address == registry.PublicCrates {
-					other.shape = crateFile.MatchString
-				}
-				routes = append(routes, other)
+				routes = append(routes, route{kind: r.kind, box: at, upstream: at, shape: shapeOf(r.kind, address)})
 			}
 		case found.Kind == "cargo":
 			routes = append(routes, cargoRoutes(upstream, r.mask, found.ImageURL)...)
@@ -103,7 +125,14 @@ func routesFor(registries []registry.Registry) ([]route, error) {
 		case found.Kind == "pypi":
 			r.upstream.Path = pypiRoot(upstream.Path)
 			r.box.Path = pypiRoot(r.box.Path)
+			if found.Role == registry.Primary && strings.HasSuffix(upstream.Path, "/simple/") {
+				routes = append(routes, poetryRoute(r))
+			}
+		case found.Kind == "nuget":
+			r.nuGet = new(nuGetFeed)
+			r.shape = nuGetFeedPath
 		}
+		routes = append(routes, standIns(r, found)...)
 		// Indexes hold the real host, and lock files the real path too.
 		for _, at := range slices.Compact([]webaddr.Place{r.box, r.mask.place(r.upstream), r.upstream}) {
 			r.box = at
@@ -111,6 +140,35 @@ func routesFor(registries []registry.Registry) ([]route, error) {
 		}
 	}
 	return routes, nil
+}
+
+// standIns let a mirror answer at the public addresses that it replaces, and at the one that the image's files name.
+func standIns(mirror route, found registry.Registry) (routes []route) {
+	var places []webaddr.Place
+	for _, address := range found.Replaces {
+		at := webaddr.KnownPlace(address)
+		if found.Kind == "packagist" {
+			// Its index names the other pages by their paths from the mirror's root.
+			places = append(places, webaddr.Place{Origin: at.Origin, Path: mirror.box.Path})
+		}
+		places = append(places, at)
+	}
+	if found.ImageURL != "" {
+		places = append(places, webaddr.KnownPlace(found.ImageURL))
+	}
+	for _, at := range places {
+		mirror.box = at
+		routes = append(routes, mirror)
+	}
+	return routes
+}
+
+// poetryRoute lets a mirror answer for the public index, since no variable can point Poetry at another.
+func poetryRoute(mirror route) route {
+	index, _ := registry.Public("pypi")
+	mirror.box = webaddr.Place{Origin: webaddr.KnownPlace(index).Origin, Path: "/"}
+	mirror.shape = pypiPath
+	return mirror
 }
 
 // npmRoutes lets a mirror answer for the other addresses that lock files lead to.
@@ -154,7 +212,7 @@ func (r route) match(folder webaddr.Place, o webaddr.Origin, path string) (strin
 // boxAddress is the box's address for u, or "" if this route does not lead there.
 func (r route) boxAddress(u *url.URL) string {
 	o, err := webaddr.OriginOf(u)
-	if err != nil || r.crates || u.RawQuery != "" || !plainPath(u.Path) {
+	if err != nil || r.opaque || u.RawQuery != "" || !plainPath(u.Path) {
 		return ""
 	}
 	if rest, ok := r.match(r.upstream, o, u.EscapedPath()); ok {

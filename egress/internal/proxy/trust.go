@@ -86,7 +86,12 @@ func issue(template *x509.Certificate, signer *tls.Certificate) (*tls.Certificat
 	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: parsed}, err
 }
 
-// CABundle is the content of the file that Env names: the run's CA, then the image's
+// TrustFiles returns the files that Env names, by their paths: a [Proxy.CABundle] at caFile, and the same for a JVM.
+func TrustFiles(caFile string, bundle []byte) map[string][]byte {
+	return map[string][]byte{caFile: slices.Clone(bundle), caFile + javaStoreSuffix: javaStore(bundle)}
+}
+
+// CABundle is what a box must trust: the run's CA, then the image's
 // own roots and the host's, which tunnels to named hosts need.
 func (p *Proxy) CABundle(image registry.Image) []byte {
 	return slices.Concat(p.ca, p.hostCAs(), image.Roots())

@@ -29,7 +29,8 @@ type Registry struct {
 	Role     Role
 	Env      []string // Go's privacy and checksum settings, as NAME=value
 	SumKey   string   // the name and key of a checksum database that has an address of its own
-	ImageURL string   // the cargo mirror that the image names
+	ImageURL string   // the mirror that the image's files name, where a package manager obeys those
+	Replaces []string // the public folders that this address answers for, since no variable can name it
 }
 
 // A Role is what a package manager uses a registry for.
@@ -38,7 +39,7 @@ type Role int
 // The roles.
 const (
 	Primary   Role = iota // the package manager is pointed at it
-	Secondary             // an npm scope's registry, or an extra Python index
+	Secondary             // a project may name it too, as an npm scope's registry or an extra Python index
 	Checksums             // Go's checksum database
 )
 
@@ -64,7 +65,8 @@ func (i Image) Roots() []byte {
 
 // ImageFiles lists the files to read from the image. "~/" is its user's home.
 func ImageFiles() []string {
-	return slices.Concat(goFiles, npmFiles, yarnFiles, pipFiles, uvFiles, cargoFiles, rootFiles)
+	return slices.Concat(goFiles, npmFiles, yarnFiles, pipFiles, uvFiles, cargoFiles, []string{mavenFile},
+		bundlerFiles, gemFiles, nuGetFiles, composerFiles, rootFiles)
 }
 
 // Discover finds the addresses for each of kinds: from the host's variables and
@@ -104,7 +106,7 @@ func discover(kind string, places []settings) ([]Registry, error) {
 		return slices.ContainsFunc(registries, func(r Registry) bool { return r.Role == Primary })
 	}
 	for _, s := range places {
-		if hasPrimary() || ecosystems[kind].find == nil {
+		if hasPrimary() {
 			break
 		}
 		addresses, err := ecosystems[kind].find(s)
@@ -122,22 +124,48 @@ func discover(kind string, places []settings) ([]Registry, error) {
 	if !hasPrimary() {
 		registries = slices.Insert(registries, 0, Registry{Kind: kind, URL: ecosystems[kind].index, Source: "default"})
 	}
-	switch kind {
-	case "go":
+	if kind == "go" {
 		return withChecksums(registries, places)
-	case "cargo":
-		// Cargo in the box obeys the image's files, whatever the host's say.
-		if inImage, err := discoverImageCargo(places[1]); err == nil {
-			registries[0].ImageURL = inImage
+	}
+	if ecosystems[kind].fromFiles {
+		primary := slices.IndexFunc(registries, func(r Registry) bool { return r.Role == Primary })
+		registries[primary].ImageURL = mirrorIn(places[1], kind)
+	}
+	for _, address := range ecosystems[kind].beside {
+		if !slices.ContainsFunc(registries, func(r Registry) bool { return slices.Contains(r.Replaces, address) }) {
+			registries = append(registries, Registry{Kind: kind, URL: address, Source: "default", Role: Secondary})
 		}
 	}
 	return registries, nil
+}
+
+// mirrorIn returns the mirror that the image names, or "".
+func mirrorIn(image settings, kind string) string {
+	addresses, _ := ecosystems[kind].find(image) // if they cannot be read, the package manager will say so
+	if len(addresses) == 0 || addresses[0].role != Primary {
+		return ""
+	}
+	mirror, _ := addresses[0].registry(kind, image)
+	return mirror.URL
 }
 
 // found is a setting's value, and the name of the variable or file that held it.
 type found struct {
 	value, source string
 	role          Role
+	replaces      []string
+}
+
+// firstReplaces makes the addresses secondary. If the public registry is replaced, the first answers for its folders.
+func firstReplaces(all []found, replaced bool, folders ...string) []found {
+	for i := range all {
+		all[i].role = Secondary
+	}
+	if replaced && len(all) > 0 {
+		all[0].role = Primary
+		all[0].replaces = folders
+	}
+	return all
 }
 
 var (
@@ -161,5 +189,7 @@ func (f found) registry(kind string, s settings) (Registry, error) {
 		return Registry{}, hint.Errorf("write it there as a plain http or https URL",
 			"the address in %s is %w", s.label+f.source, err)
 	}
-	return Registry{Kind: kind, URL: at.String(), Source: s.label + f.source, OnHost: s.onHost, Role: f.role}, nil
+	return Registry{
+		Kind: kind, URL: at.String(), Source: s.label + f.source, OnHost: s.onHost, Role: f.role, Replaces: f.replaces,
+	}, nil
 }

@@ -71,7 +71,7 @@ func withChecksums(registries []Registry, places []settings) ([]Registry, error)
 		return registries, nil
 	}
 	name, _, _ := strings.Cut(fields[0], "+")
-	f := found{"https://" + name, values["GOSUMDB"].source, Checksums}
+	f := found{value: "https://" + name, source: values["GOSUMDB"].source, role: Checksums}
 	if len(fields) > 1 {
 		f.value = fields[1]
 	}
@@ -103,7 +103,7 @@ func findNPM(s settings) ([]found, error) {
 		}
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			if strings.HasPrefix(key, "@") && values[key] != "" {
-				all = append(all, found{values[key], file, Secondary})
+				all = append(all, found{value: values[key], source: file, role: Secondary})
 			}
 		}
 	}
@@ -145,7 +145,7 @@ func findPyPI(s settings) ([]found, error) {
 	extra, err := s.lookup([]string{"PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"}, files, "install.extra-index-url",
 		"global.extra-index-url")
 	for address := range strings.FieldsSeq(extra.value) {
-		all = append(all, found{address, extra.source, Secondary})
+		all = append(all, found{value: address, source: extra.source, role: Secondary})
 	}
 	return all, err
 }
@@ -179,14 +179,4 @@ func findCargo(s settings) ([]found, error) {
 		return []found{{value: address, source: file}}, nil
 	}
 	return nil, nil
-}
-
-// discoverImageCargo returns the mirror that the image names, or "".
-func discoverImageCargo(image settings) (string, error) {
-	mirrors, err := findCargo(image)
-	if len(mirrors) == 0 {
-		return "", err
-	}
-	mirror, err := mirrors[0].registry("cargo", image)
-	return mirror.URL, err
 }

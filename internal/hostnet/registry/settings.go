@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"bytes"
 	"cmp"
 	"path/filepath"
 	"regexp"
@@ -34,6 +35,10 @@ func hostSettings(getenv func(string) string, home string) settings {
 			path = cmp.Or(getenv("npm_config_userconfig"), moved("NPM_CONFIG_USERCONFIG", ".npmrc"))
 		case strings.HasSuffix(name, "/go/env") && getenv("GOENV") != "":
 			path = getenv("GOENV")
+		case name == "~/.bundle/config":
+			path = cmp.Or(getenv("BUNDLE_USER_CONFIG"), filepath.Join(moved("BUNDLE_USER_HOME", ".bundle"), "config"))
+		case strings.HasSuffix(name, "composer/config.json") && getenv("COMPOSER_HOME") != "":
+			path = filepath.Join(getenv("COMPOSER_HOME"), "config.json")
 		case strings.HasPrefix(name, "~/.cargo/"):
 			path = filepath.Join(moved("CARGO_HOME", ".cargo"), filepath.Base(name))
 		case strings.HasPrefix(name, "~/.config/"):
@@ -124,14 +129,23 @@ func (s settings) ini(file string) (map[string]string, error) {
 }
 
 func readTOML[T any](s settings, file string, into *T) error {
+	return readAs(s, file, "TOML", toml.Unmarshal, into)
+}
+
+func readXML[T any](s settings, file string, into *T) error {
+	return readAs(s, file, "XML", textfile.UnmarshalXML, into)
+}
+
+// readAs decodes a file of the named format. One that is absent or blank leaves into as it is.
+func readAs[T any](s settings, file, format string, decode func([]byte, any) error, into *T) error {
 	data, err := s.read(file)
 	if err != nil {
 		return err
 	}
 	text := textfile.TrimMark(data)
-	if toml.Unmarshal(text, into) != nil {
+	if len(bytes.TrimSpace(text)) > 0 && decode(text, into) != nil {
 		// The parser's message may quote a token.
-		return hint.Errorf("repair that file", "%s is not valid TOML of the expected form", s.label+file)
+		return hint.Errorf("repair that file", "%s is not valid %s of the expected form", s.label+file, format)
 	}
 	return nil
 }

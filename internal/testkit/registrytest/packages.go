@@ -104,6 +104,30 @@ func (s *Server) AddWheel(name, version string, files Files) {
 			return fmt.Sprintf(`<a href="../..%s#sha256=%s">%s</a>`, r.file, r.digest, path.Base(r.file))
 		})
 	})
+
+	// Poetry reads the same as JSON, and then the release's own page.
+	entry := func(base string, r release) string {
+		const fields = `{"filename":%q,"url":%q,"packagetype":"bdist_wheel","yanked":false,` +
+			`"hashes":{"sha256":%q},"digests":{"sha256":%[3]q}}`
+		return fmt.Sprintf(fields, path.Base(r.file), base+r.file, r.digest)
+	}
+	s.mu.Lock()
+	page, all := s.handlers["/simple/"+name+"/"], slices.Clone(s.versions["/simple/"+name+"/"])
+	s.mu.Unlock()
+	s.Handle("/simple/"+name+"/", func(w http.ResponseWriter, r *http.Request) {
+		const asJSON = "application/vnd.pypi.simple.v1+json"
+		if r.Header.Get("Accept") != asJSON {
+			page(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", asJSON)
+		_, _ = fmt.Fprintf(w, `{"meta":{"api-version":"1.0"},"name":%q,"versions":[%s],"files":[%s]}`, name,
+			join(all, ",", func(r release) string { return `"` + r.version + `"` }),
+			join(all, ",", func(r release) string { return entry("../..", r) }))
+	})
+	s.AddFile("/pypi/"+name+"/"+version+"/json", fmt.Appendf(nil,
+		`{"info":{"name":%q,"version":%q,"summary":"","requires_dist":[],"requires_python":null,"yanked":false},`+
+			`"urls":[%s]}`, name, version, entry("https://pypi.org", added)))
 }
 
 // AddCrate adds a crate with no dependencies, whose name must be lower case and
@@ -158,11 +182,15 @@ func (f Files) tgz(prefix string) []byte {
 	var buffer bytes.Buffer
 	compressed := gzip.NewWriter(&buffer)
 	archive := tar.NewWriter(compressed)
+	f.writeTo(archive, prefix)
+	_ = archive.Close()
+	_ = compressed.Close()
+	return buffer.Bytes()
+}
+
+func (f Files) writeTo(archive *tar.Writer, prefix string) {
 	for _, name := range f.names() {
 		_ = archive.WriteHeader(&tar.Header{Name: prefix + name, Mode: 0o644, Size: int64(len(f[name]))})
 		_, _ = archive.Write([]byte(f[name]))
 	}
-	_ = archive.Close()
-	_ = compressed.Close()
-	return buffer.Bytes()
 }

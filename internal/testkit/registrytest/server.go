@@ -1,4 +1,4 @@
-// Package registrytest serves small Go, npm, Python and cargo registries for tests.
+// Package registrytest serves small package registries of every kind for tests.
 //
 // A Server listens on loopback, builds its packages in memory and records every
 // request. It accepts any upload, so only a filter in front of it can refuse one.
@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -70,7 +71,7 @@ func (s *Server) CA() []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.server.Certificate().Raw})
 }
 
-// Handle sets the answer to GET and HEAD for one decoded path.
+// Handle sets the answer to GET and HEAD for one decoded path, or with /FOLDER/* for all else in a top folder.
 func (s *Server) Handle(path string, handler http.HandlerFunc) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -96,6 +97,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	s.requests = append(s.requests, Request{r.Method, r.Host, r.RequestURI, r.Header.Clone(), body})
 	handler := s.handlers[r.URL.Path]
+	if top, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); handler == nil {
+		handler = s.handlers["/"+top+"/*"]
+	}
 	s.mu.Unlock()
 	switch {
 	case r.Method != http.MethodGet && r.Method != http.MethodHead:

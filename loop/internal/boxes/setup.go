@@ -41,7 +41,7 @@ func (s Setup) Open(out *progress.Output, pass int) ([]sandbox.File, []sandbox.C
 			Stdout: out.Stdout, Stderr: out.Stderr, Halt: s.Stop.Halting(), IdleTimeout: s.Config.Limits.IdleTimeout,
 		})
 	}
-	return []sandbox.File{{Path: brief.CAFile, Data: route.CA()}}, commands, route
+	return gateway.TrustFiles(route, brief.CAFile), commands, route
 }
 
 // SetupFailure is a setup that failed on an agent's manifests. It counts as a red check.

@@ -3,6 +3,7 @@
 package gateway
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ralph-box/ralph-box/egress"
@@ -25,9 +26,18 @@ type Gateway interface {
 type Session interface {
 	sandbox.Route
 	Env(addr, caFile string) []string
-	CA() []byte
+	TrustFiles(caFile string) map[string][]byte
 	Halted() <-chan struct{}
 	Close() egress.Outcome
+}
+
+// TrustFiles returns the certificates that a box with registries must trust.
+func TrustFiles(s Session, caFile string) (files []sandbox.File) {
+	byPath := s.TrustFiles(caFile)
+	for _, path := range slices.Sorted(maps.Keys(byPath)) {
+		files = append(files, sandbox.File{Path: path, Data: byPath[path]})
+	}
+	return files
 }
 
 // Live is the real Gateway.

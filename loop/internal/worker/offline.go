@@ -10,6 +10,8 @@ import (
 var offlineFailures = []string{
 	"module lookup disabled by GOPROXY=off", "ENOTCACHED", "ERR_PNPM_NO_OFFLINE", "YN0080",
 	"Network connectivity is disabled", "using offline mode (--offline)", "--offline was specified",
+	"in offline mode and the artifact", "available for offline mode", "Could not GET 'https://",
+	"Network disabled, request canceled",
 }
 
 // notice looks through a piece of an agent's output for such words.

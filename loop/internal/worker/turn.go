@@ -12,6 +12,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
+	"github.com/ralph-box/ralph-box/loop/internal/gateway"
 	"github.com/ralph-box/ralph-box/loop/internal/prompt"
 	"github.com/ralph-box/ralph-box/loop/internal/schedule"
 	"github.com/ralph-box/ralph-box/policy"
@@ -91,7 +92,7 @@ func (p *pass) startAgent(
 	halt, unwatch := either(route.Halted(), p.Stop.Halting())
 	defer unwatch()
 	if len(cfg.Network.Registries) > 0 {
-		job.Files = append(slices.Clip(job.Files), sandbox.File{Path: brief.CAFile, Data: route.CA()})
+		job.Files = slices.Concat(job.Files, gateway.TrustFiles(route, brief.CAFile))
 	}
 	job.Command = sandbox.Command{
 		Argv: launch.Argv, Stdin: []byte(launch.Stdin),
