@@ -117,7 +117,7 @@ func (a Access) forProxy() proxy.Access {
 	case "prepare", "setup":
 		stage = proxy.Setup
 	}
-	return proxy.Access{Stage: stage, Registries: a.Registries, Hosts: a.Hosts}
+	return proxy.Access{Stage: stage, Registries: a.Registries, Hosts: a.Hosts, Downloads: a.Downloads}
 }
 
 func (s *Session) proxyDecided(d proxy.Decision) {

@@ -14,6 +14,7 @@ import (
 	"github.com/ralph-box/ralph-box/egress/internal/ledger"
 	"github.com/ralph-box/ralph-box/egress/internal/proxy"
 	"github.com/ralph-box/ralph-box/egress/prices"
+	"github.com/ralph-box/ralph-box/internal/hostnet/downloads"
 )
 
 // What one box may ask of the host.
@@ -44,6 +45,8 @@ type Access struct {
 
 	Registries bool
 	Hosts      []string // HOST or *.DOMAIN, with or without :PORT
+
+	Downloads *downloads.Folder // if set, it keeps what the box reads from registries
 }
 
 // Session is one box's way out. It is safe for concurrent use.

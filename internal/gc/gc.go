@@ -64,7 +64,7 @@ func Collect(ctx context.Context, o Options) (Result, error) {
 			o.Store.ForgetVisits()
 		}
 	}
-	problems = append(problems, c.collectAgents(ctx))
+	problems = append(problems, c.collectAgents(ctx), c.collectDownloads())
 	all, err := o.Store.Folders()
 	problems = append(problems, err)
 	for _, r := range all {

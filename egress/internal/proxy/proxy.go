@@ -21,6 +21,7 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/internal/hostnet"
+	"github.com/ralph-box/ralph-box/internal/hostnet/downloads"
 	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
@@ -60,6 +61,8 @@ type Access struct {
 	Registries bool
 	// Hosts are HOST or *.DOMAIN, for ports 80 and 443, or either with :PORT.
 	Hosts []string
+	// Downloads, if set, keeps what the box reads from registries.
+	Downloads *downloads.Folder
 }
 
 // Decision is the outcome of one request or tunnel. What the box chose of it is

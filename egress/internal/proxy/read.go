@@ -109,7 +109,7 @@ func (h *Handler) relay(x *exchange, r route, address string) error {
 		header.Del("If-Range")
 		header.Set("Accept-Encoding", "identity")
 	}
-	response, location, err := h.proxy.fetch(x.r.Context(), x.r.Method, address, header, r.boxAddress)
+	response, location, err := h.download(x, r, address, header, rewrites)
 	if err != nil {
 		return err
 	}
