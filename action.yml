@@ -72,7 +72,7 @@ runs:
   using: composite
   steps:
     - if: inputs.binary == ''
-      uses: actions/setup-go@v5
+      uses: actions/setup-go@v7
       with:
         go-version: "1.26"
         cache: false
@@ -116,7 +116,7 @@ runs:
         INPUT_BINARY: ${{ inputs.binary }}
 
     - if: always() && inputs.artifact != '' && steps.collect.outputs.records != ''
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ steps.collect.outputs.records }}

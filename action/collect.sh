@@ -36,8 +36,33 @@ if [[ -d $record ]]; then
 	echo "records=$work/records" >>"$GITHUB_OUTPUT"
 fi
 
-# A run that was killed could not push. What it recorded as its head has landed, so it is verified.
-if [[ $reason == crashed && $(field iteration) -gt 0 && $(field head) != "$(field baseline)" ]]; then
-	use_token
-	git push --no-verify --no-follow-tags -- "$INPUT_REMOTE" "$(field head):refs/heads/$branch"
+[[ $reason == crashed || $reason == error ]] || exit 0
+use_token
+
+# The runner's checkout is about to go. So work that the remote may lack is bundled before anything else can fail.
+ref=refs/heads/$branch bundle=$work/records/branch.bundle
+if tip=$(git rev-parse --quiet --verify "$ref") && ! git merge-base --is-ancestor "$tip" HEAD; then
+	mkdir -p "$work/records"
+	git bundle create "$bundle" "$ref" --not HEAD
+	[[ -d $record ]] || echo "records=$work/records" >>"$GITHUB_OUTPUT"
 fi
+
+# A run that was killed could not push. What it recorded as its head has landed, so it is verified.
+code=0
+if [[ $reason == crashed && $(field iteration) -gt 0 && $(field head) != "$(field baseline)" ]]; then
+	git push --no-verify --no-follow-tags -- "$INPUT_REMOTE" "$(field head):$ref" || code=$?
+fi
+
+if [[ -f $bundle && $(git ls-remote -- "$INPUT_REMOTE" "$ref") == "$tip"* ]]; then
+	rm "$bundle"
+elif [[ -f $bundle ]]; then
+	cat >>"$GITHUB_STEP_SUMMARY" <<EOF
+
+## The branch was not pushed
+
+Its commits are in \`branch.bundle\`, in this job's artifact. Unpack that in your checkout, and run:
+
+    git fetch $INPUT_REMOTE && git fetch branch.bundle $branch:$branch
+EOF
+fi
+exit "$code"

@@ -31,7 +31,7 @@ jobs:
     steps:
       - if: startsWith(github.head_ref, 'ralph/') && needs.approve.result != 'success'
         run: exit 1
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - run: make test

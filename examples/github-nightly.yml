@@ -27,7 +27,7 @@ jobs:
     steps:
       # The configuration, the prompt and the verify commands come from this
       # checkout. Never check out a ralph branch here.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false

@@ -3,7 +3,8 @@
 # protected, so that no pipeline of a ralph branch gets them:
 #   ANTHROPIC_API_KEY
 #   RALPH_PUSH_TOKEN   a project access token: Developer, write_repository
-# The runner must allow Docker in Docker, and a job of six hours.
+# The runner must allow Docker in Docker. GitLab.com's runners end a job after three hours;
+# on your own, you may raise `timeout` and --max-hours together.
 
 workflow:
   rules:
@@ -19,7 +20,7 @@ ralph:
     matrix:
       - PLAN: [api, docs]
   resource_group: ralph-$PLAN
-  timeout: 6h
+  timeout: 3h
   image: golang:1.26
   services:
     - docker:28-dind
@@ -38,9 +39,11 @@ ralph:
     - git config --add "credential.$CI_SERVER_URL.helper" ''
     - git config --add "credential.$CI_SERVER_URL.helper" '!f() { echo "password=$RALPH_PUSH_TOKEN"; }; f'
     - code=0
-    - ralph-box run --yes --push --remote publish --plan "plans/$PLAN.md" --max-hours 5 --max-cost 10 || code=$?
+    - ralph-box run --yes --push --remote publish --plan "plans/$PLAN.md" --max-hours 2.5 --max-cost 10 || code=$?
     - mkdir ralph-records
-    - for run in /tmp/state/ralph-box/runs/*/; do (cd "$run" && cp -R REPORT.md status.json log "$CI_PROJECT_DIR/ralph-records/") || true; done
+    - for run in "$XDG_STATE_HOME"/ralph-box/runs/*/; do (cd "$run" && cp -R REPORT.md status.json log "$CI_PROJECT_DIR/ralph-records/") || true; done
+    # After an error, such as a rejected push, the work would go with the runner. With no work, git makes no bundle.
+    - case $code in 0|2|3|4|5|6) ;; *) git bundle create ralph-records/branch.bundle --branches=ralph --not HEAD || true;; esac
     - exit "$code"
   # The pass limit, a stuck item and the budget are normal nights.
   allow_failure:
