@@ -23,6 +23,10 @@ func (h *host) initCommand() *cli.Command {
 			dir := "."
 			if checkout, err := h.checkout(c.Context); err == nil && opts.Stack == "" {
 				dir = checkout.Root()
+				opts.Ignored, err = checkout.Ignored(c.Context)
+				if err != nil {
+					return refused(err)
+				}
 			}
 			result, err := scaffold.Init(dir, opts)
 			if err != nil {
@@ -43,6 +47,12 @@ func (h *host) showInit(r scaffold.Result) {
 	}
 	for _, name := range r.Kept {
 		h.out.Printf(term.Plain, "kept  %s", name)
+	}
+	for _, part := range r.Project.Parts {
+		h.out.Printf(term.Plain, "detected %s: %s", part.Stack, part.Manifest)
+	}
+	for _, t := range r.Project.Toolchains {
+		h.out.Printf(term.Plain, "toolchain %s %s: %s", t.Name, t.Version, t.Why)
 	}
 	if r.Project.Check != "" {
 		h.out.Printf(term.Plain, "detected check: %s", r.Project.Check)

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -52,6 +53,15 @@ func (c *Checkout) inTheWay(name string) (obstacle string, isDir bool) {
 		}
 	}
 	return obstacle, true
+}
+
+// Ignored lists the untracked files that git ignores. A folder that it ignores whole stands for all in it.
+func (c *Checkout) Ignored(ctx context.Context) (names []string, err error) {
+	out, err := c.git.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	for _, name := range fields(out, "\x00") {
+		names = append(names, path.Clean(name))
+	}
+	return names, err
 }
 
 // holdsIgnored reports whether an untracked file is ignored, or a folder holds such a file.

@@ -101,11 +101,16 @@ func (d *treeDir) ReadDir(n int) ([]fs.DirEntry, error) {
 	}
 	var list []fs.DirEntry
 	for ; len(d.unread) > 0 && (n <= 0 || len(list) < n); d.unread = d.unread[1:] {
-		info, err := d.tree.describe(d.unread[0])
-		if err != nil {
-			return list, err
-		}
-		list = append(list, fs.FileInfoToDirEntry(info))
+		list = append(list, listed{entryInfo{entry: d.unread[0]}, d.tree})
 	}
 	return list, nil
 }
+
+// listed is a folder's entry. Its size costs a question to git, so that is asked only for Info.
+type listed struct {
+	entryInfo
+	tree *Tree
+}
+
+func (l listed) Type() fs.FileMode          { return l.Mode().Type() }
+func (l listed) Info() (fs.FileInfo, error) { return l.tree.describe(l.entry) }

@@ -18,8 +18,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/project/consent"
-	"github.com/ralph-box/ralph-box/internal/project/scaffold"
 	"github.com/ralph-box/ralph-box/internal/project/service"
+	"github.com/ralph-box/ralph-box/internal/project/stack"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -97,9 +97,9 @@ func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error 
 		return c.machine.CheckImage(ref)
 	}
 	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages, Tokens: r.Tokens}
-	var found []scaffold.Toolchain
+	var found []stack.Toolchain
 	if files != nil {
-		detected := scaffold.Detect(files)
+		detected := stack.Detect(files)
 		if r.Base == "" && !r.Bootstrap && !r.Config.Box.NoDevcontainer {
 			project := images.Project{
 				Files: files, OwnSetup: r.Config.Work.Setup != "", OwnServices: namesServices(r.Config),

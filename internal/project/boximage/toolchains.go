@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/images"
-	"github.com/ralph-box/ralph-box/internal/project/scaffold"
+	"github.com/ralph-box/ralph-box/internal/project/stack"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
 // toolchains returns those that were found in the project, with the configured versions laid over them.
-func toolchains(found []scaffold.Toolchain, configured map[string]string) (chosen []images.Toolchain) {
+func toolchains(found []stack.Toolchain, configured map[string]string) (chosen []images.Toolchain) {
 	versions := map[string]string{}
 	for _, t := range found {
 		versions[t.Name] = t.Version

@@ -1,3 +1,7 @@
+// Package scaffold is the logic of ralph-box init: it writes a .ralph folder to match how a project is built and tested.
+//
+// The project may be a stranger's, and nothing of it is run. Init never overwrites a file, and never follows a
+// symbolic link out of the project.
 package scaffold
 
 import (
@@ -12,24 +16,27 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/plan"
+	"github.com/ralph-box/ralph-box/internal/project/stack"
 	"github.com/ralph-box/ralph-box/internal/text/shellword"
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
-// Options are init's flags. Both are optional.
+// Options are init's flags, and what git knows. All are optional.
 type Options struct {
 	Stack string // go, node, python or rust: start a new project
 	PRD   string // a requirements file to copy into specs/, as the operator named it
+	// Ignored lists the files and folders that git ignores. No box will have them, so they decide nothing.
+	Ignored []string
 }
 
 // A Result says what Init did. Paths are relative to the project, with slashes.
 type Result struct {
-	Project Project  `json:"project"`
-	Wrote   []string `json:"wrote"`
-	Kept    []string `json:"kept"`                    // already there, and left alone
-	Offers  []string `json:"offered_plans,omitempty"` // other tools' plans, which a run takes only by name
-	Notes   []string `json:"notes"`                   // Project.Notes among them
-	Next    []string `json:"next"`                    // shell commands, in order
+	Project stack.Project `json:"project"`
+	Wrote   []string      `json:"wrote"`
+	Kept    []string      `json:"kept"`                    // already there, and left alone
+	Offers  []string      `json:"offered_plans,omitempty"` // other tools' plans, which a run takes only by name
+	Notes   []string      `json:"notes"`                   // Project.Notes among them
+	Next    []string      `json:"next"`                    // shell commands, in order
 }
 
 type file struct{ name, content string }
@@ -66,7 +73,7 @@ func Init(dir string, o Options) (Result, error) {
 		return r, err
 	}
 
-	r.Project = Detect(root.FS())
+	r.Project = stack.Detect(without(root.FS(), o.Ignored))
 	r.Notes = append(r.Notes, r.Project.Notes...)
 	files := []file{
 		{".ralph/box.toml", config(r.Project)},
@@ -88,24 +95,26 @@ func Init(dir string, o Options) (Result, error) {
 	return r, nil
 }
 
-func (r *Result) skeleton(root *os.Root, stack, folder string) ([]file, error) {
-	if stack == "" {
+func (r *Result) skeleton(root *os.Root, language, folder string) ([]file, error) {
+	if language == "" {
 		return nil, nil
 	}
-	files := skeletonFiles(stack, projectName(folder))
+	files := skeletonFiles(language, projectName(folder))
 	if files == nil {
-		return nil, hint.Errorf("use go, node, python or rust", "unknown stack %q", stack)
+		return nil, hint.Errorf("use go, node, python or rust", "unknown stack %q", language)
 	}
-	switch have := Detect(root.FS()).Stacks; {
-	case slices.Contains(have, stack):
-		r.Notes = append(r.Notes, "This is already a "+stack+" project, so no skeleton was added.")
+	switch have := stack.Detect(root.FS()).Stacks; {
+	case slices.Contains(have, language):
+		r.Notes = append(r.Notes, "This is already a "+language+" project, so no skeleton was added.")
 		return nil, nil
 	case len(have) > 0:
 		return nil, hint.Errorf("leave out --stack, or use an empty folder",
-			"--stack %s starts a new project, and this folder holds a %s one", stack, have[0])
+			"--stack %s starts a new project, and this folder holds a %s one", language, have[0])
 	}
 	return files, nil
 }
+
+const maxPRD = 1 << 20
 
 // readPRD returns the file to put under specs/, if there is one.
 func readPRD(root *os.Root, name string) ([]file, error) {
@@ -117,7 +126,7 @@ func readPRD(root *os.Root, name string) ([]file, error) {
 	if err != nil {
 		return nil, hint.Errorf(fix, "cannot read the PRD: %w", err)
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxFile {
+	if !info.Mode().IsRegular() || info.Size() > maxPRD {
 		return nil, hint.Errorf(fix, "the PRD %s is too large, or not a regular file", name)
 	}
 	data, err := os.ReadFile(name)
@@ -130,11 +139,21 @@ func readPRD(root *os.Root, name string) ([]file, error) {
 	}
 	f := file{"specs/" + filepath.Base(name), string(data)}
 	_, err = root.Lstat(f.name)
-	if err == nil && readText(root.FS(), f.name) != strings.ReplaceAll(f.content, "\r\n", "\n") {
+	if err == nil && !holds(root, f) {
 		return nil, hint.Errorf("rename one of the two, or leave out --prd",
 			"%s is already there, and differs from %s", f.name, name)
 	}
 	return []file{f}, nil
+}
+
+// holds reports whether the project has the file already, whatever its encoding and line ends.
+func holds(root *os.Root, f file) bool {
+	if info, err := root.Stat(f.name); err != nil || !info.Mode().IsRegular() || info.Size() > maxPRD {
+		return false
+	}
+	data, _ := root.ReadFile(f.name) // unreadable is as good as different
+	lines := strings.NewReplacer("\r\n", "\n")
+	return lines.Replace(string(textfile.ByMark(data))) == lines.Replace(f.content)
 }
 
 func usableFolder(root *os.Root, name string) error {

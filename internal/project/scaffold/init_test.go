@@ -12,10 +12,11 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/ralph-box/ralph-box/internal/hint"
+	"github.com/ralph-box/ralph-box/policy"
 )
+
+type tree map[string]string
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -50,28 +51,48 @@ func snapshot(t *testing.T, dir string) tree {
 }
 
 func TestInitWritesWhatWasDetected(t *testing.T) {
-	for name, c := range projects {
-		dir := c.files.write(t)
+	for name, files := range map[string]tree{
+		"empty": {},
+		"two parts": {"Server Ø/go.mod": "go 1.15\n", "web/.nvmrc": "22\n",
+			"web/package.json": `{"scripts":{"test":"jest"}, "engines": {"pnpm": "1\n2"}}`},
+		"a range with a line break": {"package.json": "{\"engines\": {\"node\": \">=18\nimage = 'evil'\"}}"},
+		"gradle":                    {"build.gradle": ""},
+		"php":                       {"composer.json": "{}", "artisan": ""},
+	} {
+		dir := files.write(t)
 		r, err := Init(dir, Options{})
 		must(t, err)
 		want := []string{".ralph/box.toml", ".ralph/guardrails.md", ".ralph/.gitignore", ".ralph/plan.md"}
 		if !slices.Equal(r.Wrote, want) {
 			t.Errorf("%s: wrote %q", name, r.Wrote)
 		}
-		var got struct {
-			Version              int
-			Check, Setup         string
-			Registries, Packages []string
+		got, err := policy.Load(policy.Sources{Project: policy.File{Data: []byte(snapshot(t, dir)[".ralph/box.toml"])}})
+		must(t, err)
+		p := r.Project
+		versions := map[string]string{}
+		for _, toolchain := range p.Toolchains {
+			versions[toolchain.Name] = toolchain.Version
 		}
-		written := strings.NewReader(snapshot(t, dir)[".ralph/box.toml"])
-		must(t, toml.NewDecoder(written).DisallowUnknownFields().Decode(&got))
-		if got.Version != 1 || got.Check != c.check || got.Setup != c.setup ||
-			!slices.Equal(got.Registries, r.Project.Registries) || !slices.Equal(got.Packages, r.Project.Packages) {
-			t.Errorf("%s: %+v", name, got)
+		if got.Work.Check != p.Check || got.Work.Setup != p.Setup || got.Box.Image != p.Image ||
+			!slices.Equal(got.Network.Registries, p.Registries) || !slices.Equal(got.Box.Packages, p.Packages) ||
+			!slices.Equal(got.Work.TestResults, p.TestResults) || !maps.Equal(got.Box.Toolchains, versions) {
+			t.Errorf("%s: wrote %+v for %+v", name, got, p)
 		}
-		if strings.Contains(strings.Join(r.Notes, " "), "No check was found") != (c.check == "") {
+		if strings.Contains(strings.Join(r.Notes, " "), "No check was found") != (p.Check == "") {
 			t.Errorf("%s: notes %q", name, r.Notes)
 		}
+	}
+}
+
+func TestWhatGitIgnoresDecidesNothing(t *testing.T) {
+	files := tree{
+		"package.json": `{"scripts":{"test":"jest"}}`, "package-lock.json": "{}", ".nvmrc": "18", "scratch/go.mod": "",
+	}
+	r, err := Init(files.write(t), Options{Ignored: []string{"package-lock.json", ".nvmrc", "scratch"}})
+	must(t, err)
+	if p := r.Project; !strings.HasPrefix(p.Setup, "npm install") || len(p.Toolchains) != 1 ||
+		p.Toolchains[0].Version == "18" {
+		t.Errorf("%+v", p)
 	}
 }
 
@@ -139,6 +160,9 @@ func TestAPipeDoesNotHangInit(t *testing.T) {
 	dir := tree{}.write(t)
 	must(t, syscall.Mkfifo(filepath.Join(dir, "plans"), 0o600))
 	must(t, syscall.Mkfifo(filepath.Join(dir, "Makefile"), 0o600))
+	must(t, syscall.Mkfifo(filepath.Join(dir, "requirements"), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "setup.py"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "a.py"), nil, 0o600))
 	if r, err := Init(dir, Options{}); err != nil || r.Project.Check != "" {
 		t.Errorf("%+v, %v", r, err)
 	}
@@ -147,7 +171,7 @@ func TestAPipeDoesNotHangInit(t *testing.T) {
 func TestBadOptionsWriteNothing(t *testing.T) {
 	files := tree{
 		"go.mod": "", "PRD.md": "new", "specs/PRD.md": "old", "empty.md": " \n",
-		"a.docx": "PK\x00", "big.md": strings.Repeat("x", maxFile+1),
+		"a.docx": "PK\x00", "big.md": strings.Repeat("x", maxPRD+1),
 	}
 	dir := files.write(t)
 	t.Chdir(dir)

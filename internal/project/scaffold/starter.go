@@ -1,42 +1,5 @@
 package scaffold
 
-import (
-	"fmt"
-	"strconv"
-	"strings"
-)
-
-// config returns box.toml. Its values are our own ASCII text, for which Go's
-// quoting and TOML's agree.
-func config(p Project) string {
-	var b strings.Builder
-	key := func(comment, name, value, example string) {
-		if value == `""` || value == "[]" {
-			name = "# " + name
-			value = example
-		}
-		fmt.Fprintf(&b, "\n# %s\n%s = %s\n", comment, name, value)
-	}
-	b.WriteString("version = 1\n")
-	key("Must pass before any commit lands. It runs with no network.", "check", strconv.Quote(p.Check), `"make test"`)
-	key("Runs once before the first pass, not as root.", "setup", strconv.Quote(p.Setup), `"make deps"`)
-	key("What setup may download from: go, npm, pypi, cargo.", "registries", list(p.Registries), `["npm"]`)
-	key("Debian packages to add to the default image.", "packages", list(p.Packages), `["libpq-dev"]`)
-	key("Paths that the agent may not change, beyond the defaults.", "protect", "[]", `["migrations/**"]`)
-	return b.String()
-}
-
-func list(values []string) string {
-	quoted := make([]string, len(values))
-	for i, v := range values {
-		quoted[i] = strconv.Quote(v)
-	}
-	if len(values) > 4 {
-		return "[\n  " + strings.Join(quoted, ",\n  ") + ",\n]"
-	}
-	return "[" + strings.Join(quoted, ", ") + "]"
-}
-
 const starterPlan = `# Plan
 
 <!--

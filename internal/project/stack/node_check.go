@@ -1,0 +1,137 @@
+package stack
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+var (
+	// The scripts that may run a package's tests, the best first.
+	testScripts = strings.Fields(`test test:unit test-unit unit test:ci test-ci test:run test:once test:node test-node
+		test:mocha test:jest test:vitest tests`)
+
+	noTests      = pattern(`no test specified|\A\s*(echo[^&|;]*|true|exit \d)?\s*(&& exit \d)?\z`)
+	watches      = pattern(`--watch(All)?(\s|$)|\bvitest (watch|dev)\b|\bnodemon\b`)
+	needsBrowser = pattern(`\b(karma|cypress|wdio|testem|web-test-runner|wtr|ng test|ember test|playwright)\b|--browser`)
+	scriptWord   = pattern(`[\w:*.-]+`)
+	runsScripts  = pattern(`\b(npm|pnpm|yarn|bun run|run-s|run-p|npm-run-all|concurrently)\b`)
+	delegates    = pattern(`--filter|--workspace|--recursive|\s-[rwF]\s|\b(turbo|lerna|nx|workspaces?)\b`)
+	onlyCompiles = pattern(`\A(\s|&&|((vue-)?tsc|vite|webpack|rollup|esbuild|tsup|react-scripts|ng)\b[^&|;\n]*)+\z`)
+	ciBuilds     = pattern(`\b(npm run|(pnpm|yarn|bun)( run)?) build\s*($|&&)`)
+	ciTests      = pattern(`\b(npm|pnpm|yarn|bun)( run)? test\b`)
+)
+
+// expand returns a script's text, with that of each script that it may call.
+func (p packageJSON) expand(name string) string {
+	reached := []string{name, "pre" + name, "post" + name}
+	var text strings.Builder
+	for i := 0; i < len(reached); i++ {
+		script := p.Scripts[reached[i]]
+		text.WriteString(script + "\n")
+		if !runsScripts.MatchString(script) {
+			continue
+		}
+		for _, word := range scriptWord.FindAllString(script, 100) {
+			for other := range p.Scripts {
+				if matched, _ := path.Match(strings.TrimPrefix(word, "npm:"), other); matched {
+					reached = appendNew(reached, other)
+				}
+			}
+		}
+	}
+	return text.String()
+}
+
+// testScript returns the best script that runs tests. It ends by itself and needs no browser, if any does.
+func (p packageJSON) testScript() (name string, isPlain bool) {
+	present := slices.DeleteFunc(slices.Clone(testScripts), func(name string) bool {
+		return noTests.MatchString(p.Scripts[name])
+	})
+	for _, name := range present {
+		if text := p.expand(name); !watches.MatchString(text) && !needsBrowser.MatchString(text) {
+			return name, true
+		}
+	}
+	if len(present) > 0 {
+		return present[0], false
+	}
+	return "", false
+}
+
+// planNodeCheck sets the check, and returns the text of the scripts that run the tests.
+func planNodeCheck(p *part, m manager, pkg packageJSON) (runs string) {
+	run := func(name string) string { return m.name + " run " + name }
+	var types []string
+	for _, name := range []string{"type-check", "typecheck"} {
+		if pkg.Scripts[name] != "" {
+			types = []string{run(name)}
+		}
+	}
+	test, runs := nodeTest(p, m, pkg)
+	switch {
+	case test == "" && pkg.Scripts["build"] == "":
+		p.builds = types
+	case test == "" && onlyCompiles.MatchString(pkg.expand("build")):
+		p.builds = append(types, run("build"))
+	case test == "": // the build may want the network, so it is risked only where the check would else be none
+		p.builds = types
+		if p.asMain == nil {
+			p.asMain = func() { p.builds = append(types, run("build")) }
+		}
+	case pkg.Scripts["build"] != "" && p.repo.ci().alwaysBefore(ciBuilds, ciTests):
+		p.check = append([]string{run("build")}, append(types, test)...)
+	default:
+		p.check = append(types, test)
+	}
+	return runs
+}
+
+// nodeTest returns the command that runs the tests and the text of its scripts, or nothing, with a note.
+func nodeTest(p *part, m manager, pkg packageJSON) (string, string) {
+	name, isPlain := pkg.testScript()
+	runs := pkg.expand(name)
+	command := m.name + " run " + name
+	if name == "test" {
+		command = m.test
+	}
+	if delegates.MatchString(runs) && !slices.ContainsFunc(p.members, hasPlainTests) {
+		for _, member := range p.members {
+			runs += readPackage(member.folder).expand("test")
+		}
+		isPlain = isPlain && !needsBrowser.MatchString(runs)
+	}
+	manifest := p.path("package.json")
+	switch {
+	case name == "" && slices.ContainsFunc(p.members, hasPlainTests) && isWorkspace(p.folder):
+		return m.testAll, ""
+	case name == "" && m.name == "bun" && len(p.tests) > 0:
+		return "bun test", ""
+	case name == "" && len(p.tests) > 0 && pkg.dependsOn("vitest"):
+		return m.exec + " vitest run", ""
+	case name == "":
+		p.note("%s has no test script, so the check runs none of its tests.", manifest)
+	case strings.Contains(runs, "react-scripts"), strings.Contains(runs, "craco test"): // they would wait for changes
+		return "CI=true " + command, runs
+	case isPlain:
+		return command, runs
+	case strings.Contains(runs, "playwright"): // beside a server, such tests need that running too
+		p.note("The tests of %s need a browser, so the check leaves them out.", manifest)
+		p.asMain = func() {
+			p.notes = p.notes[:len(p.notes)-1]
+			p.installPlaywright(m.exec)
+			p.check = []string{command}
+		}
+	case watches.MatchString(runs):
+		p.note("The test script of %s watches for changes and would never end, so the check leaves it out.", manifest)
+	default:
+		p.note("The tests of %s need a browser, so the check leaves them out. To run them, add chromium to packages.",
+			manifest)
+	}
+	return "", ""
+}
+
+func hasPlainTests(p *part) bool {
+	name, isPlain := readPackage(p.folder).testScript()
+	return name == "test" && isPlain
+}
