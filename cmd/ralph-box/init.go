@@ -1,6 +1,8 @@
 package main
 
 import (
+	"context"
+
 	"github.com/urfave/cli/v2"
 
 	"github.com/ralph-box/ralph-box/internal/project/scaffold"
@@ -20,15 +22,7 @@ func (h *host) initCommand() *cli.Command {
 			jsonFlag(&asJSON),
 		},
 		Action: func(c *cli.Context) error {
-			dir := "."
-			if checkout, err := h.checkout(c.Context); err == nil && opts.Stack == "" {
-				dir = checkout.Root()
-				opts.Ignored, err = checkout.Ignored(c.Context)
-				if err != nil {
-					return refused(err)
-				}
-			}
-			result, err := scaffold.Init(dir, opts)
+			result, err := h.initProject(c.Context, opts)
 			if err != nil {
 				return refused(err)
 			}
@@ -39,6 +33,29 @@ func (h *host) initCommand() *cli.Command {
 			return nil
 		},
 	}
+}
+
+// initProject works at the top of the repository, unless there is none or a new project is to be started here.
+func (h *host) initProject(ctx context.Context, opts scaffold.Options) (scaffold.Result, error) {
+	opts.Environ = h.env
+	checkout, noRepository := h.checkout(ctx)
+	if noRepository != nil || opts.Stack != "" {
+		return scaffold.Init(".", opts)
+	}
+	var err error
+	opts.Ignored, err = checkout.Ignored(ctx)
+	if err != nil {
+		return scaffold.Result{}, err
+	}
+	if head, _, noCommit := checkout.Head(ctx); noCommit == nil {
+		tree, err := checkout.Tree(ctx, head)
+		if err != nil {
+			return scaffold.Result{}, err
+		}
+		defer tree.Close()
+		opts.Committed = tree.FS()
+	}
+	return scaffold.Init(checkout.Root(), opts)
 }
 
 func (h *host) showInit(r scaffold.Result) {

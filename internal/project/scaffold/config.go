@@ -21,24 +21,60 @@ func (f *configFile) key(comment, name, value, example string) {
 	fmt.Fprintf(f, "\n# %s\n%s = %s\n", comment, name, value)
 }
 
-func config(p stack.Project) string {
+// offer writes a key as a comment.
+func (f *configFile) offer(comment, name, value string) { f.key(comment, name, `""`, value) }
+
+func config(p stack.Project, c containers) string {
 	var f configFile
 	f.WriteString("version = 1\n")
+	f.commands(p, c)
+	f.key("What setup may download from: "+strings.Join(registry.Kinds(), ", ")+".",
+		"registries", list(p.Registries), `["npm"]`)
+	f.image(p, c)
+	f.key("Paths that the agent may not change, beyond the defaults.", "protect", "[]", `["migrations/**"]`)
+	if c.services.TOML != "" {
+		fmt.Fprintf(&f, "\n# From %s. Each box gets its own copy of every service.\n", c.services.File)
+		for line := range strings.Lines(c.services.TOML) {
+			f.WriteString(strings.TrimSpace("# "+line) + "\n")
+		}
+	}
+	return f.String()
+}
+
+func (f *configFile) commands(detected stack.Project, c containers) {
+	p := detected
+	if c.installs {
+		p = detected.SetUpElsewhere()
+	}
 	f.key("Must pass before any commit lands. It runs with no network.", "check", strconv.Quote(p.Check), `"make test"`)
 	if len(p.TestResults) > 0 {
 		f.key("Where the check writes how each test ended.", "test_results", list(p.TestResults), "")
 	}
+	if c.installs && detected.Setup != "" {
+		f.offer("This would replace the devcontainer's create commands.", "setup", strconv.Quote(detected.Setup))
+		return
+	}
 	f.key("Runs once before the first pass, not as root.", "setup", strconv.Quote(p.Setup), `"make deps"`)
-	f.key("What setup may download from: "+strings.Join(registry.Kinds(), ", ")+".",
-		"registries", list(p.Registries), `["npm"]`)
-	if p.Image != "" {
-		f.key("The default image has no toolchain for this project.", "image", strconv.Quote(p.Image), "")
-	} else {
+}
+
+func (f *configFile) image(p stack.Project, c containers) {
+	const noToolchain = "The default image has no toolchain for this project."
+	switch {
+	case c.turnedOff:
+		f.key("The project's devcontainer cannot serve; a dry run without this line says why.",
+			"devcontainer", "false", "")
+	case c.devcontainer != "":
+		f.offer("Uncomment this for the default image, in place of the devcontainer's.", "devcontainer", "false")
+	}
+	switch {
+	case p.Image != "" && c.devcontainer != "":
+		f.offer(noToolchain, "image", strconv.Quote(p.Image))
+	case p.Image != "":
+		f.key(noToolchain, "image", strconv.Quote(p.Image), "")
+	default:
 		f.toolchains(p.Toolchains)
 		f.key("Debian packages to add to the default image.", "packages", list(p.Packages), `["libpq-dev"]`)
 	}
-	f.key("Paths that the agent may not change, beyond the defaults.", "protect", "[]", `["migrations/**"]`)
-	return f.String()
 }
 
 func (f *configFile) toolchains(toolchains []stack.Toolchain) {

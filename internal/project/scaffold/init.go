@@ -1,4 +1,4 @@
-// Package scaffold is the logic of ralph-box init: it writes a .ralph folder to match how a project is built and tested.
+// Package scaffold is the logic of ralph-box init: it writes a .ralph folder that suits the project.
 //
 // The project may be a stranger's, and nothing of it is run. Init never overwrites a file, and never follows a
 // symbolic link out of the project.
@@ -26,7 +26,9 @@ type Options struct {
 	Stack string // go, node, python or rust: start a new project
 	PRD   string // a requirements file to copy into specs/, as the operator named it
 	// Ignored lists the files and folders that git ignores. No box will have them, so they decide nothing.
-	Ignored []string
+	Ignored   []string
+	Committed fs.FS    // the files of HEAD
+	Environ   []string // for PATH, on which a devcontainer's build needs some programs
 }
 
 // A Result says what Init did. Paths are relative to the project, with slashes.
@@ -73,10 +75,16 @@ func Init(dir string, o Options) (Result, error) {
 		return r, err
 	}
 
-	r.Project = stack.Detect(without(root.FS(), o.Ignored))
-	r.Notes = append(r.Notes, r.Project.Notes...)
+	visible := without(root.FS(), o.Ignored)
+	detected := stack.Detect(visible)
+	containers := readContainers(visible, o)
+	r.Project = detected
+	if containers.installs {
+		r.Project = detected.SetUpElsewhere()
+	}
+	r.Notes = slices.Concat(r.Notes, r.Project.Notes, containers.notes)
 	files := []file{
-		{".ralph/box.toml", config(r.Project)},
+		{".ralph/box.toml", config(detected, containers)},
 		{".ralph/guardrails.md", guardrails},
 		{".ralph/.gitignore", "/STOP\n/DONE\n"},
 	}

@@ -36,7 +36,8 @@ func TestMonorepos(t *testing.T) {
 			check: "go test ./...", setup: "go mod download", tools: "go 1.26, node 24"},
 		"a small part": {files: tree{"go.mod": "", "bindings/setup.py": "", "bindings/a.py": ""}.with(30, "%d.go"),
 			tools: "go 1.26", note: "leave out bindings/setup.py: that is a small share"},
-		"a part on nightly Rust": {files: tree{"go.mod": "", "a.go": "", "x/Cargo.toml": "", "x/rust-toolchain": "nightly"},
+		"a part on nightly Rust": {files: tree{"go.mod": "", "a.go": "", "x/Cargo.toml": "",
+			"x/rust-toolchain": "nightly"},
 			tools: "go 1.26", note: "only stable releases"},
 		"a part with no toolchain": {files: tree{"go.mod": "", "a.go": "", "x/mix.exs": ""},
 			check: "go test ./...", image: "-", note: "no toolchain for Elixir"},
@@ -48,7 +49,7 @@ func TestMonorepos(t *testing.T) {
 func TestNoCheckMissesTheMainLanguage(t *testing.T) {
 	runAll(t, map[string]example{
 		"with no tests": {files: tree{"requirements.txt": "", "web/package.json": jest}.with(5, "%d.py"),
-			check: "-", note: "would miss the main part, which is Python, so it is not the check: (cd web && npm test)"},
+			check: "-", note: "the main part, which is Python, so it is not the check: (cd web && npm test)"},
 		"known by name": {files: tree{"build.zig": "", "web/package.json": jest, "web/a.js": ""}.with(5, "%d.zig"),
 			check: "-", note: "Zig"},
 		"unknown":            {files: tree{"package.json": jest}.with(5, "%d.lua"), check: "-", note: "Lua"},

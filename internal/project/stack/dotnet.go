@@ -58,7 +58,8 @@ func dotnetTarget(p *part) string {
 	if solutions := slices.Concat(p.glob("*.slnx"), p.glob("*.sln")); len(solutions) > 0 {
 		p.manifest = slices.MinFunc(solutions, func(a, b string) int { return len(a) - len(b) })
 		if len(solutions) > 1 {
-			p.note("There is more than one solution: %s. The setup and the check take %s.", someOf(solutions), p.manifest)
+			p.note("There is more than one solution: %s. The setup and the check take %s.", someOf(solutions),
+				p.manifest)
 		}
 	}
 	if !plainFolder.MatchString(p.manifest) {

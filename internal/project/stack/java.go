@@ -16,7 +16,7 @@ var (
 	ciRunsGradle = pattern(`\bgradlew?\b`)
 	android      = pattern(`com\.android\.(application|library|tools)|plugins\.android`)
 
-	mavenTarget = pattern(`<(?:java\.version|maven\.compiler\.(?:release|source|target)|release|source)>\s*([\d.]+)\s*<`)
+	mavenTarget = pattern(`<(?:java\.version|maven\.compiler\.(?:release|source|target)|release|source)>\s*([\d.]+)`)
 	mavenJava   = pattern(`<requireJavaVersion>(?:[^<]|<!--[^>]*>|<message>[^<]*</message>)*<version>([\[(][^<]*)<`)
 	gradleJava  = pattern(`(?:JavaLanguageVersion\.of|jvmToolchain)\s*\(\s*["']?(\d+)`)
 	gradleLevel = pattern(`(?:source|target)Compatibility\s*=?\s*(?:JavaVersion\.VERSION_(?:1_)?|["']?(?:1\.)?)(\d+)`)

@@ -23,8 +23,8 @@ func readPackage(f folder) (p packageJSON) {
 	return p
 }
 
-func (p packageJSON) dependsOn(names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return p.Dependencies[name]+p.DevDependencies[name] != "" })
+func (p packageJSON) dependsOn(name string) bool {
+	return p.Dependencies[name]+p.DevDependencies[name] != ""
 }
 
 // A manager is one of Node's package managers.

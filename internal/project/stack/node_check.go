@@ -13,7 +13,7 @@ var (
 
 	noTests      = pattern(`no test specified|\A\s*(echo[^&|;]*|true|exit \d)?\s*(&& exit \d)?\z`)
 	watches      = pattern(`--watch(All)?(\s|$)|\bvitest (watch|dev)\b|\bnodemon\b`)
-	needsBrowser = pattern(`\b(karma|cypress|wdio|testem|web-test-runner|wtr|ng test|ember test|playwright)\b|--browser`)
+	needsBrowser = pattern(`\b(karma|cypress|wdio|testem|web-test-runner|wtr|(ng|ember) test|playwright)\b|--browser`)
 	scriptWord   = pattern(`[\w:*.-]+`)
 	runsScripts  = pattern(`\b(npm|pnpm|yarn|bun run|run-s|run-p|npm-run-all|concurrently)\b`)
 	delegates    = pattern(`--filter|--workspace|--recursive|\s-[rwF]\s|\b(turbo|lerna|nx|workspaces?)\b`)
@@ -68,21 +68,23 @@ func planNodeCheck(p *part, m manager, pkg packageJSON) (runs string) {
 			types = []string{run(name)}
 		}
 	}
+	built := slices.Concat(types, []string{run("build")})
+
 	test, runs := nodeTest(p, m, pkg)
 	switch {
 	case test == "" && pkg.Scripts["build"] == "":
 		p.builds = types
 	case test == "" && onlyCompiles.MatchString(pkg.expand("build")):
-		p.builds = append(types, run("build"))
+		p.builds = built
 	case test == "": // the build may want the network, so it is risked only where the check would else be none
 		p.builds = types
 		if p.asMain == nil {
-			p.asMain = func() { p.builds = append(types, run("build")) }
+			p.asMain = func() { p.builds = built }
 		}
 	case pkg.Scripts["build"] != "" && p.repo.ci().alwaysBefore(ciBuilds, ciTests):
-		p.check = append([]string{run("build")}, append(types, test)...)
+		p.check = slices.Concat([]string{run("build")}, types, []string{test})
 	default:
-		p.check = append(types, test)
+		p.check = slices.Concat(types, []string{test})
 	}
 	return runs
 }

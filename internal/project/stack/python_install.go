@@ -68,7 +68,9 @@ func (p pythonPlan) withPoetry() string {
 	var optional []string
 	if poetry := p.project.Tool.Poetry; poetry != nil {
 		extras = appendNew(extras, among(poetry.Extras)...)
-		optional = slices.DeleteFunc(among(poetry.Group), func(name string) bool { return !poetry.Group[name].Optional })
+		optional = slices.DeleteFunc(among(poetry.Group), func(name string) bool {
+			return !poetry.Group[name].Optional
+		})
 	}
 	p.setup = []string{"poetry install --no-interaction" + flags("--extras", extras) + flags("--with", optional)}
 	if p.lacksPytest {
@@ -78,6 +80,15 @@ func (p pythonPlan) withPoetry() string {
 }
 
 var notInName = pattern(`[^A-Za-z0-9]+`)
+
+var ownPython = pattern(`~/\.venv[\w-]*/bin/python`)
+
+// SetUpElsewhere returns the project for when other commands than its setup install the dependencies.
+func (p Project) SetUpElsewhere() Project {
+	p.Setup = ""
+	p.Check = ownPython.ReplaceAllString(p.Check, "python")
+	return p
+}
 
 func (p pythonPlan) withPip() string {
 	// The environment lives under HOME, where it cannot be committed by mistake.

@@ -68,14 +68,16 @@ var nodeExamples = map[string]example{
 	"bun, only in a script": {files: tree{"package.json": `{"scripts":{"test":"bun test"}}`},
 		check: "npm test", tools: "node 24, bun latest"},
 	"two lock files": {files: tree{"package.json": jest, "yarn.lock": "", "package-lock.json": "",
-		ciFile: workflow("run: npm ci")}, setup: npmCI, note: "disagree about the package manager: yarn.lock, package-"},
+		ciFile: workflow("run: npm ci")}, setup: npmCI,
+		note: "disagree about the package manager: yarn.lock, package-"},
 	"a script that watches": {files: tree{"package.json": `{"scripts":{"test":"jest --watch","test:ci":"jest"}}`},
 		check: "npm run test:ci"},
 	"only a script that watches": {files: tree{"package.json": `{"scripts":{"test":"jest --watchAll"}}`},
 		check: "-", note: "would never end"},
 	"a browser, two scripts down": {files: tree{"package.json": `{"scripts":{"test":"run-s test:*",
 		"test:unit":"mocha","test:web":"npm run k","k":"karma start"}}`}, check: "npm run test:unit"},
-	"workspace": {files: tree{"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- p/*\n", "p/a/package.json": jest},
+	"workspace": {files: tree{"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- p/*\n",
+		"p/a/package.json": jest},
 		check: "pnpm --recursive run test", setup: "pnpm install --no-lockfile"},
 	"CI builds first": {files: tree{"package.json": `{"scripts":{"test":"jest","build":"tsc"}}`,
 		ciFile: workflow("run: npm run build", "run: npm test")}, check: "npm run build && npm test"},
@@ -160,7 +162,8 @@ var otherExamples = map[string]example{
 			"ctest --test-dir ~/build --output-on-failure --no-tests=error"},
 	"make":           {files: tree{"Makefile": ".PHONY: check\ncheck := x\nall test: a\n"}, check: "make test"},
 	"make, no check": {files: tree{"Makefile": "unit-test:\n"}, check: "-", note: "No stack"},
-	"known by name":  {files: tree{"Package.swift": "", "a.swift": ""}, check: "-", image: "swift:latest", note: "Swift"},
+	"known by name": {files: tree{"Package.swift": "", "a.swift": ""}, check: "-", image: "swift:latest",
+		note: "Swift"},
 }
 
 func TestGo(t *testing.T)          { runAll(t, goExamples) }

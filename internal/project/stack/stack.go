@@ -56,8 +56,8 @@ func Detect(fsys fs.FS) Project {
 	}
 	if chosen.main != nil && chosen.main.row.image != "" {
 		p.Image = chosen.main.row.image
-		p.note("The default image has no toolchain for %s, so box.toml names the image %s. "+
-			"Change it if the project needs another release, or more than that image holds.",
+		p.note("The default image has no toolchain for %s, so the image to name is %s, "+
+			"unless the project needs another release, or more than that holds.",
 			chosen.main.row.title, p.Image)
 	} else {
 		p.addToolchains(slices.Concat(chosen.parts, chosen.helpers))

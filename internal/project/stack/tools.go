@@ -43,8 +43,9 @@ func assigned(file, key string) source {
 }
 
 var (
-	goToolchain = pattern(`^toolchain[ \t]+go(\S+)`)
-	goFloor     = pattern(`^go[ \t]+(\S+)`)
+	goToolchain  = pattern(`^toolchain[ \t]+go(\S+)`)
+	poetryPython = pattern(`^\[tool\.poetry\.dependencies\][^\[]*?^python\s*=\s*["']([^"']+)`)
+	goFloor      = pattern(`^go[ \t]+(\S+)`)
 )
 
 var tools = []*tool{
@@ -70,13 +71,14 @@ var tools = []*tool{
 		ranges: []source{
 			assigned("pyproject.toml", "requires-python"), assigned("setup.cfg", "python_requires"),
 			assigned("setup.py", "python_requires"),
-			{file: "pyproject.toml", pattern: pattern(`^\[tool\.poetry\.dependencies\][^\[]*?^python\s*=\s*["']([^"']+)`)},
+			{file: "pyproject.toml", pattern: poetryPython},
 		}},
 	{name: "uv", series: 2, pins: []source{
 		{file: "pyproject.toml", pattern: pattern(`^required-version\s*=\s*["'](?:==)?\s*(\d+\.\d+\.\d+)["']`)}}},
 	{name: "poetry", series: 2},
 	{name: "rust", series: 2, prereleases: "rustlang/rust:nightly", pins: []source{
-		assigned("rust-toolchain.toml", "channel"), assigned("rust-toolchain", "channel"), wholeFile("rust-toolchain")}},
+		assigned("rust-toolchain.toml", "channel"), assigned("rust-toolchain", "channel"),
+		wholeFile("rust-toolchain")}},
 	{name: "java", aliases: []string{"jdk"}, series: 1, releases: []string{"21", "17", "25", "11", "8"},
 		oldest: "8", inCI: true, tidy: tidyJava,
 		pins: []source{
