@@ -23,7 +23,7 @@ func TestABaseIsReusedOnlyByItsOwnerRepositoryAndDescendants(t *testing.T) {
 
 	child := f.commit("Third", map[string]string{"a": "third\n"})
 	sibling := f.commitTree("HEAD^{tree}", root, "Sibling")
-	image, err := f.engine.inspectImage(t.Context(), f.spec.Image)
+	image, err := f.engine.backend.inspectImage(t.Context(), f.spec.Image)
 	must(t, err)
 	for _, c := range []struct {
 		name   string

@@ -1,15 +1,15 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/docker/docker/api/types/container"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
@@ -23,13 +23,12 @@ var (
 
 // box is one container, from its creation to its removal.
 type box struct {
-	engine *Engine
-	id     string
-	base   snapshot // as it was when the box was made
-	stdio  *attachment
-	link   *link.Link
-	facts  *link.Facts
-	routes routes
+	engine   *Engine
+	instance instance
+	base     snapshot // as it was when the box was made
+	link     *link.Link
+	facts    *link.Facts
+	routes   routes
 
 	discardOnce sync.Once
 	gone        chan struct{} // closed once removal has been tried
@@ -61,24 +60,36 @@ func (e *Engine) startAlone(ctx context.Context, s boxSpec) (*box, error) {
 		return nil, err
 	}
 	defer e.starting.free()
-	cfg, host := e.configure(s)
-	limit := requestTimeout
-	if s.volume != "" { // the engine may seed it
-		limit = copyTimeout
-	}
-	made, err := callToCompletion(ctx, e, limit, func(ctx context.Context) (container.CreateResponse, error) {
-		return e.docker.ContainerCreate(ctx, cfg, host, nil, nil, e.uniqueName(string(s.role)))
-	})
+	b, err := e.boot(ctx, s)
 	if err != nil {
-		return nil, failed(ctx, "creating a box", err)
+		return nil, err
 	}
-	b := &box{engine: e, id: made.ID, base: s.base, gone: make(chan struct{})}
-	err = b.boot(ctx, s, cfg, host)
+	e.mu.Lock()
+	e.boxes[b] = struct{}{}
+	e.mu.Unlock()
+	if err := e.life.Err(); err != nil { // Close may have listed the boxes before this one was added
+		b.discard()
+		return nil, err
+	}
+	return b, nil
+}
+
+// boot returns a box that has shown its seals, and holds its base.
+func (e *Engine) boot(ctx context.Context, s boxSpec) (*box, error) {
+	made, err := e.backend.create(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	b := &box{engine: e, instance: made, base: s.base, gone: make(chan struct{})}
+	err = made.start(ctx, func(conn io.ReadWriteCloser) {
+		b.link = link.New(conn, link.Host)
+		go b.routes.serve(b.link)
+	})
 	if err == nil {
-		e.mu.Lock()
-		e.boxes[b] = struct{}{}
-		e.mu.Unlock()
-		err = e.life.Err() // Close may have listed the boxes before this one was added
+		err = b.greet(ctx, s)
+	}
+	if err == nil {
+		err = made.restore(ctx, b)
 	}
 	if err != nil {
 		b.discard()
@@ -87,38 +98,11 @@ func (e *Engine) startAlone(ctx context.Context, s boxSpec) (*box, error) {
 	return b, nil
 }
 
-func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *container.HostConfig) error {
+// greet has the guest say how the box looks from inside, and refuses one that is not sealed.
+func (b *box) greet(ctx context.Context, s boxSpec) error {
 	e := b.engine
-	if s.bare {
-		if err := e.furnish(ctx, b.id, s); err != nil { // first, so that it cannot replace the guest
-			return err
-		}
-		if err := e.install(ctx, b.id, s); err != nil {
-			return err
-		}
-	}
 	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	made, err := e.docker.ContainerInspect(ctx, b.id)
-	if err != nil {
-		return failed(ctx, "inspecting a box", err)
-	}
-	if err := verifyCreated(cfg, host, made); err != nil {
-		return err
-	}
-	b.stdio, err = e.attach(ctx, b.id)
-	if err != nil {
-		return failed(ctx, "attaching to a box", err)
-	}
-	b.link = link.New(b.stdio, link.Host)
-	go b.routes.serve(b.link)
-	// A removal that races a start can fail, so Close waits for it.
-	_, err = callToCompletion(ctx, e, requestTimeout, func(ctx context.Context) (struct{}, error) {
-		return struct{}{}, e.docker.ContainerStart(ctx, b.id, container.StartOptions{})
-	})
-	if err != nil {
-		return failed(ctx, "starting a box", err)
-	}
 	reply, err := b.ask(ctx, link.Request{Hello: e.hello(s)})
 	switch {
 	case err != nil && timedOut(ctx):
@@ -135,7 +119,7 @@ func (b *box) boot(ctx context.Context, s boxSpec, cfg *container.Config, host *
 		return errKitGone
 	}
 	b.facts = reply.Facts
-	return verifyRunning(b.facts, host.Runtime)
+	return verifyRunning(b.facts, cmp.Or(s.runtime, e.cfg.Runtime))
 }
 
 // didNotStart explains a box that died before its guest answered.
@@ -165,7 +149,7 @@ func (b *box) discard() {
 			for _, s := range services {
 				<-s.gone
 			}
-			_ = e.Remove(Resource{Kind: Container, ID: b.id}) // Close sweeps again, and reports
+			_ = b.instance.discard() // Close sweeps again, and reports
 			e.mu.Lock()
 			defer e.mu.Unlock()
 			delete(e.boxes, b)
@@ -173,43 +157,25 @@ func (b *box) discard() {
 	})
 }
 
-// exitState waits for the container to stop and returns the engine's account of it.
-func (b *box) exitState(ctx context.Context, patience time.Duration) (*container.State, error) {
+func (b *box) awaitExit(ctx context.Context, patience time.Duration) (exitState, error) {
 	ctx, cancel := awake.WithTimeout(ctx, patience)
 	defer cancel()
-	docker := b.engine.docker
-	stopped, broken := docker.ContainerWait(ctx, b.id, container.WaitConditionNotRunning)
-	select { // one of them always arrives, cancelled or not
-	case <-stopped:
-	case err := <-broken:
-		return nil, failed(ctx, "waiting for a box", err)
-	}
-	made, err := docker.ContainerInspect(ctx, b.id)
-	if err != nil {
-		return nil, failed(ctx, "inspecting a box", err)
-	}
-	if made.State == nil || made.State.Running {
-		return nil, fmt.Errorf("%w: it reports a stopped box as running", ErrLost)
-	}
-	return made.State, nil
+	return b.instance.exit(ctx)
 }
 
 // died is the error of a box that ended under a request.
-type died struct {
-	state     *container.State
-	complaint string
-}
+type died struct{ exitState }
 
 func (d *died) Is(target error) bool {
 	return target == errDied || reportsFullDisk(d.complaint, target)
 }
 
 func (d *died) Error() string {
-	return strings.TrimSpace(fmt.Sprintf("the box %s (exit %d) %s", d.ending(), d.state.ExitCode, d.complaint))
+	return strings.TrimSpace(fmt.Sprintf("the box %s (exit %d) %s", d.ending(), d.code, d.complaint))
 }
 
 func (d *died) ending() Ending {
-	if d.state.OOMKilled {
+	if d.outOfMemory {
 		return OutOfMemory
 	}
 	return Killed
@@ -221,16 +187,16 @@ func (b *box) explain(ctx context.Context, cause error) error {
 		return ctx.Err()
 	}
 	b.link.Close()
-	state, err := b.exitState(ctx, 15*time.Second)
+	state, err := b.awaitExit(ctx, 15*time.Second)
 	switch {
 	case errors.Is(err, ErrLost) || ctx.Err() != nil:
 		return err
 	case err != nil: // removed from outside
-		return &died{&container.State{ExitCode: 137}, err.Error()}
-	case state.ExitCode == link.ExitLinkLost && !state.OOMKilled:
+		return &died{exitState{code: 137, complaint: err.Error()}}
+	case state.code == link.ExitLinkLost && !state.outOfMemory:
 		return fmt.Errorf("%w: %w", ErrLost, cause)
 	}
-	return &died{state, b.stdio.complaint()}
+	return &died{state}
 }
 
 // verdict ends the box and completes r from the exit status that the engine reports.
@@ -246,26 +212,26 @@ func (b *box) verdict(ctx context.Context, r Result) (Result, error) {
 	if err != nil {
 		return settleDeath(r, b.explain(ctx, err))
 	}
-	state, err := b.exitState(ctx, requestTimeout)
+	state, err := b.awaitExit(ctx, requestTimeout)
 	switch {
 	case err != nil:
 		return r, err
-	case state.OOMKilled:
+	case state.outOfMemory:
 		r.Ending = OutOfMemory
-	case state.ExitCode == link.ExitLinkLost:
+	case state.code == link.ExitLinkLost:
 		return r, ErrLost
-	case state.ExitCode != 0 && state.ExitCode != link.ExitRed:
+	case state.code != 0 && state.code != link.ExitRed:
 		r.Ending = Killed
-		r.Status = state.ExitCode
+		r.Status = state.code
 	}
-	r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0
+	r.Green = r.Ending == Exited && r.Status == 0 && state.code == 0
 	return r, nil
 }
 
 // settleDeath turns a box's death into a red result, and leaves other errors.
 func settleDeath(r Result, err error) (Result, error) {
 	if d, ok := errors.AsType[*died](err); ok {
-		return Result{Ending: d.ending(), Status: d.state.ExitCode, MemoryKilled: d.state.OOMKilled}, nil
+		return Result{Ending: d.ending(), Status: d.code, MemoryKilled: d.outOfMemory}, nil
 	}
 	return r, err
 }

@@ -42,16 +42,16 @@ func (f onOutput) Write(p []byte) (int, error) { f(); return len(p), nil }
 func TestACheckWhoseBoxIsEndedFromOutsideIsRed(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
-	base, docker := f.prepare(), f.engine.docker
+	base, api := f.prepare(), f.engine.backend.(*docker).api
 	for name, end := range map[string]func(context.Context, string) error{
-		"killed": func(ctx context.Context, id string) error { return docker.ContainerKill(ctx, id, "KILL") },
+		"killed": func(ctx context.Context, id string) error { return api.ContainerKill(ctx, id, "KILL") },
 		"removed": func(_ context.Context, id string) error {
 			return f.engine.Remove(Resource{Kind: Container, ID: id})
 		},
 	} {
 		endBox := onOutput(func() {
 			checks := labelled(labelOwner+"="+f.engine.cfg.Owner, labelRole+"=check")
-			boxes, err := docker.ContainerList(t.Context(), container.ListOptions{Filters: checks})
+			boxes, err := api.ContainerList(t.Context(), container.ListOptions{Filters: checks})
 			must(t, err)
 			must(t, end(t.Context(), boxes[0].ID))
 		})

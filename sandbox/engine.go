@@ -5,17 +5,11 @@ import (
 	"errors"
 	"maps"
 	"net"
-	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/docker/docker/api/types"
-	"github.com/docker/docker/client"
-
 	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/project/service"
 )
 
@@ -53,14 +47,11 @@ const (
 
 // Engine is a connection to a container engine, for one run.
 type Engine struct {
-	cfg    Config
-	docker *client.Client
-	info   Info
-	// The engine was set up with seccomp off by default, so ask for it by name.
-	unconfined bool
-	podman     bool
-	kits       []Kit
-	group      service.Group
+	cfg     Config
+	backend backend
+	info    Info
+	kits    []Kit
+	group   service.Group
 
 	gitTimeout time.Duration
 	starting   slots // one for each box that is being started
@@ -87,72 +78,16 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	if cfg.Dial == nil || cfg.Owner == "" || cfg.Run == "" {
 		return nil, errors.New("sandbox: Config needs Dial, Owner and Run")
 	}
-	ctx, cancel := awake.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	// The client would replace a dial error with advice about its own default socket.
-	conn, err := cfg.Dial(ctx)
-	if err != nil {
-		return nil, err
-	}
-	conn.Close()
-	transport := &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return cfg.Dial(ctx) },
-		MaxIdleConnsPerHost: 4,
-		IdleConnTimeout:     30 * time.Second,
-	}
-	docker, err := client.NewClientWithOpts(client.WithHost("unix:///engine"),
-		client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect}),
-		client.WithAPIVersionNegotiation())
-	if err != nil {
-		return nil, err
-	}
 	e := &Engine{
-		cfg: cfg, docker: docker, gitTimeout: gitTimeout,
+		cfg: cfg, gitTimeout: gitTimeout,
 		boxes: map[*box]struct{}{}, users: map[string]user{}, abandoned: map[string]bool{},
 	}
-	if err := e.describe(ctx); err != nil {
-		docker.Close()
-		if timedOut(ctx) {
-			err = errors.New("it did not answer in time")
-		}
+	if err := e.openDocker(ctx); err != nil {
 		return nil, err
 	}
 	e.starting = make(slots, max(minStarting, e.info.CPUs))
 	e.life, e.end = context.WithCancel(context.Background())
 	return e, nil
-}
-
-func (e *Engine) describe(ctx context.Context) error {
-	info, err := e.docker.Info(ctx)
-	if err != nil {
-		return err
-	}
-	if info.OSType != "linux" {
-		return hint.Errorf("switch the engine to Linux containers", "the engine runs %s containers", info.OSType)
-	}
-	version, err := e.docker.ServerVersion(ctx)
-	if err != nil {
-		return err
-	}
-	e.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool {
-		return strings.HasPrefix(c.Name, "Podman")
-	})
-	security := strings.Join(info.SecurityOptions, " ")
-	e.unconfined = strings.Contains(security, "profile=unconfined")
-	e.info = Info{
-		Name: info.OperatingSystem, Version: info.ServerVersion, API: e.docker.ClientVersion(),
-		Arch: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture),
-		CPUs: info.NCPU, Memory: info.MemTotal, Runtimes: slices.Sorted(maps.Keys(info.Runtimes)),
-		Rootless:    strings.Contains(security, "name=rootless"),
-		Snap:        strings.HasPrefix(info.DockerRootDir, "/var/snap/") && strings.Contains(security, "name=apparmor"),
-		Seccomp:     strings.Contains(security, "name=seccomp"),
-		MemoryLimit: info.MemoryLimit, PidsLimit: info.PidsLimit, CPULimit: info.CPUCfsQuota,
-	}
-	if r := e.cfg.Runtime; r != "" && !slices.Contains(e.info.Runtimes, r) {
-		return hint.Errorf("register it with the engine, or name one of: "+strings.Join(e.info.Runtimes, ", "),
-			"the engine has no runtime %q", r)
-	}
-	return nil
 }
 
 // Info describes the engine as it was at Open.
@@ -162,8 +97,7 @@ func (e *Engine) Info() Info { return e.info }
 func (e *Engine) Ping(ctx context.Context) error {
 	ctx, cancel := awake.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	_, err := e.docker.Ping(ctx)
-	return err
+	return e.backend.ping(ctx)
 }
 
 // Close removes every container and volume of the run, and the bases that no
@@ -174,7 +108,6 @@ func (e *Engine) Close() error {
 }
 
 func (e *Engine) close() error {
-	defer e.docker.Close()
 	e.end()
 	e.mu.Lock()
 	boxes := slices.Collect(maps.Keys(e.boxes))
@@ -183,5 +116,5 @@ func (e *Engine) close() error {
 		b.discard()
 	}
 	e.background.Wait()
-	return e.sweep()
+	return errors.Join(e.sweep(), e.backend.disconnect())
 }

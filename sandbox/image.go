@@ -3,22 +3,13 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
-	cerrdefs "github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/image"
-
-	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
-	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
 const (
@@ -37,29 +28,6 @@ type imageFacts struct {
 	entrypoint, args []string
 	env, volumes     []string
 	listens          bool // it exposes a port
-}
-
-func (e *Engine) inspectImage(ctx context.Context, ref string) (imageFacts, error) {
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	found, err := e.docker.ImageInspect(ctx, ref)
-	if cerrdefs.IsNotFound(err) {
-		return imageFacts{}, hint.Errorf("build or pull it, or run `ralph-box image build`", "%w %s", ErrNoImage, ref)
-	}
-	if err != nil {
-		return imageFacts{}, failed(ctx, "inspecting image "+ref, err)
-	}
-	facts := imageFacts{id: found.ID}
-	if c := found.Config; c != nil {
-		facts.user = c.User
-		facts.dir = c.WorkingDir
-		facts.env = c.Env
-		facts.entrypoint = c.Entrypoint
-		facts.args = c.Cmd
-		facts.listens = len(c.ExposedPorts) > 0
-		facts.volumes = slices.Collect(maps.Keys(c.Volumes))
-	}
-	return facts, nil
 }
 
 // Probed is what a clean image holds.
@@ -83,7 +51,7 @@ func (e *Engine) Probe(ctx context.Context, ref string, programs, files []string
 
 // startBare starts a box from a clean image, with no services.
 func (e *Engine) startBare(ctx context.Context, ref string, s boxSpec) (*box, imageFacts, error) {
-	img, err := e.inspectImage(ctx, ref)
+	img, err := e.backend.inspectImage(ctx, ref)
 	if err != nil {
 		return nil, img, err
 	}
@@ -101,7 +69,7 @@ func (e *Engine) startBare(ctx context.Context, ref string, s boxSpec) (*box, im
 
 // ImageID names an image's content, which never changes.
 func (e *Engine) ImageID(ctx context.Context, ref string) (string, error) {
-	img, err := e.inspectImage(ctx, ref)
+	img, err := e.backend.inspectImage(ctx, ref)
 	return img.id, err
 }
 
@@ -113,10 +81,10 @@ type snapshot struct {
 	files  int // tracked
 }
 
-func snapshotOf(i image.Summary) *snapshot {
-	depth, _ := strconv.Atoi(i.Labels[labelDepth])
-	files, _ := strconv.Atoi(i.Labels[labelFiles])
-	return &snapshot{id: i.ID, commit: git.ID(i.Labels[labelCommit]), depth: depth, files: files}
+func snapshotOf(i savedBase) *snapshot {
+	depth, _ := strconv.Atoi(i.labels[labelDepth])
+	files, _ := strconv.Atoi(i.labels[labelFiles])
+	return &snapshot{id: i.id, commit: git.ID(i.labels[labelCommit]), depth: depth, files: files}
 }
 
 // baseKey is the same only for bases that the same recipe would make.
@@ -140,7 +108,7 @@ func (e *Engine) findBase(ctx context.Context, key string, s Spec) (*snapshot, e
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(images, func(a, b image.Summary) int { return int(b.Created - a.Created) })
+	slices.SortFunc(images, func(a, b savedBase) int { return int(b.created - a.created) })
 	var firsts []*snapshot
 	deepest := 0
 	for _, i := range images {
@@ -186,20 +154,4 @@ func (b *Base) Superseded(ctx context.Context) (found []Resource, err error) {
 		}
 	}
 	return found, err
-}
-
-// commit saves a stopped prepare box as an image, which takes its labels.
-func (b *box) commit(ctx context.Context, files int) (string, error) {
-	e := b.engine
-	made, err := callToCompletion(ctx, e, copyTimeout, func(ctx context.Context) (container.CommitResponse, error) {
-		return e.docker.ContainerCommit(ctx, b.id, container.CommitOptions{
-			Reference: "ralph-box-base:" + strings.ToLower(rand.Text()[:12]),
-			Changes:   []string{fmt.Sprintf("LABEL %s=%d", labelFiles, files)},
-			Config:    &container.Config{}, // Podman refuses a request with no body
-		})
-	})
-	if err != nil {
-		return "", failed(ctx, "saving the base image", err)
-	}
-	return made.ID, nil
 }

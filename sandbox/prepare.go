@@ -67,7 +67,7 @@ func (e *SetupError) Error() string { return "setup " + e.Result.String() }
 // runs the check and saves the box as a base. The Base is nil if the check was
 // red, unless KeepRed is set.
 func (e *Engine) Prepare(ctx context.Context, s Spec) (*Base, Result, error) {
-	img, err := e.inspectImage(ctx, s.Image)
+	img, err := e.backend.inspectImage(ctx, s.Image)
 	if err != nil {
 		return nil, Result{}, err
 	}
@@ -217,7 +217,7 @@ func (p preparation) run(ctx context.Context) (*Base, Result, error) {
 	}
 	if !reused {
 		p.step("saving the base image")
-		base.first.id, err = b.commit(ctx, base.first.files)
+		base.first.id, err = b.instance.commit(ctx, base.first.files)
 		if err != nil {
 			return nil, result, err
 		}
@@ -313,7 +313,7 @@ func (p preparation) runSetup(ctx context.Context, b *box) error {
 }
 
 // check runs the check, if there is one, and stops the box. With tidy, it
-// first undoes what the check did to tracked and untracked files.
+// first undoes what the check did to tracked and untracked files, since the box is to be saved.
 func (p preparation) check(ctx context.Context, b *box, tidy bool) (r Result, err error) {
 	if p.spec.Check != nil {
 		p.step("running the check on the baseline")
@@ -325,6 +325,12 @@ func (p preparation) check(ctx context.Context, b *box, tidy bool) (r Result, er
 			if _, err := b.ask(ctx, link.Request{Settle: &link.Settle{}}); err != nil {
 				return settleDeath(r, err)
 			}
+		}
+	}
+	keeps := p.spec.Check == nil || r.succeeded() || (p.spec.KeepRed && r.Ending == Exited)
+	if tidy && keeps {
+		if err := b.instance.capture(ctx, b); err != nil {
+			return r, err
 		}
 	}
 	return b.verdict(ctx, r)

@@ -5,11 +5,6 @@ import (
 	"errors"
 	"io"
 
-	cerrdefs "github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-
-	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
@@ -63,8 +58,8 @@ func (e *Engine) spares(r Resource) bool {
 // whatever box still has the volume. If there is no tree, and Work.Failure says
 // why, there never will be. After an error it can be tried again.
 func (e *Engine) Rescue(ctx context.Context, w Worktree, source Source) (work Work, err error) {
-	err = e.vacate(ctx, w.Volume)
-	if cerrdefs.IsNotFound(err) {
+	err = e.backend.vacate(ctx, w.Volume)
+	if errors.Is(err, errNoVolume) {
 		return Work{Failure: "its volume has been removed from the engine"}, nil
 	} else if err != nil {
 		return work, err
@@ -102,29 +97,6 @@ func (e *Engine) Rescue(ctx context.Context, w Worktree, source Source) (work Wo
 		_ = await(ctx, box.gone) // so that the volume can be removed
 	}
 	return work, err
-}
-
-// vacate removes the owner's containers that have a volume, which must exist.
-func (e *Engine) vacate(ctx context.Context, volume string) error {
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, err := e.docker.VolumeInspect(ctx, volume); err != nil {
-		return failed(ctx, "looking for the worktree", err)
-	}
-	withVolume := filters.NewArgs(filters.Arg("volume", volume))
-	users, err := e.docker.ContainerList(ctx, container.ListOptions{All: true, Filters: withVolume})
-	if err != nil {
-		return failed(ctx, "listing boxes", err)
-	}
-	for _, c := range users {
-		if c.Labels[labelOwner] != e.cfg.Owner {
-			continue
-		}
-		if err := e.RemoveWithin(ctx, Resource{Kind: Container, ID: c.ID}); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // overlayDraft lays an earlier attempt's files over the commit that the box has checked out.

@@ -13,18 +13,18 @@ import (
 func TestTheWorkOfABoxThatIsEndedFromOutsideIsKept(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, testimage.Shell(t))
-	base, docker := f.prepare(), f.engine.docker
+	base, api := f.prepare(), f.engine.backend.(*docker).api
 	const write = "test ! -e half && echo done > half"
 	want := f.agent(base, write).Tree
 	for name, end := range map[string]func(context.Context, string) error{
-		"killed": func(ctx context.Context, id string) error { return docker.ContainerKill(ctx, id, "KILL") },
+		"killed": func(ctx context.Context, id string) error { return api.ContainerKill(ctx, id, "KILL") },
 		"removed": func(_ context.Context, id string) error {
 			return f.engine.Remove(Resource{Kind: Container, ID: id})
 		},
 	} {
 		endBox := sync.OnceFunc(func() {
 			agents := labelled(labelOwner+"="+f.engine.cfg.Owner, labelRole+"=agent")
-			boxes, err := docker.ContainerList(t.Context(), container.ListOptions{Filters: agents})
+			boxes, err := api.ContainerList(t.Context(), container.ListOptions{Filters: agents})
 			must(t, err)
 			must(t, end(t.Context(), boxes[0].ID))
 		})

@@ -7,10 +7,6 @@ import (
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
-	"github.com/docker/docker/api/types/container"
-	"github.com/docker/docker/api/types/filters"
-	"github.com/docker/docker/api/types/image"
-	"github.com/docker/docker/api/types/volume"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 )
@@ -36,87 +32,62 @@ type Resource struct {
 	Shared  bool // a base that later runs may use
 }
 
-func labelled(labels ...string) filters.Args {
-	f := filters.NewArgs()
-	for _, l := range labels {
-		f.Add("label", l)
-	}
-	return f
-}
-
 // Owned lists what this owner's runs have on the engine, in an order fit for removal.
 func (e *Engine) Owned(ctx context.Context) ([]Resource, error) {
 	return e.list(ctx, []string{labelOwner + "=" + e.cfg.Owner}, labelKey)
 }
 
-func (e *Engine) list(ctx context.Context, labels []string, imageLabel string) (found []Resource, err error) {
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	containers, err := e.docker.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled(labels...)})
-	if err != nil {
-		return nil, failed(ctx, "listing boxes", err)
-	}
-	// Podman will not remove a box while a service shares its network.
-	rank := map[string]int{string(roleService): -1}
-	slices.SortStableFunc(containers, func(a, b container.Summary) int {
-		return rank[a.Labels[labelRole]] - rank[b.Labels[labelRole]]
-	})
-	for _, c := range containers {
-		if c.Labels[labelOwner] == e.cfg.Owner { // some engines match any one of a filter's labels
-			running := c.State == container.StateRunning || c.State == container.StatePaused
-			found = append(found, Resource{Kind: Container, ID: c.ID, Run: c.Labels[labelRun], Running: running})
-		}
-	}
-	volumes, err := e.docker.VolumeList(ctx, volume.ListOptions{Filters: labelled(labels...)})
-	if err != nil {
-		return nil, failed(ctx, "listing worktrees", err)
-	}
-	for _, v := range volumes.Volumes {
-		if v.Labels[labelOwner] == e.cfg.Owner {
-			found = append(found, Resource{Kind: Volume, ID: v.Name, Run: v.Labels[labelRun]})
-		}
-	}
-	images, err := e.bases(ctx, append(labels, imageLabel)...)
+func (e *Engine) list(ctx context.Context, labels []string, imageLabel string) ([]Resource, error) {
+	found, err := e.backend.boxesAndVolumes(ctx, labels...)
 	if err != nil {
 		return nil, err
 	}
-	for _, i := range images {
-		found = append(found, baseResource(i))
+	bases, err := e.bases(ctx, append(labels, imageLabel)...)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range bases {
+		found = append(found, baseResource(b))
 	}
 	return found, nil
 }
 
-func baseResource(i image.Summary) Resource {
-	return Resource{Kind: BaseImage, ID: i.ID, Run: i.Labels[labelRun], Shared: i.Labels[labelKey] != unshared}
+func baseResource(b savedBase) Resource {
+	return Resource{Kind: BaseImage, ID: b.id, Run: b.labels[labelRun], Shared: b.labels[labelKey] != unshared}
 }
 
-// bases lists the images that have all the labels, each a name or name=value.
-// A base comes before the one that it was built on. Podman heeds only one label of a filter.
-func (e *Engine) bases(ctx context.Context, labels ...string) ([]image.Summary, error) {
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	filter := labelled(labels...)
-	images, err := e.docker.ImageList(ctx, image.ListOptions{All: true, Filters: filter})
-	if err != nil {
-		return nil, failed(ctx, "listing bases", err)
-	}
-	slices.SortFunc(images, func(a, b image.Summary) int { return snapshotOf(b).depth - snapshotOf(a).depth })
-	return slices.DeleteFunc(images, func(i image.Summary) bool { return !filter.MatchKVList("label", i.Labels) }), nil
+// bases lists those that have all the labels. A base comes before the one that it was built on.
+func (e *Engine) bases(ctx context.Context, labels ...string) ([]savedBase, error) {
+	found, err := e.backend.savedBases(ctx, labels...)
+	slices.SortFunc(found, func(a, b savedBase) int { return snapshotOf(b).depth - snapshotOf(a).depth })
+	return found, err
 }
 
 // ActiveRuns counts the other runs, of any owner, that have a box running.
 func (e *Engine) ActiveRuns(ctx context.Context) (int, error) {
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	containers, err := e.docker.ContainerList(ctx, container.ListOptions{Filters: labelled(labelRun)})
-	if err != nil {
-		return 0, failed(ctx, "listing boxes", err)
-	}
+	boxes, err := e.backend.runningBoxes(ctx)
 	runs := map[string]bool{e.cfg.Run: true}
-	for _, c := range containers {
-		runs[c.Labels[labelRun]] = true
+	for _, b := range boxes {
+		runs[b.Run] = true
 	}
-	return len(runs) - 1, nil
+	return len(runs) - 1, err
+}
+
+// Measure fills in the sizes of resources, and asks the engine about nothing else.
+// A base's size is that of its own layer, which is what removing it frees.
+func (e *Engine) Measure(ctx context.Context, resources []Resource) error {
+	var problem error
+	for i, r := range resources {
+		size, err := e.backend.measure(ctx, r, resources)
+		if errors.Is(err, ErrLost) || ctx.Err() != nil {
+			return err
+		}
+		if err != nil && !cerrdefs.IsNotFound(err) {
+			problem = err
+		}
+		resources[i].Size = max(0, size)
+	}
+	return problem
 }
 
 // Remove removes a resource, killing a container first. One that is already
@@ -127,28 +98,13 @@ func (e *Engine) Remove(r Resource) error { return e.RemoveWithin(context.Backgr
 func (e *Engine) RemoveWithin(ctx context.Context, r Resource) error {
 	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	// The engine refuses a container that it is already removing, and that container's volume.
-	for tries := 1; ; tries++ {
-		var err error
-		switch r.Kind {
-		case Container:
-			err = e.docker.ContainerRemove(ctx, r.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
-		case Volume:
-			err = e.docker.VolumeRemove(ctx, r.ID, false)
-		default:
-			_, err = e.docker.ImageRemove(ctx, r.ID, image.RemoveOptions{})
-		}
-		switch {
-		case err == nil || cerrdefs.IsNotFound(err):
-			e.mu.Lock()
-			defer e.mu.Unlock()
-			delete(e.abandoned, r.ID)
-			return nil
-		case r.Kind == BaseImage || !cerrdefs.IsConflict(err) || tries == 50:
-			return failed(ctx, "removing a "+string(r.Kind), err)
-		}
-		time.Sleep(100 * time.Millisecond)
+	if err := e.backend.remove(ctx, r); err != nil {
+		return err
 	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.abandoned, r.ID)
+	return nil
 }
 
 // sweep removes what is left of this run, by label.

@@ -1,18 +1,13 @@
 package sandbox
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/docker/docker/api/types/container"
 
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
@@ -41,7 +36,7 @@ type server struct {
 // startServer starts a service in the box's network namespace.
 func (b *box) startServer(ctx context.Context, s service.Spec) (*server, error) {
 	e := b.engine
-	image, err := e.inspectImage(ctx, s.Image)
+	image, err := e.backend.inspectImage(ctx, s.Image)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +49,7 @@ func (b *box) startServer(ctx context.Context, s service.Spec) (*server, error) 
 		files = append(files, service.File{Path: volume, Folder: true})
 	}
 	own, err := e.startBox(ctx, boxSpec{
-		role: roleService, image: image.id, user: u, bare: true, beside: b.id, alone: true,
+		role: roleService, image: image.id, user: u, bare: true, beside: b.instance, alone: true,
 		files: append(files, s.Files...),
 	})
 	if err != nil {
@@ -85,45 +80,6 @@ func (e *Engine) serviceUser(ctx context.Context, s service.Spec, image imageFac
 		return defaultUser, nil
 	}
 	return u, err
-}
-
-// furnish copies a service's files, for its user to own, into a container that has never run.
-func (e *Engine) furnish(ctx context.Context, id string, s boxSpec) error {
-	if len(s.files) == 0 {
-		return nil
-	}
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	for _, f := range s.files {
-		name := path.Join("/", f.Path)
-		if name == "/" || strings.HasPrefix(name+"/", path.Dir(link.GuestPath)+"/") {
-			return hint.Errorf("give it another path", "no file of a service can be put at %q", name)
-		}
-		h := &tar.Header{
-			Name: name[1:], Mode: 0o644, Size: int64(len(f.Data)), Uid: s.user.uid, Gid: s.user.gid, ModTime: time.Now(),
-		}
-		if f.Folder {
-			h.Typeflag = tar.TypeDir
-		}
-		if f.Folder || f.Executable {
-			h.Mode = 0o755
-		}
-		if err := w.WriteHeader(h); err != nil {
-			return err
-		}
-		_, _ = w.Write(f.Data) // the writer keeps its first error
-	}
-	if err := w.Close(); err != nil {
-		return err
-	}
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	// As with a mount, a folder may take the place of a symbolic link.
-	options := container.CopyToContainerOptions{AllowOverwriteDirWithFile: true}
-	if err := e.docker.CopyToContainer(ctx, id, "/", &archive, options); err != nil {
-		return failed(ctx, "copying a service's files", err)
-	}
-	return nil
 }
 
 func (s *server) exec(ctx context.Context, argv []string, output *tail.Buffer) (int, error) {

@@ -1,20 +1,12 @@
 package sandbox
 
 import (
-	"archive/tar"
 	"cmp"
 	"context"
 	"errors"
-	"io"
-	"path"
 	"strconv"
 	"strings"
 
-	"github.com/docker/docker/api/types/container"
-
-	"github.com/ralph-box/ralph-box/internal/awake"
-	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
-	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -82,52 +74,4 @@ func (e *Engine) startNamed(ctx context.Context, s boxSpec) (*box, error) {
 	}
 	b.discard()
 	return e.startAlone(ctx, s)
-}
-
-// install copies the guest, and the folders and the name that the user needs, into a
-// container that has never run.
-func (e *Engine) install(ctx context.Context, id string, s boxSpec) error {
-	guest, err := guestbin.Load(ctx, e.info.Arch, e.cfg.CacheDir)
-	if err != nil {
-		return err
-	}
-	dir := func(name string, mode int64, owner user) *tar.Header {
-		return &tar.Header{Typeflag: tar.TypeDir, Name: name[1:] + "/", Mode: mode, Uid: owner.uid, Gid: owner.gid}
-	}
-	headers := []*tar.Header{
-		dir(path.Dir(link.GuestPath), 0o755, user{}),
-		dir(link.VarDir, 0o755, s.user),
-		dir(link.VarDir+"/home", 0o755, s.user),
-		dir(link.SeedDir, 0o755, s.user),
-		dir(link.Workspace, 0o755, s.user),
-		dir("/tmp", 0o1777, user{}),
-	}
-	contents := map[*tar.Header][]byte{}
-	addFile := func(name string, mode int64, data []byte) {
-		h := &tar.Header{Typeflag: tar.TypeReg, Name: name[1:], Mode: mode, Size: int64(len(data))}
-		headers = append(headers, h)
-		contents[h] = data
-	}
-	addFile(link.GuestPath, 0o555, guest)
-	if known, ok := e.accounts.Load(accountKey{s.image, s.user.name}); ok {
-		accounts := known.(*link.Accounts)
-		addFile(link.PasswdPath, 0o644, accounts.Passwd)
-		addFile(link.GroupPath, 0o644, accounts.Group)
-	}
-	archive, in := io.Pipe()
-	defer archive.Close()
-	go func() {
-		w := tar.NewWriter(in)
-		for _, h := range headers {
-			_ = w.WriteHeader(h) // the writer keeps its first error
-			_, _ = w.Write(contents[h])
-		}
-		in.CloseWithError(w.Close())
-	}()
-	ctx, cancel := awake.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if err := e.docker.CopyToContainer(ctx, id, "/", archive, container.CopyToContainerOptions{}); err != nil {
-		return failed(ctx, "copying the guest into a box", err)
-	}
-	return nil
 }

@@ -3,8 +3,6 @@ package sandbox
 import (
 	"context"
 
-	"github.com/docker/docker/api/types/volume"
-
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 )
@@ -89,16 +87,10 @@ func (b *Base) newWorktree(ctx context.Context, base snapshot) error {
 
 func (b *Base) newVolume(ctx context.Context, base snapshot) error {
 	e := b.engine
-	made, err := e.createVolume(ctx, e.uniqueName("worktree"), e.labels(roleAgent))
-	if err != nil {
-		return failed(ctx, "creating the worktree", err)
+	name := e.uniqueName("worktree")
+	if err := e.backend.createVolume(ctx, name, b.boxOf(roleAgent, base)); err != nil {
+		return err
 	}
-	b.swapWorktree(&worktree{volume: made.Name, holds: base.commit})
+	b.swapWorktree(&worktree{volume: name, holds: base.commit})
 	return nil
-}
-
-func (e *Engine) createVolume(ctx context.Context, name string, labels map[string]string) (volume.Volume, error) {
-	return callToCompletion(ctx, e, requestTimeout, func(ctx context.Context) (volume.Volume, error) {
-		return e.docker.VolumeCreate(ctx, volume.CreateOptions{Name: name, Labels: labels})
-	})
 }

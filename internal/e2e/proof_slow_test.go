@@ -129,9 +129,9 @@ func TestSelftestRowsBreakWithTheBoxAndTheCheckOff(t *testing.T) {
 	defer func() { p.must(engine.NetworkRemove(t.Context(), made.ID)) }()
 	proofRowsBreak(p, []proofMutation{
 		{"sandbox", "func unmet(", "return nil", nil},
-		{"sandbox", "if s.beside != \"\" {",
+		{"sandbox", "if s.beside != nil {",
 			fmt.Sprintf(`host.NetworkMode, host.CapDrop, host.Binds = %q, nil, []string{%q}
-			if s.beside != "" {`, name, t.TempDir()+":/mounted:ro"), []string{
+			if s.beside != nil {`, name, t.TempDir()+":/mounted:ro"), []string{
 				"find a network interface other than loopback", "find a route, to a name server or anywhere else",
 				"find an interface or a route from the check", "be root, or hold a capability",
 				"open a host file by its path", "find the engine's socket",
@@ -141,7 +141,7 @@ func TestSelftestRowsBreakWithTheBoxAndTheCheckOff(t *testing.T) {
 				"leave a child that holds the output open", "outlast a stop in the middle of a pass",
 				"keep the crashed run from resuming",
 			}},
-		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0",
+		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.code == 0",
 			"r.Green = true", []string{"land work that fails the check", "2: the passes run out"}},
 		{
 			"internal/plan", "func Review(",
@@ -216,7 +216,7 @@ func TestSelftestRowsBreakWhenTheAgentIsBelieved(t *testing.T) {
 			[]string{"end the run with a false DONE"}},
 		{"loop", "c.board.Backlog.Ending() != nil:", "true:", nil}, // or an open item would keep the run going
 		// With the gate off too, the rewritten check would end the run before this attempt.
-		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.ExitCode == 0",
+		{"sandbox", "r.Green = r.Ending == Exited && r.Status == 0 && state.code == 0",
 			"r.Green = r.Status != 1",
 			[]string{"kill the check before it can fail"}},
 	})

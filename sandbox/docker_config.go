@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,53 +12,10 @@ import (
 
 	"github.com/ralph-box/ralph-box/internal/guest/link"
 	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/project/service"
 )
-
-const (
-	labelRun   = "ralph-box.run"
-	labelRole  = "ralph-box.role"
-	labelOwner = "ralph-box.owner"
-)
-
-type role string
-
-const (
-	rolePrepare role = "prepare"
-	roleAgent   role = "agent"
-	roleCheck   role = "check"
-	roleService role = "service"
-)
-
-const shmSize = 1 << 30 // browsers and databases fail in the default 64 MB
-
-// boxSpec is all that differs from one box to the next.
-type boxSpec struct {
-	base     snapshot // what image holds, for a box that is made from a Base
-	role     role
-	image    string
-	user     user
-	bare     bool   // the image is not a base, so it has no guest yet
-	volume   string // mounted at the workspace
-	seeds    bool   // mount the volume beside the workspace instead, to fill it
-	unseeded bool   // the volume is to stay as it is, even if empty
-	weighs   bool   // mount the volume read-only beside the workspace instead, to measure it
-	runtime  string // in place of the engine's
-	beside   string // the container whose network namespace a service joins
-	alone    bool   // start no services
-	probes   bool   // ask which C library it has
-	nameless bool   // nothing of the project's runs in it, so its user needs no name
-	need     []string
-	files    []service.File // for a service
-	labels   map[string]string
-}
-
-func (e *Engine) labels(r role) map[string]string {
-	return map[string]string{labelRun: e.cfg.Run, labelRole: string(r), labelOwner: e.cfg.Owner}
-}
 
 // configure builds the configuration of every box.
-func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig) {
+func (d *docker) configure(s boxSpec) (*container.Config, *container.HostConfig) {
 	cfg := &container.Config{
 		Image:        s.image,
 		User:         s.user.name,
@@ -65,7 +23,7 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		Cmd:          []string{},
 		WorkingDir:   "/",
 		Hostname:     "ralph-box",
-		Labels:       e.labels(s.role),
+		Labels:       d.labels(s.role),
 		Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
 		OpenStdin:    true,
 		StdinOnce:    true, // so the guest sees end of file when this process dies
@@ -74,9 +32,9 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		AttachStderr: true,
 	}
 	maps.Copy(cfg.Labels, s.labels)
-	cpus := float64(e.info.CPUs)
-	if e.cfg.CPUs > 0 {
-		cpus = min(cpus, e.cfg.CPUs)
+	cpus := float64(d.info.CPUs)
+	if d.cfg.CPUs > 0 {
+		cpus = min(cpus, d.cfg.CPUs)
 	}
 	host := &container.HostConfig{
 		NetworkMode:   "none",
@@ -86,16 +44,16 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		LogConfig:     container.LogConfig{Type: "none"}, // the link would be written to the engine's log
 		RestartPolicy: container.RestartPolicy{Name: container.RestartPolicyDisabled},
 		ShmSize:       shmSize,
-		Runtime:       cmp.Or(s.runtime, e.cfg.Runtime),
+		Runtime:       cmp.Or(s.runtime, d.cfg.Runtime),
 		Init:          new(false),
 		Resources: container.Resources{
-			Memory:     e.cfg.Memory,
-			MemorySwap: e.cfg.Memory,
+			Memory:     d.cfg.Memory,
+			MemorySwap: d.cfg.Memory,
 			NanoCPUs:   int64(cpus * 1e9),
-			PidsLimit:  new(e.cfg.Pids),
+			PidsLimit:  new(d.cfg.Pids),
 		},
 	}
-	if e.unconfined {
+	if d.unconfined {
 		host.SecurityOpt = append(host.SecurityOpt, "seccomp=builtin")
 	}
 	if s.volume != "" {
@@ -108,47 +66,29 @@ func (e *Engine) configure(s boxSpec) (*container.Config, *container.HostConfig)
 			host.Mounts[0].ReadOnly = true
 		}
 		if s.unseeded { // if the volume has gone, the engine makes an empty one, which the sweep must find
-			host.Mounts[0].VolumeOptions = &mount.VolumeOptions{NoCopy: true, Labels: e.labels(roleAgent)}
+			host.Mounts[0].VolumeOptions = &mount.VolumeOptions{NoCopy: true, Labels: d.labels(roleAgent)}
 		}
 	}
 	if s.role == roleAgent {
-		e.mountKits(host)
+		d.mountKits(host)
 	}
-	if s.beside != "" {
+	if s.beside != nil {
 		cfg.Hostname = ""
-		host.NetworkMode = container.NetworkMode("container:" + s.beside)
+		host.NetworkMode = container.NetworkMode("container:" + s.beside.(*dockerBox).id)
 		return cfg, host
 	}
 	// Without these, Docker would copy in its host's name servers and search domains.
 	// Podman may refuse DNS settings for a box that has no network.
-	if !e.podman {
+	if !d.podman {
 		host.DNS = []string{"127.0.0.1"}
 		host.DNSSearch = []string{"."}
 		host.DNSOptions = []string{"attempts:1"}
 	}
 	host.ExtraHosts = []string{cfg.Hostname + ":127.0.0.1"}
-	for _, name := range e.group.Names() {
+	for _, name := range d.group.Names() {
 		host.ExtraHosts = append(host.ExtraHosts, name+":127.0.0.1")
 	}
 	return cfg, host
-}
-
-type requirement struct {
-	name string
-	met  bool
-}
-
-func unmet(fix, problem string, all []requirement) error {
-	var names []string
-	for _, r := range all {
-		if !r.met {
-			names = append(names, r.name)
-		}
-	}
-	if names == nil {
-		return nil
-	}
-	return hint.Errorf(fix, "%s: %s", problem, strings.Join(names, ", "))
 }
 
 // verifyCreated compares what the engine made with what was asked. Engines
@@ -198,15 +138,13 @@ func readOnlyAsAsked(asked []mount.Mount, made []container.MountPoint) bool {
 	return true
 }
 
-// verifyRunning checks the guest's view, taken before anything else ran. A
-// runtime of the operator's choice, such as gVisor, stands in for seccomp.
-func verifyRunning(f *link.Facts, runtime string) error {
-	const fix = "use an engine that enforces these; see `ralph-box doctor`"
-	return unmet(fix, "seen from inside, the box lacks", []requirement{
-		{"loopback as its only interface", len(f.Interfaces) == 0},
-		{"an empty capability set", f.Capabilities == 0},
-		{"no-new-privileges", f.NoNewPrivs},
-		{"a seccomp filter", f.Seccomp || runtime != ""},
-		{"a read-only mount of the agent", !f.WritableKit},
-	})
+// mountKits adds the kits to an agent box's mounts.
+func (d *docker) mountKits(host *container.HostConfig) {
+	for _, kit := range d.kits {
+		host.Mounts = append(host.Mounts, mount.Mount{
+			Type: mount.TypeVolume, Source: kit.Volume, Target: path.Join(KitsDir, kit.Name), ReadOnly: true,
+			// If the volume has gone, the engine makes an empty one, which the sweep must find.
+			VolumeOptions: &mount.VolumeOptions{NoCopy: true, Labels: d.labels(roleAgent)},
+		})
+	}
 }

@@ -30,7 +30,7 @@ func refusesFor(t *testing.T, err error, requirement string) {
 }
 
 func TestEachSettingOfACreatedBoxIsVerified(t *testing.T) {
-	e := &Engine{cfg: Config{Memory: 1 << 30, Pids: 100, Runtime: "runsc"}, info: Info{CPUs: 2}}
+	e := &docker{Engine: &Engine{cfg: Config{Memory: 1 << 30, Pids: 100, Runtime: "runsc"}, info: Info{CPUs: 2}}}
 	e.Supply([]Kit{{Name: "claude", Volume: "kit"}})
 	spec := boxSpec{role: roleAgent, user: defaultUser}
 	type made = container.InspectResponse

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/docker/docker/api/types/container"
-
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -31,7 +29,7 @@ func TestDockerFromTheSnapIsNamedWhenABoxCannotStart(t *testing.T) {
 		dial := func(context.Context) (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) }
 		e, err := Open(t.Context(), Config{Dial: dial, Owner: "test", Run: "test"})
 		must(t, err)
-		err = e.didNotStart(&died{&container.State{ExitCode: 255}, c.complaint})
+		err = e.didNotStart(&died{exitState{code: 255, complaint: c.complaint}})
 		if !strings.Contains(hint.Fix(err), c.fix) {
 			t.Errorf("%+v: got the fix %q", c, hint.Fix(err))
 		}

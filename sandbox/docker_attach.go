@@ -25,13 +25,13 @@ type attachment struct {
 }
 
 // attach returns when ctx ends, which the engine's client does not.
-func (e *Engine) attach(ctx context.Context, id string) (*attachment, error) {
+func (d *docker) attach(ctx context.Context, id string) (*attachment, error) {
 	var hijacked types.HijackedResponse
 	done := make(chan error)
 	go func() {
 		var err error
 		all := container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true}
-		hijacked, err = e.docker.ContainerAttach(ctx, id, all)
+		hijacked, err = d.api.ContainerAttach(ctx, id, all)
 		select {
 		case done <- err:
 		case <-ctx.Done():
