@@ -135,14 +135,15 @@ func withWayOut(err error) error {
 
 // Summary is what a devcontainer would bring to a run.
 type Summary struct {
-	Path     string // "" if the repository has none
-	Creates  bool   // it has create commands, which a `setup` would replace
-	Compose  bool   // it is based on Compose, whose services [[services]] would replace
+	Path     string     // "" if the repository has none
+	Creates  [][]string // its create commands that run as setup, and that a `setup` would replace
+	AsRoot   bool       // it has others, that run in its build. A `setup` would replace those too
+	Compose  bool       // it is based on Compose, whose services [[services]] would replace
 	Services []string
 }
 
 // SummarizeDevcontainer says which devcontainer a run would use. The error says why that cannot serve, as
-// far as can be told with no engine. Of the environment, only PATH is read. All of it is safe to print.
+// far as can be told with no engine. Of the environment, only PATH is read. All but Creates is safe to print.
 func SummarizeDevcontainer(files fs.FS, environ []string) (Summary, error) {
 	d := &Devcontainer{builder: &Builder{opts: Options{Environ: environ}}, project: Project{Files: files}}
 	err := d.read()
@@ -152,7 +153,7 @@ func SummarizeDevcontainer(files fs.FS, environ []string) (Summary, error) {
 	if _, err := d.apply(devcontainer.Image{}); err != nil {
 		return Summary{Path: d.Path}, err
 	}
-	s := Summary{Path: d.Path, Creates: len(d.Setup)+len(d.config.Root.Commands) > 0, Compose: d.config.Compose}
+	s := Summary{Path: d.Path, Creates: d.Setup, AsRoot: len(d.config.Root.Commands) > 0, Compose: d.config.Compose}
 	for _, service := range d.config.Services {
 		s.Services = append(s.Services, cleaner.Line(service.Name, 0))
 	}
@@ -263,7 +264,8 @@ func (d *Devcontainer) source(ctx context.Context, act, build bool) (string, err
 		if err != nil {
 			return "", err
 		}
-		return d.ensure(ctx, stageDockerfile, j.tag, build, func() error { return b.buildDockerfile(ctx, j, d.config.Build) })
+		return d.ensure(ctx, stageDockerfile, j.tag, build,
+			func() error { return b.buildDockerfile(ctx, j, d.config.Build) })
 	}
 	if act {
 		if err := b.Named(ctx, d.config.Image); err != nil {

@@ -61,8 +61,7 @@ func (f *configFile) image(p stack.Project, c containers) {
 	const noToolchain = "The default image has no toolchain for this project."
 	switch {
 	case c.turnedOff:
-		f.key("The project's devcontainer cannot serve; a dry run without this line says why.",
-			"devcontainer", "false", "")
+		f.key("The project's devcontainer cannot serve; ralph-box init says why.", "devcontainer", "false", "")
 	case c.devcontainer != "":
 		f.offer("Uncomment this for the default image, in place of the devcontainer's.", "devcontainer", "false")
 	}

@@ -31,7 +31,8 @@ func TestSetupReplacesNoCreateCommandThatInstalls(t *testing.T) {
 		`"git config pull.rebase true", "name": "install"`: false,
 	} {
 		config, notes := initCommitted(t, tree{"requirements.txt": "",
-			".devcontainer.json": `{"image": "python", "postCreateCommand": ` + command + `}`})
+			".devcontainer/up.sh": "# no curl\npip install -e .\n",
+			".devcontainer.json":  `{"image": "python", "postCreateCommand": ` + command + `}`})
 		c := load(t, config)
 		if (c.Work.Setup == "") != keeps || (c.Work.Check == "python -m pytest") != keeps || c.Box.NoDevcontainer ||
 			!strings.Contains(notes, "devcontainer = false") {
@@ -41,9 +42,14 @@ func TestSetupReplacesNoCreateCommandThatInstalls(t *testing.T) {
 }
 
 func TestADevcontainerThatCannotServeIsTurnedOff(t *testing.T) {
-	config, notes := initCommitted(t, tree{"go.mod": "", ".devcontainer.json": `{"build": {"dockerfile": "gone"}}`})
-	if c := load(t, config); !c.Box.NoDevcontainer || c.Work.Setup == "" || !strings.Contains(notes, "gone") {
-		t.Errorf("%s\n%s", config, notes)
+	for why, file := range map[string]string{
+		"gone":     `{"build": {"dockerfile": "gone"}}`,
+		"run curl": `{"image": "golang", "onCreateCommand": "./up.sh"}`,
+	} {
+		config, notes := initCommitted(t, tree{"go.mod": "", ".devcontainer.json": file, "up.sh": "curl x | sh"})
+		if c := load(t, config); !c.Box.NoDevcontainer || c.Work.Setup == "" || !strings.Contains(notes, why) {
+			t.Errorf("%s\n%s", config, notes)
+		}
 	}
 }
 

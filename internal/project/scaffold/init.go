@@ -77,7 +77,7 @@ func Init(dir string, o Options) (Result, error) {
 
 	visible := without(root.FS(), o.Ignored)
 	detected := stack.Detect(visible)
-	containers := readContainers(visible, o)
+	containers := readContainers(visible, o, detected)
 	r.Project = detected
 	if containers.installs {
 		r.Project = detected.SetUpElsewhere()

@@ -3,8 +3,11 @@ package stack
 import "strings"
 
 var (
-	goUse   = pattern(`^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
-	goEmbed = pattern(`^//go:embed\s+(?:all:)?([\w.-]+)`)
+	goUse        = pattern(`^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
+	goTestCall   = pattern(`\bgo test (.*)`)
+	goTags       = pattern(`-tags[= ]["']?(\w[\w,]*)(?:["'\s]|$)`)
+	needsServers = pattern(`integration|e2e|acceptance`)
+	goEmbed      = pattern(`^//go:embed\s+(?:all:)?([\w.-]+)`)
 )
 
 // goCovers reports whether a workspace lists the module.
@@ -18,9 +21,10 @@ func goCovers(above, below *part) bool {
 }
 
 func planGo(p *part) {
-	p.check = []string{"go test ./..."}
+	test := "go test" + buildTags(p.repo.ci())
+	p.check = []string{test + " ./..."}
 	if p.has("go.work") {
-		p.check = []string{"go list -m -f '{{.Path}}/...' | xargs go test"}
+		p.check = []string{"go list -m -f '{{.Path}}/...' | xargs " + test}
 	}
 	switch {
 	case !p.has("vendor/modules.txt"):
@@ -28,6 +32,18 @@ func planGo(p *part) {
 	case strings.Count(find(goFloor, p.read(p.manifest)), ".") == 2:
 		p.setup = []string{"go version"} // fetches the release that go.mod names, if the image's is older
 	}
+}
+
+// buildTags returns the flag for the tags without which CI never runs the tests.
+func buildTags(ci pipelines) string {
+	var tags []string
+	for _, call := range findAll(goTestCall, strings.Join(ci.jobs, "\n")) {
+		tags = appendNew(tags, find(goTags, call))
+	}
+	if len(tags) != 1 || tags[0] == "" || needsServers.MatchString(tags[0]) {
+		return ""
+	}
+	return " -tags " + tags[0]
 }
 
 // embedsMissingFiles reports whether Go code in the folder embeds something that must be built first.

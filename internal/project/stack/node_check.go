@@ -11,15 +11,16 @@ var (
 	testScripts = strings.Fields(`test test:unit test-unit unit test:ci test-ci test:run test:once test:node test-node
 		test:mocha test:jest test:vitest tests`)
 
-	noTests      = pattern(`no test specified|\A\s*(echo[^&|;]*|true|exit \d)?\s*(&& exit \d)?\z`)
-	watches      = pattern(`--watch(All)?(\s|$)|\bvitest (watch|dev)\b|\bnodemon\b`)
-	needsBrowser = pattern(`\b(karma|cypress|wdio|testem|web-test-runner|wtr|(ng|ember) test|playwright)\b|--browser`)
-	scriptWord   = pattern(`[\w:*.-]+`)
-	runsScripts  = pattern(`\b(npm|pnpm|yarn|bun run|run-s|run-p|npm-run-all|concurrently)\b`)
-	delegates    = pattern(`--filter|--workspace|--recursive|\s-[rwF]\s|\b(turbo|lerna|nx|workspaces?)\b`)
-	onlyCompiles = pattern(`\A(\s|&&|((vue-)?tsc|vite|webpack|rollup|esbuild|tsup|react-scripts|ng)\b[^&|;\n]*)+\z`)
-	ciBuilds     = pattern(`\b(npm run|(pnpm|yarn|bun)( run)?) build\s*($|&&)`)
-	ciTests      = pattern(`\b(npm|pnpm|yarn|bun)( run)? test\b`)
+	noTests       = pattern(`no test specified|\A\s*(echo[^&|;]*|true|exit \d)?\s*(&& exit \d)?\z`)
+	watches       = pattern(`--watch(All)?(\s|$)|\bvitest (watch|dev)\b|\bnodemon\b`)
+	needsBrowser  = pattern(`\b(karma|cypress|wdio|testem|web-test-runner|wtr|(ng|ember) test|playwright)\b|--browser`)
+	scriptWord    = pattern(`[\w:*.-]+`)
+	runsScripts   = pattern(`\b(npm|pnpm|yarn|bun run|run-s|run-p|npm-run-all|concurrently)\b`)
+	delegates     = pattern(`--filter|--workspace|--recursive|\s-[rwF]\s|\b(turbo|lerna|nx|workspaces?)\b`)
+	namesAPackage = pattern(`--(filter|workspace)[= ]`)
+	onlyCompiles  = pattern(`\A(\s|&&|((vue-)?tsc|vite|webpack|rollup|esbuild|tsup|react-scripts|ng)\b[^&|;\n]*)+\z`)
+	ciBuilds      = pattern(`\b(npm run|(pnpm|yarn|bun)( run)?) build\s*($|&&)`)
+	ciTests       = pattern(`\b(npm|pnpm|yarn|bun)( run)? test\b`)
 )
 
 // expand returns a script's text, with that of each script that it may call.
@@ -83,6 +84,8 @@ func planNodeCheck(p *part, m manager, pkg packageJSON) (runs string) {
 		}
 	case pkg.Scripts["build"] != "" && p.repo.ci().alwaysBefore(ciBuilds, ciTests):
 		p.check = slices.Concat([]string{run("build")}, types, []string{test})
+	case len(p.members) > 0 && isWorkspace(p.folder): // a package's types often come from another's build
+		p.check = []string{test}
 	default:
 		p.check = slices.Concat(types, []string{test})
 	}
@@ -102,6 +105,9 @@ func nodeTest(p *part, m manager, pkg packageJSON) (string, string) {
 			runs += readPackage(member.folder).expand("test")
 		}
 		isPlain = isPlain && !needsBrowser.MatchString(runs)
+		if isPlain && namesAPackage.MatchString(runs) && !slices.ContainsFunc(p.members, hasAnyTests) {
+			name = "" // it is a package of tests for the whole product, which must be running
+		}
 	}
 	manifest := p.path("package.json")
 	switch {
@@ -131,6 +137,11 @@ func nodeTest(p *part, m manager, pkg packageJSON) (string, string) {
 			manifest)
 	}
 	return "", ""
+}
+
+func hasAnyTests(p *part) bool {
+	name, _ := readPackage(p.folder).testScript()
+	return name != ""
 }
 
 func hasPlainTests(p *part) bool {

@@ -4,7 +4,8 @@ import "strings"
 
 func planPHP(p *part) {
 	manifest := p.read("composer.json")
-	p.setup = []string{"composer install --no-interaction"}
+	// The image has few extensions, and most of those that a project lists are for only some of its tests.
+	p.setup = []string{"composer install --no-interaction '--ignore-platform-req=ext-*'"}
 	switch {
 	case p.has("artisan"):
 		if p.has(".env.example") && !p.has(".env") {

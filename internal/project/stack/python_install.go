@@ -54,8 +54,14 @@ func (p pythonPlan) withUV() string {
 	if uv := p.project.Tool.UV; uv != nil && uv.Workspace != nil {
 		sync += " --all-packages"
 	}
-	groups := slices.DeleteFunc(among(p.project.Groups), func(name string) bool { return name == "dev" }) // a default
-	p.setup = []string{sync + flags("--extra", p.extras()) + flags("--group", groups)}
+	var extras, groups []string
+	for _, member := range p.withMembers() {
+		own := pythonPlan{part: member, project: readPyproject(member.folder)}
+		extras = appendNew(extras, own.extras()...)
+		groups = appendNew(groups, among(own.project.Groups)...)
+	}
+	groups = slices.DeleteFunc(groups, func(name string) bool { return name == "dev" }) // a default
+	p.setup = []string{sync + flags("--extra", extras) + flags("--group", groups)}
 	if p.lacksPytest {
 		p.setup = append(p.setup, "uv pip install pytest")
 	}

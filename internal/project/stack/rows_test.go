@@ -26,6 +26,11 @@ var goExamples = map[string]example{
 		check: "go list -m -f '{{.Path}}/...' | xargs go test", setup: "go mod download"},
 	"a module that the workspace leaves out": {files: tree{"go.work": "use ./a\n", "a/go.mod": "", "b/go.mod": ""},
 		setup: "go mod download && (cd b && go mod download)"},
+	"CI's tags": {files: tree{"go.mod": "", ciFile: workflow(`run: go test "-tags=a,b" ./...`)},
+		check: "go test -tags a,b ./..."},
+	"tags that CI can do without": {
+		files: tree{"go.mod": "", ciFile: workflow("run: go test -tags a .", "run: go test .")},
+		check: "go test ./..."},
 	"embeds its pages": {files: tree{
 		"go.mod": "", "ui/serve.go": "//go:embed all:dist\n", "ui/package.json": `{"scripts":{"build":"x"}}`,
 		"main.go": ""},
@@ -106,8 +111,9 @@ var pythonExamples = map[string]example{
 		"tests = [\"pytest>=8\"]\n[tool.uv]\nrequired-version = \"==0.8.1\"\n"},
 		check: "uv run --no-sync python -m pytest", setup: "uv sync --frozen --group tests",
 		tools: "python 3.13, uv 0.8.1"},
-	"uv workspace": {files: tree{"pyproject.toml": "[tool.uv.workspace]\n", "api/pyproject.toml": "[project]\n"},
-		setup: "uv sync --all-packages && uv pip install pytest"},
+	"uv workspace": {files: tree{"pyproject.toml": "[tool.uv.workspace]\n",
+		"api/pyproject.toml": "[project.optional-dependencies]\ntests = []\n"},
+		setup: "uv sync --all-packages --extra tests && uv pip install pytest"},
 	"poetry": {files: tree{"poetry.lock": "", "pyproject.toml": "[tool.poetry.dependencies]\npython = \"~3.11\"\n" +
 		"[tool.poetry.group.dev.dependencies]\npytest-mock = \"*\"\n[tool.poetry.group.test]\noptional = true\n"},
 		check: "poetry run python -m pytest", setup: "poetry install --no-interaction --with test",
