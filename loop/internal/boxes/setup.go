@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/internal/hostnet/downloads"
+	"github.com/ralph-box/ralph-box/internal/project/diagnose"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/gateway"
@@ -19,6 +21,8 @@ type Setup struct {
 	Config  policy.Config
 	Gateway gateway.Gateway
 	Stop    *stop.Control
+
+	Downloads *downloads.Folder // keeps what is read from registries; may be nil
 }
 
 // IsEmpty reports whether there is nothing to run.
@@ -28,11 +32,12 @@ func (s Setup) IsEmpty() bool { return len(s.Create) == 0 && s.Config.Work.Setup
 func (s Setup) Open(out *progress.Output, pass int) ([]sandbox.File, []sandbox.Command, gateway.Session) {
 	lines := slices.Clone(s.Create)
 	if line := s.Config.Work.Setup; line != "" {
-		lines = append(lines, Shell(line))
+		lines = append(lines, Shell(diagnose.Announce(line)))
 	}
 	network := s.Config.Network
 	route := s.Gateway.Open(egress.Access{
 		Pass: pass, Role: "setup", Registries: len(network.Registries) > 0, Hosts: network.SetupHosts,
+		Downloads: s.Downloads,
 	})
 	var commands []sandbox.Command
 	for _, argv := range lines {

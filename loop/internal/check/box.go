@@ -52,7 +52,7 @@ func (a *Attempt) End(result sandbox.Result) Verdict {
 	results := a.reader.Close()
 	a.out.Close()
 	filter := a.checker.Report.Filter()
-	v := Verdict{Exited: result.Ending == sandbox.Exited, job: a.job, passed: result.Green}
+	v := Verdict{Exited: result.Ending == sandbox.Exited, Ended: result, job: a.job, passed: result.Green}
 	v.Check = record.Check{
 		Name: a.job.Name, Command: filter.Command(a.job.Command), Green: result.Green,
 		Result: a.checker.describe(result), Seconds: time.Since(a.started).Seconds(),

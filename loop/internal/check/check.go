@@ -20,6 +20,7 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/stop"
 	"github.com/ralph-box/ralph-box/policy"
+	"github.com/ralph-box/ralph-box/sandbox"
 )
 
 // Job is one command for one box.
@@ -42,6 +43,7 @@ type Verdict struct {
 	record.Check
 	Results runner.Results // as the commit's own code reported them
 	Exited  bool           // the command ended by itself
+	Ended   sandbox.Result // how, and which limits it met
 	Flaky   []string       // what failed on the first try, of a verdict that is green on the second
 
 	job    Job

@@ -27,6 +27,7 @@ type Engine struct {
 
 	Image boximage.Choice // with no Ref, one that exists
 	Lacks []string        // programs that the image does not have
+	Snap  bool
 
 	Rollbacks int // how often a worktree was thrown away
 	Probes    int // how often a container was started to look inside an image
@@ -50,6 +51,7 @@ func (e *Engine) BaseOn(private repo.Private) boxes.Base {
 func (e *Engine) Info() sandbox.Info {
 	return sandbox.Info{
 		Version: "fake", CPUs: 2, Memory: 64 << 30, MemoryLimit: true, PidsLimit: true, CPULimit: true, Seccomp: true,
+		Snap: e.Snap,
 	}
 }
 

@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/ralph-box/ralph-box/internal/git"
-	"github.com/ralph-box/ralph-box/internal/hint"
-	"github.com/ralph-box/ralph-box/internal/project/service"
+	"github.com/ralph-box/ralph-box/internal/hostnet/downloads"
+	"github.com/ralph-box/ralph-box/internal/project/diagnose"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/record/rescue"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
@@ -15,8 +16,6 @@ import (
 	"github.com/ralph-box/ralph-box/loop/internal/brief"
 	"github.com/ralph-box/ralph-box/loop/internal/check"
 	"github.com/ralph-box/ralph-box/loop/internal/gateway"
-	"github.com/ralph-box/ralph-box/loop/internal/loopfile"
-	"github.com/ralph-box/ralph-box/loop/internal/phrase"
 	"github.com/ralph-box/ralph-box/loop/internal/progress"
 	"github.com/ralph-box/ralph-box/loop/internal/repo"
 	"github.com/ralph-box/ralph-box/sandbox"
@@ -42,6 +41,8 @@ type baseMaker struct {
 	site
 	gateway  *gateway.Live
 	visiting bool // for a shell, and not for the run
+
+	downloads *downloads.Folder // may be nil
 }
 
 // prepared is what the prepare box came to.
@@ -72,7 +73,9 @@ func (b baseMaker) checker(pool *boxes.Pool) check.Checker {
 
 // find returns a pool on the baseline's base, which it makes again if that is gone. It asks for no verdict.
 func (b baseMaker) find(ctx context.Context) (*boxes.Pool, error) {
+	b.downloads = b.openDownloads()
 	made, err := b.prepare(ctx, progress.NoLog{}, false)
+	b.closeDownloads(err == nil)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +92,9 @@ func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict b
 	spec.KeepRed = true // a red check gets one more try
 	ready := false
 	defer func() { ready = true }()
+	watch := diagnose.NewWatch(b.Config.Work.Setup)
 	spec.Progress = func(step string) {
+		watch.Restart()                            // setup may be about to run a second time
 		if ready && b.Config.Limits.Parallel > 1 { // a lane says itself that it makes a base
 			return
 		}
@@ -104,18 +109,17 @@ func (b baseMaker) prepare(ctx context.Context, log progress.Log, needsVerdict b
 	}
 	setupOut := b.Report.NewOutput(log, true)
 	var route gateway.Session
-	spec.SetupFiles, spec.Setup, route = b.setup().Open(setupOut, 0)
+	setupOut.Stdout = io.MultiWriter(watch, setupOut.Stdout)
+	setupOut.Stderr = io.MultiWriter(watch, setupOut.Stderr)
+	setup := b.setup()
+	setup.Downloads = b.downloads
+	spec.SetupFiles, spec.Setup, route = setup.Open(setupOut, 0)
 	base, result, err := b.engine.Prepare(ctx, spec)
 	route.Close()
 	setupOut.Close()
 	verdict := attempt.End(result)
 	if failed, ok := errors.AsType[*sandbox.SetupError](err); ok {
-		output := phrase.LastLines(setupOut.End(), 10)
-		if len(b.image.Setup) > 0 {
-			return prepared{}, hint.Errorf(b.setupFix(failed), "%w, in the devcontainer's command `%s`\n%s",
-				failed, b.line(service.Line(failed.Argv), 200), output)
-		}
-		return prepared{}, hint.Errorf(b.setupFix(failed), "%w\n%s", failed, output)
+		return prepared{}, b.setupFailure(failed, watch.Last(), setupOut.End())
 	}
 	return prepared{base, verdict}, b.explainMissing(err)
 }
@@ -167,24 +171,4 @@ func (b baseMaker) spec(ctx context.Context) (sandbox.Spec, error) {
 			term.Count(len(missing), "LFS file", "LFS files"), missing[0].Path)
 	}
 	return spec, nil
-}
-
-// setupFix names the likely cause of a setup that failed.
-func (b baseMaker) setupFix(failed *sandbox.SetupError) string {
-	if failed.Result.Ending == sandbox.Silent {
-		return "it printed, fetched and computed nothing for " + term.Span(b.Config.Limits.IdleTimeout) +
-			"; if that is right, raise --idle-timeout"
-	}
-	for _, blocked := range b.Report.Blocked() {
-		if blocked.Allow != "" {
-			return "the gateway refused " + blocked.What + "; " + blocked.AllowIn.HowToAllow(blocked.Allow)
-		}
-	}
-	if len(b.image.Setup) > 0 {
-		return "it runs as a non-root user, and reaches only the `registries`; in " + loopfile.ProjectConfig +
-			", `setup` replaces the create commands, `packages` adds system packages, " +
-			"and `devcontainer = false` does without the devcontainer"
-	}
-	return "correct `setup`; it runs as a non-root user, and reaches only the `registries` that " +
-		loopfile.ProjectConfig + " lists"
 }

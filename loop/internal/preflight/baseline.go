@@ -45,6 +45,9 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 
 	s := &r.state
 	maker := baseMaker{machine: r.machine, site: site{r.project, s, r.private, r.work.inputs}, gateway: r.gateway}
+	maker.downloads = maker.openDownloads()
+	ready := false
+	defer func() { maker.closeDownloads(ready) }()
 	needsVerdict := !s.Approved // else an earlier process has had one
 	made, err := maker.prepare(ctx, log, needsVerdict)
 	if err != nil {
@@ -72,7 +75,8 @@ func (r *runCheck) checkBaseline(ctx context.Context) error {
 		}
 		s.Runners, s.RunnersKnown = evidence.Runners(results), true
 	}
-	if !r.judgeBaseline(made, maker.continues()) {
+	ready = r.judgeBaseline(made, maker.continues())
+	if !ready {
 		return nil
 	}
 	r.checkEvidence(made.check.Tests)
@@ -143,8 +147,7 @@ func (r *runCheck) judgeBaseline(made prepared, continues bool) bool {
 		if continues && !network.AllowRegistries && len(network.Registries) > 0 {
 			fix += "; if the branch has added dependencies, setup fetches them only with --allow-registries"
 		}
-		r.table.fail("baseline", hint.Errorf(fix, "the baseline is red: at %s, the check %s\n%s",
-			short, made.check.Result, phrase.Failures(made.check.Check, 15)))
+		r.table.fail("baseline", r.machine.redBaseline(made.check, short, fix))
 		return false
 	case s.BaselineFailing && isMerge:
 		r.table.fail("baseline",

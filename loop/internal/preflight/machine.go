@@ -51,6 +51,9 @@ func (in *inspection) checkEngine(ctx context.Context, t *team, c consents) *mac
 	info := engine.Info()
 	detail := fmt.Sprintf("%s (API %s, %s) at %s", info.Version, info.API, info.Arch, engine.Address())
 	in.table.check("engine", detail, m.checkRoom(ctx))
+	if info.Snap {
+		in.table.warn("snap", sandbox.SnapFix, "boxes are not likely to start: %s", sandbox.SnapFault)
+	}
 	return m
 }
 
