@@ -84,7 +84,7 @@ func TestSetupDownloadsForTheAgentAndTheCheck(t *testing.T) {
 	const curl = `curl -fsS --noproxy "" `
 	p, mirror := depsProject(t, `go mod download && `+curl+forSetup.URL+`/browser >~/browser && `+
 		`! curl -fsS -H "Authorization: Bearer from-the-box" -T go.mod "$GOPROXY/upload" && ! `+curl+forAgent.URL+
-		`/page`, "one")
+		`/page && ! curl -fsS https://cdn.test/`, "one")
 	p.configure(depsPrivate + fmt.Sprintf("[[registry_tokens]]\norigin = %q\ncommand = \"echo $VAULT\"\n", mirror.URL))
 	p.env = append(p.env, "VAULT="+token)
 
@@ -93,14 +93,16 @@ func TestSetupDownloadsForTheAgentAndTheCheck(t *testing.T) {
 		`+curl+forAgent.URL+`/page > page.txt
 		if `+curl+forSetup.URL+
 		`/browser || curl -fsS https://go-1.mirror.ralph-box.invalid/example.com/second/@v/list; then exit 1; fi
+		if curl -fsS https://docs.test/; then exit 1; fi
 		env > env.txt
 		echo "$HTTP_PROXY `+forAgent.URL+`/page" > route
 		`+tick, "--setup-host", setupHost, "--allow-host", agentHost, "--max-iterations", "1").ends(0, "complete")
 
 	contains(t, p.Git("show", "ralph/plan:page.txt"), "a page")
 	contains(t, r.journal()[0].Checks[0].Output, "example.com/first", "sealed")
-	r.says("Blocked requests", "PUT go-1.mirror", "to allow it: --setup-host "+agentHost,
-		"to allow it: --allow-host "+setupHost, "to allow it: --allow-registries")
+	r.says("Blocked requests", "PUT go-1.mirror", "to allow it: --setup-host cdn.test",
+		"to allow it: --allow-host docs.test", "to allow it: --allow-registries",
+		"nothing in the box listens at "+agentHost, "nothing in the box listens at "+setupHost)
 	lacks(t, r.stderr+depsRecord(r)+p.Git("show", "ralph/plan:env.txt"), token)
 	for _, got := range mirror.Requests() {
 		if got.Method != http.MethodGet || got.Header.Get("Authorization") != "Bearer "+token ||
