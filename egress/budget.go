@@ -35,7 +35,7 @@ func (x *exchange) worst(output int64) prices.Money {
 
 // reserve sets aside the request's worst case, lowering its output cap if it must.
 func (x *exchange) reserve(r *http.Request) *denial {
-	x.listed = x.gateway.price(x.route.Provider, x.request.Model)
+	x.listed = x.gateway.price(x.route, x.request.Model, x.id)
 	x.output = cmp.Or(x.request.MaxOutput, x.listed.MaxOutput)
 	if x.output == 0 {
 		x.output, x.newCap = defaultOutput, defaultOutput
@@ -170,10 +170,11 @@ func (x *exchange) bill(from *http.Request) (cost prices.Money, estimated bool) 
 		if r.Cost > 0 {
 			return r.Cost, false
 		}
-		return x.tableCost(r), r.FellBack || !x.gateway.hasPrice(x.route.Provider, x.request.Model)
+		_, known := x.servedPrice(r)
+		return x.tableCost(r), r.FellBack || !known
 	}
 	output := x.outputBound()
-	served := x.listed.At(r.Tier)
+	served, _ := x.servedPrice(r)
 	u := r.Usage
 	u.Output = max(u.Output, output)
 	if r.InputKnown && x.request.Simple() {
@@ -203,7 +204,7 @@ func (x *exchange) settle(cost prices.Money) {
 	g := x.gateway
 	if cost > x.hold.Amount {
 		const text = "%s billed a request to %q for more than its worst case; later ones reserve that much more"
-		g.notice(fmt.Sprintf(text, x.route.Provider, x.request.Model))
+		g.notice(fmt.Sprintf(text, x.route.row.name, x.request.Model))
 	}
 	x.logReserved(-x.hold.Amount)
 	if err := x.hold.Settle(cost); err != nil {

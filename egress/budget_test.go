@@ -213,7 +213,7 @@ func TestOnlyTheOperatorsUnpricedModelPassesAndItIsCostly(t *testing.T) {
 func TestUnpricedModelsDoNotCrowdOutOtherNotices(t *testing.T) {
 	r := newRig(t, nil)
 	for n := range 2 * maxNotices {
-		r.price(Anthropic, fmt.Sprint("model-", n))
+		r.price(r.routes[Anthropic], fmt.Sprint("model-", n), "unknown")
 	}
 	r.notice("a cap was passed")
 	if r.notices[len(r.notices)-1] != "a cap was passed" {

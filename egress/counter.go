@@ -16,22 +16,23 @@ const counterTimeout = 15 * time.Second
 func (x *exchange) askCounter(r *http.Request) {
 	h := &x.route.history
 	h.mu.Lock()
-	useless := h.noCounter[x.request.Model] || h.counterIsLow
+	useless := h.noCounter[x.request.Model] || h.counterIsLow || x.route.row.noCounter
 	h.mu.Unlock()
 	if useless || x.counted > 0 || x.request.CountBody == nil {
 		return
 	}
 	ctx, cancel := awake.WithTimeout(r.Context(), counterTimeout)
 	defer cancel()
-	resp, _, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.counter, x.request.CountBody)
+	resp, _, err := x.sendCount(ctx, r, x.request.CountBody)
 	if err != nil {
 		return
 	}
 	defer resp.Body.Close()
 	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed,
 		Status: resp.StatusCode, Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
-	// Only a server in between can lack a counter. The provider's own 404 is about something that the box named.
-	if resp.StatusCode == http.StatusNotFound && !x.route.direct {
+	// Only a server in between, or a cloud, can lack a counter. The maker's own 404 is about something that the box named.
+	isMakers := x.route.direct && x.route.row.isMaker()
+	if resp.StatusCode == http.StatusNotFound && !isMakers {
 		h.mu.Lock()
 		h.noCounter[x.request.Model] = true
 		h.mu.Unlock()

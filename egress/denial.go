@@ -32,8 +32,8 @@ func (s *Session) refuse(w http.ResponseWriter, r *http.Request, d *denial) {
 }
 
 func (s *Session) statusOf(d *denial) int {
-	if d.status == http.StatusPaymentRequired && s.route != nil && s.route.Provider == OpenAI {
-		return http.StatusBadRequest // codex retries a 402
+	if d.status == http.StatusPaymentRequired && s.route != nil {
+		return s.route.row.dialect.finalStatus
 	}
 	return d.status
 }
@@ -49,6 +49,9 @@ func (s *Session) answer(w http.ResponseWriter, d *denial) {
 	case http.StatusForbidden:
 		kind = "permission_error"
 		name = "PERMISSION_DENIED"
+	case http.StatusNotFound:
+		kind = "not_found_error"
+		name = "NOT_FOUND"
 	case http.StatusRequestEntityTooLarge:
 		kind = "request_too_large"
 	case http.StatusBadGateway:
@@ -65,7 +68,7 @@ func (s *Session) answer(w http.ResponseWriter, d *denial) {
 		} `json:"error"`
 	}
 	body.Error.Message = "ralph-box: " + cmp.Or(d.public, d.reason)
-	if s.route != nil && s.route.Provider == Gemini {
+	if s.route != nil && s.route.row.dialect.googleErrors {
 		body.Error.Code = d.status
 		body.Error.Status = name
 	} else {

@@ -2,6 +2,7 @@ package egress
 
 import (
 	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,55 +13,57 @@ import (
 // endpoint is a call that the model route carries.
 type endpoint struct {
 	filter.Options
-	target  string // the path and query to add to the route's base
+	target  string // the path and query to add to the maker's base
 	counter string // the same for the call that counts this one's prompt
 }
 
 var geminiPath = regexp.MustCompile(
 	`^/v1(?:beta)?/models/(\w[\w.-]{0,127}):(generateContent|streamGenerateContent|countTokens)$`)
 
-// endpointFor builds the upstream target from known parts. No query of the box's passes.
-func endpointFor(p Provider, r *http.Request) (e endpoint, ok bool) {
-	if r.Method != http.MethodPost {
+// Clients disagree on whether a base URL includes the version.
+func withoutVersion(u *url.URL) string { return strings.TrimPrefix(u.Path, "/v1") }
+
+func messagesEndpoint(u *url.URL) (e endpoint, ok bool) {
+	e = endpoint{target: withoutVersion(u), counter: "/messages/count_tokens"}
+	e.API = filter.Messages
+	e.Counting = e.target == e.counter
+	ok = e.Counting || e.target == "/messages"
+	if u.Query().Get("beta") == "true" {
+		e.counter += "?beta=true"
+		e.target += "?beta=true"
+	}
+	return e, ok
+}
+
+func openAIEndpoint(u *url.URL) (e endpoint, ok bool) {
+	e.target = withoutVersion(u)
+	if e.target == "/chat/completions" {
+		e.API = filter.Chat
+		return e, true
+	}
+	e.API = filter.Responses
+	e.counter = "/responses/input_tokens"
+	e.Counting = e.target == e.counter
+	return e, e.Counting || e.target == "/responses"
+}
+
+func geminiEndpoint(u *url.URL) (e endpoint, ok bool) {
+	e.target = u.Path
+	if strings.HasPrefix(e.target, "/models/") {
+		e.target = "/v1beta" + e.target
+	}
+	m := geminiPath.FindStringSubmatch(e.target)
+	if m == nil {
 		return e, false
 	}
-	// Clients disagree on whether a base URL includes the version.
-	e.target = strings.TrimPrefix(r.URL.Path, "/v1")
-	switch {
-	case p == Anthropic && (e.target == "/messages" || e.target == "/messages/count_tokens"):
-		e.API = filter.Messages
-		e.Counting = e.target != "/messages"
-		e.counter = "/messages/count_tokens"
-		if r.URL.Query().Get("beta") == "true" {
-			e.counter += "?beta=true"
-			e.target += "?beta=true"
-		}
-	case p == OpenAI && (e.target == "/responses" || e.target == "/responses/input_tokens"):
-		e.API = filter.Responses
-		e.Counting = e.target != "/responses"
-		e.counter = "/responses/input_tokens"
-	case p == OpenAI && e.target == "/chat/completions":
-		e.API = filter.Chat
-	case p == Gemini:
-		e.target = r.URL.Path
-		if strings.HasPrefix(e.target, "/models/") {
-			e.target = "/v1beta" + e.target
-		}
-		m := geminiPath.FindStringSubmatch(e.target)
-		if m == nil {
-			return e, false
-		}
-		e.API = filter.Gemini
-		e.Model = m[1]
-		e.Counting = m[2] == "countTokens"
-		e.counter = strings.TrimSuffix(e.target, m[2]) + "countTokens"
-		if m[2] == "streamGenerateContent" {
-			e.target += "?alt=sse"
-			e.GeminiStream = true
-			return e, r.URL.Query().Get("alt") == "sse"
-		}
-	default:
-		return e, false
+	e.API = filter.Gemini
+	e.Model = m[1]
+	e.Counting = m[2] == "countTokens"
+	e.counter = strings.TrimSuffix(e.target, m[2]) + "countTokens"
+	if m[2] == "streamGenerateContent" {
+		e.target += "?alt=sse"
+		e.GeminiStream = true
+		return e, u.Query().Get("alt") == "sse"
 	}
 	return e, true
 }

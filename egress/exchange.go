@@ -29,6 +29,8 @@ type exchange struct {
 	*Session
 	endpoint endpoint
 	request  *filter.Request
+	id       string // what the service calls the model
+	renewal  error  // why a credential that was refused could not be renewed
 
 	listed  prices.Price // the model's, in the standard tier
 	price   prices.Price // the most that its tokens can cost
@@ -67,16 +69,20 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	defer silence.Stop()
 	x.sentAt = time.Now()
 	x.sentByWall = x.sentAt.Round(0)
-	resp, sent, err := x.gateway.send(r.WithContext(ctx), x.route, x.endpoint.target, x.request.Body(x.newCap))
+	resp, sent, err := x.sendOwn(ctx, r)
 	if err != nil {
 		x.billable = sent
 		if r.Context().Err() != nil {
 			x.boxLeft()
 			panic(http.ErrAbortHandler)
 		}
+		if d := x.refusedBefore(err); d != nil {
+			x.answer(w, d)
+			return
+		}
 		x.cut = sent
 		x.modelStopped = x.request.Stream && ctx.Err() == nil
-		detail := "the provider cannot be reached: " + printable(x.route.scrub(err.Error()))
+		detail := "the provider cannot be reached" + x.route.quote(err.Error())
 		silent := ctx.Err() != nil
 		if silent {
 			detail = "the provider sent nothing for " + x.patience.String() + "; --idle-timeout allows longer"
@@ -89,7 +95,7 @@ func (x *exchange) forward(w http.ResponseWriter, r *http.Request) {
 	x.entry.Status = resp.StatusCode
 	// A server in between has given up on the provider, which may have been at work.
 	x.cut = resp.StatusCode == http.StatusGatewayTimeout || resp.StatusCode == 524
-	x.modelStopped = x.cut && x.request.Stream && x.route.Provider != Gemini
+	x.modelStopped = x.cut && x.request.Stream && x.route.row.dialect.stopsWithCall
 	x.billable = resp.StatusCode < 300 || x.cut
 	encoding := resp.Header.Get("Content-Encoding")
 	switch {
@@ -125,11 +131,12 @@ func (x *exchange) failed(w Wait) {
 
 func (x *exchange) copyHeaders(w http.ResponseWriter, resp *http.Response) {
 	kept := keepHeaders(resp.Header, replyHeaders)
+	forms := x.route.secretForms()
 	for name, values := range kept {
 		for i := range values {
-			values[i] = x.route.scrub(values[i])
+			values[i] = string((&redactor{forms: forms}).next([]byte(values[i]), true))
 		}
-		for _, secret := range x.route.secretForms {
+		for _, secret := range forms {
 			if strings.Contains(strings.ToLower(name), strings.ToLower(string(secret))) {
 				delete(kept, name)
 			}
@@ -163,6 +170,9 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 		}
 	}
 	x.reading = m.Finish()
+	if x.route.row.premium != nil && x.reading.Tier == prices.Regional { // its price has that already
+		x.reading.Tier = prices.Standard
+	}
 	switch {
 	case x.reading.Failure != "":
 		x.entry.Reason = "the reply ended in the error " + printable(x.route.scrub(x.reading.Failure))
@@ -174,6 +184,7 @@ func (x *exchange) relay(w http.ResponseWriter, r *http.Request, resp *http.Resp
 		if !x.endpoint.Counting {
 			x.route.history.cuts.noteWhole()
 			x.cuts.noteWhole()
+			x.route.history.noteServed(x.request.Model)
 			x.served(printable(x.route.scrub(cmp.Or(x.reading.Model, x.request.Model))))
 		}
 	case writeErr != nil || r.Context().Err() != nil:
@@ -203,25 +214,12 @@ func (x *exchange) relayError(w http.ResponseWriter, resp *http.Response) {
 
 // signalled acts on what the provider said, and returns a denial if that stops the session.
 func (x *exchange) signalled(signal meter.Signal, status int) *denial {
+	if d := x.refusedBy(signal, status); d != nil {
+		return d
+	}
 	r := x.route
 	w := Wait{Until: signal.Until}
-	words := ""
-	if signal.Words != "" {
-		words = ": " + printable(r.scrub(signal.Words))
-	}
 	switch signal.Kind {
-	case meter.BadCredential, meter.NoCredit:
-		d := &denial{status: http.StatusPaymentRequired, public: "the provider refused the credential or the account",
-			reason: fmt.Sprintf("%s refused the %s (status %d)", r.Provider, r.Credential, status),
-			fix:    providers[r.Provider].fix}
-		if signal.Kind == meter.NoCredit {
-			d.reason = fmt.Sprintf("the %s account of the %s has no credit or quota left%s",
-				r.Provider, r.Credential, words)
-			d.fix = "add credit or raise the limit with the provider, and resume"
-		}
-		x.failed(Wait{})
-		x.entry.Reason = d.reason
-		return x.stop(CredentialRefused, d)
 	case meter.Overage:
 		if x.gateway.cfg.AllowOverage {
 			r.paid.Store(true)
@@ -250,7 +248,9 @@ func (x *exchange) signalled(signal meter.Signal, status int) *denial {
 		x.heard(Wait{})
 		return nil
 	}
-	w.Detail += words
+	if signal.Words != "" {
+		w.Detail += ": " + printable(r.scrub(signal.Words))
+	}
 	x.failed(w)
 	if w.Trouble == UsageWindow || time.Until(w.Until) > longestRetry {
 		return x.pause(w)

@@ -6,8 +6,8 @@
 // closed, and reads what happened from [Session.Close]. No port is opened.
 //
 // On the model route the gateway guarantees that
-//   - the real credential is added here, and is removed from replies;
-//   - only inference passes, to one fixed upstream for each provider;
+//   - the real credential is added and renewed here, and each of its values is removed from replies;
+//   - only inference passes, to the operator's own address, account and region for each API;
 //   - a request's worst case is reserved on disk before it is sent, so that at
 //     the price table's rates no cap is passed, even across a crash.
 //
@@ -180,6 +180,9 @@ func (g *Gateway) Close() error {
 	g.mu.Unlock()
 	for s := range sessions {
 		s.Close()
+	}
+	for _, r := range g.routes {
+		r.Credential.held().Rest()
 	}
 	g.transport.CloseIdleConnections()
 	g.proxy.Close()

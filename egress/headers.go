@@ -58,9 +58,9 @@ func (h Header) addTo(to http.Header) {
 	to.Set(h.Name, value)
 }
 
-// Secrets lists the texts that must stay out of replies and logs: the credential,
-// and the headers' values. A value that could be an ordinary word is left out,
-// since removing it from replies would damage the model's work.
+// Secrets lists the texts that must stay out of replies and logs: the credential in all its
+// values so far, and the headers' values. A value that could be an ordinary word is left
+// out, since removing it from replies would damage the model's work.
 func (r Route) Secrets() []string { return r.secrets(r.Headers) }
 
 var keyHeader = regexp.MustCompile(`(?i)auth|key|token|secret|pass|credential|cookie|signature`)
@@ -74,7 +74,7 @@ func (r Route) Keys() []string {
 
 func (r Route) secrets(headers []Header) []string {
 	const longestWord = 15
-	secrets := []string{r.Credential.Reveal()}
+	secrets := r.Credential.held().Secrets()
 	for _, h := range headers {
 		value := h.Value.Reveal()
 		scheme, token, _ := strings.Cut(value, " ")

@@ -9,7 +9,7 @@ import (
 )
 
 func routeWithHeaders(text string) Route {
-	route, _ := FindRoute(Anthropic, variables("ANTHROPIC_API_KEY", realKey, headersVariable, text))
+	route, _ := find(Anthropic, "ANTHROPIC_API_KEY="+realKey, headersVariable+"="+text)
 	return route
 }
 

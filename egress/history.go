@@ -19,6 +19,8 @@ type history struct {
 	tierSeen map[string]bool         // models that have replied in the account's default tier
 	floors   map[string]prices.Price // the least price of each model that has cost more than its listed one
 
+	served map[string]bool // models that have given a whole reply
+
 	prompts      map[filter.Digest]countedPrompt
 	order        []filter.Digest // of prompts, oldest first
 	noCounter    map[string]bool // by model, since a name that does not exist gets the same answer
@@ -34,9 +36,23 @@ type countedPrompt struct{ tokens, weight int64 }
 
 func (h *history) init() {
 	h.tierSeen = map[string]bool{}
+	h.served = map[string]bool{}
 	h.noCounter = map[string]bool{}
 	h.floors = map[string]prices.Price{}
 	h.prompts = map[filter.Digest]countedPrompt{}
+}
+
+func (h *history) noteServed(model string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.served[model] = true
+}
+
+// hasServed reports whether this model has given a whole reply, and whether any has.
+func (h *history) hasServed(model string) (this, some bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.served[model], len(h.served) > 0
 }
 
 func (h *history) remember(req *filter.Request, tokens int64) {

@@ -40,7 +40,7 @@ func TestSixteenSessionsStayUnderTheCapAndEachPaysItsOwn(t *testing.T) {
 	}
 	for seed := range seeds {
 		random := rand.New(rand.NewPCG(seed, 1))
-		d := dialects[seed%4]
+		d := wordings[seed%4]
 		provider := &accountant{random: rand.New(rand.NewPCG(seed, 2)), factor: 1}
 		limit := 0.05 + 20*random.Float64()
 		r := newRig(t, provider.answer, func(cfg *Config) {

@@ -35,9 +35,12 @@ func (s *Session) carry(w *patientWriter, r *http.Request) *denial {
 	if s.route == nil {
 		return &denial{status: http.StatusForbidden, reason: "this box has no model route"}
 	}
-	e, ok := endpointFor(s.route.Provider, r)
-	if !ok {
+	e, ok := s.route.row.dialect.endpoint(r.URL)
+	if !ok || r.Method != http.MethodPost {
 		return noEndpoint(r)
+	}
+	if e.Counting && s.route.row.noCounter {
+		return &denial{status: http.StatusNotFound, reason: "the provider does not count tokens", routine: true}
 	}
 	body, from, d := s.readBody(w.box, r)
 	if d != nil {
@@ -56,11 +59,12 @@ func (s *Session) carry(w *patientWriter, r *http.Request) *denial {
 	case refusal != nil:
 		return &denial{status: http.StatusForbidden, reason: refusal.Reason}
 	}
-	if d := s.checkModels(req); d != nil {
+	id, d := s.checkModels(req)
+	if d != nil {
 		return d
 	}
 	w.keepAlive(e.API, req.Stream, g.pace.keepAlive)
-	x := &exchange{Session: s, endpoint: e, request: req}
+	x := &exchange{Session: s, endpoint: e, request: req, id: id}
 	if !e.Counting {
 		if !s.route.history.cuts.await(r.Context()) || !s.cuts.await(r.Context()) {
 			return abandoned
@@ -98,11 +102,14 @@ func (s *Session) count() *denial {
 	return s.barred()
 }
 
-// barred returns the answer of a session that has stopped, or that must
-// because its requests would be paid overage.
+// barred returns the answer of a session that has stopped, or that must because
+// the provider has refused another session, or its requests would be paid overage.
 func (s *Session) barred() *denial {
 	if d := s.stoppedBy(); d != nil || s.route == nil {
 		return d
+	}
+	if d := s.route.refused.Load(); d != nil {
+		return s.stop(CredentialRefused, d)
 	}
 	if w := s.route.overage.Load(); w != nil && time.Now().Before(w.Until) {
 		return s.pause(*w)

@@ -37,7 +37,7 @@ const (
 	DailyCap          Limit = "daily_cap"
 	PassCap           Limit = "max_pass_cost"
 	RequestCap        Limit = "request_count"
-	CredentialRefused Limit = "credential_refused" // also an account with no credit
+	CredentialRefused Limit = "credential_refused" // also an account with no credit, or without the model
 	LedgerError       Limit = "ledger_error"
 )
 

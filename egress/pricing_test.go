@@ -39,7 +39,7 @@ func TestAnEmptyAccountStopsTheRunInTheProvidersWords(t *testing.T) {
 }
 
 func TestAnAccountsDearerTierIsChargedAndReserved(t *testing.T) {
-	for _, d := range dialects[:3] {
+	for _, d := range wordings[:3] {
 		for _, model := range []string{"m", "listed"} {
 			var bill float64
 			r := newRig(t, func(req scripted.Request) scripted.Reply {

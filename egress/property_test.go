@@ -75,14 +75,14 @@ func (a *accountant) answer(r scripted.Request) scripted.Reply {
 	return reply
 }
 
-// dialect is how one API writes a streamed request, a text and a PDF.
-type dialect struct {
+// wording is how one API writes a streamed request, a text and a PDF.
+type wording struct {
 	call
 	text, pdf, costlyTier string
 	costlyFactor          float64
 }
 
-var dialects = []dialect{
+var wordings = []wording{
 	{call{
 		Anthropic, "/v1/messages",
 		`{"model":"claude-sonnet-4-6","stream":true,"max_tokens":128000,"cache_control":{},"messages":[%s]}`,
@@ -99,12 +99,12 @@ var dialects = []dialect{
 		`{"parts":[{"text":"%s"}]}`, `{"parts":[{"inlineData":{"mimeType":"application/pdf","data":"%s"}}]}`, "", 1},
 }
 
-func (d dialect) ask(items []string) call {
+func (d wording) ask(items []string) call {
 	return call{d.provider, d.path, fmt.Sprintf(d.body, strings.Join(items, ","))}
 }
 
 // converse grows, rewinds and rewrites a conversation until the cap stops it.
-func (d dialect) converse(b *box, random *rand.Rand) {
+func (d wording) converse(b *box, random *rand.Rand) {
 	var items []string
 	for range 60 {
 		item := fmt.Sprintf(d.text, strings.Repeat([]string{"word", "~"}[random.IntN(2)], random.IntN(8000)))
@@ -133,7 +133,7 @@ func TestTheBillNeverPassesTheCap(t *testing.T) {
 	}
 	for seed := range uint64(seeds) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		d := dialects[seed%4]
+		d := wordings[seed%4]
 		provider := &accountant{random: rand.New(rand.NewPCG(seed, 2)), factor: 1}
 		limit := 0.05 + 4*random.Float64()
 		r := newRig(t, provider.answer, func(cfg *Config) { cfg.MaxCost = limit })
@@ -170,7 +170,7 @@ func TestTheBillNeverPassesTheCap(t *testing.T) {
 
 func TestAGrowingConversationSpendsNineTenthsOfTheCap(t *testing.T) {
 	for _, counter := range []bool{false, true} {
-		d := dialects[1]
+		d := wordings[1]
 		d.body = strings.Replace(d.body, "gpt-5.2", "gpt-6.3-astra", 1)
 		r := newRig(t, func(req scripted.Request) scripted.Reply {
 			return scripted.Reply{

@@ -2,8 +2,11 @@ package egress
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/ralph-box/ralph-box/egress/internal/ascii"
 )
 
 // minSecret is the shortest credential that is removed from replies. A shorter
@@ -34,9 +37,55 @@ func secretForms(secrets []string) [][]byte {
 	return forms
 }
 
-func (r *route) redactor() *redactor { return &redactor{forms: r.secretForms} }
+// speltSecrets are the forms of a route's first so many secrets.
+type speltSecrets struct {
+	count int
+	forms [][]byte
+}
+
+// secretForms covers every value that the credential has had.
+func (r *route) secretForms() [][]byte {
+	secrets := r.Secrets()
+	spelt := r.spelt.Load()
+	if spelt == nil || spelt.count != len(secrets) {
+		spelt = &speltSecrets{len(secrets), secretForms(secrets)}
+		r.spelt.Store(spelt)
+	}
+	return spelt.forms
+}
+
+func (r *route) redactor() *redactor { return &redactor{forms: r.secretForms()} }
 
 func (r *route) scrub(s string) string { return string(r.redactor().next([]byte(s), true)) }
+
+// quote makes a provider's or a command's words fit to follow a sentence of ours. A provider may
+// quote a refused key in part, so a word that is masked or holds a piece of a secret is left out.
+func (r *route) quote(text string) string {
+	const longest = 600
+	text = r.scrub(text)
+	words := strings.Fields(text[:min(len(text), 2*longest)])
+	secrets := strings.Join(r.Secrets(), "\n")
+	for i, word := range words {
+		if maskedKey.MatchString(word) || sharesPiece(word, secrets) {
+			words[i] = "[redacted]"
+		}
+	}
+	if len(words) == 0 {
+		return ""
+	}
+	return ": " + ascii.Printable(strings.Join(words, " "), longest)
+}
+
+var maskedKey = regexp.MustCompile(`\*\*\*|(\.\.\.|…)\w`)
+
+func sharesPiece(word, secrets string) bool {
+	for i := 0; i+minSecret <= len(word); i++ {
+		if strings.Contains(secrets, word[i:i+minSecret]) {
+			return true
+		}
+	}
+	return false
+}
 
 // next returns what can be sent now, which may share memory with p.
 func (r *redactor) next(p []byte, last bool) []byte {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ralph-box/ralph-box/egress/login"
 	"github.com/ralph-box/ralph-box/egress/prices"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scripted"
 )
@@ -81,6 +82,11 @@ func upstream(t testing.TB, h http.Handler) func(*Config) {
 				Route{Provider: p, Upstream: server.URL, Credential: NewCredential(APIKey, realKey, "A_VARIABLE")})
 		}
 	}
+}
+
+// find finds a route as it would be found in a shell with these variables.
+func find(p Provider, env ...string) (Route, error) {
+	return FindRoute(context.Background(), Wish{Provider: p, Host: login.Host{Env: env}})
 }
 
 func always(r scripted.Reply) func(scripted.Request) scripted.Reply { return scripted.Sequence(r) }

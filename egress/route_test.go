@@ -109,7 +109,7 @@ func TestEchoedCredentialNeverReachesTheBoxOrTheLog(t *testing.T) {
 func TestRedactionSurvivesEverySplit(t *testing.T) {
 	const text = "rea" + realKey + realKey + " real"
 	for at := range len(text) {
-		r := (&route{secretForms: secretForms([]string{realKey})}).redactor()
+		r := &redactor{forms: secretForms([]string{realKey})}
 		got := string(r.next([]byte(text[:at]), false)) + string(r.next([]byte(text[at:]), true))
 		if got != "rea[redacted][redacted] real" {
 			t.Fatalf("split at %d: %q", at, got)
@@ -118,7 +118,7 @@ func TestRedactionSurvivesEverySplit(t *testing.T) {
 }
 
 func TestRedactionDoesNotConfirmAGuessedPrefix(t *testing.T) {
-	r := &route{secretForms: secretForms([]string{realKey})}
+	r := &route{Route: Route{Credential: NewCredential(APIKey, realKey, "")}}
 	text := strings.Repeat("x", 100)
 	right, wrong := r.redactor().next([]byte(text+"real"), false), r.redactor().next([]byte(text+"reax"), false)
 	if len(right) != len(wrong) {
@@ -170,7 +170,7 @@ func TestRefusalsAreLoggedWithTheKeyThatAllowsThem(t *testing.T) {
 
 func TestFindRouteAndADummyOfTheSameKind(t *testing.T) {
 	for _, name := range []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"} {
-		route, err := FindRoute(Anthropic, variables(name, realKey+"\n", "ANTHROPIC_BASE_URL", "http://127.0.0.1:1"))
+		route, err := find(Anthropic, name+"="+realKey+"\n", "ANTHROPIC_BASE_URL=http://127.0.0.1:1")
 		if err != nil || route.Credential.Reveal() != realKey || route.Credential.Source != name {
 			t.Fatalf("%s: %v, %v", name, route, err)
 		}
@@ -183,7 +183,7 @@ func TestFindRouteAndADummyOfTheSameKind(t *testing.T) {
 			t.Errorf("%s: %q", name, env)
 		}
 	}
-	if _, err := FindRoute(Anthropic, variables()); !strings.Contains(hint.Fix(err), "claude setup-token") {
+	if _, err := find(Anthropic); !strings.Contains(hint.Fix(err), "claude setup-token") {
 		t.Errorf("error %v", err)
 	}
 }

@@ -33,7 +33,7 @@ func (c Config) checkAllowed() error {
 	}
 	// An upstream from a file is not yet known to be in force: a variable may replace it.
 	if c.Origins["upstream"].Layer == FromFlag {
-		check("upstream", c.Machine.checkUpstream(c.Agent.Upstream))
+		check("upstream", c.Machine.CheckUpstream(c.Agent.Upstream))
 	}
 	return first
 }
@@ -83,8 +83,8 @@ func fullImageName(ref string) string {
 	return host + "/" + rest
 }
 
-// checkUpstream refuses a base URL that is not at or below one that the machine lists.
-func (m Machine) checkUpstream(baseURL string) error {
+// CheckUpstream refuses a base URL that is not at or below one that the machine lists.
+func (m Machine) CheckUpstream(baseURL string) error {
 	if m.Upstreams == nil {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (c Config) ResolveUpstream(fromVariable, providerDefault string) (string, e
 	if err != nil {
 		return "", hint.Errorf("correct the provider's base-URL variable, or give --upstream", "the upstream %w", err)
 	}
-	if err := c.Machine.checkUpstream(url); err != nil {
+	if err := c.Machine.CheckUpstream(url); err != nil {
 		return "", err
 	}
 	return url, nil

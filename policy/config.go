@@ -62,7 +62,7 @@ type Agent struct {
 	Effort        string                  `json:"effort,omitempty"`
 	MCP           bool                    `json:"mcp,omitempty"`
 	Setup         bool                    `json:"agent_setup,omitempty"`
-	Provider      string                  `json:"provider"` // anthropic, openai, gemini or none
+	Provider      string                  `json:"provider"` // a maker, a cloud or none
 	Upstream      string                  `json:"upstream"` // see Config.ResolveUpstream
 	RequireHooks  bool                    `json:"require_hooks"`
 	SameSession   bool                    `json:"same_session"`

@@ -22,7 +22,7 @@ func referenceTables() string {
 		projectNever: "no", projectMay: "yes", projectLowers: "lower only", projectEnables: "on only",
 		projectYields: "yes; yours stays if stricter",
 		projectTests:  "no looser than you set", projectPath: "inside the repository; no dotfile",
-		projectBranch: "under `ralph/`",
+		projectBranch: "under `ralph/`", projectAPI: "no cloud; a cloud of yours stays",
 	}
 	var b strings.Builder
 	for _, group := range settingGroups {

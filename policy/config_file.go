@@ -157,6 +157,13 @@ func (l *configLoader) holdProject(s *setting, v tomlfile.Value, users configFie
 		if !strings.HasPrefix(now.show(), "ralph/") {
 			return v.Errorf("rename it, or give --branch", "must begin ralph/ when a project sets it")
 		}
+	case projectAPI:
+		if slices.Contains(clouds, now.show()) {
+			return v.Errorf("remove it, and "+operatorWay(s.key), "cannot be %s: only you choose a cloud", now.show())
+		}
+		if slices.Contains(clouds, users.show()) {
+			return l.assign(s, users.show(), usersOrigin)
+		}
 	case projectLowers, projectEnables:
 		looser = now.looserThan(users)
 	case projectTests:

@@ -29,9 +29,8 @@ var (
 	asImage   = matching(`[A-Za-z0-9][A-Za-z0-9_.:/@-]{0,399}`, "an image reference, such as golang:1.26")
 	asPackage = matching(`[a-z0-9][a-z0-9+.-]*(:[a-z0-9]+)?(=[A-Za-z0-9.+:~-]+)?`,
 		"one package's name, such as libpq-dev")
-	asAlias    = matching(`[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?`, "a host name in lower case, such as db")
-	asUser     = matching(`[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?`, "USER or USER:GROUP")
-	asProvider = oneOf("anthropic", "openai", "gemini", "none")
+	asAlias = matching(`[a-z0-9]([a-z0-9_-]{0,61}[a-z0-9])?`, "a host name in lower case, such as db")
+	asUser  = matching(`[A-Za-z0-9_][A-Za-z0-9_.-]*(:[A-Za-z0-9_][A-Za-z0-9_.-]*)?`, "USER or USER:GROUP")
 )
 
 // checkText applies the rules of all text, and then rule.

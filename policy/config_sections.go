@@ -22,8 +22,6 @@ type configSection struct {
 
 type sectionReader func(*configLoader, tomlfile.Value, Origin) error
 
-var asKeyedProvider = oneOf("anthropic", "openai", "gemini")
-
 var configSections = map[string]configSection{
 	"presets":         {project: true, read: namedTables(asName, (*configLoader).readPreset)},
 	"services":        {project: true, read: (*configLoader).readServices},
@@ -121,7 +119,7 @@ func (l *configLoader) readPrice(v tomlfile.Value) error {
 
 func (l *configLoader) readAgent(v tomlfile.Value) error {
 	var spec AgentSpec
-	err := decodeTable(v, &spec, tableRule{key: "provider", rule: asProvider})
+	err := decodeTable(v, &spec, tableRule{key: "provider", rule: asAPI})
 	putInto(&l.config.Agent.Custom, v.Key, spec)
 	return err
 }

@@ -44,6 +44,7 @@ const (
 	projectTests                // no looser than a value that the user set
 	projectYields               // any value, but one that the user set stays if it is the stricter
 	projectPath                 // a path inside the repository
+	projectAPI                  // a provider that is no cloud, and a cloud that the user set stays
 	projectBranch               // a branch under ralph/
 )
 

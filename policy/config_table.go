@@ -75,8 +75,9 @@ var settingGroups = []settingGroup{
 		{key: "mcp", project: projectMay,
 			usage: "start the project's stdio MCP servers in the box and, unless the project set this, your own",
 			field: func(c *Config) configField { return switchField(&c.Agent.MCP) }},
-		{key: "provider", placeholder: "NAME", project: projectMay,
-			usage: "the model API: anthropic, openai, gemini or none (default: the agent's)",
+		{key: "provider", placeholder: "NAME", project: projectAPI,
+			usage: "who serves the model: anthropic, openai, gemini, bedrock, mantle, vertex, foundry, azure, " +
+				"openrouter, ollama or none (default: by the agent and its usual variables)",
 			field: func(c *Config) configField { return textField(&c.Agent.Provider, asProvider) }},
 		{key: "upstream", placeholder: "URL",
 			usage: "where model requests go (default: the provider's base-URL variable, else the provider)",

@@ -114,7 +114,7 @@ func TestConfigRefusesBadValues(t *testing.T) {
 	const badFlags = `
 		max-iterations=201 max-iterations=0 max-iterations=2.5 max-cost=NaN max-cost=-1 max-cost=0 max-cost=none
 		max-cost=1,50 daily-cap=0 max-hours=Inf max-hours=721 pass-timeout=0 pass-timeout=-1s memory=512 cpus=0
-		pids=0 promise= promise=<promise>X check= on-stuck=go tests=off provider=azure yes=maybe name=../x name=a/b
+		pids=0 promise= promise=<promise>X check= on-stuck=go tests=off provider=acme yes=maybe name=../x name=a/b
 		name=a.lock name=-x name=$(id) branch=-f branch=a..b branch=a//b branch=refs/heads/main branch=HEAD
 		branch=a;b remote=--exec image=-v model=-x packages=a;b registries=cpan env=1A protect=[ protect=../x
 		allow-host=https://a.example allow-host=*.example allow-host=a:0 upstream=a.example
@@ -251,7 +251,7 @@ func TestConfigFileErrors(t *testing.T) {
 		"[prices.m]\ninput = -1":    "0 or more",
 		"[prices.m]\nInput = 1":     "the nearest is input",
 		"[agents.a]\nbinry = 'x'":   "the nearest is binary",
-		"[providers.azure]":         "bad name",
+		"[providers.acme]":         "bad name",
 		"[providers.openai]":        "either key_file or key_command",
 		"[presets.ad-hoc]":          "is built in",
 		"[presets.p]":               "1 to 20 steps",

@@ -103,7 +103,7 @@ func (p Price) At(t Tier) Price {
 	case Flex:
 		return p.Times(0.5)
 	case Regional:
-		return p.Times(1.1)
+		return p.Times(RegionalFactor)
 	case Priority:
 		return p.Times(p.Priority)
 	}
@@ -184,7 +184,7 @@ func Complete(provider string, p Price) Price {
 // Lookup finds a model in the table, under any seller's spelling and on any
 // route. For one that is not there it returns Highest, and false.
 func Lookup(provider, model string) (Price, bool) {
-	p, ok := find(makersName(model)) // a snapshot may cost more than its family
+	p, ok := find(MakersName(model)) // a snapshot may cost more than its family
 	if !ok {
 		p, ok = find(Canonical(model))
 	}
@@ -199,7 +199,7 @@ func Lookup(provider, model string) (Price, bool) {
 
 func find(name string) (Price, bool) {
 	for maker, listed := range table {
-		for _, r := range listed.rows {
+		for _, r := range slices.Concat(listed.rows, cloudsOnly[maker]) {
 			if slices.Contains(strings.Fields(r.names), name) {
 				return Complete(maker, r.price()), true
 			}

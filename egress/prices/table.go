@@ -11,10 +11,11 @@ type row struct {
 }
 
 var (
-	flat       Surcharge
-	longGPT    = Surcharge{272_000, 2, 1.5}
-	longGemini = Surcharge{200_000, 2, 1.5}
-	longHaiku  = Surcharge{100_000, 5, 5}
+	flat        Surcharge
+	longGPT     = Surcharge{272_000, 2, 1.5}
+	longGemini  = Surcharge{200_000, 2, 1.5}
+	longSonnet4 = Surcharge{200_000, 2, 1.5}
+	longHaiku   = Surcharge{100_000, 5, 5}
 )
 
 // The priority tier costs up to twice the standard one, but for gpt-5.5.
@@ -22,6 +23,20 @@ const (
 	usualPriority   = 2
 	highestPriority = 2.5
 )
+
+// What a model costs, beside its global price, when it is served in one part of the world, or in AWS GovCloud.
+const (
+	RegionalFactor = 1.1
+	GovCloudFactor = 1.2
+)
+
+// cloudsOnly holds the models that their makers have retired and a cloud may still serve.
+var cloudsOnly = map[string][]row{
+	"anthropic": {
+		{"claude-opus-4-1 claude-opus-4", 15, 75, 1.5, 32000, flat},
+		{"claude-sonnet-4", 3, 15, 0.3, 64000, longSonnet4},
+	},
+}
 
 func (r row) price() Price {
 	p := Price{

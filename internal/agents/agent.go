@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -19,6 +20,7 @@ type options struct {
 	Command      string // a shell line to run in place of the agent's own arguments
 	Model        string
 	Provider     string
+	Service      egress.Service // must serve the agent
 	Effort       string
 	Setup        bool // bring the user's own set-up
 	MCP          bool // start the project's MCP servers
@@ -50,6 +52,7 @@ type Agent struct {
 	call    invocation // of the agent that options.Command names
 	profile profile    // zero for an agent that has none
 	found   findings
+	served  *served // nil if the maker of its API serves it
 }
 
 // knownNames lists the built-in and custom agents, sorted.
@@ -100,7 +103,7 @@ func resolve(o options) (*Agent, error) {
 		a.Program = name
 		a.Version = s.Version
 	}
-	if err := cmp.Or(a.chooseModel(), a.checkEffort()); err != nil {
+	if err := cmp.Or(a.chooseModel(), a.checkService(), a.checkEffort()); err != nil {
 		return nil, err
 	}
 	if o.Command != "" {
@@ -152,11 +155,16 @@ func (a *Agent) chooseModel() error {
 	o, s := a.options, a.spec
 	a.Model = cmp.Or(o.Model, s.Model)
 	a.Provider = cmp.Or(o.Provider, s.Provider)
+	// A command, and an agent that speaks several APIs, are given the service's usual one.
+	isOpen := (a.Provider == "none" && len(s.Hosts) == 0) || len(s.ModelPrefixes) > 0
+	if apis := o.Service.APIs(); isOpen && len(apis) > 0 && !slices.Contains(apis, egress.Provider(a.Provider)) {
+		a.Provider = string(apis[0])
+	}
 	if !slices.Contains(providers, a.Provider) {
 		return hint.Errorf("use one of "+strings.Join(providers, ", "), "unknown provider %q", a.Provider)
 	}
-	if a.Model != "" && (len(a.Model) > 200 || !modelName.MatchString(a.Model)) {
-		return hint.Errorf("give the model's id, such as sonnet", "%q is not a model's name", a.Model)
+	if err := checkModelName(a.Model); err != nil {
+		return err
 	}
 	if len(s.ModelPrefixes) == 0 || a.Model == "" || a.Provider == "none" {
 		return nil
@@ -177,6 +185,22 @@ func (a *Agent) chooseModel() error {
 		a.Model = prefix + "/" + a.Model
 	}
 	return nil
+}
+
+func checkModelName(model string) error {
+	if model != "" && (len(model) > 200 || !modelName.MatchString(model)) {
+		return hint.Errorf("give the model's id, such as sonnet", "%q is not a model's name", model)
+	}
+	return nil
+}
+
+func (a *Agent) checkService() error {
+	service := a.options.Service
+	if service == "" || slices.Contains(service.APIs(), egress.Provider(a.Provider)) {
+		return nil
+	}
+	return hint.Errorf("choose another --agent, --model or --provider; on Azure, claude's is foundry and codex's is azure",
+		"%s does not serve the API of %s", service, Describe(a))
 }
 
 func (a *Agent) checkEffort() error {

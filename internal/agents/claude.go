@@ -215,7 +215,7 @@ func readClaudePlugins(s *surveyor) error {
 // claudeRoute outranks whatever the image's or an editable file's settings say.
 func claudeRoute(baseURL string) map[string]json.RawMessage {
 	route := map[string]json.RawMessage{"ANTHROPIC_BASE_URL": json.RawMessage(encodeJSON(baseURL))}
-	for _, cloud := range []string{"BEDROCK", "VERTEX", "FOUNDRY"} {
+	for _, cloud := range []string{"BEDROCK", "MANTLE", "VERTEX", "FOUNDRY"} {
 		route["CLAUDE_CODE_USE_"+cloud] = json.RawMessage(`"0"`)
 	}
 	return route
@@ -235,6 +235,10 @@ func configureClaude(l *launcher) error {
 		settings.Permissions.Allow = append(settings.Permissions.Allow, "mcp__"+server.name)
 	}
 	l.settings = encodeJSON(settings)
+	if l.served != nil {
+		maps.Copy(l.env, l.served.aliases)
+		l.env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1" // it takes the gateway for Anthropic, who alone has them all
+	}
 	if l.pass.Interactive {
 		answerClaudeDialogs(l)
 	}

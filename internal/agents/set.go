@@ -25,7 +25,10 @@ type choice struct{ agent, model string }
 type Set struct {
 	Main *Agent
 	All  []*Agent // Main first
+	// Repository is the checkout's root, if there is one. No command for a credential is found or run in it.
+	Repository string
 
+	service  egress.Service // that the operator named, unless it is a maker
 	cfg      policy.Config
 	env      environ.List
 	byChoice map[choice]*Agent
@@ -42,6 +45,11 @@ func Choose(cfg policy.Config, env environ.List) (*Set, error) {
 		OwnMCP: a.MCP && cfg.LayerOf(policy.KeyMCP) != policy.FromProject,
 	}
 	s := &Set{cfg: cfg, env: env, byChoice: map[choice]*Agent{}}
+	if named := egress.Service(a.Provider); len(named.APIs()) > 0 && !named.IsMaker() {
+		s.service = named
+		main.Service = named
+		main.Provider = ""
+	}
 	if main.Name == "" && main.Command == "" {
 		main.Name = s.usualAgent()
 	}
@@ -55,6 +63,9 @@ func Choose(cfg policy.Config, env environ.List) (*Set, error) {
 			continue
 		}
 		agent, err := resolve(main.forStep(step))
+		if err == nil {
+			err = agent.useService(s.wish(egress.Provider(agent.Provider)))
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -76,6 +87,7 @@ func (o options) forStep(step policy.Step) options {
 	// These were chosen for the main agent, and may not suit another.
 	o.Command = ""
 	o.Provider = ""
+	o.Service = ""
 	o.Effort = ""
 	return o
 }
@@ -88,19 +100,23 @@ func FinalReview(cfg policy.Config) policy.Step {
 }
 
 func (s *Set) usualAgent() string {
+	guess := ""
 	for _, usual := range usualAgents {
-		if named := s.cfg.Agent.Provider; named != "" {
-			if named == string(usual.provider) {
+		if named := egress.Service(s.cfg.Agent.Provider); named != "" {
+			if slices.Contains(named.APIs(), usual.provider) {
 				return usual.name
 			}
 			continue
 		}
-		_, configured := s.cfg.Credentials.Providers[string(usual.provider)]
-		if _, err := egress.FindRoute(usual.provider, s.env.Get); err == nil || configured {
+		choice := s.wish(usual.provider).Choose()
+		if choice.SetUp {
 			return usual.name
 		}
+		if choice.Guessed {
+			guess = usual.name
+		}
 	}
-	return usualAgents[0].name
+	return cmp.Or(guess, usualAgents[0].name)
 }
 
 // For returns the agent of a step.

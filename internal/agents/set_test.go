@@ -77,7 +77,7 @@ func TestEveryDefaultModelHasAPrice(t *testing.T) {
 func TestKeysComeFromAVariableAFileOrACommand(t *testing.T) {
 	home := t.TempDir()
 	for name, text := range map[string]string{
-		"key": "\ufeffsk-ant-oat-file \r\nlogin: me\r\n", "empty": "\n", "huge": strings.Repeat("k", maxSecret+1),
+		"key": "\ufeffsk-ant-oat-file \r\nlogin: me\r\n", "empty": "\n", "huge": strings.Repeat("k", 64<<10+1),
 	} {
 		if err := os.WriteFile(filepath.Join(home, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/egress/login"
 	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/policy"
@@ -41,8 +42,9 @@ func (s *Set) RegistryTokens(ctx context.Context) (map[string]egress.Credential,
 	for _, t := range s.cfg.Credentials.RegistryTokens {
 		token := egress.NewCredential(egress.BearerToken, s.env.Get(t.Variable), t.Variable)
 		if t.Variable == "" {
+			stored := login.Stored{File: t.File, Command: t.Command}
 			var err error
-			token, err = s.secret(ctx, t.File, t.Command)
+			token, err = egress.ReadCredential(ctx, egress.BearerToken, stored.On(s.host()))
 			if err != nil {
 				return nil, err
 			}

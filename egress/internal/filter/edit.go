@@ -49,7 +49,10 @@ func (c *checker) set(object value, key, text string) {
 
 // Body returns what to send, in pieces that share the checked body's memory.
 // A positive outputCap replaces the request's own.
-func (r *Request) Body(outputCap int64) [][]byte {
+func (r *Request) Body(outputCap int64) [][]byte { return r.Shaped(outputCap, Shape{}) }
+
+// Shaped is Body for a cloud.
+func (r *Request) Shaped(outputCap int64, shape Shape) [][]byte {
 	edits := slices.Clone(r.edits)
 	if outputCap > 0 {
 		for _, s := range r.caps {
@@ -59,12 +62,16 @@ func (r *Request) Body(outputCap int64) [][]byte {
 			edits = append(edits, edit{r.thinking, strconv.FormatInt(max(outputCap/2, usefulOutput), 10)})
 		}
 	}
+	return apply(r.body, 0, append(edits, r.outline.edits(r.body, shape)...))
+}
+
+// apply returns body from at onwards, with the edits. Those that start in one place keep their order.
+func apply(body []byte, at int, edits []edit) [][]byte {
 	slices.SortStableFunc(edits, func(a, b edit) int { return cmp.Compare(a.start, b.start) })
 	var pieces [][]byte
-	at := 0
 	for _, e := range edits {
-		pieces = append(pieces, r.body[at:e.start], []byte(e.before+e.text+e.after))
+		pieces = append(pieces, body[at:e.start], []byte(e.before+e.text+e.after))
 		at = e.end
 	}
-	return append(pieces, r.body[at:])
+	return append(pieces, body[at:])
 }

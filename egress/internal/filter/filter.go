@@ -5,7 +5,7 @@
 // allow-lists. Beneath them every object is walked, but for what belongs to the
 // client: tool schemas, the arguments of a call and a function's result. What
 // goes upstream is the bytes that were checked, with at most the output cap,
-// a search limit, "store" and "include_usage" set.
+// a search limit, "store" and "include_usage" set, and a cloud's [Shape].
 package filter
 
 import (
@@ -77,6 +77,7 @@ type Request struct {
 	uncounted     int64 // bytes of named fields
 
 	body     []byte
+	outline  outline
 	edits    []edit
 	caps     []slot // where the output cap is written
 	thinking slot   // a budget that must stay below the cap
@@ -152,6 +153,7 @@ func Check(body []byte, o Options) (*Request, *Refusal) {
 		return nil, c.refusal
 	}
 	c.Request.Model = model
+	c.outline = outlineOf(root)
 	c.Stream = o.GeminiStream || root.Get("stream").IsTrue()
 	if c.toolSearch {
 		c.rereadings += toolSearchRounds

@@ -18,7 +18,29 @@ type apiError struct {
 	ResetsAt              float64 `json:"resets_at"`
 	ResetsIn              float64 `json:"resets_in_seconds"`
 	Details               details
+
+	aws string // the exception that a header names
 }
+
+// errorIn reads the body of an error. What cannot be read stays empty.
+func errorIn(body []byte) (e apiError) {
+	var list []json.RawMessage // Vertex wraps the error of a streamed call in one
+	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0]
+	}
+	var reply struct {
+		Error   json.RawMessage
+		Message string // AWS's and Azure's front doors have no error object
+	}
+	_ = json.Unmarshal(body, &reply)
+	_ = json.Unmarshal(reply.Error, &e)
+	_ = json.Unmarshal(reply.Error, &e.Message) // Ollama's is a string
+	e.Message = cmp.Or(e.Message, reply.Message)
+	return e
+}
+
+// Words is the message in the body of an error, not yet cleaned.
+func Words(body []byte) string { return errorIn(body).Message }
 
 // code is a word at some providers and a number at others.
 type code string
@@ -50,7 +72,7 @@ func (d *details) UnmarshalJSON(b []byte) error {
 }
 
 func (e apiError) is(names ...string) bool {
-	return slices.Contains(names, e.Type) || slices.Contains(names, string(e.Code)) ||
+	return slices.Contains(names, e.Type) || slices.Contains(names, string(e.Code)) || slices.Contains(names, e.aws) ||
 		slices.Contains(names, strings.ToLower(e.Status)) ||
 		slices.ContainsFunc(e.Details, func(d detail) bool { return slices.Contains(names, d.ErrorCode) })
 }

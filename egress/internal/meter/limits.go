@@ -2,7 +2,6 @@ package meter
 
 import (
 	"cmp"
-	"encoding/json"
 	"math"
 	"net/http"
 	"strconv"
@@ -22,13 +21,15 @@ const (
 	Outage
 	BadCredential
 	NoCredit
+	NoAccess // the account cannot use the model, or not in this region
+	Denied   // a 403 or a 404 that does not say why
 )
 
 // Signal is a Kind, and when it ends if the provider said so.
 type Signal struct {
 	Kind  Kind
 	Until time.Time
-	Words string // the provider's, not yet cleaned. Those on a refused key may quote it, and are left out
+	Words string // the provider's, not yet cleaned. Those on a refused key may quote it
 }
 
 const (
@@ -68,9 +69,9 @@ func number(h http.Header, key string) float64 {
 
 // Classify reads a reply's status and headers, and the body of an error.
 func Classify(status int, h http.Header, body []byte, now time.Time) Signal {
-	var reply struct{ Error apiError }
-	_ = json.Unmarshal(body, &reply) // what cannot be read stays empty
-	return classify(status, h, reply.Error, now)
+	e := errorIn(body)
+	e.aws, _, _ = strings.Cut(h.Get("X-Amzn-Errortype"), ":")
+	return classify(status, h, e, now)
 }
 
 func classify(status int, h http.Header, e apiError, now time.Time) Signal {
@@ -89,11 +90,7 @@ func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 		}
 		return Signal{Kind: Overage, Until: until.at}
 	}
-	says := func(words string) bool { return strings.Contains(strings.ToLower(e.Message), words) }
-	blamesKey := e.is("authentication_error") || says("revoked") || says("api key")
-	badKey := status == 401 || (status == 403 && blamesKey)
 	for _, d := range e.Details {
-		badKey = badKey || d.Reason == "API_KEY_INVALID"
 		until.text(d.RetryDelay)
 		for _, v := range d.Violations {
 			spent = spent || strings.Contains(v.QuotaID, "PerDay")
@@ -103,10 +100,14 @@ func classify(status int, h http.Header, e apiError, now time.Time) Signal {
 	until.in(number(h, "Retry-After-Ms") / 1000)
 	until.text(h.Get("Retry-After"))
 	switch {
-	case badKey:
-		return Signal{Kind: BadCredential}
+	case e.badCredential(status):
+		return Signal{Kind: BadCredential, Words: e.Message}
 	case e.noCredit(status):
 		return Signal{Kind: NoCredit, Words: cmp.Or(e.Message, e.name())}
+	case e.noAccess(status):
+		return Signal{Kind: NoAccess, Words: cmp.Or(e.Message, e.name())}
+	case status == 403 || status == 404:
+		return Signal{Kind: Denied, Words: e.Message}
 	case status == 429 && (spent || e.is("usage_limit_reached")):
 		until.unix(e.ResetsAt)
 		until.in(e.ResetsIn)

@@ -227,7 +227,7 @@ func TestLimitsAreReadFromStatusAndHeaders(t *testing.T) {
 		{400, "", `{"error":{"message":"no tool named You have reached your specified API usage limits"}}`, Fine, 0},
 		{429, "", `{"error":{"message":"Please try again in 1m30s."}}`, RateLimit, 90},
 		{401, "", "", BadCredential, 0},
-		{403, "", `{"error":{"type":"permission_error","message":"no access to this model"}}`, Fine, 0},
+		{403, "", `{"error":{"type":"permission_error","message":"no access to this model"}}`, Denied, 0},
 		{529, "", "<html>", Outage, 0},
 	} {
 		h := http.Header{}

@@ -13,7 +13,9 @@ package clean
 
 import (
 	"io"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // Redacted stands where a known secret was.
@@ -22,8 +24,10 @@ const Redacted = "[redacted]"
 // A Cleaner cleans text. It is safe for concurrent use. A nil Cleaner works,
 // and knows no secrets.
 type Cleaner struct {
-	secrets [][]byte // longest first
-	tokens  bool
+	tokens bool
+
+	mu      sync.Mutex
+	secrets [][]byte // longest first; it is replaced, and never changed
 }
 
 // New returns a Cleaner that also hides the given secrets, as they are and in
@@ -39,6 +43,22 @@ func ForLogs(secrets ...string) *Cleaner {
 	return &Cleaner{secrets: Spellings(secrets), tokens: true}
 }
 
+// Add hides more secrets from now on, in the streams that are open too.
+func (c *Cleaner) Add(secrets ...string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.secrets = longestFirst(slices.Concat(c.secrets, Spellings(secrets)))
+}
+
+func (c *Cleaner) known() [][]byte {
+	if c == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.secrets
+}
+
 // Writer returns a writer that cleans a stream into w. The output does not
 // depend on how the input is chunked, and memory use is bounded. Only half a
 // character or the possible start of a secret is held back, so a complete line
@@ -46,10 +66,7 @@ func ForLogs(secrets ...string) *Cleaner {
 //
 // The writer is not safe for concurrent use: give each stream its own.
 func (c *Cleaner) Writer(w io.Writer) io.WriteCloser {
-	s := &stream{dst: w}
-	if c != nil {
-		s.secrets.list = c.secrets
-	}
+	s := &stream{cleaner: c, dst: w}
 	if c != nil && c.tokens {
 		s.tokens = new(tokenHider)
 		s.keys = new(keyHider)
@@ -89,6 +106,7 @@ const block = 32 << 10
 // stream chains the stages. Controls go first, so that an escape cannot
 // hide a secret or a command from the later ones.
 type stream struct {
+	cleaner  *Cleaner
 	dst      io.Writer
 	controls controls
 	secrets  redactor
@@ -120,6 +138,7 @@ func (s *stream) Close() error {
 
 func (s *stream) pass(p []byte, last bool) {
 	s.a = s.controls.strip(s.a[:0], p, last)
+	s.secrets.list = s.cleaner.known()
 	s.b = s.secrets.hide(s.b[:0], s.a, last)
 	if s.tokens != nil {
 		s.a = s.tokens.hide(s.a[:0], s.b, last)

@@ -269,3 +269,15 @@ func BenchmarkWriter(b *testing.B) {
 		})
 	}
 }
+
+func TestASecretThatIsAddedIsHiddenInAnOpenStream(t *testing.T) {
+	var out strings.Builder
+	c := New("first-secret")
+	w := c.Writer(&out)
+	_, _ = w.Write([]byte("a first-sec"))
+	c.Add("a-later-and-longer-secret")
+	_, _ = w.Write([]byte("ret, a-later-and-longer-secret\n"))
+	if got := out.String(); got != "a [redacted], [redacted]\n" {
+		t.Errorf("got %q", got)
+	}
+}

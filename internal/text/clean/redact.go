@@ -33,6 +33,10 @@ func Spellings(secrets []string) [][]byte {
 			}
 		}
 	}
+	return longestFirst(list)
+}
+
+func longestFirst(list [][]byte) [][]byte {
 	slices.SortFunc(list, func(a, b []byte) int {
 		if len(a) != len(b) {
 			return len(b) - len(a)
