@@ -55,6 +55,10 @@ type Choice struct {
 	// Registries are those that the project's manifests call for, which Setup may need.
 	Registries []string
 
+	// Of the default image: what it holds, and where the configuration has left a pin of the project's behind.
+	Toolchains []images.Toolchain
+	Overruled  []string
+
 	// Named is the image that the project's own files chose, or the file that builds it; "" if they chose none.
 	Named string
 
@@ -117,6 +121,8 @@ func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error 
 		found = detected.Toolchains
 	}
 	recipe.Toolchains = toolchains(found, r.Config.Box.Toolchains)
+	c.Toolchains = recipe.Toolchains
+	c.Overruled = overruled(found, r.Config)
 	c.Source = "the default image"
 	c.ensure = func(ctx context.Context) (string, error) { return builder.Ensure(ctx, recipe) }
 	var err error

@@ -1,8 +1,10 @@
 package boximage
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/images"
 	"github.com/ralph-box/ralph-box/internal/project/stack"
@@ -22,4 +24,16 @@ func toolchains(found []stack.Toolchain, configured map[string]string) (chosen [
 		}
 	}
 	return chosen
+}
+
+// overruled says where a configured version outranks another that the project pins. init writes those versions, so
+// this is what the operator hears when a file such as .nvmrc has moved on since.
+func overruled(found []stack.Toolchain, cfg policy.Config) (lines []string) {
+	for _, t := range found {
+		version, configured := cfg.Box.Toolchains[t.Name]
+		if t.Pinned && configured && version != policy.NoToolchain && !strings.HasPrefix(version+".", t.Version+".") {
+			lines = append(lines, fmt.Sprintf("toolchains has %s %s, not %s (%s)", t.Name, version, t.Version, t.Why))
+		}
+	}
+	return lines
 }

@@ -77,6 +77,9 @@ func Init(dir string, o Options) (Result, error) {
 
 	visible := without(root.FS(), o.Ignored)
 	detected := stack.Detect(visible)
+	if detected.Image != "" {
+		detected.Toolchains = nil // they are for the default image
+	}
 	containers := readContainers(visible, o, detected)
 	r.Project = detected
 	if containers.installs {

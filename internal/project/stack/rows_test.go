@@ -156,7 +156,7 @@ var otherExamples = map[string]example{
 		check: "dotnet build --no-restore", note: "No tests"},
 	"laravel": {files: tree{"composer.json": "{}", "artisan": "", "resources/js/app.js": "",
 		"package.json": `{"scripts":{"build":"vite build"}}`},
-		check: "php artisan test", image: "composer:2", tools: "-", registries: "packagist", note: "composer:2"},
+		check: "php artisan test", image: "composer:2", registries: "packagist", note: "composer:2"},
 	"laravel, with more Vue than PHP": {files: tree{"composer.json": "{}", "artisan": "", "package.json": jest,
 		"tests/ATest.php": ""}.with(20, "app/%d.php").with(60, "resources/%d.vue"),
 		check: "php artisan test", note: "leave out package.json"},

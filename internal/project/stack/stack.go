@@ -42,6 +42,7 @@ type Toolchain struct {
 	Name    string `json:"name"`
 	Version string `json:"version"` // such as "1.26.0", "20" or "stable"
 	Why     string `json:"why"`
+	Pinned  bool   `json:"-"` // a file of the project names this version
 }
 
 // Detect looks for manifests at the root and below it, and joins the commands of the parts that matter.
@@ -59,9 +60,8 @@ func Detect(fsys fs.FS) Project {
 		p.note("The default image has no toolchain for %s, so the image to name is %s, "+
 			"unless the project needs another release, or more than that holds.",
 			chosen.main.row.title, p.Image)
-	} else {
-		p.addToolchains(slices.Concat(chosen.parts, chosen.helpers))
 	}
+	p.addToolchains(slices.Concat(chosen.parts, chosen.helpers))
 	p.Notes = append(p.Notes, chosen.notes...)
 	if !slices.Contains(chosen.parts, chosen.main) || len(chosen.main.bestCheck()) == 0 {
 		p.withoutMainCheck(repo.root(), chosen.main)

@@ -162,6 +162,10 @@ func (p *Project) settle(t *tool, claims []claim, ci pipelines) Toolchain {
 	return chosen
 }
 
+func (t *tool) at(version, why string) Toolchain {
+	return Toolchain{Name: t.name, Version: version, Why: why}
+}
+
 func overrideHint(chosen Toolchain) string {
 	return fmt.Sprintf("The image gets %s; toolchains in box.toml can change that.", chosen.Version)
 }
@@ -170,7 +174,8 @@ func overrideHint(chosen Toolchain) string {
 func (p *Project) pinned(t *tool, pinned []claim) Toolchain {
 	series := func(c claim) version { return parseVersion(c.text).cut(t.series) }
 	best := slices.MaxFunc(pinned, func(a, b claim) int { return slices.Compare(series(a), series(b)) })
-	chosen := Toolchain{t.name, best.text, best.file + " pins it"}
+	chosen := t.at(best.text, best.file+" pins it")
+	chosen.Pinned = true
 	for _, other := range pinned {
 		if series(best).against(series(other)) != 0 {
 			p.note("The files disagree about %s: %s and %s. %s", t.name, best, other, overrideHint(chosen))
@@ -187,23 +192,23 @@ func (t *tool) unpinned(claims []claim, ci pipelines) Toolchain {
 		return !refused && v.against(parseVersion(t.oldest)) >= 0
 	}
 	if run, ok := t.best(ci.versionsOf(t), will); ok {
-		return Toolchain{t.name, run.text, run.file + " runs it"}
+		return t.at(run.text, run.file+" runs it")
 	}
 	if favored, ok := t.best(ofKind(favors, claims), will); ok {
-		return Toolchain{t.name, favored.text, favored.file + " is written for it"}
+		return t.at(favored.text, favored.file+" is written for it")
 	}
 	why := "a current release, since nothing pins one"
 	switch {
 	case len(t.releases) == 0:
-		return Toolchain{t.name, "latest", why}
+		return t.at("latest", why)
 	case will(parseVersion(t.releases[0])) && len(ranges) > 0:
-		return Toolchain{t.name, t.releases[0], fmt.Sprintf("a current release, which %s allows", ranges[0])}
+		return t.at(t.releases[0], fmt.Sprintf("a current release, which %s allows", ranges[0]))
 	}
 	against, _ := refusal(ranges, parseVersion(t.releases[0]))
 	if fit, ok := t.best(t.candidates(ranges), will); ok && len(ranges) > 0 {
-		return Toolchain{t.name, fit.text, fmt.Sprintf("%s asks for it", against)}
+		return t.at(fit.text, fmt.Sprintf("%s asks for it", against))
 	}
-	return Toolchain{t.name, t.releases[0], why}
+	return t.at(t.releases[0], why)
 }
 
 // candidates are the known releases, and those that the ranges themselves name.
