@@ -5,7 +5,7 @@ import "strings"
 var (
 	goUse        = pattern(`^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
 	goTestCall   = pattern(`\bgo test (.*)`)
-	goTags       = pattern(`-tags[= ]["']?(\w[\w,]*)(?:["'\s]|$)`)
+	goTags       = pattern(`-tags[= ](["']\w[\w, ]*["']|\w[\w,]*)(?:["'\s]|$)`)
 	needsServers = pattern(`integration|e2e|acceptance`)
 	goEmbed      = pattern(`^//go:embed\s+(?:all:)?([\w.-]+)`)
 )
@@ -21,7 +21,7 @@ func goCovers(above, below *part) bool {
 }
 
 func planGo(p *part) {
-	test := "go test" + buildTags(p.repo.ci())
+	test := "go test" + buildTags(p.folder)
 	p.check = []string{test + " ./..."}
 	if p.has("go.work") {
 		p.check = []string{"go list -m -f '{{.Path}}/...' | xargs " + test}
@@ -34,11 +34,11 @@ func planGo(p *part) {
 	}
 }
 
-// buildTags returns the flag for the tags without which CI never runs the tests.
-func buildTags(ci pipelines) string {
+// buildTags returns the flag for the tags without which neither CI nor the Makefile ever runs the tests.
+func buildTags(f folder) string {
 	var tags []string
-	for _, call := range findAll(goTestCall, strings.Join(ci.jobs, "\n")) {
-		tags = appendNew(tags, find(goTags, call))
+	for _, call := range findAll(goTestCall, strings.Join(f.repo.ci().jobs, "\n")+makefile(f)) {
+		tags = appendNew(tags, strings.ReplaceAll(strings.Trim(find(goTags, call), `"'`), " ", ","))
 	}
 	if len(tags) != 1 || tags[0] == "" || needsServers.MatchString(tags[0]) {
 		return ""

@@ -51,6 +51,10 @@ func (p pythonPlan) withUV() string {
 	if p.has("uv.lock") {
 		sync += " --frozen"
 	}
+	// Else uv would download the release that the file names, where the image has another.
+	if slices.ContainsFunc(p.upwards(), func(f folder) bool { return f.has(".python-version") }) {
+		sync += " --python python3"
+	}
 	if uv := p.project.Tool.UV; uv != nil && uv.Workspace != nil {
 		sync += " --all-packages"
 	}

@@ -28,6 +28,8 @@ var goExamples = map[string]example{
 		setup: "go mod download && (cd b && go mod download)"},
 	"CI's tags": {files: tree{"go.mod": "", ciFile: workflow(`run: go test "-tags=a,b" ./...`)},
 		check: "go test -tags a,b ./..."},
+	"the Makefile's tags": {files: tree{"go.mod": "", "Makefile": "test:\n\tgo test -tags='a b' ./...\n"},
+		check: "go test -tags a,b ./..."},
 	"tags that CI can do without": {
 		files: tree{"go.mod": "", ciFile: workflow("run: go test -tags a .", "run: go test .")},
 		check: "go test ./..."},
@@ -111,6 +113,8 @@ var pythonExamples = map[string]example{
 		"tests = [\"pytest>=8\"]\n[tool.uv]\nrequired-version = \"==0.8.1\"\n"},
 		check: "uv run --no-sync python -m pytest", setup: "uv sync --frozen --group tests",
 		tools: "python 3.13, uv 0.8.1"},
+	"uv, with a pinned Python": {files: tree{"a/uv.lock": "", "a/pytest.ini": "", ".python-version": "3.11"},
+		setup: "(cd a && uv sync --frozen --python python3 && uv pip install pytest)"},
 	"uv workspace": {files: tree{"pyproject.toml": "[tool.uv.workspace]\n",
 		"api/pyproject.toml": "[project.optional-dependencies]\ntests = []\n"},
 		setup: "uv sync --all-packages --extra tests && uv pip install pytest"},
