@@ -62,16 +62,21 @@ func (r Route) Addresses() []string {
 	return all
 }
 
-// Describe says where requests go, and with what.
-func (r Route) Describe() string {
+// Where says where requests go.
+func (r Route) Where() string {
 	text := strings.Join(r.Addresses(), " and ")
 	if r.place.project != "" {
 		text += ", in the project " + r.place.project
 	}
+	return text
+}
+
+// Describe says where requests go, and with what.
+func (r Route) Describe() string {
 	if r.Credential.Reveal() == "" {
-		return text + ", with no credential"
+		return r.Where() + ", with no credential"
 	}
-	return text + ", with the " + r.Credential.String()
+	return r.Where() + ", with the " + r.Credential.String()
 }
 
 // Check returns the error that New would give for r.

@@ -40,6 +40,9 @@ type Options struct {
 	// Resume is the id of a run to take up. Config should be loaded over the saved one.
 	Resume string
 
+	// AskModels has Doctor make one small, real request of each model.
+	AskModels bool
+
 	// Ask puts a question to the operator. Without it, Config must say yes.
 	Ask func(ctx context.Context, question string) (string, error)
 	// Edit lets the operator change a file at approval. It may be nil.
@@ -90,7 +93,7 @@ func Run(ctx context.Context, opts Options) Outcome {
 func Doctor(ctx context.Context, opts Options) []term.Row {
 	p := newProcess(opts)
 	defer p.release()
-	rows := preflight.Doctor(ctx, p.host())
+	rows := preflight.Doctor(ctx, p.host(), opts.AskModels)
 	p.report.Out.Rows(rows)
 	return p.report.Filter().Rows(rows)
 }

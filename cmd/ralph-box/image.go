@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/ralph-box/ralph-box/egress/login"
 	"github.com/ralph-box/ralph-box/images"
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/endpoint"
@@ -83,7 +84,9 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 		return "", err
 	}
 	defer builder.Close()
+	here := login.Host{Env: h.env}
 	if checkout, err := h.checkout(ctx); err == nil {
+		here.Repository = checkout.Root()
 		request.Checkout = checkout
 		request.Commit, _, err = checkout.Head(ctx)
 		if err != nil {
@@ -91,7 +94,7 @@ func (h *host) buildImage(ctx context.Context, request boximage.Request) (string
 		}
 	}
 	request.Tokens = func(ctx context.Context) (map[string]string, error) {
-		return agents.MirrorTokens(ctx, request.Config, h.env, nil)
+		return agents.MirrorTokens(ctx, request.Config, here, nil)
 	}
 	choice, err := boximage.Choose(ctx, builder, request)
 	if err != nil {

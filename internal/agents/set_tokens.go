@@ -7,7 +7,6 @@ import (
 
 	"github.com/ralph-box/ralph-box/egress"
 	"github.com/ralph-box/ralph-box/egress/login"
-	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/policy"
 )
@@ -15,12 +14,12 @@ import (
 // MirrorTokens returns the user's registry tokens by origin, for the host's own
 // downloads. known are those that a run has already read, if any.
 func MirrorTokens(
-	ctx context.Context, cfg policy.Config, env environ.List, known map[string]egress.Credential,
+	ctx context.Context, cfg policy.Config, host login.Host, known map[string]egress.Credential,
 ) (map[string]string, error) {
 	if len(known) == 0 {
 		cfg.Network.Registries = []string{"npm"} // a run reads them only if its boxes have a registry
 		var err error
-		set := &Set{cfg: cfg, env: env}
+		set := &Set{cfg: cfg, env: host.Env, Repository: host.Repository}
 		known, err = set.RegistryTokens(ctx)
 		if err != nil {
 			return nil, err

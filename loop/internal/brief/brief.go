@@ -44,6 +44,8 @@ type Brief struct {
 	Agents *agents.Set
 	Setups map[*agents.Agent]AgentSetup
 	Inputs HostInputs
+	// Keys lists the gateway's credentials, with those that it has renewed so far. It may be nil.
+	Keys func() []string
 }
 
 // AgentSetup is how one agent's box differs from the commit and the image.

@@ -14,9 +14,10 @@ import (
 
 const rulePassedIn policy.GateRule = "passed_in"
 
-// Leaks refuses each changed file that has gained a secret that the operator passed in.
-// It catches a mistake, not an agent that encodes the value.
-func (j Judge) Leaks(ctx context.Context, d Diff, secrets []string) (refusals []policy.Refusal, err error) {
+// Leaks refuses each changed file that has gained a secret that the operator passed in, or a credential
+// of the gateway's. It catches a mistake, not an agent that encodes the value.
+func (j Judge) Leaks(ctx context.Context, d Diff, passedIn, keys []string) (refusals []policy.Refusal, err error) {
+	secrets := slices.Concat(passedIn, keys)
 	if len(secrets) == 0 {
 		return nil, nil
 	}
@@ -30,21 +31,30 @@ func (j Judge) Leaks(ctx context.Context, d Diff, secrets []string) (refusals []
 		if err != nil {
 			return nil, err
 		}
-		if gained {
-			const reason = "it holds a secret that came from --env or --copy-in; read that from where it is"
+		reason := "it holds a secret that came from --env or --copy-in; read that from where it is"
+		if slices.Contains(keys, gained) {
+			reason = "it holds a credential of the run's own; take that out"
+		}
+		if gained != "" {
 			refusals = append(refusals, policy.Refusal{Rule: rulePassedIn, Path: c.Path, Reason: reason})
 		}
 	}
 	return refusals, nil
 }
 
-func gainedSecret(tree repo.Tree, c git.Change, secrets []string) (bool, error) {
+// gainedSecret returns a secret that a file has gained, or "".
+func gainedSecret(tree repo.Tree, c git.Change, secrets []string) (string, error) {
 	after, err := secretsIn(tree, c.New.Mode, c.New.ID, secrets)
 	if err != nil || len(after) == 0 {
-		return false, err
+		return "", err
 	}
 	before, err := secretsIn(tree, c.Old.Mode, c.Old.ID, after)
-	return len(before) < len(after), err
+	for _, secret := range after {
+		if !slices.Contains(before, secret) {
+			return secret, err
+		}
+	}
+	return "", err
 }
 
 // secretsIn returns those of the secrets that one side of a change holds.

@@ -44,6 +44,9 @@ func Hiding(out *term.Printer, secrets []string) Filter {
 	return Filter{cleaner}
 }
 
+// HideToo adds secrets to a Filter that [Hiding] made, and so to its copies and its printer.
+func (f Filter) HideToo(secrets []string) { f.cleaner.Add(secrets...) }
+
 // Text cleans text of any length.
 func (f Filter) Text(s string) string { return f.cleaner.Text(s) }
 

@@ -15,8 +15,9 @@ import (
 )
 
 // Doctor checks what any run needs of the machine: git, the engine, the image
-// and the credential. It builds and spends nothing, and needs no repository.
-func Doctor(ctx context.Context, h Host) []term.Row {
+// and the credential. It builds nothing, and needs no repository. It spends nothing
+// either, unless ask has it make one small request of each agent's model.
+func Doctor(ctx context.Context, h Host, ask bool) []term.Row {
 	in := &inspection{Host: h, label: record.NewID()}
 	version, err := git.Version(ctx, in.Env)
 	in.table.check("git", version, err)
@@ -31,11 +32,14 @@ func Doctor(ctx context.Context, h Host) []term.Row {
 	} else {
 		in.table.pass("repository", project.checkout.Root())
 	}
-	team := in.checkAgents(ctx, boundForBoxes{})
+	team := in.checkAgents(ctx, project, boundForBoxes{})
 	if team != nil {
 		in.checkSettings(ctx, team, surroundings{project: project})
 	}
 	in.checkKillSwitch()
+	if ask {
+		in.askModels(ctx, team, haveStore)
+	}
 
 	var m *machine
 	if haveStore {
@@ -166,6 +170,7 @@ func (in *inspection) machineWithoutModel(ctx context.Context, s site) (*machine
 	if err != nil {
 		return nil, err
 	}
+	set.Repository = s.project.root()
 	team := &team{agents: set}
 	team.tokens, err = set.RegistryTokens(ctx)
 	if err != nil {

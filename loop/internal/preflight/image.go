@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/ralph-box/ralph-box/egress"
+	"github.com/ralph-box/ralph-box/egress/login"
 	"github.com/ralph-box/ralph-box/internal/agents"
 	"github.com/ralph-box/ralph-box/internal/agents/supply"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -50,7 +51,8 @@ func (m *machine) takeImage() {
 }
 
 func (m *machine) mirrorTokens(ctx context.Context) (map[string]string, error) {
-	return agents.MirrorTokens(ctx, m.Config, m.Env, m.team.tokens)
+	host := login.Host{Env: m.Env, Repository: m.team.agents.Repository}
+	return agents.MirrorTokens(ctx, m.Config, host, m.team.tokens)
 }
 
 // fetchImage pulls or builds the chosen image, once the operator has agreed to it.

@@ -173,7 +173,7 @@ func listRoutes(routes []string) string { return cmp.Or(strings.Join(routes, "; 
 
 func (p preview) agentRoutes() (routes []string) {
 	for _, route := range p.routes {
-		routes = append(routes, fmt.Sprintf("%s, with the %s", route.Upstream, route.Credential))
+		routes = append(routes, route.Describe())
 	}
 	if p.Config.Network.AllowRegistries {
 		routes = append(routes, p.registryRoutes()...)

@@ -240,7 +240,7 @@ func (r *runCheck) checkTeam(ctx context.Context) {
 		bound = boundForBoxes{inputs: r.work.inputs, texts: r.work.texts}
 		around.gate = r.work.gate
 	}
-	r.team = r.checkAgents(ctx, bound)
+	r.team = r.checkAgents(ctx, r.project, bound)
 	if r.team == nil {
 		return
 	}
@@ -313,7 +313,7 @@ func (r *runCheck) brief() brief.Brief {
 	b := brief.Brief{
 		RunID: r.label, Resumed: r.resumed, Interactive: r.state.Interactive, Config: r.Config, Who: r.project.who,
 		Files: loopfile.Of(r.state.Files), Specs: r.work.specs, Gate: r.work.gate, Inputs: r.work.inputs,
-		SharesPlan: r.work.sharesPlan,
+		SharesPlan: r.work.sharesPlan, Keys: r.team.keysOutside,
 	}
 	if r.team != nil {
 		b.Agents = r.team.agents

@@ -31,12 +31,13 @@ type boundForBoxes struct {
 }
 
 // checkAgents chooses the agents and finds their credentials. It returns nil if no agent can be chosen.
-func (in *inspection) checkAgents(ctx context.Context, bound boundForBoxes) *team {
+func (in *inspection) checkAgents(ctx context.Context, p *project, bound boundForBoxes) *team {
 	set, err := agents.Choose(in.Config, in.Env)
 	if err != nil {
 		in.table.fail("agent", err)
 		return nil
 	}
+	set.Repository = p.root()
 	t := &team{agents: set, setups: map[*agents.Agent]brief.AgentSetup{}}
 	for _, a := range set.All {
 		in.checkAgent(t, a)
@@ -81,7 +82,7 @@ func (in *inspection) checkAgent(t *team, a *agents.Agent) {
 func (t *team) describeCredentials() string {
 	var parts []string
 	for _, route := range t.routes {
-		parts = append(parts, route.Credential.String()+", for "+route.Upstream)
+		parts = append(parts, route.Credential.String()+", for "+route.Where())
 	}
 	if parts == nil {
 		return "none: the agent has no model route (--provider gives it one)"
@@ -100,7 +101,7 @@ func (t *team) keys() (keys []string) {
 	return keys
 }
 
-// keysOutside lists the keys that no box may get. A nil team has none.
+// keysOutside lists the keys that no box may get, in every value that they have had so far. A nil team has none.
 func (t *team) keysOutside() []string {
 	if t == nil {
 		return nil
@@ -125,6 +126,9 @@ func (in *inspection) hideSecrets(t *team, inputs brief.HostInputs) {
 		}
 	}
 	in.Report.Hide(all)
+	for _, route := range t.routes {
+		route.Credential.OnRenewal(in.Report.Filter().HideToo)
+	}
 }
 
 // keepKeysOut refuses to carry a credential of the gateway's into a box.
@@ -150,6 +154,14 @@ func keepKeysOut(keys []string, cfg policy.Config, bound boundForBoxes) error {
 		faults = append(faults, check("--copy-in "+f.Path, beginning(f)))
 	}
 	return cmp.Or(faults...)
+}
+
+// root is "" for a nil project.
+func (p *project) root() string {
+	if p == nil {
+		return ""
+	}
+	return p.checkout.Root()
 }
 
 // wanted lists the agents that can be supplied to an image.

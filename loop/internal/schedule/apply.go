@@ -36,6 +36,7 @@ func (b *Board) Apply(r Result) (effects Effects) {
 	case s.Interactive && r.Pass.ExitReason == record.Landed:
 		s.Cycle = record.Cycle{}
 	case r.Pass.ExitReason == record.Asked || r.Pass.ExitReason == record.SentBack: // they use up no step's budget
+	case r.TurnedAway && r.Pass.ExitReason != record.Landed: // nor does a pass that had no chance
 	case !s.Interactive:
 		b.advance(r, &effects)
 	}

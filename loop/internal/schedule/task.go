@@ -98,12 +98,13 @@ type Result struct {
 	Task Task
 	Pass record.Pass // for the journal
 
-	Changed  bool // any file at all
-	Salvaged bool // it was refused, and the rest of its work was kept
-	Ticked   bool // a box of its item was ticked, and that counts as progress
-	Promised bool // the agent said that the work is done
-	Failed   bool // the agent failed, in a way that counts against it
-	Starved  bool // it failed for want of memory or processes
+	Changed    bool // any file at all
+	Salvaged   bool // it was refused, and the rest of its work was kept
+	Ticked     bool // a box of its item was ticked, and that counts as progress
+	Promised   bool // the agent said that the work is done
+	Failed     bool // the agent failed, in a way that counts against it
+	TurnedAway bool // the provider refused the credential, the account or the model
+	Starved    bool // it failed for want of memory or processes
 
 	Obstacle string // what stood in the agent's way, if anything is known to have
 	Failure  string // why nothing landed, in words for the next prompt

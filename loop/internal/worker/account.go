@@ -43,6 +43,7 @@ func (p *pass) account(t turn, from session) {
 		p.note("%s", p.denied)
 	}
 	p.result.Spent = cmp.Or(limitEnding(spent), p.result.Spent)
+	p.result.TurnedAway = p.result.TurnedAway || spent.Limit == egress.CredentialRefused
 }
 
 // limitEnding is the ending for a limit that the next pass would meet too, or nil.

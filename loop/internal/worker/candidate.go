@@ -207,7 +207,11 @@ func (c *candidate) judge(ctx context.Context) (err error) {
 		return err
 	}
 	c.verdict.Refusals = slices.DeleteFunc(c.verdict.Refusals, c.isPlanMove)
-	leaks, err := p.Judge.Leaks(ctx, diff, p.Brief.Inputs.Secrets)
+	var keys []string
+	if p.Brief.Keys != nil {
+		keys = p.Brief.Keys()
+	}
+	leaks, err := p.Judge.Leaks(ctx, diff, p.Brief.Inputs.Secrets, keys)
 	c.refusals = slices.Concat(c.refusals, c.verdict.Refusals, leaks)
 	return err
 }
