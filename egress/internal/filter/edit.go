@@ -62,6 +62,9 @@ func (r *Request) Shaped(outputCap int64, shape Shape) [][]byte {
 			edits = append(edits, edit{r.thinking, strconv.FormatInt(max(outputCap/2, usefulOutput), 10)})
 		}
 	}
+	if shape.DescribeNamespaces {
+		edits = append(edits, r.descriptions...)
+	}
 	return apply(r.body, 0, append(edits, r.outline.edits(r.body, shape)...))
 }
 

@@ -82,6 +82,8 @@ type Request struct {
 	caps     []slot // where the output cap is written
 	thinking slot   // a budget that must stay below the cap
 	budget   int64
+
+	descriptions []edit // for Shape.DescribeNamespaces
 }
 
 // What the bound on input assumes. A token is never shorter than a byte.

@@ -130,6 +130,7 @@ func (c *checker) openAITools(list value) {
 				continue
 			}
 		case "namespace":
+			c.noteUndescribed(tool)
 			c.walk(tool, exceptTools)
 			c.openAITools(tool.Get("tools"))
 			continue

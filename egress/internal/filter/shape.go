@@ -8,12 +8,26 @@ import (
 	"github.com/ralph-box/ralph-box/egress/internal/strictjson"
 )
 
-// Shape is how a cloud's request differs from the maker's, at the top of the body. The zero Shape changes nothing.
+// Shape is how a cloud's request differs from the maker's. The zero Shape changes nothing.
 type Shape struct {
 	Inner string   // a field whose object, if the body has it, takes the body's place; only for Reshape
 	Model string   // replaces the model's name
 	Drop  []string // fields to leave out
 	Add   string   // members of a JSON object, to put last
+
+	// DescribeNamespaces fills in the description of a namespace of tools, where that is empty. Not for Reshape.
+	DescribeNamespaces bool
+}
+
+// someDescription is what an empty one becomes.
+const someDescription = `"Tools"`
+
+// noteUndescribed remembers a description that DescribeNamespaces would fill in.
+func (c *checker) noteUndescribed(namespace value) {
+	if string(namespace.Get("description").Raw()) == `""` {
+		c.descriptions = append(c.descriptions, edit{slotFor(namespace, "description"), someDescription})
+		c.MaxPrompt += int64(len(someDescription))
+	}
 }
 
 // member is where one field's value lies.

@@ -38,3 +38,18 @@ func TestAShapeChangesOnlyWhatItNames(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAnEmptyDescriptionOfANamespaceIsFilledIn(t *testing.T) {
+	const function = `{"type":"function","name":"f","description":"","parameters":{"type":"namespace","description":""}}`
+	request := func(description string) example {
+		return example{Responses, `"store":false,"input":[{"type":"additional_tools","tools":[` +
+			`{"type":"namespace","name":"a","description":` + description + `,"tools":[` + function + `]},` +
+			`{"type":"namespace","name":"b","description":"kept","tools":[]}]}]`}
+	}
+	r := mustPass(t, request(`""`))
+	for describe, want := range map[bool]example{false: request(`""`), true: request(`"Tools"`)} {
+		if got := bytes.Join(r.Shaped(0, Shape{DescribeNamespaces: describe}), nil); !bytes.Equal(got, want.body()) {
+			t.Errorf("got  %s\nwant %s", got, want.body())
+		}
+	}
+}
