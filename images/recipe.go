@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/semver"
-
 	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
@@ -110,7 +108,6 @@ func (r Recipe) arguments() (map[string]string, error) {
 // versions returns the version to install of each toolchain, and of those that install them.
 func (r Recipe) versions() (map[string]string, error) {
 	versions := map[string]string{}
-	javaNamed := false
 	for _, wanted := range r.Toolchains {
 		t, ok := toolchainNamed(wanted.Name)
 		if !ok {
@@ -129,32 +126,11 @@ func (r Recipe) versions() (map[string]string, error) {
 				"%q is not a version of %s", wanted.Version, t.name)
 		}
 		versions[t.name] = version
-		javaNamed = javaNamed || (t.name == "java" && wanted.Version != "")
 		if installer, ok := toolchainNamed(t.needs); ok && versions[t.needs] == "" {
 			versions[t.needs] = installer.latest
 		}
 	}
-	if gradle, ok := versions["gradle"]; ok && !javaNamed {
-		versions["java"] = cmp.Or(javaForOldGradle(gradle), versions["java"])
-	}
 	return versions, nil
-}
-
-// javaForOldGradle returns the newest long-term Java on which that Gradle runs, or "" if it runs on the default one.
-func javaForOldGradle(version string) string {
-	series := "v" + version
-	if !strings.Contains(version, ".") {
-		series += ".99" // the last of that major
-	}
-	switch {
-	case !semver.IsValid(series), semver.Compare(series, "v8.5") >= 0:
-		return ""
-	case semver.Compare(series, "v7.3") >= 0:
-		return "17"
-	case semver.Compare(series, "v5") >= 0:
-		return "11"
-	}
-	return "8"
 }
 
 func (r Recipe) usesNPM() bool {

@@ -34,10 +34,7 @@ func TestVersionsAsProjectsWriteThem(t *testing.T) {
 		{"java", "17.0.9", "java=17.0.9"},
 		{"maven", "3.9.6", "java=21 maven=3.9.6"},
 		{"gradle", "", "java=21 gradle=latest"},
-		{"gradle", "8", "java=21 gradle=8"},
 		{"gradle", "8.10.2", "java=21 gradle=8.10.2"},
-		{"gradle", "7.6", "java=17 gradle=7.6"},
-		{"gradle", "6.9.4", "java=11 gradle=6.9.4"},
 		{"ruby", "~> 3.2.1", "ruby=3.2"},
 		{"dotnet", "8.0.x", "dotnet=8.0"},
 	} {
@@ -69,9 +66,6 @@ func TestNamedInstallerVersionWinsInEitherOrder(t *testing.T) {
 		if got, _ := chosen(order...); got != "node=20 pnpm=9" {
 			t.Errorf("%v gives %q", order, got)
 		}
-	}
-	if got, _ := chosen(Toolchain{"gradle", "7.6"}, Toolchain{"java", "8"}); got != "java=8 gradle=7.6" {
-		t.Errorf("got %q", got)
 	}
 }
 
