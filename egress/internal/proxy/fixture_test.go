@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	allKinds = []string{"go", "npm", "pypi", "cargo"}
+	allKinds = registry.Kinds()
 	setup    = Access{Stage: Setup, Registries: true}
 )
 
@@ -39,7 +39,9 @@ func must[T any](value T, err error) T {
 func world(t testing.TB) (*registrytest.Server, registrytest.Network) {
 	names := []string{"proxy.golang.org", "sum.golang.org", "registry.npmjs.org", "registry.yarnpkg.com", "pypi.org",
 		"files.pythonhosted.org", "index.crates.io", "static.crates.io", "mirror.test", "storage.test",
-		"api.named.test"}
+		"api.named.test", "repo.maven.apache.org", "repo1.maven.org", "plugins.gradle.org", "services.gradle.org",
+		"dl.google.com", "rubygems.org", "index.rubygems.org", "api.nuget.org", "repo.packagist.org", "api.github.com",
+		"codeload.github.com"}
 	server, network := registrytest.NewTLS(t, names...), registrytest.Network{}
 	for _, name := range names {
 		network[name] = server

@@ -22,7 +22,9 @@ type project struct {
 func newProject(t *testing.T, config Config, files registrytest.Files) *project {
 	p := &project{box: newBox(t, config, setup), dir: t.TempDir(), home: t.TempDir()}
 	p.caFile = filepath.Join(p.home, "ca.pem")
-	write(t, p.home, registrytest.Files{"ca.pem": string(p.proxy.CABundle(registry.Image{}))})
+	for path, data := range TrustFiles(p.caFile, p.proxy.CABundle(registry.Image{})) {
+		write(t, "", registrytest.Files{path: string(data)})
+	}
 	write(t, p.dir, files)
 	return p
 }

@@ -92,10 +92,14 @@ func (s *Server) AddNPM(name, version string, files Files) (integrity string) {
 // AddWheel adds a pure Python package, whose name must be one lower-case word.
 func (s *Server) AddWheel(name, version string, files Files) {
 	info := name + "-" + version + ".dist-info/"
-	wheel := files.with(info+"METADATA", "Metadata-Version: 2.1\nName: "+name+"\nVersion: "+version+"\n").
-		with(info+"WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n").
-		with(info+"RECORD", "").
-		zip("")
+	files = files.with(info+"METADATA", "Metadata-Version: 2.1\nName: "+name+"\nVersion: "+version+"\n").
+		with(info+"WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+	listed := info + "RECORD,,\n"
+	for _, file := range files.names() {
+		sum := sha256.Sum256([]byte(files[file]))
+		listed += fmt.Sprintf("%s,sha256=%s,%d\n", file, base64.RawURLEncoding.EncodeToString(sum[:]), len(files[file]))
+	}
+	wheel := files.with(info+"RECORD", listed).zip("")
 	file := "/packages/" + name + "-" + version + "-py3-none-any.whl"
 	added := release{version, file, fmt.Sprintf("%x", sha256.Sum256(wheel))}
 	s.AddFile(added.file, wheel)

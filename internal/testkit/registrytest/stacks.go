@@ -8,13 +8,27 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"os"
 	"strings"
+	"time"
 )
 
 // AddMavenFolder serves a Maven repository that lies in dir, at URL/maven2.
 func (s *Server) AddMavenFolder(dir string) {
-	s.Handle("/maven2/*", http.StripPrefix("/maven2", http.FileServer(http.Dir(dir))).ServeHTTP)
+	s.Handle("/maven2/*", func(w http.ResponseWriter, r *http.Request) {
+		name, wantsSum := strings.CutSuffix(strings.TrimPrefix(r.URL.Path, "/maven2/"), ".sha1")
+		data, err := fs.ReadFile(os.DirFS(dir), name)
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		if wantsSum {
+			data = fmt.Appendf(nil, "%x", sha1.Sum(data))
+		}
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	})
 }
 
 // AddGem adds a gem with no dependencies. If files has ext/extconf.rb, installing it builds that.
