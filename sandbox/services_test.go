@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -55,5 +57,71 @@ func TestAServiceThatEndedWhileItsBoxWaitedStartsAfresh(t *testing.T) {
 	}
 	if _, err := b.services[0].ask(t.Context(), link.Request{Disk: true}); err != nil || len(b.services) != 1 {
 		t.Errorf("the check had no live service: %v", err)
+	}
+}
+
+func boxWithServices(t *testing.T, services ...service.Spec) (*box, error) {
+	t.Helper()
+	e := openEngine(t)
+	for i := range services {
+		services[i].Image = cmp.Or(services[i].Image, testimage.Shell(t))
+	}
+	e.SetServices(service.Group{Services: services})
+	return e.startBox(t.Context(), boxSpec{role: roleCheck, image: testimage.Shell(t), user: defaultUser, bare: true})
+}
+
+func TestAServiceOwnsItsFilesAndVolumesAndCannotReplaceTheGuest(t *testing.T) {
+	t.Parallel()
+	image := testimage.With(t, testimage.Spec{
+		Volumes: []string{"/data"}, Files: map[string]testimage.File{"/linked": {Link: "/etc"}},
+	})
+	_, err := boxWithServices(t, service.Spec{
+		Name: "db", Image: image, Entrypoint: []string{"/new/bin/serve"}, Ready: shell("test -e /data/up"),
+		Files: []service.File{{Path: "/linked", Folder: true}, {Path: "/new/bin/serve", Executable: true,
+			Data: []byte("#!/bin/sh\ntest ! -w /etc && touch /linked/x /data/up && exec sleep 100000")}},
+	})
+	if err != nil {
+		t.Error(err)
+	}
+	_, err = boxWithServices(t, service.Spec{Name: "db", Files: []service.File{{Path: "/x/.." + link.GuestPath}}})
+	if err == nil || !strings.Contains(err.Error(), "no file of a service can be put at") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// The second service is known by its variable. It listens late, after another has, and needs that other first.
+func TestAKnownServerRunsAsItsAccountAndIsReadyWhenItListensItself(t *testing.T) {
+	t.Parallel()
+	image := testimage.With(t, testimage.Spec{
+		Node: true, Env: []string{"MYSQL_MAJOR=9"},
+		Files: map[string]testimage.File{"/etc/passwd": {Data: "mysql:x:999:999::/:/bin/sh\n"}},
+	})
+	const serve = `sleep 1; exec node -e 'require("http").createServer((q, r) => r.end("" + process.getuid())).listen(%d)'`
+	b, err := boxWithServices(t,
+		service.Spec{Name: "second", Image: image, After: []string{"first"}, Ready: []string{"true"},
+			Entrypoint: shell("curl -sS localhost:7001 || exit; " + fmt.Sprintf(serve, 7002))},
+		service.Spec{Name: "first", Image: image, User: "7", Entrypoint: shell(fmt.Sprintf(serve, 7001))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	command, out := script("curl -sS localhost:7001 localhost:7002")
+	if r, err := b.runCheck(t.Context(), command); err != nil || !r.succeeded() || !strings.HasSuffix(out.String(), "\n7999") {
+		t.Errorf("got %v, %v: %s", r, err, out)
+	}
+}
+
+func TestAServiceThatNothingNeedsMayEnd(t *testing.T) {
+	t.Parallel()
+	b, err := boxWithServices(t, service.Spec{Name: "extra", Entrypoint: shell("echo needs root; exit 1"), MayEnd: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	first := b.services[0]
+	<-first.ended.Done()
+	first.link.Close()
+	var output strings.Builder
+	r, err := b.runCheck(t.Context(), Command{Argv: shell("true"), Stderr: &output})
+	if err != nil || !r.succeeded() || b.services[0] != first || !strings.Contains(output.String(), "needs root") {
+		t.Errorf("got %v, %v: %s", r, err, &output)
 	}
 }

@@ -124,3 +124,44 @@ func TestARunWithNoUsableImageSaysWhatToDo(t *testing.T) {
 		})
 	}
 }
+
+func TestAFailingCreateCommandIsNamedAndSetupReplacesIt(t *testing.T) {
+	t.Parallel()
+	made := madeImage(t)
+	p := devcontainerProject(t, fmt.Sprintf(`{"image": %q, "containerEnv": {"UNIQUE": %q},
+		"onCreateCommand": "true", "postCreateCommand": "touch /etc/needs-root"}`, testimage.Shell(t), rand.Text()),
+		map[string]string{})
+	args := []string{"run", "--yes", "--json", "--check", "true", "--agent-cmd", honest}
+	p.do(args...).ends(5, "refused").says("the devcontainer's command `touch /etc/needs-root`", "Permission denied",
+		"`setup` replaces", "`packages`", "`devcontainer = false`")
+	made(p.do("image", "build", "--no-agent").stdout)
+	p.do(append(args, "--setup", "true")...).ends(0, "complete").says("`setup` replaces them")
+}
+
+func TestAComposeServiceIsAgreedToFirstAndAgainWhenItChanges(t *testing.T) {
+	t.Parallel()
+	made := madeImage(t)
+	shell := testimage.Shell(t)
+	p := devcontainerProject(t, `{"dockerComposeFile": "../compose.yml", "service": "app"}`, map[string]string{
+		"serve.sh": "exec sleep 100000\n",
+		"compose.yml": fmt.Sprintf(`services:
+  app: {image: %q, environment: {UNIQUE: %q}}
+  db: {image: %[1]q, command: sh /serve.sh, volumes: ["./serve.sh:/serve.sh"], hostname: store}
+`, shell, rand.Text())})
+	args := []string{"run", "--check", "grep -w store /etc/hosts", "--agent-cmd", honest}
+	const asked = "runs sh /serve.sh; gets serve.sh"
+	p.do(append(args, "--dry-run")...).says(asked)
+	p.do(append(args, "--yes", "--json")...).ends(0, "complete").says(asked)
+	made(p.do("image", "build", "--no-agent").stdout)
+	lacks(t, p.do(append(args, "--dry-run")...).String(), asked)
+	p.Commit("Change the script", map[string]string{"serve.sh": "exec sleep 99999\n"})
+	p.do(append(args, "--dry-run")...).says(asked)
+
+	p.Commit("Name the services", map[string]string{".ralph/box.toml": fmt.Sprintf(
+		"[[services]]\nname = 'own'\nimage = %q\nfiles = {'/serve.sh' = 'serve.sh'}\n", shell)})
+	r := p.do(append(args, "--dry-run")...).says("[[services]] replaces them", "own: "+shell)
+	lacks(t, r.String(), "db: ")
+	p.Git("rm", "-q", "serve.sh")
+	p.Commit("Remove the script", nil)
+	p.do(append(args, "--dry-run")...).says(`service own: "serve.sh" is not in the commit`)
+}

@@ -226,6 +226,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(`{"build": {"dockerfile": "D", "context": ".."}, "features": {"./f": "1"}, "onCreateCommand": {"a": ["b"]}}`,
 		"COPY a b")
 	f.Add(`{"dockerComposeFile": "D"}`, "services: {a: {command: [x], environment: [a]}}")
+	f.Add(`{"image": "a", "onCreateCommand": "a 'b' && sh .devcontainer/D # c\nsudo d; (e)"}`, "#!/bin/sh\nsudo a")
 	f.Add(`{"image": "a", "remoteEnv": {"A": "${localEnv:B:c}"}}`, `[{"remoteUser": "u"}]`)
 	f.Fuzz(func(t *testing.T, config, other string) {
 		c, err := Read(tree(standard, " "+config, ".devcontainer/D", " "+other), standard, true)

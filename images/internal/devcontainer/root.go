@@ -42,7 +42,7 @@ var (
 	keepsState = regexp.MustCompile(`^(?:(?:cd|pushd|export|source|\.|set|unset|eval|umask|if|for|while|until|case|` +
 		`function|\{)(?:\s|$)|\w+=\S*$|\w+=["'$` + "`" + `]|\w+\s*\(\))|<<`)
 	fileWord = regexp.MustCompile(`[\w./@+-]+`)
-	usesHere = regexp.MustCompile(`(^|[\s=])\.\.?(/|\s|$)|\*|\$\{?PWD|\bpwd\b|` + Workspace)
+	usesHere = regexp.MustCompile(`(^|[\s=])\.\.?(/|\s|$)|\*|\$\{?PWD|\b(pwd|npx|sudo\s+make)\b|` + Workspace)
 	// These are written for volumes, which a build lacks, as often as for folders of the image.
 	ownsVolume = regexp.MustCompile(`^sudo\s+(chown|chgrp|chmod)\s[^|&;]*$`)
 )

@@ -25,11 +25,12 @@ func TestTheMachinesListBindsAMadeImageAndItsBases(t *testing.T) {
 	}
 	defer builder.Close()
 	const build = `{"build": {"dockerfile": "Dockerfile", "args": {"B": "other"}}}`
+	const composed = `{"dockerComposeFile": "c.yml", "service": "app"}`
 	both := []string{"listed:*", "ralph-box-*"}
 	for name, tc := range map[string]struct {
-		config, dockerfile, base string
-		allowed                  []string
-		refusal                  string
+		config, dockerfile, base, db string
+		allowed                      []string
+		refusal                      string
 	}{
 		"listed image": {config: `{"image": "listed:1"}`, allowed: both},
 		"other image":  {config: `{"image": "other"}`, allowed: both, refusal: `"other" is not among`},
@@ -42,11 +43,16 @@ func TestTheMachinesListBindsAMadeImageAndItsBases(t *testing.T) {
 		"no list":      {config: build, dockerfile: "FROM $C"},
 		"builds not listed": {config: build, dockerfile: "FROM listed:1",
 			allowed: both[:1], refusal: "that ralph-box would make"},
+		"listed service": {config: composed, db: "image: 'listed:2'", allowed: both},
+		"other service":  {config: composed, db: "image: other", allowed: both, refusal: `service "db"`},
+		"a service's base": {config: composed, db: "build: .", dockerfile: "FROM other",
+			allowed: both, refusal: `"other" is not among`},
 		"--base":        {base: "other", allowed: both, refusal: `"other" is not among`},
 		"listed --base": {base: "listed:1", allowed: both},
 	} {
 		repo := gittest.New(t)
 		files := map[string]string{".devcontainer.json": tc.config, "Dockerfile": tc.dockerfile}
+		files["c.yml"] = "services: {app: {image: 'listed:1'}, db: {" + tc.db + "}}"
 		r := Request{Base: tc.base, Commit: git.ID(repo.Commit("Start", files))}
 		r.Config.Machine.Images = tc.allowed
 		r.Checkout, err = git.Open(t.Context(), repo.Dir, repo.Env)
