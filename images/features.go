@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"os/user"
 	"path"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/filters"
 	"github.com/docker/docker/api/types/image"
 
 	"github.com/ralph-box/ralph-box/images/internal/devcontainer"
@@ -44,12 +47,13 @@ func (d *Devcontainer) addFeatures(ctx context.Context, base string, build bool)
 	return d.ensure(ctx, stageFeatures, j.tag, build, func() error {
 		return b.withTool(ctx, "devcontainer", j, func(program, scratch string, env []string, log io.Writer) error {
 			// The tool takes names, not IDs, and its result has still to be labelled.
-			from := "ralph-box-features:" + strings.ToLower(rand.Text())
+			id := strings.ToLower(rand.Text())
+			from := "ralph-box-features:" + id
 			to := from + "-out"
-			if err := b.configure(ctx, base, from, "", nil); err != nil {
+			if err := b.withLabel(labelBuild, id).configure(ctx, base, from, "", nil); err != nil {
 				return err
 			}
-			defer b.untag(ctx, to, from)
+			defer b.untag(ctx, to, from, featureContent)
 			workspace := filepath.Join(scratch, "workspace")
 			config, err := d.writeWorkspace(ctx, workspace, from)
 			if err != nil {
@@ -58,16 +62,38 @@ func (d *Devcontainer) addFeatures(ctx context.Context, base string, build bool)
 			if err := seedManifest(scratch); err != nil {
 				return err
 			}
-			defer b.untag(ctx, featureContent)
 			cmd := command(ctx, env, log, program, "build", "--workspace-folder", workspace, "--config", config,
 				"--image-name", to)
 			cmd.Dir = scratch
 			if err := cmd.Run(); err != nil {
+				b.removeSteps(ctx, id)
 				return err
 			}
 			return b.configure(ctx, to, j.tag, "", nil)
 		})
 	})
+}
+
+// labelBuild marks the images and containers of one run of the devcontainer command.
+const labelBuild = "ralph-box.features"
+
+// withLabel returns a Builder that puts one more label on what it makes.
+func (b *Builder) withLabel(name, value string) *Builder {
+	labelled := *b
+	labelled.opts.Labels = map[string]string{name: value}
+	maps.Copy(labelled.opts.Labels, b.opts.Labels)
+	return &labelled
+}
+
+// removeSteps removes the container that the classic builder keeps of a step that failed.
+func (b *Builder) removeSteps(ctx context.Context, build string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	ours := filters.NewArgs(filters.Arg("label", labelBuild+"="+build))
+	left, _ := b.api.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
+	for _, c := range left {
+		_ = b.api.ContainerRemove(ctx, c.ID, container.RemoveOptions{Force: true, RemoveVolumes: true})
+	}
 }
 
 // writeWorkspace makes the folder that the devcontainer command is given: the cleaned config, whose

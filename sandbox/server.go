@@ -104,7 +104,10 @@ func (s *server) awaitReady(ctx context.Context) error {
 	}
 	s.spec.MayEnd = s.spec.MayEnd && tests == nil // one that was waited for is missed
 	if tests == nil && s.image.listens && seesSockets {
-		_ = s.poll(ctx, listensWithin, [][]string{service.Shell(service.Listening)}, true)
+		err := s.poll(ctx, listensWithin, [][]string{service.Shell(service.Listening)}, true)
+		if s.ended.Err() != nil && !s.spec.MayEnd {
+			return err
+		}
 		return ctx.Err()
 	}
 	return s.poll(ctx, readyWithin, tests, false)

@@ -42,7 +42,9 @@ var (
 	keepsState = regexp.MustCompile(`^(?:(?:cd|pushd|export|source|\.|set|unset|eval|umask|if|for|while|until|case|` +
 		`function|\{)(?:\s|$)|\w+=\S*$|\w+=["'$` + "`" + `]|\w+\s*\(\))|<<`)
 	fileWord = regexp.MustCompile(`[\w./@+-]+`)
-	usesHere = regexp.MustCompile(`(^|[\s=])\.\.?(/|\s|$)|\*|\$\{?PWD|\b(pwd|npx|sudo\s+make)\b|` + Workspace)
+	// These need no file of the repository, unless they name one.
+	standsAlone = regexp.MustCompile(`^(sudo\s+(-\S+\s+)*)?(\w+=\S*\s+)*` +
+		`(apt|apt-get|apk|dnf|microdnf|yum|zypper|corepack|chsh|chown|chgrp|chmod)\s[^*]*$`)
 	// These are written for volumes, which a build lacks, as often as for folders of the image.
 	ownsVolume = regexp.MustCompile(`^sudo\s+(chown|chgrp|chmod)\s[^|&;]*$`)
 )
@@ -87,7 +89,7 @@ func (c *Config) divide(files fs.FS, argv []string) (sealed commands) {
 		if !onlyRoot {
 			sealed = append(sealed, []string{Again, s.text})
 		}
-		if !onlyRoot || len(found.files) > 0 || usesHere.MatchString(s.text) {
+		if !onlyRoot || len(found.files) > 0 || !standsAlone.MatchString(s.text) {
 			c.Root.NeedsCommit = true
 		}
 		if ownsVolume.MatchString(s.text) {

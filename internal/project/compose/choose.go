@@ -121,9 +121,24 @@ func (c *chooser) consider(name string) {
 	for _, source := range absent {
 		s.note("volumes", "%s is not in the commit, so it is an empty folder", source)
 	}
+	c.noteSharedVolumes(s)
 	s.MayEnd = !slices.Contains(c.needed, name)
 	c.chosen = append(c.chosen, s)
 	c.notes = append(c.notes, s.qualifiedNotes()...)
+}
+
+// noteSharedVolumes names each volume through which the box would reach a service's files or socket.
+func (c *chooser) noteSharedVolumes(s *Service) {
+	if c.box == nil {
+		return
+	}
+	for _, v := range c.model.Services[s.Name].Volumes {
+		same := func(other types.ServiceVolumeConfig) bool { return other.Source == v.Source }
+		named := v.Type == types.VolumeTypeVolume && v.Source != ""
+		if named && slices.ContainsFunc(c.model.Services[c.box.Name].Volumes, same) {
+			s.note("volumes", "%s is not shared with the box, which reaches a service by TCP alone", v.Source)
+		}
+	}
 }
 
 var (

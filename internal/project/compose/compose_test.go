@@ -235,6 +235,12 @@ func TestServicesThatCannotRunAreLeftOutWithTheReason(t *testing.T) {
 	plan.says(t, "s8: not started, since a box has at most 8")
 }
 
+func TestAVolumeThatTheBoxWouldShareGetsANote(t *testing.T) {
+	plan := planOf(t, `services: {app: {image: a, volumes: ["sockets:/s", /x]}, db: {image: b, volumes: ["sockets:/s", /x]}}`)
+	equal(t, len(plan.ServiceNotes), 1)
+	plan.says(t, "services.db.volumes: sockets is not shared")
+}
+
 func TestWhatAsksForTheHostGetsANote(t *testing.T) {
 	const asks = `{image: %s, privileged: true, cap_add: [ALL], network_mode: host, pid: host, ipc: host, user: root,
     devices: ["/dev/kvm:/dev/kvm"], security_opt: ["seccomp:unconfined"], extra_hosts: ["a:192.0.2.1"],
