@@ -87,8 +87,10 @@ type chooser struct {
 	*Project
 	box    *Service // nil if no service is the box
 	needed []string
-	chosen []*Service
-	notes  []string
+	// fromHost says that the project's tests run on the host, and so use the ports that are published there.
+	fromHost bool
+	chosen   []*Service
+	notes    []string
 }
 
 func (c *chooser) leaveOut(name, why string) {
@@ -104,6 +106,9 @@ func (c *chooser) consider(name string) {
 	if err != nil {
 		c.leaveOut(name, err.Error())
 		return
+	}
+	if c.fromHost {
+		c.movePort(s)
 	}
 	if why := c.objection(s); why != "" {
 		c.leaveOut(name, why)

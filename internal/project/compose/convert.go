@@ -22,6 +22,7 @@ type Service struct {
 	// Workspace is where the service has the repository mounted, if it has.
 	Workspace string
 
+	port  string   // that its server was moved to, if it was
 	notes []string // "attribute: reason"
 }
 

@@ -1,7 +1,6 @@
 package compose
 
 import (
-	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -76,9 +75,10 @@ func translate(files fs.FS, names []string) (text string, notes []string, err er
 	if err != nil {
 		return "", nil, err
 	}
-	c := chooser{Project: p}
+	isBuilt := func(name string) bool { return p.model.Services[name].Build != nil }
+	c := chooser{Project: p, fromHost: !slices.ContainsFunc(p.names(), isBuilt)}
 	for _, name := range p.withNeeds(p.byDefault()) {
-		built := slices.IndexFunc(p.withNeeds([]string{name}), func(n string) bool { return p.model.Services[n].Build != nil })
+		built := slices.IndexFunc(p.withNeeds([]string{name}), isBuilt)
 		switch {
 		case built == 0:
 			c.leaveOut(name, "it is built from the repository")
@@ -137,7 +137,7 @@ func (c *chooser) entry(s *Service) entry {
 	}
 	config := c.model.Services[s.Name]
 	for _, port := range config.Ports {
-		if own := strconv.Itoa(int(port.Target)); cmp.Or(port.Published, own) != own {
+		if own := strconv.Itoa(int(port.Target)); !slices.Contains([]string{"", own, s.port}, port.Published) {
 			c.notes = append(c.notes,
 				fmt.Sprintf("services.%s.ports: it answers on port %s, not on %s", s.Name, own, port.Published))
 		}

@@ -1,6 +1,7 @@
 package compose
 
 import (
+	"fmt"
 	"io/fs"
 	"strings"
 	"testing"
@@ -58,6 +59,25 @@ func TestTheOfferIsAConfigurationThatLoads(t *testing.T) {
 	})
 	Plan{BoxNotes: offer.Notes}.says(t, "web: not started, since it is built", "front: not started, since it depends",
 		"it answers on port 5432, not on 5433", `blank: not started, since its name, or its image "redis:"`, "${TAG}:")
+}
+
+func TestWithNoServiceOfTheProjectsOwnServersMoveToTheirPublishedPorts(t *testing.T) {
+	files := tree("compose.yaml", `services:
+  a: {image: "postgres:17", ports: ["5432:5432"]}
+  b: {image: "postgres:17", ports: ["127.0.0.1:55432:5432"], healthcheck: {test: pg_isready -p 5432}}
+  c: {image: mariadb, ports: ["33066:3306"]}
+  d: {image: redis, ports: ["6380:6379"], command: redis-server --save 1}
+  e: {image: mongo, ports: ["27018:27017"], command: "sh -c mongod"}`)
+	offer := Services(files)
+	var got []string
+	for _, s := range loads(t, files, offer) {
+		got = append(got, fmt.Sprint(s.Env, s.Args, s.Ready))
+	}
+	equal(t, got, []string{
+		"map[] []", "map[PGPORT:55432] []", "map[MYSQL_TCP_PORT:33066] []",
+		"map[] [redis-server --save 1 --port 6380]", "map[] [sh -c mongod]",
+	})
+	equal(t, offer.Notes, []string{"services.e.ports: it answers on port 27017, not on 27018"})
 }
 
 func TestNothingToOffer(t *testing.T) {
