@@ -102,6 +102,7 @@ func (p *part) plan() {
 	}
 	if p.row.plan != nil {
 		p.row.plan(p)
+		p.noteGitDependency()
 		return
 	}
 	p.note("%s is a %s project's, and ralph-box knows no commands for those. Set setup and check in box.toml.",
@@ -132,7 +133,10 @@ func mainPart(s survey, parts []*part) *part {
 		})
 	}
 	title, count := s.largestWithoutManifest(parts)
-	if count == 0 || (main != nil && count <= 3*weights[main.row]) {
+	if count == 0 {
+		return main
+	}
+	if main != nil && len(main.sources) > 0 && count <= max(smallRepository, 3*weights[main.row]) {
 		return main
 	}
 	return &part{row: &row{title: title}}
@@ -144,7 +148,7 @@ func (s survey) largestWithoutManifest(parts []*part) (title string, count int) 
 	for r, paths := range s.sources {
 		// Other stacks often build C for themselves, or serve scripts as they are.
 		isEmbedded := len(parts) > 0 && (r.name == "c" || r.name == "node") &&
-			slices.ContainsFunc(parts, func(p *part) bool { return len(p.tests) > 0 })
+			slices.ContainsFunc(parts, func(p *part) bool { return len(p.tests) > 0 || p.row.name == "deno" })
 		if !isEmbedded && !slices.ContainsFunc(parts, func(p *part) bool { return p.row == r }) {
 			counts[r.title] = len(paths)
 		}
@@ -159,13 +163,17 @@ func (s survey) largestWithoutManifest(parts []*part) (title string, count int) 
 
 // holdsAssetsOf reports whether the part only builds the pages of a server in the same folder, as in Laravel and Rails.
 func (p *part) holdsAssetsOf(server *part) bool {
-	if p.row.name != "node" || server == p || server.dir != p.dir || len(server.check) == 0 {
+	switch {
+	case p.row.name != "node" || server == p || server.dir != p.dir || server.servesAnother:
 		return false
-	}
-	if len(p.check) == 0 && len(p.sources) < smallRepository {
+	case server.row.name == "php" && server.has("artisan"):
 		return true
+	case len(p.check) > 0:
+		return len(server.tests) > 0 && 4*len(server.sources) >= len(p.sources)
+	case len(p.sources) < smallRepository:
+		return len(server.sources)+len(server.check) > 0 || server.row.name == "php"
 	}
-	return len(server.tests) > 0 && 4*len(server.sources) >= len(p.sources)
+	return len(server.tests) > 0
 }
 
 // weight puts a part that has tests before any that has none.
@@ -189,6 +197,7 @@ func (c choice) byWeight(a, b *part) int {
 // whyNot gives the reason to leave a part out, or "".
 func (c choice) whyNot(p *part, total int) string {
 	isSlight := len(p.sources) < 3 || (len(p.check) == 0 && 20*len(p.sources) < total)
+	isSlight = isSlight && (len(p.tests) == 0 || len(p.check) == 0)
 	isEmpty := p.dir == "." && len(p.sources)+len(p.members)+len(p.bestCheck()) == 0
 	switch {
 	case !plainFolder.MatchString(p.dir):

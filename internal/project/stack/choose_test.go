@@ -45,6 +45,22 @@ func TestMonorepos(t *testing.T) {
 			tools: "go 1.26", note: "only stable releases"},
 		"a part with no toolchain": {files: tree{"go.mod": "", "a.go": "", "x/mix.exs": ""},
 			check: "go test ./...", image: "-", note: "no toolchain for Elixir"},
+		"a small part with tests": {files: tree{"package.json": jest, "api/go.mod": "", "api/a_test.go": ""}.
+			with(30, "%d.ts"), check: "npm test && (cd api && go test ./...)"},
+		"a crate of its own": {files: tree{"Cargo.toml": `a = { path = "a" }`, "a/Cargo.toml": "", "b/Cargo.toml": ""},
+			setup: "cargo fetch && (cd b && cargo fetch)"},
+		"a crate that the workspace excludes": {
+			files: tree{"Cargo.toml": "[workspace]\nexclude = [\"b\"]", "a/Cargo.toml": "", "b/Cargo.toml": ""},
+			setup: "cargo fetch && (cd b && cargo fetch)"},
+		"a package outside the workspace": {files: tree{"package.json": `{"workspaces":["p/*"]}`,
+			"p/a/package.json": jest, "server/package.json": jest}, check: npmTestAll + " && (cd server && npm test)"},
+		"a workspace with no package.json": {
+			files: tree{"pnpm-workspace.yaml": "packages:\n  - 'p/**'\n", "p/a/b/package.json": jest},
+			check: "pnpm --recursive run test"},
+		"Gradle below Maven": {files: tree{"pom.xml": "", "b/build.gradle": ""},
+			check: "mvn -B -o test && (cd b && gradle --offline test)"},
+		"an app below a bot's Gemfile": {files: tree{"Gemfile": "", "api/Gemfile": "", "api/spec/a_spec.rb": ""},
+			check: "(cd api && bundle exec rspec)"},
 		"an odd folder": {files: tree{"go.mod": "", "a.go": "", "-rf/go.mod": "", "a'b/go.mod": ""},
 			check: "go test ./...", note: "not a plain one"},
 	})
@@ -62,6 +78,15 @@ func TestNoCheckMissesTheMainLanguage(t *testing.T) {
 			check: "make test", note: "Lua"},
 		"in an odd folder": {files: tree{"a$/go.mod": "", "web/package.json": jest}.with(5, "a$/%d.go"),
 			check: "-", note: "would miss the main part"},
+		"PHP, beside a build": {files: tree{"composer.json": "{}",
+			"package.json": `{"scripts":{"build":"vite build"}}`},
+			check: "-", note: "PHP"},
+		"PHP, beside a large build": {files: tree{"composer.json": `{"require-dev":{"phpunit/phpunit":"11"}}`,
+			"tests/ATest.php": "", "package.json": `{"scripts":{"build":"vite build"}}`}.with(150, "%d.vue"),
+			check: "vendor/bin/phpunit", note: "PHP"},
+		"a few scripts": {files: tree{"go.mod": "", "a.go": ""}.with(7, "%d.lua"), check: "go test ./..."},
+		"Deno": {files: tree{"deno.json": "", "a.ts": ""}, check: "-",
+			note: "deno.json is a Deno project's"},
 		"C that Go builds": {files: tree{"go.mod": "", "a_test.go": ""}.with(50, "%d.c"), check: "go test ./..."},
 	})
 }

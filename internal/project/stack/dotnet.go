@@ -20,6 +20,8 @@ var (
 	testingPlatform = pattern(`"runner"\s*:\s*"Microsoft\.Testing\.Platform"`)
 )
 
+func isSolution(above, _ *part) bool { return above.has(dotnetSolutions...) }
+
 func planDotnet(p *part) {
 	target := dotnetTarget(p)
 	needSDK(p)

@@ -23,12 +23,14 @@ type repository struct {
 	fsys       fs.FS
 	texts      map[string]string
 	listings   map[string][]fs.DirEntry
-	unreadable []string // manifests that did not parse
+	packages   map[string]packageJSON // by folder
+	unreadable []string               // manifests that did not parse
 	ci         func() pipelines
 }
 
 func newRepository(fsys fs.FS) *repository {
-	r := &repository{fsys: fsys, texts: map[string]string{}, listings: map[string][]fs.DirEntry{}}
+	r := &repository{fsys: fsys, texts: map[string]string{}, listings: map[string][]fs.DirEntry{},
+		packages: map[string]packageJSON{}}
 	r.ci = sync.OnceValue(func() pipelines { return readPipelines(r.root()) })
 	return r
 }

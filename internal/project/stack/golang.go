@@ -1,13 +1,16 @@
 package stack
 
-import "strings"
+import (
+	"path"
+	"strings"
+)
 
 var (
 	goUse        = pattern(`^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
-	goTestCall   = pattern(`\bgo test (.*)`)
+	goTestCall   = pattern(`(?:\bgo|GO[)}]) test (.*)`)
 	goTags       = pattern(`-tags[= ](["']\w[\w, ]*["']|\w[\w,]*)(?:["'\s]|$)`)
 	needsServers = pattern(`integration|e2e|acceptance`)
-	goEmbed      = pattern(`^//go:embed\s+(?:all:)?([\w.-]+)`)
+	goEmbed      = pattern(`^//go:embed\s+(?:all:)?(\w[\w./-]*)`)
 )
 
 // goCovers reports whether a workspace lists the module.
@@ -46,11 +49,16 @@ func buildTags(f folder) string {
 	return " -tags " + tags[0]
 }
 
-// embedsMissingFiles reports whether Go code in the folder embeds something that must be built first.
+// embedsMissingFiles reports whether Go code in or above the folder embeds something of it that must be built first.
 func embedsMissingFiles(f folder) bool {
-	for _, name := range findAll(goEmbed, f.readAll("*.go")) {
-		if !f.has(name) {
-			return true
+	for _, above := range f.upwards() {
+		if !above.has("go.mod") && above != f {
+			continue
+		}
+		for _, name := range findAll(goEmbed, above.readAll("*.go")) {
+			if f.contains(above.path(name)) && !above.has(path.Clean(name)) {
+				return true
+			}
 		}
 	}
 	return false

@@ -3,6 +3,7 @@ package stack
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 var (
@@ -36,6 +37,18 @@ const (
 		"*.incoming*.artifactView { lenient true }*.files*.files } } }' >/tmp/fetch.gradle && " +
 		"gradle -I /tmp/fetch.gradle -Dorg.gradle.configuration-cache=false testClasses fetchAll"
 )
+
+// javaCovers takes in Maven's modules, and Gradle's subprojects and build logic.
+func javaCovers(above, below *part) bool {
+	top, _, _ := strings.Cut(below.from(above), "/")
+	if above.has("pom.xml") && below.has("pom.xml") {
+		return strings.Contains(above.read("pom.xml"), "<module>"+top) || top == "src"
+	}
+	if !above.has(gradleFiles...) {
+		return false
+	}
+	return !below.has("settings.gradle*") || top == "buildSrc" || strings.Contains(above.readAll(gradleFiles...), top)
+}
 
 func planJava(p *part) {
 	useMaven := p.has("pom.xml")

@@ -3,9 +3,12 @@ package stack
 import (
 	"cmp"
 	"encoding/json"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 type packageJSON struct {
@@ -18,8 +21,12 @@ type packageJSON struct {
 	Workspaces                    json.RawMessage
 }
 
-func readPackage(f folder) (p packageJSON) {
-	f.readJSON("package.json", &p)
+func readPackage(f folder) packageJSON {
+	p, known := f.repo.packages[f.dir]
+	if !known {
+		f.readJSON("package.json", &p)
+		f.repo.packages[f.dir] = p
+	}
 	return p
 }
 
@@ -61,17 +68,32 @@ func lockedManagers(f folder) []manager {
 	return slices.DeleteFunc(slices.Clone(managers), func(m manager) bool { return !f.has(m.locks...) })
 }
 
-var pnpmPackages = pattern(`^packages:`)
+var (
+	pnpmPackages = pattern(`^packages:.*((?:\n(?:[ \t#-].*)?)*)`)
+	packageGlob  = pattern(`(?:^|["'\s\[])(?:\./)?([\w@*][\w@*./-]*)`)
+)
 
-func isWorkspace(f folder) bool {
-	return readPackage(f).Workspaces != nil || pnpmPackages.MatchString(f.read("pnpm-workspace.yaml")) ||
-		f.has("lerna.json", "nx.json")
+// workspaceGlobs returns the folders that a workspace declares, and a few words that match none.
+func workspaceGlobs(f folder) []string {
+	if f.has("lerna.json", "nx.json") && readPackage(f).Workspaces == nil {
+		return []string{"**"}
+	}
+	declared := string(readPackage(f).Workspaces) + " " + pnpmPackages.FindString(f.read("pnpm-workspace.yaml"))
+	globs := findAll(packageGlob, declared)
+	return globs[:min(len(globs), maxParts)]
 }
+
+func isWorkspace(f folder) bool { return len(workspaceGlobs(f)) > 0 }
 
 // nodeCovers takes in a workspace's packages, and a package.json that installs nothing, such as one that sets "type".
 func nodeCovers(above, below *part) bool {
 	own := readPackage(below.folder)
-	return isWorkspace(above.folder) || len(own.Dependencies)+len(own.DevDependencies)+len(own.Scripts) == 0
+	if len(own.Dependencies)+len(own.DevDependencies)+len(own.Scripts) == 0 && !isWorkspace(below.folder) {
+		return true
+	}
+	return slices.ContainsFunc(workspaceGlobs(above.folder), func(glob string) bool {
+		return strings.Count(glob, "*") <= 4 && doublestar.MatchUnvalidated(path.Clean(glob), below.from(above))
+	})
 }
 
 var callsBun = pattern(`(^|[\s;&|])bunx? `)

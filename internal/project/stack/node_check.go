@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"path"
 	"slices"
 	"strings"
 )
@@ -12,6 +11,7 @@ var (
 		test:mocha test:jest test:vitest tests`)
 
 	noTests       = pattern(`no test specified|\A\s*(echo[^&|;]*|true|exit \d)?\s*(&& exit \d)?\z`)
+	onlyLints     = pattern(`\A(\s|&&|(eslint|prettier|standard|xo|biome|(npm run|yarn|pnpm) lint)\b[^&|;\n]*)+\z`)
 	watches       = pattern(`--watch(All)?(\s|$)|\bvitest (watch|dev)\b|\bnodemon\b`)
 	needsBrowser  = pattern(`\b(karma|cypress|wdio|testem|web-test-runner|wtr|(ng|ember) test|playwright)\b|--browser`)
 	scriptWord    = pattern(`[\w:*.-]+`)
@@ -23,31 +23,49 @@ var (
 	ciTests       = pattern(`\b(npm|pnpm|yarn|bun)( run)? test\b`)
 )
 
+const maxScripts = 100 // that one script is followed into, and words in each
+
 // expand returns a script's text, with that of each script that it may call.
 func (p packageJSON) expand(name string) string {
 	reached := []string{name, "pre" + name, "post" + name}
 	var text strings.Builder
-	for i := 0; i < len(reached); i++ {
+	for i := 0; i < min(len(reached), maxScripts); i++ {
 		script := p.Scripts[reached[i]]
 		text.WriteString(script + "\n")
 		if !runsScripts.MatchString(script) {
 			continue
 		}
-		for _, word := range scriptWord.FindAllString(script, 100) {
-			for other := range p.Scripts {
-				if matched, _ := path.Match(strings.TrimPrefix(word, "npm:"), other); matched {
-					reached = appendNew(reached, other)
-				}
+		for _, word := range scriptWord.FindAllString(script, maxScripts) {
+			if len(reached) < maxScripts {
+				reached = appendNew(reached, p.scriptsNamed(strings.TrimPrefix(word, "npm:"))...)
 			}
 		}
 	}
 	return text.String()
 }
 
+// scriptsNamed returns the script of that name or, for such as test:*, those that begin so.
+func (p packageJSON) scriptsNamed(word string) (names []string) {
+	prefix, _, isGlob := strings.Cut(word, "*")
+	if !isGlob || len(p.Scripts) > 5*maxScripts {
+		if p.Scripts[word] == "" {
+			return nil
+		}
+		return []string{word}
+	}
+	for name := range p.Scripts {
+		if strings.HasPrefix(name, prefix) && prefix != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
 // testScript returns the best script that runs tests. It ends by itself and needs no browser, if any does.
 func (p packageJSON) testScript() (name string, isPlain bool) {
 	present := slices.DeleteFunc(slices.Clone(testScripts), func(name string) bool {
-		return noTests.MatchString(p.Scripts[name])
+		return noTests.MatchString(p.Scripts[name]) || onlyLints.MatchString(p.Scripts[name])
 	})
 	for _, name := range present {
 		if text := p.expand(name); !watches.MatchString(text) && !needsBrowser.MatchString(text) {
@@ -82,7 +100,7 @@ func planNodeCheck(p *part, m manager, pkg packageJSON) (runs string) {
 		if p.asMain == nil {
 			p.asMain = func() { p.builds = built }
 		}
-	case pkg.Scripts["build"] != "" && p.repo.ci().alwaysBefore(ciBuilds, ciTests):
+	case pkg.Scripts["build"] != "" && buildsFirst(p):
 		p.check = slices.Concat([]string{run("build")}, types, []string{test})
 	case len(p.members) > 0 && isWorkspace(p.folder): // a package's types often come from another's build
 		p.check = []string{test}
@@ -90,6 +108,13 @@ func planNodeCheck(p *part, m manager, pkg packageJSON) (runs string) {
 		p.check = slices.Concat(types, []string{test})
 	}
 	return runs
+}
+
+// buildsFirst reports whether the tests seem to need the build. In a workspace, one package imports another's.
+func buildsFirst(p *part) bool {
+	ci := p.repo.ci()
+	hasSite := slices.ContainsFunc(p.members, func(m *part) bool { return readPackage(m.folder).dependsOn("next") })
+	return ci.alwaysBefore(ciBuilds, ciTests) || (isWorkspace(p.folder) && ci.runs(ciBuilds) && !hasSite)
 }
 
 // nodeTest returns the command that runs the tests and the text of its scripts, or nothing, with a note.
@@ -133,8 +158,8 @@ func nodeTest(p *part, m manager, pkg packageJSON) (string, string) {
 	case watches.MatchString(runs):
 		p.note("The test script of %s watches for changes and would never end, so the check leaves it out.", manifest)
 	default:
-		p.note("The tests of %s need a browser, so the check leaves them out. To run them, add chromium to packages.",
-			manifest)
+		p.note("The tests of %s need a browser, so the check leaves them out. "+
+			"To run them, add chromium to packages, and their headless command to the check.", manifest)
 	}
 	return "", ""
 }

@@ -3,6 +3,7 @@ package stack
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // A part is one stack in one folder, with the parts below it that its commands take in.
@@ -55,8 +56,22 @@ func (p *part) noteNoTests() {
 	p.note("No tests were found for %s, so the check runs none of them.", p.path(p.manifest))
 }
 
+// from returns the part's folder as seen from one above it.
+func (p *part) from(above *part) string { return strings.TrimPrefix(p.dir, above.dir+"/") }
+
 // withMembers lists the part, then those that it takes in.
 func (p *part) withMembers() []*part { return append([]*part{p}, p.members...) }
+
+// A dependency on GitHub, as Bundler, npm, pip, Poetry, uv and Cargo write it.
+var fromGitHub = pattern(`^[^#\n]*(\bgithub: ?["']|": "github:|git\+https://github\.com/[^"]*#|@ git\+https://github|` +
+	`\bgit(: | = )["']https://github)`)
+
+func (p *part) noteGitDependency() {
+	if fromGitHub.MatchString(p.read(p.manifest)) {
+		p.note("%s has a dependency on GitHub, and only you can let setup go there: "+
+			"run with --setup-host github.com --setup-host codeload.github.com.", p.path(p.manifest))
+	}
+}
 
 // A library is a dependency that compiles against system packages.
 type library struct {

@@ -14,10 +14,9 @@ var (
 		"requirements/base.txt", "requirements/local.txt", "requirements/dev.txt", "requirements/test.txt",
 		"requirements/tests.txt", "requirements/testing.txt", "tests/requirements.txt",
 	}
-	pythonManifests = []string{
-		"pyproject.toml", "setup.py", "Pipfile", "requirements.txt", "requirements[-_.]dev.txt", "uv.lock", "manage.py",
-		"pytest.ini",
-	}
+	pythonManifests = slices.Concat(
+		[]string{"pyproject.toml", "setup.py", "Pipfile"}, requirementFiles,
+		[]string{"uv.lock", "manage.py", "pytest.ini"})
 	// What projects call the extras and groups that their tests need.
 	testGroups = []string{"dev", "test", "testing", "tests"}
 
@@ -64,7 +63,7 @@ var describesProject = pattern(`^\s*\[(project|build-system|dependency-groups|to
 // isPython passes over a pyproject.toml that only holds the settings of a linter, as other languages' projects have.
 func isPython(f folder) bool {
 	return describesProject.MatchString(f.read("pyproject.toml")) || f.has(pythonManifests[1:]...) ||
-		f.has("*.py", "tests/*.py")
+		f.has("*.py", "tests/*.py") || !f.has("go.mod", "package.json", "Cargo.toml")
 }
 
 // pythonCovers takes in a uv workspace's members, and a folder that only lists requirements or holds manage.py.
@@ -120,7 +119,7 @@ func pythonRunner(p *part, manifests string) string {
 	case isDjango == 0:
 		return "manage.py test"
 	case isDjango > 0 && plainFolder.MatchString(p.withMembers()[isDjango].dir):
-		below := strings.TrimPrefix(p.withMembers()[isDjango].dir, p.dir+"/")
+		below := p.withMembers()[isDjango].from(p)
 		return shellword.Word(below+"/manage.py") + " test " + shellword.Word(below)
 	case p.has("tests/__init__.py") && onlyUnittest(p):
 		return "-m unittest"

@@ -12,7 +12,8 @@ var ciRunsPoetry = pattern(`\bpoetry (install|sync)\b`)
 // install sets the setup, and returns the command that starts Python among the dependencies.
 func (p pythonPlan) install() (python string) {
 	tool := p.project.Tool
-	usesUV := p.has("uv.lock") || (tool.UV != nil && !p.has("poetry.lock"))
+	isProject := p.project.Project != nil || len(p.members) > 0
+	usesUV := p.has("uv.lock") || (tool.UV != nil && isProject && !p.has("poetry.lock"))
 	usesPoetry := p.has("poetry.lock") || tool.Poetry != nil
 	if p.has("uv.lock") && p.has("poetry.lock") {
 		usesUV = !p.repo.ci().runs(ciRunsPoetry)

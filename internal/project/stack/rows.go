@@ -25,7 +25,7 @@ var rows = []*row{
 	{name: "go", title: "Go", manifests: []string{"go.work", "go.mod"}, sources: []string{".go"},
 		tests: pattern(`_test\.go$`), registry: "go", tools: []string{"go"}, helps: true,
 		covers: goCovers, plan: planGo},
-	{name: "node", title: "JavaScript", manifests: []string{"package.json"},
+	{name: "node", title: "JavaScript", manifests: []string{"package.json", "pnpm-workspace.yaml"},
 		sources: []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro"},
 		tests:   pattern(`[._](test|spec)\.\w+$`), registry: "npm", tools: []string{"node"}, helps: true,
 		covers: nodeCovers, plan: planNode},
@@ -36,14 +36,16 @@ var rows = []*row{
 		tests: pattern(`\.rs$`), registry: "cargo", tools: []string{"rust"}, helps: true,
 		covers: rustCovers, plan: planRust},
 	{name: "java", title: "Java", manifests: javaManifests, sources: []string{".java", ".kt", ".groovy"},
-		tests: pattern(`(^|/)(test|\w+Test)/`), registry: "maven", tools: []string{"java"}, plan: planJava},
+		tests: pattern(`(^|/)(test|\w+Test)/`), registry: "maven", tools: []string{"java"}, covers: javaCovers,
+		plan: planJava},
 	{name: "ruby", title: "Ruby", manifests: []string{"Gemfile", "gems.rb"}, sources: []string{".rb"},
 		tests: pattern(`(_(test|spec)|(^|/)(test|spec)_[^/]*)\.rb$`), registry: "rubygems", tools: []string{"ruby"},
-		plan: planRuby},
+		covers: hasOwnTests, plan: planRuby},
 	{name: "dotnet", title: ".NET", manifests: dotnetManifests, sources: []string{".cs", ".fs", ".vb"},
-		tests: pattern(`(?i)(test|spec)s?[./]`), registry: "nuget", tools: []string{"dotnet"}, plan: planDotnet},
+		tests: pattern(`(?i)(test|spec)s?[./]`), registry: "nuget", tools: []string{"dotnet"}, covers: isSolution,
+		plan: planDotnet},
 	{name: "php", title: "PHP", manifests: []string{"composer.json"}, sources: []string{".php"},
-		tests: pattern(`Test\.php$`), registry: "packagist", image: "composer:2", plan: planPHP},
+		tests: pattern(`Test\.php$`), registry: "packagist", image: "composer:2", covers: hasOwnTests, plan: planPHP},
 	{name: "elixir", title: "Elixir", manifests: []string{"mix.exs"}, sources: []string{".ex", ".exs"},
 		tests: pattern(`_test\.exs$`), image: "elixir:latest", plan: planElixir},
 
@@ -65,9 +67,12 @@ var rows = []*row{
 	{name: "deno", title: "Deno", manifests: []string{"deno.json", "deno.jsonc"}},
 }
 
+// hasOwnTests takes what lies below a tested project for its plug-ins. Below any other, it is a project of its own.
+func hasOwnTests(above, _ *part) bool { return above.has("test", "tests", "spec") }
+
 // otherSources are of languages that have no row, or need no manifest. They can still be the main one.
 var otherSources = map[string]string{
 	".lua": "Lua", ".pl": "Perl", ".pm": "Perl", ".r": "R", ".jl": "Julia", ".nim": "Nim", ".cr": "Crystal",
-	".m": "Objective-C or MATLAB", ".f90": "Fortran", ".sol": "Solidity", ".tf": "Terraform", ".gd": "GDScript",
+	".m": "Objective-C or MATLAB", ".f90": "Fortran", ".sol": "Solidity", ".gd": "GDScript",
 	".el": "Emacs Lisp", ".vim": "Vim script", ".gleam": "Gleam", ".cob": "COBOL", ".cbl": "COBOL",
 }

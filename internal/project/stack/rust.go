@@ -1,7 +1,10 @@
 package stack
 
+import "strings"
+
 var (
 	cargoWorkspace = pattern(`^\s*\[workspace[\].]`)
+	cargoExcludes  = pattern(`^\[workspace\][\s\S]*?^exclude\s*=\s*\[([^\]]*)`)
 	// A Python extension's tests are Python's. Cargo's own often cannot even link.
 	pythonBuildsRust = pattern(`^\s*(build-backend\s*=\s*["']maturin|requires\s*=.*setuptools[-_]rust)`)
 )
@@ -17,9 +20,17 @@ var rustLibraries = []library{
 	libraryNamed(`^name = "webkit2gtk-sys"`, "libwebkit2gtk-4.1-dev"),
 }
 
-// rustCovers takes in a workspace's members and a package's path dependencies, but no workspace of its own.
-func rustCovers(_, below *part) bool {
-	return !cargoWorkspace.MatchString(below.read("Cargo.toml"))
+// rustCovers takes in a workspace's members, and a package's path dependencies.
+func rustCovers(above, below *part) bool {
+	manifest := above.read("Cargo.toml")
+	isNamed := func(text string) bool { return strings.Contains(text, below.from(above)+`"`) }
+	switch {
+	case cargoWorkspace.MatchString(below.read("Cargo.toml")):
+		return false
+	case cargoWorkspace.MatchString(manifest):
+		return !isNamed(find(cargoExcludes, manifest))
+	}
+	return isNamed(manifest)
 }
 
 func planRust(p *part) {

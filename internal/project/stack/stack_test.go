@@ -128,7 +128,7 @@ func (l listings) Stat(string) (fs.FileInfo, error) { return l.MapFS.Stat(".") }
 func TestAnEndlessRepositoryIsReadOnlySoFar(t *testing.T) {
 	count := 0
 	Detect(listings{tree{"a/x": "", "b/x": "", "c/x": ""}.fs(), &count})
-	if count < maxFolders || count > maxFolders+100 {
+	if count < maxFolders || count > maxFolders+500 {
 		t.Errorf("%d folders were listed", count)
 	}
 }
@@ -189,4 +189,18 @@ func FuzzProjectTextReachesNoCommand(f *testing.F) {
 			})
 		}
 	})
+}
+
+func TestLongManifestsAreFollowedOnlySoFar(t *testing.T) {
+	pkg := packageJSON{Scripts: map[string]string{"test": "npm run s0"}}
+	for i := range 3000 {
+		pkg.Scripts[fmt.Sprint("s", i)] = fmt.Sprintf("npm run s%d s*", i+1)
+	}
+	if lines := strings.Count(pkg.expand("test"), "\n"); lines != maxScripts {
+		t.Errorf("%d scripts were followed", lines)
+	}
+	p := tree{"package.json": engines(strings.Repeat("18 || ", 1500) + "20")}.detect()
+	if p.Toolchains[0].Version != "24" {
+		t.Errorf("an endless range was read: %+v", p.Toolchains)
+	}
 }

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,11 @@ const (
 )
 
 func (c claim) String() string { return fmt.Sprintf("%s (%.40s)", c.file, c.text) }
+
+const (
+	maxRange  = 100 // bytes
+	maxClaims = 30  // different ones of each kind
+)
 
 // A version becomes a build argument, so a pin must have one of these shapes.
 var (
@@ -83,11 +89,12 @@ func (s source) claims(f folder, kind claimKind) (claims []claim) {
 // pinsIn reads the tool's own files, and then those of asdf and mise.
 func (t *tool) pinsIn(f folder) (claims []claim) {
 	names := `(?:` + strings.Join(append([]string{t.name}, t.aliases...), "|") + `)`
-	inMise := pattern(`^\[tools\]\n(?:[^\[\n].*\n|\n)*?["']?` + names +
+	inMise := pattern(`^\[tools\].*\n(?:[^\[\n].*\n|\n)*?["']?` + names +
 		`["']?\s*=\s*(?:\[\s*|\{\s*version\s*=\s*)?["']([^"']+)`)
 	managers := []source{
 		{file: ".tool-versions", pattern: pattern(`^` + names + `[ \t]+(\S+)`)},
 		{file: "mise.toml", pattern: inMise}, {file: ".mise.toml", pattern: inMise},
+		{file: ".config/mise.toml", pattern: inMise},
 	}
 	for _, s := range slices.Concat(t.pins, managers) {
 		claims = append(claims, s.claims(f, pins)...)
@@ -101,7 +108,7 @@ func (t *tool) usable(claims []claim) (kept []claim) {
 		if c.kind != allows {
 			c.text = t.release(c.text)
 		}
-		if c.text != "" {
+		if c.text != "" && len(c.text) <= maxRange {
 			kept = append(kept, c)
 		}
 	}
@@ -132,8 +139,15 @@ func (t *tool) cannotBe(version string) bool {
 	return t.prereleases != "" && prereleaseShape.MatchString(version)
 }
 
-func ofKind(kind claimKind, claims []claim) []claim {
-	return slices.DeleteFunc(slices.Clone(claims), func(c claim) bool { return c.kind != kind })
+// ofKind returns the first claim of that kind to make each statement.
+func ofKind(kind claimKind, claims []claim) (kept []claim) {
+	for _, c := range claims {
+		isNew := !slices.ContainsFunc(kept, func(other claim) bool { return other.text == c.text })
+		if c.kind == kind && isNew && len(kept) < maxClaims {
+			kept = append(kept, c)
+		}
+	}
+	return kept
 }
 
 // refusal returns the first range that does not allow a version.
@@ -170,10 +184,13 @@ func overrideHint(chosen Toolchain) string {
 	return fmt.Sprintf("The image gets %s; toolchains in box.toml can change that.", chosen.Version)
 }
 
-// pinned takes the newest pin, or the first of those in its series.
+// pinned takes the newest pin, or the first of those in its series. One at the root outranks the rest.
 func (p *Project) pinned(t *tool, pinned []claim) Toolchain {
 	series := func(c claim) version { return parseVersion(c.text).cut(t.series) }
-	best := slices.MaxFunc(pinned, func(a, b claim) int { return slices.Compare(series(a), series(b)) })
+	depth := func(c claim) int { return min(1, strings.Count(c.file, "/")) }
+	best := slices.MaxFunc(pinned, func(a, b claim) int {
+		return cmp.Or(depth(b)-depth(a), slices.Compare(series(a), series(b)))
+	})
 	chosen := t.at(best.text, best.file+" pins it")
 	chosen.Pinned = true
 	for _, other := range pinned {
@@ -189,12 +206,13 @@ func (t *tool) unpinned(claims []claim, ci pipelines) Toolchain {
 	ranges := ofKind(allows, claims)
 	will := func(v version) bool {
 		_, refused := refusal(ranges, v)
-		return !refused && v.against(parseVersion(t.oldest)) >= 0
+		return !refused && len(v) > 0 && v[0] > 0
 	}
-	if run, ok := t.best(ci.versionsOf(t), will); ok {
+	isKept := func(v version) bool { return will(v) && v.against(parseVersion(t.oldest)) >= 0 }
+	if run, ok := t.best(ofKind(favors, ci.versionsOf(t)), isKept); ok {
 		return t.at(run.text, run.file+" runs it")
 	}
-	if favored, ok := t.best(ofKind(favors, claims), will); ok {
+	if favored, ok := t.best(ofKind(favors, claims), isKept); ok {
 		return t.at(favored.text, favored.file+" is written for it")
 	}
 	why := "a current release, since nothing pins one"

@@ -12,7 +12,7 @@ type tool struct {
 	series  int      // how many numbers name a series
 	// releases are the series to take when nothing pins one, the best first. With none, the latest is taken.
 	releases []string
-	oldest   string   // of those that a range or CI may choose; an older one no longer installs or runs
+	oldest   string   // that CI may choose; an older one says that CI is no longer kept up
 	pins     []source // files that name the release to use, in the part's folder or above it
 	ranges   []source // files in the part's folder that say which releases will do
 	inCI     bool     // the versions that CI runs are ones to work with, not only the oldest that is supported
@@ -59,7 +59,7 @@ var tools = []*tool{
 		pins:   []source{wholeFile(".nvmrc"), wholeFile(".node-version"), inPackageJSON("volta", "node")},
 		ranges: []source{inPackageJSON("engines", "node")}},
 	{name: "pnpm", series: 1, releases: []string{"10", "11", "12", "9", "8", "7"}, oldest: "7", inCI: true,
-		ranges: []source{inPackageJSON("engines", "pnpm")}},
+		pins: []source{inPackageJSON("volta", "pnpm")}, ranges: []source{inPackageJSON("engines", "pnpm")}},
 	{name: "yarn", series: 1, releases: []string{"1", "4", "3", "2"}},
 	{name: "bun", series: 2, pins: []source{wholeFile(".bun-version")}},
 	{name: "python", series: 2, releases: []string{"3.13", "3.12", "3.14", "3.11", "3.10", "3.9", "3.8"},
@@ -70,7 +70,7 @@ var tools = []*tool{
 		},
 		ranges: []source{
 			assigned("pyproject.toml", "requires-python"), assigned("setup.cfg", "python_requires"),
-			assigned("setup.py", "python_requires"),
+			{file: "setup.py", pattern: pattern(`python_requires\s*=\s*["']([^"']+)`)},
 			{file: "pyproject.toml", pattern: poetryPython},
 		}},
 	{name: "uv", series: 2, pins: []source{
