@@ -96,7 +96,8 @@ func geographyOf(region string) string {
 
 func accessKeyInVariables(h login.Host) Credential {
 	key := login.Token{
-		AccessKeyID: h.Get("AWS_ACCESS_KEY_ID"), Secret: h.Get("AWS_SECRET_ACCESS_KEY"), Session: h.Get("AWS_SESSION_TOKEN"),
+		AccessKeyID: h.Get("AWS_ACCESS_KEY_ID"), Secret: h.Get("AWS_SECRET_ACCESS_KEY"),
+		Session: h.Get("AWS_SESSION_TOKEN"),
 	}
 	if key.AccessKeyID == "" || key.Secret == "" {
 		return Credential{}

@@ -117,7 +117,8 @@ func TestEachServiceGetsItsOwnRequestAndIsChargedItsOwnPrice(t *testing.T) {
 		address, header, inBody, replyBy string
 		dollars                          float64
 	}{
-		{Anthropic, onBedrock, "claude-haiku-4-5", runtime + "/model/eu.anthropic.claude-haiku-4-5-20251001-v1%3A0/invoke",
+		{Anthropic, onBedrock, "claude-haiku-4-5",
+			runtime + "/model/eu.anthropic.claude-haiku-4-5-20251001-v1%3A0/invoke",
 			bearer, `{"max_tokens":9,"anthropic_version":"bedrock-2023-05-31"}`, "", 5.5},
 		{Anthropic, onBedrock + " pinned=global.anthropic." + sonnet, sonnet,
 			runtime + "/model/global.anthropic." + sonnet + "/invoke", bearer, "", "", 15},
@@ -145,7 +146,8 @@ func TestEachServiceGetsItsOwnRequestAndIsChargedItsOwnPrice(t *testing.T) {
 		{Anthropic, onFoundry, sonnet, "mine.services.ai.azure.com/anthropic/v1/messages", bearer, "", "", 15},
 		{Anthropic, onFoundry + " pinned=ours ANTHROPIC_FOUNDRY_API_KEY=" + realKey, "ours",
 			"mine.services.ai.azure.com/anthropic/v1/messages", "X-Api-Key", `"ours"`, "ours", 50},
-		{OpenAI, onOpenAI + " AZURE_OPENAI_API_KEY=" + realKey, "gpt-5-mini", "mine.openai.azure.com/openai/v1/responses",
+		{OpenAI, onOpenAI + " AZURE_OPENAI_API_KEY=" + realKey, "gpt-5-mini",
+			"mine.openai.azure.com/openai/v1/responses",
 			"Api-Key", "", "gpt-5.5-2026-04-23", 30},
 		{OpenAI, onOpenAI + "openai/v1/ pinned=ours", "ours", "mine.openai.azure.com/openai/v1/responses",
 			bearer, "", "gpt-5-mini", 2},
@@ -184,19 +186,22 @@ func TestAModelsNameLeadsNowhereElse(t *testing.T) {
 	}
 	for _, env := range []string{onBedrock, onMantle, onVertex, "provider=ollama"} {
 		// Not even where any price is accepted.
-		c := newCloud(t, shell(t, Anthropic, env), aMillion(""), func(cfg *Config) { cfg.Routes[0].Models = []string{"*"} })
+		c := newCloud(t, shell(t, Anthropic, env), aMillion(""),
+			func(cfg *Config) { cfg.Routes[0].Models = []string{"*"} })
 		b := c.agent(Anthropic)
 		if c.route.Service == "ollama" {
 			names = []string{"glm-5:cloud", "gpt-oss:120b-Cloud"}
 		}
 		for _, name := range names {
 			b.expect(asking(Anthropic, name), 403)
-			b.expect(call{Anthropic, plain.path, `{"model":"claude-sonnet-4-6","fallbacks":[{"model":"` + name + `"}]}`}, 403)
+			b.expect(call{Anthropic, plain.path,
+				`{"model":"claude-sonnet-4-6","fallbacks":[{"model":"` + name + `"}]}`}, 403)
 		}
 		for _, path := range []string{"/v1/models", "/model/x/invoke", "/v1/messages/batches", "/api/pull"} {
 			b.expect(call{Anthropic, path, asking(Anthropic, "claude-sonnet-4-6").body}, 403)
 		}
-		b.expect(call{Anthropic, plain.path, `{"model":"claude-sonnet-4-6","tools":[{"type":"web_search_20250305"}]}`}, 403)
+		b.expect(call{Anthropic, plain.path,
+			`{"model":"claude-sonnet-4-6","tools":[{"type":"web_search_20250305"}]}`}, 403)
 		if c.seen != nil {
 			t.Errorf("%s got %+v", c.route.Service, c.seen)
 		}
@@ -224,7 +229,8 @@ func TestTokensAreCountedWhereTheCloudCan(t *testing.T) {
 			continue
 		}
 		b.expect(c.call, 200)
-		if got := cloud.seen[0]; !strings.HasSuffix(got.address, c.address) || got.body != c.body || b.Close().Cost != 0 {
+		got := cloud.seen[0]
+		if !strings.HasSuffix(got.address, c.address) || got.body != c.body || b.Close().Cost != 0 {
 			t.Errorf("got %+v", got)
 		}
 	}

@@ -30,7 +30,8 @@ func (x *exchange) askCounter(r *http.Request) {
 	defer resp.Body.Close()
 	x.log(entry{Method: http.MethodPost, Path: printable(x.endpoint.counter), Decision: allowed,
 		Status: resp.StatusCode, Reason: "the gateway asked how long a prompt is", Model: x.request.Model})
-	// Only a server in between, or a cloud, can lack a counter. The maker's own 404 is about something that the box named.
+	// Only a server in between, or a cloud, can lack a counter.
+	// The maker's own 404 is about something that the box named.
 	isMakers := x.route.direct && x.route.row.isMaker()
 	if resp.StatusCode == http.StatusNotFound && !isMakers {
 		h.mu.Lock()

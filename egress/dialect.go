@@ -40,7 +40,7 @@ var (
 		provider: Anthropic, endpoint: messagesEndpoint, urlVariable: "ANTHROPIC_BASE_URL",
 		dummies: map[Kind][]string{
 			APIKey:       {"ANTHROPIC_API_KEY"},
-			BearerToken:  {"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, // opencode and most SDK users read only the last
+			BearerToken:  {"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, // opencode reads only the last
 			Subscription: {"CLAUDE_CODE_OAUTH_TOKEN"},
 		},
 		finalStatus: http.StatusPaymentRequired, stopsWithCall: true,
@@ -61,7 +61,8 @@ var (
 		finalStatus: http.StatusPaymentRequired, googleErrors: true,
 		question: question{
 			path: "/v1beta/models/MODEL:generateContent",
-			body: `{"contents":[{"role":"user","parts":[{"text":"Say OK."}]}],"generationConfig":{"maxOutputTokens":16}}`,
+			body: `{"contents":[{"role":"user","parts":[{"text":"Say OK."}]}],` +
+				`"generationConfig":{"maxOutputTokens":16}}`,
 		},
 	}
 )

@@ -35,7 +35,8 @@ func spellForOpenRouter(_ place, name string) (string, bool) {
 // ollama runs models on the operator's own machine for nothing, but passes some on to its makers' cloud.
 func ollama(d *dialect) *row {
 	return &row{
-		name: "ollama", dialect: d, keyless: true, keyFix: "give key_command under [providers.ollama] in your config.toml",
+		name: "ollama", dialect: d, keyless: true,
+		keyFix:  "give key_command under [providers.ollama] in your config.toml",
 		address: "http://127.0.0.1:11434", urlVariable: "OLLAMA_HOST", readURL: ollamaURL, basePath: endingIn("/v1"),
 		noCounter: true, ownModelsOnly: true,
 		spell:    func(_ place, name string) (string, bool) { return name, !ollamaCloud.MatchString(name) },

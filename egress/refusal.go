@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 
 	"github.com/ralph-box/ralph-box/egress/internal/meter"
 	"github.com/ralph-box/ralph-box/internal/hint"
@@ -34,7 +35,8 @@ func (x *exchange) refusedBy(signal meter.Signal, status int) *denial {
 	case signal.Kind == meter.BadCredential:
 		reason := fmt.Sprintf("%s refused the %s (status %d)%s", name, r.credentialName(), status, words)
 		if x.renewal != nil {
-			return x.refuseRoute(reason+"; it cannot be renewed"+r.quote(x.renewal.Error()), hint.Fix(x.renewal))
+			reason = strings.TrimSuffix(reason, ".") + "; it cannot be renewed" + r.quote(x.renewal.Error())
+			return x.refuseRoute(reason, hint.Fix(x.renewal))
 		}
 		fix := cmp.Or(r.Credential.fix, r.row.keyFix)
 		if _, anyWorked := r.history.hasServed(""); r.row.awsService != "" && !anyWorked {

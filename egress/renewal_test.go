@@ -38,8 +38,8 @@ func withCommand(t *testing.T, w Wish, script string) (_ Wish, runs func() strin
 
 var sonnet = asking(Anthropic, "claude-sonnet-4-6")
 
-const awsKeys = `printf '{"AccessKeyId":"access-id-%s","SecretAccessKey":"signs-with-%s","SessionToken":"secret-no-%s"}' ` +
-	"$n $n $n"
+const awsKeys = `printf '{"AccessKeyId":"access-id-%s","SecretAccessKey":"signs-with-%s",` +
+	`"SessionToken":"secret-no-%s"}' $n $n $n`
 
 func TestARefusedCredentialIsRenewedOnceForAllLanesAndEveryValueStaysHidden(t *testing.T) {
 	for env, c := range map[string]struct {
@@ -66,7 +66,8 @@ func TestARefusedCredentialIsRenewedOnceForAllLanesAndEveryValueStaysHidden(t *t
 			b := cloud.agent(Anthropic)
 			lanes.Go(func() {
 				got := b.post(sonnet)
-				if o := b.Close(); got.status != 200 || o.Requests != 1 || strings.Contains(fmt.Sprint(got, o), "secret-no") {
+				o := b.Close()
+				if got.status != 200 || o.Requests != 1 || strings.Contains(fmt.Sprint(got, o), "secret-no") {
 					t.Errorf("%q: got %+v, %+v", env, got, o)
 				}
 			})

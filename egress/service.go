@@ -148,7 +148,8 @@ func rowFor(p Provider, s Service) (*row, error) {
 	}
 	i := slices.IndexFunc(rows, func(r *row) bool { return r.name == s && r.dialect.provider == p })
 	if i < 0 {
-		return nil, hint.Errorf("use --provider anthropic, openai, gemini or none", "unknown provider %q for %s's API", s, p)
+		return nil, hint.Errorf("use --provider anthropic, openai, gemini or none",
+			"unknown provider %q for %s's API", s, p)
 	}
 	return rows[i], nil
 }

@@ -74,7 +74,8 @@ func TestAnExpiredLoginStopsTheRunAndCostsNoItemAPass(t *testing.T) {
 	const onePassEach = "preset = 'p'\n[[presets.p.steps]]\nkind = 'build'\nbudget = 1\n"
 	for _, lanes := range []string{"parallel=1", "parallel=2"} {
 		t.Run(lanes, func(t *testing.T) {
-			f := newFixture(t, map[string]string{planFile: "- [ ] [P] one\n- [ ] [P] two\n", ".ralph/box.toml": onePassEach})
+			const plan = "- [ ] [P] one\n- [ ] [P] two\n"
+			f := newFixture(t, map[string]string{planFile: plan, ".ralph/box.toml": onePassEach})
 			login := f.singleSignOn("the-expired-value")
 			login.valid.Store("")
 			f.engine.Agent = paying

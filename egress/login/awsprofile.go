@@ -10,7 +10,8 @@ import (
 	"github.com/ralph-box/ralph-box/internal/text/textfile"
 )
 
-// AWSRegion is the region in the current AWS profile, or "". It needs no AWS CLI, which the user of an API key may lack.
+// AWSRegion is the region in the current AWS profile, or "".
+// It needs no AWS CLI, which the user of an API key may lack.
 func AWSRegion(h Host) string {
 	profile := cmp.Or(h.Get("AWS_PROFILE"), "default")
 	return cmp.Or(

@@ -21,7 +21,8 @@ import (
 var (
 	noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 	jwt  = "e30." + base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"exp":%d}`, noon.Unix())) + ".c2ln"
-	aws  = `{"Version":1,"AccessKeyId":"id","SecretAccessKey":"s","SessionToken":"t","Expiration":"2027-01-01T12:00:00+00:00"}`
+	aws  = `{"Version":1,"AccessKeyId":"id","SecretAccessKey":"s","SessionToken":"t",` +
+		`"Expiration":"2027-01-01T12:00:00+00:00"}`
 )
 
 var outputs = map[string]Token{

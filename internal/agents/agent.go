@@ -199,8 +199,8 @@ func (a *Agent) checkService() error {
 	if service == "" || slices.Contains(service.APIs(), egress.Provider(a.Provider)) {
 		return nil
 	}
-	return hint.Errorf("choose another --agent, --model or --provider; on Azure, claude's is foundry and codex's is azure",
-		"%s does not serve the API of %s", service, Describe(a))
+	const fix = "choose another --agent, --model or --provider; on Azure, claude's is foundry and codex's is azure"
+	return hint.Errorf(fix, "%s does not serve the API of %s", service, Describe(a))
 }
 
 func (a *Agent) checkEffort() error {

@@ -237,7 +237,8 @@ func configureClaude(l *launcher) error {
 	l.settings = encodeJSON(settings)
 	if l.served != nil {
 		maps.Copy(l.env, l.served.aliases)
-		l.env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1" // it takes the gateway for Anthropic, who alone has them all
+		// It takes the gateway for Anthropic, who alone has them all.
+		l.env["CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"] = "1"
 	}
 	if l.pass.Interactive {
 		answerClaudeDialogs(l)

@@ -36,20 +36,22 @@ func (g given) trouble(t *testing.T) error {
 }
 
 func TestAShellThatIsSetUpNeedsNothingMore(t *testing.T) {
-	const runtime = " at https://bedrock-runtime.eu-west-1.amazonaws.com"
+	const (
+		runtime = " at https://bedrock-runtime.eu-west-1.amazonaws.com"
+		usual   = "claude (claude-sonnet-5-6) as eu.anthropic.claude-sonnet-5-6" + runtime
+	)
 	for g, want := range map[given]string{
-		{env: bedrock + "ANTHROPIC_API_KEY=k"}:    "claude (claude-sonnet-5-6) as eu.anthropic.claude-sonnet-5-6" + runtime,
+		{env: bedrock + "ANTHROPIC_API_KEY=k"}:    usual,
 		{env: bedrock + "ANTHROPIC_MODEL=" + arn}: "claude (abc123) as " + arn + runtime,
 		{env: bedrock + "ANTHROPIC_DEFAULT_OPUS_MODEL=global.anthropic.claude-opus-4-6-v1[1m]"}: "claude " +
 			"(claude-opus-4-6[1m]) as global.anthropic.claude-opus-4-6-v1" + runtime,
-		{env: bedrock + "ANTHROPIC_MODEL=opus ANTHROPIC_DEFAULT_HAIKU_MODEL=" + arn, project: "model = 'haiku'"}: "claude " +
-			"(abc123) as " + arn + runtime,
+		{env: bedrock + "ANTHROPIC_MODEL=opus ANTHROPIC_DEFAULT_HAIKU_MODEL=" + arn,
+			project: "model = 'haiku'"}: "claude (abc123) as " + arn + runtime,
 		{env: bedrock, flags: "agent=opencode model=us.anthropic.claude-opus-5"}: "opencode " +
 			"(anthropic/us.anthropic.claude-opus-5) as us.anthropic.claude-opus-5" + runtime,
-		{env: bedrock, user: "upstream = 'https://plain.example'"}: "claude (claude-sonnet-5-6) " +
-			"as eu.anthropic.claude-sonnet-5-6" + runtime,
+		{env: bedrock, user: "upstream = 'https://plain.example'"}: usual,
 		{env: "AWS_REGION=eu-west-1", user: "provider = 'bedrock'\nproviders.bedrock.key_command = 'echo key'",
-			project: "provider = 'anthropic'"}: "claude (claude-sonnet-5-6) as eu.anthropic.claude-sonnet-5-6" + runtime,
+			project: "provider = 'anthropic'"}: usual,
 
 		{env: azure}:                      "codex (gpt-6.3-astra) as gpt-6.3-astra at https://mine.example",
 		{env: azure + "OPENAI_API_KEY=k"}: "codex (gpt-6.3-astra) as gpt-6.3-astra at https://api.openai.com/v1",
@@ -111,7 +113,8 @@ func TestACloudsSetUpIsNotPassedIn(t *testing.T) {
 	} {
 		wantError(t, given{env: env, user: user}.trouble(t), "the gateway signs in outside the box")
 	}
-	if err := (given{env: env, user: "env = ['AWS_SECRET_ACCESS_KEY=test']\ncopy_in = ['~/.awsome']"}).trouble(t); err != nil {
+	harmless := given{env: env, user: "env = ['AWS_SECRET_ACCESS_KEY=test']\ncopy_in = ['~/.awsome']"}
+	if err := harmless.trouble(t); err != nil {
 		t.Error(err)
 	}
 }

@@ -133,11 +133,15 @@ func (s *Set) addModels(route *egress.Route, users []*Agent) error {
 			continue
 		}
 		pins = append(pins, a.served.pins...)
-		if id := a.served.id; id != "" {
-			ids = append(ids, id)
-			if slices.Contains(slices.Concat(own, pins), id) || slices.Contains(own, a.options.Model) {
-				route.Pinned = append(route.Pinned, id)
-			}
+		id := a.served.id
+		if id == "" {
+			continue
+		}
+		ids = append(ids, id)
+		asGiven := []string{id, a.options.Model, a.spec.ModelPrefixes[a.Provider] + "/" + id}
+		isOwn := func(model string) bool { return slices.Contains(own, model) || slices.Contains(pins, model) }
+		if slices.ContainsFunc(asGiven, isOwn) {
+			route.Pinned = append(route.Pinned, id)
 		}
 	}
 	if route.Service.IsMaker() {

@@ -100,7 +100,8 @@ func TestOnlyHarmlessSettingsOfAProjectReachClaude(t *testing.T) {
 		wantList(t, name, s.Applies, ".claude/settings.json denies Read(./.env)")
 		const want = `{"disableAllHooks":true,"env":{"ANTHROPIC_BASE_URL":"http://127.0.0.1:8787",` +
 			`"CLAUDE_CODE_USE_BEDROCK":"0",` +
-			`"CLAUDE_CODE_USE_FOUNDRY":"0","CLAUDE_CODE_USE_MANTLE":"0","CLAUDE_CODE_USE_VERTEX":"0","GOFLAGS":"-mod=mod"},` +
+			`"CLAUDE_CODE_USE_FOUNDRY":"0","CLAUDE_CODE_USE_MANTLE":"0",` +
+			`"CLAUDE_CODE_USE_VERTEX":"0","GOFLAGS":"-mod=mod"},` +
 			`"permissions":{"deny":["Read(./.env)"]},"language":"French"}`
 		if got := after(l.Argv, "--settings"); got != want {
 			t.Errorf("%s: %s", name, got)
