@@ -12,6 +12,8 @@ const (
 	maxChosen = 8 // parts in one check
 	// Below this many source files, no part of a repository is too small to matter.
 	smallRepository = 20
+	// From this many, a part with a fiftieth of them is too small, tests or not.
+	largeRepository = 500
 )
 
 // A choice is the parts that get commands.
@@ -198,6 +200,7 @@ func (c choice) byWeight(a, b *part) int {
 func (c choice) whyNot(p *part, total int) string {
 	isSlight := len(p.sources) < 3 || (len(p.check) == 0 && 20*len(p.sources) < total)
 	isSlight = isSlight && (len(p.tests) == 0 || len(p.check) == 0)
+	isSlight = isSlight || (total >= largeRepository && 50*len(p.sources) < total)
 	isEmpty := p.dir == "." && len(p.sources)+len(p.members)+len(p.bestCheck()) == 0
 	switch {
 	case !plainFolder.MatchString(p.dir):

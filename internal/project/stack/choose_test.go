@@ -47,6 +47,8 @@ func TestMonorepos(t *testing.T) {
 			check: "go test ./...", image: "-", note: "no toolchain for Elixir"},
 		"a small part with tests": {files: tree{"package.json": jest, "api/go.mod": "", "api/a_test.go": ""}.
 			with(30, "%d.ts"), check: "npm test && (cd api && go test ./...)"},
+		"a tiny part of a large project": {files: tree{"go.mod": "", "sdk/Cargo.toml": ""}.with(600, "%d.go").
+			with(5, "sdk/%d.rs"), tools: "go 1.26", note: "small share"},
 		"a crate of its own": {files: tree{"Cargo.toml": `a = { path = "a" }`, "a/Cargo.toml": "", "b/Cargo.toml": ""},
 			setup: "cargo fetch && (cd b && cargo fetch)"},
 		"a crate that the workspace excludes": {

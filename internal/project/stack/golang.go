@@ -7,7 +7,7 @@ import (
 
 var (
 	goUse        = pattern(`^\s*(?:use\s+)?"?(\.[^\s"]*|\w[\w./-]*)"?\s*(?://.*)?$`)
-	goTestCall   = pattern(`(?:\bgo|GO[)}]) test (.*)`)
+	goTestCall   = pattern(`(?:\bgo|GO[)}]) test (.*\./\.\.\.(?:[ \t].*)?)$`)
 	goTags       = pattern(`-tags[= ](["']\w[\w, ]*["']|\w[\w,]*)(?:["'\s]|$)`)
 	needsServers = pattern(`integration|e2e|acceptance`)
 	goEmbed      = pattern(`^//go:embed\s+(?:all:)?(\w[\w./-]*)`)
@@ -37,16 +37,20 @@ func planGo(p *part) {
 	}
 }
 
-// buildTags returns the flag for the tags without which neither CI nor the Makefile ever runs the tests.
+// buildTags returns the flag for the tags with which CI and the Makefile mostly run the tests.
 func buildTags(f folder) string {
-	var tags []string
-	for _, call := range findAll(goTestCall, strings.Join(f.repo.ci().jobs, "\n")+makefile(f)) {
-		tags = appendNew(tags, strings.ReplaceAll(strings.Trim(find(goTags, call), `"'`), " ", ","))
+	calls := findAll(goTestCall, strings.Join(f.repo.ci().jobs, "\n")+makefile(f))
+	counts := map[string]int{}
+	for _, call := range calls {
+		tags := strings.ReplaceAll(strings.Trim(find(goTags, call), `"'`), " ", ",")
+		counts[tags]++
 	}
-	if len(tags) != 1 || tags[0] == "" || needsServers.MatchString(tags[0]) {
-		return ""
+	for tags, count := range counts {
+		if tags != "" && 2*count > len(calls) && !needsServers.MatchString(tags) {
+			return " -tags " + tags
+		}
 	}
-	return " -tags " + tags[0]
+	return ""
 }
 
 // embedsMissingFiles reports whether Go code in or above the folder embeds something of it that must be built first.

@@ -192,7 +192,7 @@ func needYarn(p *part, m manager, pinned claim) manager {
 		series = "4"
 	}
 	if yarnPath.MatchString(p.read(".yarnrc.yml")) {
-		p.need("yarn", claim{favors, "1", p.path(".yarnrc.yml")}) // Yarn 1 launches the release that the project holds
+		p.need("yarn", claim{favors, series, p.path(".yarnrc.yml")}) // it launches the release that the project holds
 	} else {
 		p.need("yarn", pinned, claim{favors, series, p.path(cmp.Or(p.first("yarn.lock"), "package.json"))})
 	}

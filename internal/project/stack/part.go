@@ -66,8 +66,10 @@ func (p *part) withMembers() []*part { return append([]*part{p}, p.members...) }
 var fromGitHub = pattern(`^[^#\n]*(\bgithub: ?["']|": "github:|git\+https://github\.com/[^"]*#|@ git\+https://github|` +
 	`\bgit(: | = )["']https://github)`)
 
+var ownAddress = pattern(`"(repository|url|funding)": *"[^"]*"`)
+
 func (p *part) noteGitDependency() {
-	if fromGitHub.MatchString(p.read(p.manifest)) {
+	if fromGitHub.MatchString(ownAddress.ReplaceAllString(p.read(p.manifest), "")) {
 		p.note("%s has a dependency on GitHub, and only you can let setup go there: "+
 			"run with --setup-host github.com --setup-host codeload.github.com.", p.path(p.manifest))
 	}

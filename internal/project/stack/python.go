@@ -25,8 +25,9 @@ var (
 		libraryNamed(`\bmysqlclient\b`, "default-libmysqlclient-dev"),
 		libraryNamed(`\bpython-ldap\b`, "libldap2-dev", "libsasl2-dev"),
 	}
-	namesPytest    = pattern(`(^|["'\s])pytest(-[\w-]+)?\s*(["'<>=~!\[;,]|$)`)
-	usesPlaywright = pattern(`(^|["'])pytest-playwright\b`)
+	namesPytest      = pattern(`(^|["'\s])pytest(-[\w-]+)?\s*(["'<>=~!\[;,]|$)`)
+	declaresPrograms = pattern(`^\[project\.scripts\]|console_scripts`)
+	usesPlaywright   = pattern(`(^|["'])pytest-playwright\b`)
 )
 
 type pyproject struct {
@@ -108,7 +109,22 @@ func planPython(p *part) {
 		p.noteNoTests()
 		return
 	}
+	if bin, isOurs := strings.CutSuffix(python, "/python"); isOurs && declaresPrograms.MatchString(manifests) {
+		python = "PATH=" + bin + ":$PATH " + python // its tests may run them by name
+	}
+	if plan.runsPytest {
+		runner += unitTests(p)
+	}
 	p.check = []string{python + " " + runner}
+}
+
+// unitTests returns the argument that keeps pytest to them, where the rest are set apart for needing more than a box.
+func unitTests(p *part) string {
+	unit := p.first("tests/unit", "tests/unit_tests")
+	if unit == "" || !p.has("tests/integration*", "tests/e2e") || p.has("tests/test_*.py") {
+		return ""
+	}
+	return " " + unit
 }
 
 // pythonRunner returns the arguments with which Python runs the tests.

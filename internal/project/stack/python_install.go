@@ -38,12 +38,20 @@ func flags(flag string, values []string) (text string) {
 
 func (p pythonPlan) extras() []string {
 	if p.project.Project != nil && len(p.project.Project.Extras) > 0 {
-		return among(p.project.Project.Extras)
+		return appendNew(among(p.project.Project.Extras), p.extrasInCI(p.project.Project.Extras)...)
 	}
 	_, declared, _ := strings.Cut(p.readAll("setup.cfg", "setup.py"), "extras_require")
 	return slices.DeleteFunc(slices.Clone(testGroups), func(name string) bool {
 		return !pattern(`^` + name + `\s*=|["']` + name + `["']\s*:`).MatchString(declared)
 	})
+}
+
+var extraFlag = pattern(`(?:poetry install|uv sync)\b.* --extras?[= ]([a-z][\w-]*)`)
+
+// extrasInCI returns those of the declared extras that CI installs.
+func (p pythonPlan) extrasInCI(declared map[string]any) []string {
+	named := findAll(extraFlag, strings.Join(p.repo.ci().jobs, "\n"))
+	return slices.DeleteFunc(named, func(name string) bool { return declared[name] == nil })
 }
 
 func (p pythonPlan) withUV() string {
@@ -79,6 +87,7 @@ func (p pythonPlan) withPoetry() string {
 	var optional []string
 	if poetry := p.project.Tool.Poetry; poetry != nil {
 		extras = appendNew(extras, among(poetry.Extras)...)
+		extras = appendNew(extras, p.extrasInCI(poetry.Extras)...)
 		optional = slices.DeleteFunc(among(poetry.Group), func(name string) bool {
 			return !poetry.Group[name].Optional
 		})
@@ -92,7 +101,7 @@ func (p pythonPlan) withPoetry() string {
 
 var notInName = pattern(`[^A-Za-z0-9]+`)
 
-var ownPython = pattern(`~/\.venv[\w-]*/bin/python`)
+var ownPython = pattern(`(PATH=~\S+ )?~/\.venv[\w-]*/bin/python`)
 
 // SetUpElsewhere returns the project for when other commands than its setup install the dependencies.
 func (p Project) SetUpElsewhere() Project {

@@ -4,7 +4,7 @@ var (
 	rubyLibraries = []library{
 		libraryNamed(`gem ["']pg["']`, "libpq-dev"),
 		libraryNamed(`gem ["']mysql2["']`, "default-libmysqlclient-dev"),
-		libraryNamed(`^    psych \(`, "libyaml-dev"),
+		libraryNamed(`^    psych \(|["'](rails|railties|rdoc|irb|debug)["']`, "libyaml-dev"),
 		libraryNamed(`gem ["'](ruby-vips|image_processing)["']`, "libvips42"),
 	}
 	rakeHasTests = pattern(`TestTask|task\b.*\btest\b`)

@@ -153,7 +153,7 @@ func checkNothingLeaks(t *testing.T, files tree) {
 	for _, toolchain := range p.Toolchains {
 		all += toolchain.Version
 	}
-	if strings.ContainsAny(all, "$;`\n") {
+	if strings.ContainsAny(strings.ReplaceAll(all, ":$PATH ", ""), "$;`\n") {
 		t.Errorf("%s\nfrom %q", all, files)
 	}
 }
