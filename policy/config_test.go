@@ -251,7 +251,7 @@ func TestConfigFileErrors(t *testing.T) {
 		"[prices.m]\ninput = -1":    "0 or more",
 		"[prices.m]\nInput = 1":     "the nearest is input",
 		"[agents.a]\nbinry = 'x'":   "the nearest is binary",
-		"[providers.acme]":         "bad name",
+		"[providers.acme]":          "bad name",
 		"[providers.openai]":        "either key_file or key_command",
 		"[presets.ad-hoc]":          "is built in",
 		"[presets.p]":               "1 to 20 steps",
