@@ -31,6 +31,9 @@ func (g *guest) hello(h *link.Hello) (*link.Facts, error) {
 	if err != nil {
 		return nil, err
 	}
+	if h.Env {
+		f.Env = os.Environ()
+	}
 	f.Accounts, err = g.nameUser()
 	if err != nil {
 		return nil, err

@@ -41,6 +41,7 @@ type guest struct {
 	green     atomic.Bool
 	exit      chan int
 	tracked   atomic.Pointer[tracked]
+	marked    atomic.Pointer[survey]
 
 	started, sealed time.Time // by the clock that stamps files
 }
@@ -53,6 +54,10 @@ type tracked struct {
 
 // Main serves the link on stdin and stdout and returns the exit status.
 func Main() int {
+	return serveBox(func() (io.ReadWriteCloser, error) { return stdio{os.Stdin, os.Stdout}, nil })
+}
+
+func serveBox(connect func() (io.ReadWriteCloser, error)) int {
 	if os.Getpid() != 1 {
 		// Anywhere else, killing what a command left would kill the user's processes.
 		fmt.Fprintln(os.Stderr, "ralph-box-guest runs only as process 1 of a box")
@@ -69,8 +74,13 @@ func Main() int {
 	signal.Notify(make(chan os.Signal, 1))
 
 	reserveThreads()
+	conn, err := connect()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "ralph-box-guest has no link:", err)
+		return link.ExitLinkLost
+	}
 	g := &guest{
-		link:      link.New(stdio{os.Stdin, os.Stdout}, link.Guest),
+		link:      link.New(conn, link.Guest),
 		processes: reap(),
 		home:      findHome(),
 		exit:      make(chan int, 3),
@@ -146,6 +156,14 @@ func (g *guest) serve(call *link.Call) (reply link.Reply, err error) {
 		err = g.settle(req.Settle)
 	case req.Seed:
 		err = g.seed()
+	case req.Mark:
+		g.marked.Store(new(surveyOf("/")))
+	case req.Pack:
+		err = g.pack(call.Writer(link.KindData))
+	case req.Unpack != nil:
+		err = unpackBase(req.Unpack.Workspace)
+	case req.Stock != nil:
+		err = stock(call.Reader(), req.Stock.Unpack)
 	case req.Count:
 		reply.Tracked = g.countTracked()
 	case req.Put:

@@ -44,14 +44,17 @@ func readCount(path, key string) int64 {
 }
 
 // When memory runs out, the kernel kills the process with the most memory, after
-// adding these thousandths of the limit. The guest's own is 0, so it goes last.
-const (
-	commandOOMScore = "500"
-	toolOOMScore    = "1000"
-)
+// adding these thousandths of the limit. The guest's own is the lowest, so it goes last.
+const toolOOMScore = 1000
 
-func setOOMScore(pid int, by string) {
-	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte(by), 0) // it may have ended
+var commandOOMScore = sync.OnceValue(func() int64 {
+	own := max(0, readCount("/proc/self/oom_score_adj", "")) // a pod's is not 0
+	return (own + toolOOMScore) / 2
+})
+
+func setOOMScore(pid int, by int64) {
+	score := strconv.AppendInt(nil, by, 10)
+	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", score, 0) // it may have ended
 }
 
 // reserveThreads starts the threads that the guest may need later. Go dies if it

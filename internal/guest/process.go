@@ -92,7 +92,7 @@ func (p *processes) start(s spec, stdin, stdout, stderr *os.File) (child, error)
 	if err != nil {
 		return child{}, &os.PathError{Op: "start", Path: path, Err: err}
 	}
-	setOOMScore(pid, commandOOMScore)
+	setOOMScore(pid, commandOOMScore())
 	c := child{pid, make(chan int, 1)}
 	p.waiting[pid] = c.status
 	return c, nil

@@ -38,6 +38,10 @@ type Request struct {
 	SendPack bool      `json:",omitempty"` // the pack that Export made, as KindData
 	Overlay  string    `json:",omitempty"` // after a Checkout: make the workspace hold this tree, uncommitted
 	Weigh    bool      `json:",omitempty"` // measure ScaleDir
+	Mark     bool      `json:",omitempty"` // note the box's files, before anything changes them
+	Pack     bool      `json:",omitempty"` // what has changed since Mark, as a tar stream in KindData
+	Unpack   *Unpack   `json:",omitempty"`
+	Stock    *Stock    `json:",omitempty"`
 	Count    bool      `json:",omitempty"`
 	Disk     bool      `json:",omitempty"`
 	Exit     bool      `json:",omitempty"` // has no reply: the engine reports the status
@@ -62,6 +66,7 @@ type Reply struct {
 type Hello struct {
 	Need []string // programs to look for
 	Libc bool     // look for the C library too
+	Env  bool     // report the image's environment too
 	Kits []Kit    // to put on the PATH
 }
 
@@ -86,8 +91,9 @@ type Facts struct {
 	NoNewPrivs   bool
 	Seccomp      bool
 	Libc         Libc
-	EmptyKit     bool // one of Hello.Kits has no marker
-	WritableKit  bool // one of them is not mounted read-only
+	Env          []string `json:",omitempty"`
+	EmptyKit     bool     // one of Hello.Kits has no marker
+	WritableKit  bool     // one of them is not mounted read-only
 
 	Accounts *Accounts `json:",omitempty"` // set if the user has no name
 }
