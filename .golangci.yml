@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [extra, slow, crashpoints, realagents]
+  build-tags: [extra, slow, crashpoints, realagents, kubernetes]
 
 linters:
   default: standard

@@ -40,6 +40,9 @@ func (b *Base) Agent(ctx context.Context, job Job) (r Result, work Work, err err
 	}
 	defer box.discard()
 	b.startNextCheck()
+	if b.engine.startsSlowly {
+		b.startSuccessor()
+	}
 	// A failed init is for the agent to see, and perhaps to mend.
 	if _, err := box.initServices(ctx, job.Command); err != nil {
 		return r, work, err

@@ -14,6 +14,8 @@ type backend interface {
 	disconnect() error
 
 	inspectImage(ctx context.Context, ref string) (imageFacts, error)
+	// lookUpUser returns errNoUser for a name that the image lacks, and errRoot for one of root's.
+	lookUpUser(ctx context.Context, image, name string) (user, error)
 	// create makes a box in which nothing has run yet.
 	create(context.Context, boxSpec) (instance, error)
 

@@ -20,6 +20,7 @@ import (
 // at a time. The other methods may be called from any number, beside that one.
 type Base struct {
 	*lineage
+	home *home // nil but for a lane
 
 	mu        sync.Mutex // for what follows; the goroutine that uses the worktree reads that field without it
 	worktree  *worktree  // nil until an agent needs one
@@ -47,7 +48,7 @@ type lineage struct {
 func (l *lineage) current() snapshot { return *cmp.Or(l.advanced.Load(), &l.first) }
 
 // Lane returns a Base on the same image, with a worktree and boxes started ahead of its own.
-func (b *Base) Lane() *Base { return &Base{lineage: b.lineage} }
+func (b *Base) Lane() *Base { return &Base{lineage: b.lineage, home: &home{}} }
 
 // ID is the image's.
 func (b *Base) ID() string { return b.current().id }
@@ -66,6 +67,9 @@ func (b *Base) Release() {
 // is run. The worktrees stay, and no other run will use the result. A base of many
 // files is left as it is: saving it would take longer than it spares.
 func (b *Base) Advance(ctx context.Context, commit git.ID) error {
+	if !b.engine.info.Has(AdvancesBases) {
+		return nil
+	}
 	if err := b.advancing.take(ctx); err != nil {
 		return err
 	}
@@ -95,6 +99,9 @@ func (b *Base) Check(ctx context.Context, job Job) (Result, error) {
 	defer box.discard()
 	if !job.Last {
 		b.startNextAgent()
+	}
+	if !job.Last && b.engine.startsSlowly { // another check may follow at once
+		b.startNextCheck()
 	}
 	err = b.load(ctx, box, job)
 	if r, refused := errors.AsType[refusal](err); refused && job.Stderr != nil {
@@ -163,7 +170,7 @@ func (b *box) runCheck(ctx context.Context, c Command) (Result, error) {
 }
 
 func (b *Base) boxOf(r role, base snapshot) boxSpec {
-	return boxSpec{role: r, image: base.id, base: base, user: b.user}
+	return boxSpec{role: r, image: base.id, base: base, user: b.user, home: b.home}
 }
 
 // move checks out, in a box made from the base, what may be an agent's commit.

@@ -13,6 +13,10 @@
 // Agent boxes also mount the engine's kits, read-only: volumes that each hold a
 // program which the image lacks. See [Engine.Supply].
 //
+// The engine is Docker or, with [Config.Cluster], Kubernetes. What differs between
+// them lies behind one interface, in the files named for each, and what one cannot
+// do is a [Feature] that its [Info] lacks.
+//
 // Nothing is copied to or from a container that has run anything. Files and
 // git packs travel over the link.
 //

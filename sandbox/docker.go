@@ -56,6 +56,7 @@ func (e *Engine) openDocker(ctx context.Context) error {
 		return err
 	}
 	e.backend = d
+	e.starting = make(slots, max(minStarting, e.info.CPUs))
 	return nil
 }
 
@@ -78,7 +79,7 @@ func (d *docker) describe(ctx context.Context) error {
 	d.unconfined = strings.Contains(security, "profile=unconfined")
 	d.info = Info{
 		Name: info.OperatingSystem, Version: info.ServerVersion, API: d.api.ClientVersion(),
-		Arch: strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(info.Architecture),
+		Arch: goArch(info.Architecture),
 		CPUs: info.NCPU, Memory: info.MemTotal, Runtimes: slices.Sorted(maps.Keys(info.Runtimes)),
 		Rootless:    strings.Contains(security, "name=rootless"),
 		Snap:        strings.HasPrefix(info.DockerRootDir, "/var/snap/") && strings.Contains(security, "name=apparmor"),
@@ -120,4 +121,16 @@ func (d *docker) inspectImage(ctx context.Context, ref string) (imageFacts, erro
 		facts.volumes = slices.Collect(maps.Keys(c.Volumes))
 	}
 	return facts, nil
+}
+
+// lookUpUser starts a box: only the image knows what a name stands for, and its files are not the host's to read.
+func (d *docker) lookUpUser(ctx context.Context, image, name string) (user, error) {
+	b, err := d.startAlone(ctx, boxSpec{role: rolePrepare, image: image, user: user{name: name}, bare: true})
+	if err != nil && strings.Contains(err.Error(), "unable to find") {
+		return user{}, errNoUser
+	} else if err != nil {
+		return user{}, err
+	}
+	b.discard()
+	return user{name, b.facts.UID, b.facts.GID}, nil
 }

@@ -77,13 +77,14 @@ func (*dockerBox) capture(context.Context, *box) error { return nil }
 // commit saves a stopped prepare box as an image, which takes its labels.
 func (b *dockerBox) commit(ctx context.Context, files int) (string, error) {
 	d := b.docker
-	made, err := callToCompletion(ctx, d.Engine, copyTimeout, func(ctx context.Context) (container.CommitResponse, error) {
+	save := func(ctx context.Context) (container.CommitResponse, error) {
 		return d.api.ContainerCommit(ctx, b.id, container.CommitOptions{
 			Reference: "ralph-box-base:" + strings.ToLower(rand.Text()[:12]),
 			Changes:   []string{fmt.Sprintf("LABEL %s=%d", labelFiles, files)},
 			Config:    &container.Config{}, // Podman refuses a request with no body
 		})
-	})
+	}
+	made, err := callToCompletion(ctx, d.Engine, copyTimeout, save)
 	if err != nil {
 		return "", failed(ctx, "saving the base image", err)
 	}

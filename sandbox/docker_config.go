@@ -22,7 +22,7 @@ func (d *docker) configure(s boxSpec) (*container.Config, *container.HostConfig)
 		Entrypoint:   []string{link.GuestPath},
 		Cmd:          []string{},
 		WorkingDir:   "/",
-		Hostname:     "ralph-box",
+		Hostname:     link.Hostname,
 		Labels:       d.labels(s.role),
 		Healthcheck:  &container.HealthConfig{Test: []string{"NONE"}},
 		OpenStdin:    true,

@@ -6,7 +6,6 @@ import (
 	"context"
 	"io"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
@@ -14,7 +13,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/awake"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/guest/link"
-	"github.com/ralph-box/ralph-box/internal/hint"
 )
 
 // install copies the guest, and the folders and the name that the user needs, into a
@@ -74,11 +72,9 @@ func (d *docker) furnish(ctx context.Context, id string, s boxSpec) error {
 	w := tar.NewWriter(&archive)
 	for _, f := range s.files {
 		name := path.Join("/", f.Path)
-		if name == "/" || strings.HasPrefix(name+"/", path.Dir(link.GuestPath)+"/") {
-			return hint.Errorf("give it another path", "no file of a service can be put at %q", name)
-		}
 		h := &tar.Header{
-			Name: name[1:], Mode: 0o644, Size: int64(len(f.Data)), Uid: s.user.uid, Gid: s.user.gid, ModTime: time.Now(),
+			Name: name[1:], Mode: 0o644, Size: int64(len(f.Data)), Uid: s.user.uid, Gid: s.user.gid,
+			ModTime: time.Now(),
 		}
 		if f.Folder {
 			h.Typeflag = tar.TypeDir

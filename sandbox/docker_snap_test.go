@@ -22,7 +22,8 @@ func TestDockerFromTheSnapIsNamedWhenABoxCannotStart(t *testing.T) {
 		{"/var/lib/docker", "name=apparmor", forbidden, "linux/amd64"},
 	} {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			fmt.Fprintf(w, `{"OSType": "linux", "Architecture": "x86_64", "DockerRootDir": %q, "SecurityOptions": [%q]}`,
+			fmt.Fprintf(w,
+				`{"OSType": "linux", "Architecture": "x86_64", "DockerRootDir": %q, "SecurityOptions": [%q]}`,
 				c.root, c.security)
 		}))
 		defer server.Close()

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 // Config says which engine to use and what every box gets.
 type Config struct {
 	Dial     func(context.Context) (net.Conn, error) // a connection ready for plain HTTP
+	Cluster  *Cluster                                // in place of Dial
 	Owner    string                                  // labels what is this user's
 	Run      string                                  // labels what Close removes
 	CacheDir string                                  // for a guest that had to be compiled
@@ -32,7 +34,9 @@ type Info struct {
 	CPUs                     int
 	Memory                   int64 // bytes, in all
 	Rootless                 bool
-	Snap                     bool // it is Ubuntu's snap, and AppArmor confines it
+	Snap                     bool   // it is Ubuntu's snap, and AppArmor confines it
+	Cluster                  string // where it is, if it is one
+	Lacks                    []Feature
 	Runtimes                 []string
 	// What it can enforce.
 	MemoryLimit, PidsLimit, CPULimit, Seccomp bool
@@ -53,9 +57,10 @@ type Engine struct {
 	kits    []Kit
 	group   service.Group
 
-	gitTimeout time.Duration
-	starting   slots // one for each box that is being started
-	crowd      crowd
+	gitTimeout   time.Duration
+	starting     slots // one for each box that is being started
+	crowd        crowd
+	startsSlowly bool // a box takes longer to start than a check may to run
 
 	life       context.Context // of boxes started ahead
 	end        context.CancelFunc
@@ -73,20 +78,26 @@ type Engine struct {
 	sparing   bool            // set by Spare
 }
 
+var goArch = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace
+
 // Open connects to the engine.
 func Open(ctx context.Context, cfg Config) (*Engine, error) {
-	if cfg.Dial == nil || cfg.Owner == "" || cfg.Run == "" {
-		return nil, errors.New("sandbox: Config needs Dial, Owner and Run")
+	if (cfg.Dial == nil) == (cfg.Cluster == nil) || cfg.Owner == "" || cfg.Run == "" {
+		return nil, errors.New("sandbox: Config needs Owner, Run, and Dial or Cluster")
 	}
 	e := &Engine{
 		cfg: cfg, gitTimeout: gitTimeout,
 		boxes: map[*box]struct{}{}, users: map[string]user{}, abandoned: map[string]bool{},
 	}
-	if err := e.openDocker(ctx); err != nil {
+	e.life, e.end = context.WithCancel(context.Background())
+	open := e.openDocker
+	if cfg.Cluster != nil {
+		open = e.openCluster
+	}
+	if err := open(ctx); err != nil {
+		e.end()
 		return nil, err
 	}
-	e.starting = make(slots, max(minStarting, e.info.CPUs))
-	e.life, e.end = context.WithCancel(context.Background())
 	return e, nil
 }
 

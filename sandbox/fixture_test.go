@@ -12,7 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/ralph-box/ralph-box/internal/endpoint"
 	"github.com/ralph-box/ralph-box/internal/git"
 	"github.com/ralph-box/ralph-box/internal/guest/guestbin"
 	"github.com/ralph-box/ralph-box/internal/testkit/gittest"
@@ -82,6 +81,7 @@ type fixture struct {
 
 func newFixture(t *testing.T, image string, adjust ...func(*Config)) *fixture {
 	t.Helper()
+	underTest.offer(t, image)
 	f := &fixture{Repo: gittest.New(t), t: t, engine: openEngine(t, adjust...)}
 	commit := f.commit("Start", map[string]string{
 		"a": "aaa\n", "b": "bbb\n", "c": "ccc\n", "d": "ddd\n", ".gitignore": "ignored\n",
@@ -96,12 +96,11 @@ func newFixture(t *testing.T, image string, adjust ...func(*Config)) *fixture {
 func openEngine(t *testing.T, adjust ...func(*Config)) *Engine {
 	t.Helper()
 	testimage.NeedEngine(t)
-	where, err := endpoint.Resolve(os.Getenv)
-	must(t, err)
 	cfg := Config{
-		Dial: where.Dial, Owner: "test-" + rand.Text(), Run: "test", CacheDir: guestCache,
+		Owner: "test-" + rand.Text(), Run: "test", CacheDir: guestCache,
 		Memory: 512 << 20, Pids: 256,
 	}
+	underTest.connect(t, &cfg)
 	for _, change := range adjust {
 		change(&cfg)
 	}

@@ -44,7 +44,7 @@ type KitVolume struct {
 func (e *Engine) Supply(kits []Kit) { e.kits = kits }
 
 func (e *Engine) hello(s boxSpec) *link.Hello {
-	hello := &link.Hello{Need: s.need, Libc: s.probes}
+	hello := &link.Hello{Need: s.need, Libc: s.probes, Env: s.probes && !e.info.Has(ReadsImageConfig)}
 	if s.role == roleAgent {
 		for _, kit := range e.kits {
 			hello.Kits = append(hello.Kits, link.Kit{Name: kit.Name, First: kit.First})

@@ -70,7 +70,8 @@ func TestACancelledCheckLeavesNoBox(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(after, cancel)
 		command, _ := script("sleep 1000")
-		if _, err := base.Check(ctx, Job{Commit: f.spec.Commit, Command: command}); !errors.Is(err, context.Canceled) {
+		job := Job{Commit: f.spec.Commit, Command: command, Last: true}
+		if _, err := base.Check(ctx, job); !errors.Is(err, context.Canceled) {
 			t.Errorf("cancelled after %v: %v", after, err)
 		}
 	}

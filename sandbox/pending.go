@@ -72,6 +72,15 @@ func (b *Base) startNextAgent() {
 	}
 }
 
+// startSuccessor starts the next agent's box while this one works. That one leaves the worktree alone until its turn.
+func (b *Base) startSuccessor() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if w := b.worktree; w != nil && w.next == nil {
+		w.next = b.engine.launch(b.agentSpec(b.current()))
+	}
+}
+
 func (b *Base) takeNextAgent() (p *pending) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

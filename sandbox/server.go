@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -36,22 +37,12 @@ type server struct {
 // startServer starts a service in the box's network namespace.
 func (b *box) startServer(ctx context.Context, s service.Spec) (*server, error) {
 	e := b.engine
-	image, err := e.backend.inspectImage(ctx, s.Image)
+	spec, image, err := e.serviceSpec(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	u, err := e.serviceUser(ctx, s, image)
-	if err != nil {
-		return nil, err
-	}
-	var files []service.File
-	for _, volume := range image.volumes { // which an image that starts as root would chown
-		files = append(files, service.File{Path: volume, Folder: true})
-	}
-	own, err := e.startBox(ctx, boxSpec{
-		role: roleService, image: image.id, user: u, bare: true, beside: b.instance, alone: true,
-		files: append(files, s.Files...),
-	})
+	spec.beside = b.instance
+	own, err := e.startBox(ctx, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +57,25 @@ func (b *box) startServer(ctx context.Context, s service.Spec) (*server, error) 
 		own.link.Close() // so that the box lives no longer than its server
 	}()
 	return started, nil
+}
+
+func (e *Engine) serviceSpec(ctx context.Context, s service.Spec) (boxSpec, imageFacts, error) {
+	image, err := e.backend.inspectImage(ctx, s.Image)
+	if err != nil {
+		return boxSpec{}, image, err
+	}
+	spec := boxSpec{role: roleService, service: s.Name, image: image.id, bare: true, alone: true}
+	for _, volume := range image.volumes { // which an image that starts as root would chown
+		spec.files = append(spec.files, service.File{Path: volume, Folder: true})
+	}
+	spec.files = append(spec.files, s.Files...)
+	for _, f := range spec.files {
+		if name := path.Join("/", f.Path); name == "/" || within(name, link.GuestDir) {
+			return spec, image, hint.Errorf("give it another path", "no file of a service can be put at %q", name)
+		}
+	}
+	spec.user, err = e.serviceUser(ctx, s, image)
+	return spec, image, err
 }
 
 // serviceUser is the one named, else the image's, else the account that the image's server would change to.

@@ -38,6 +38,9 @@ type boxSpec struct {
 	weighs   bool     // mount the volume read-only beside the workspace instead, to measure it
 	runtime  string   // in place of the engine's
 	beside   instance // the box whose network namespace a service joins
+	service  string   // its name
+	stocks   bool     // mount the volume beside the workspace instead, to put a base or a kit on it
+	home     *home    // its lane's; nil outside one
 	alone    bool     // start no services
 	probes   bool     // ask which C library it has
 	nameless bool     // nothing of the project's runs in it, so its user needs no name

@@ -38,19 +38,14 @@ func (e *Engine) findUser(ctx context.Context, image, name string) (user, error)
 	if known {
 		return u, nil
 	}
-	// Only the image knows what a name stands for, and its files are not the host's to read.
-	b, err := e.startAlone(ctx, boxSpec{role: rolePrepare, image: image, user: user{name: name}, bare: true})
+	u, err := e.backend.lookUpUser(ctx, image, name)
 	switch {
 	case errors.Is(err, errRoot):
 		u = defaultUser
-	case err != nil && strings.Contains(err.Error(), "unable to find"):
-		return user{}, hint.Errorf("add that user to the image, or give a numeric one",
-			"%w %s: %w", errNoUser, name, err)
+	case errors.Is(err, errNoUser):
+		return user{}, hint.Errorf("add that user to the image, or give a numeric one", "%w %s", errNoUser, name)
 	case err != nil:
 		return user{}, err
-	default:
-		u = user{name, b.facts.UID, b.facts.GID}
-		b.discard()
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

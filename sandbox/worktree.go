@@ -60,8 +60,9 @@ func (b *Base) Holds(commit git.ID) {
 
 // newWorktree makes the volume. The engine fills an empty one from the base
 // when a box first mounts it, file by file; the guest is quicker with many.
+// On a cluster, that box fills it from the base's pack.
 func (b *Base) newWorktree(ctx context.Context, base snapshot) error {
-	if err := b.newVolume(ctx, base); err != nil || base.files < manyFiles {
+	if err := b.newVolume(ctx, base); err != nil || base.files < manyFiles || b.engine.cfg.Cluster != nil {
 		return err
 	}
 	spec := b.agentSpec(base)
