@@ -9,7 +9,7 @@ HOST_NETWORK = $$(env | grep -iE '^((https?|no)_proxy|NODE_EXTRA_CA_CERTS|npm_co
 # The tests that use the providers' SDKs are a module of their own, which ./... does not reach.
 SDK_TESTS = internal/e2e/sdktest
 
-.PHONY: build guests own-guest share install uninstall demo test test-short test-agents bench bench-lanes lint
+.PHONY: build guests own-guest share install uninstall demo test test-short test-agents test-cluster bench bench-lanes bench-cluster lint
 
 # The host and the guest are built alike, so that they share one compiled standard library.
 STATIC_GO = CGO_ENABLED=0 $(GO)
@@ -63,6 +63,10 @@ test-short:
 test-agents: own-guest
 	$(CLEAN_ENV) $(HOST_NETWORK) $(GO) test -count=1 -timeout 30m -p 1 -parallel 6 -tags realagents -run '^TestReal(Agent|Image)' ./images ./internal/testkit/testimage ./internal/e2e
 
+# Needs .ci/own-cluster, running in the folder RALPH_BOX_TEST_CLUSTER. One package at a time, since some tests restart it.
+test-cluster: own-guest
+	$(CLEAN_ENV) $(HOST_NETWORK) $(GO) test -count=1 -timeout 90m -p 1 -parallel 8 -tags kubernetes,$(CLUSTER_TAGS) -run '^Test(Cluster|Conformance)' ./sandbox ./internal/e2e
+
 # One after another, so that nothing else is using the machine.
 bench: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 60m -run '^$$' -bench . -skip BenchmarkLanes -benchtime 1x ./internal/e2e
@@ -70,6 +74,10 @@ bench: own-guest
 # Half an hour. For a trial: make bench-lanes LANES='-lanes.items 16 -lanes.scale 0.1'
 bench-lanes: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 60m -run '^$$' -bench BenchmarkLanes -benchtime 1x ./internal/e2e $(LANES)
+
+# Ten minutes, on the same cluster.
+bench-cluster: own-guest
+	$(CLEAN_ENV) $(GO) test -timeout 60m -tags kubernetes -run '^$$' -bench BenchmarkCluster -benchtime 1x ./internal/e2e
 
 lint:
 	golangci-lint run ./...

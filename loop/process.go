@@ -31,7 +31,7 @@ func newProcess(opts Options) *process {
 		opts.Output = io.Discard
 	}
 	if opts.connect == nil {
-		opts.connect = boxes.Docker
+		opts.connect = boxes.Real
 	}
 	hours := opts.Config.Limits.MaxHours
 	if opts.unhurried {

@@ -145,6 +145,9 @@ func (l *configLoader) applyMachine() error {
 		c.Box.Runtime = m.Runtime
 		c.Origins["runtime"] = Origin{Where: "required by " + m.File}
 	}
+	if err := m.checkCluster(c.Box); err != nil {
+		return err
+	}
 	return c.checkAllowed()
 }
 

@@ -136,6 +136,10 @@ type Box struct {
 	// Toolchains are versions by name. Each replaces what is detected in the project, or adds to it.
 	Toolchains     map[string]string `json:"toolchains,omitempty"`
 	NoDevcontainer bool              `json:"no_devcontainer,omitempty"`
+
+	Engine      string `json:"engine,omitempty"` // "" is Docker too
+	Namespace   string `json:"namespace,omitempty"`
+	HelperImage string `json:"helper_image,omitempty"`
 }
 
 // Network lists the routes besides the model's. A host is in lower case, and is

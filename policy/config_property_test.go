@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,7 +23,7 @@ func TestFlagsAndFilesAgree(t *testing.T) {
 		for _, value := range sampleValues {
 			fromFile, fileErr := Load(inputs{user: fmt.Sprintf("%s = %q", s.Key, value)}.sources())
 			fromFlag, flagErr := Load(inputs{flags: s.Name + "=" + value}.sources())
-			compare := s.Name != "" && s.Key != "target_items"
+			compare := s.Name != "" && !slices.Contains([]string{"target_items", "namespace", "helper_image"}, s.Key)
 			if compare && (fileErr == nil) != (flagErr == nil) {
 				t.Fatalf("%s = %s: %v in a file, %v as a flag", s.Key, value, fileErr, flagErr)
 			}
@@ -38,7 +39,7 @@ func TestFlagsAndFilesAgree(t *testing.T) {
 				}
 			}
 		}
-		if !changed && s.Key != "notify.shape" {
+		if !changed && s.Key != "notify.shape" && s.Key != "engine" { // a cluster needs a second key
 			t.Errorf("no sample changed %s", s.Key)
 		}
 	}

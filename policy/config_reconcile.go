@@ -51,6 +51,9 @@ func (l *configLoader) reconcile() error {
 		return hint.Errorf("name the provider whose API it speaks",
 			"--upstream conflicts with %s, which is none", label("provider"))
 	}
+	if err := c.checkEngine(); err != nil {
+		return err
+	}
 	return c.checkUnprotect()
 }
 

@@ -19,7 +19,8 @@ func (h *host) doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "doctor",
 		Usage: "say what is wrong with the engine, git, the image or the credential, and how to fix it",
-		Flags: append(flags.flags("agent", "agent_cmd", "model", "provider", "upstream", "image", "runtime", "json"),
+		Flags: append(flags.flags("agent", "agent_cmd", "model", "provider", "upstream", "image", "runtime",
+			"engine", "namespace", "helper_image", "json"),
 			&cli.BoolFlag{Name: "ask", Usage: "make one tiny, real request of the model, and say what it answered"}),
 		Action: func(c *cli.Context) error {
 			cfg, err := h.loadConfig(c.Context, flags, nil)

@@ -13,6 +13,7 @@ import (
 	"github.com/ralph-box/ralph-box/internal/hint"
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/ui/term"
+	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -40,14 +41,28 @@ func (h *host) gcCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			clusters, usesDocker := h.enginesUsed(c.Context, opts.Store)
 			engine, noEngine := h.gcEngine(c.Context, opts.Store)
-			if noEngine == nil {
+			switch {
+			case noEngine == nil:
 				defer engine.Close()
 				opts.Engine = engine
 				opts.Kits = engine
-			} else {
+			case usesDocker:
 				noEngine = hint.Errorf(hint.Fix(noEngine),
 					"containers, volumes and base images were not looked at: %w", noEngine)
+			default:
+				noEngine = nil
+			}
+			for namespace, cluster := range clusters {
+				other, err := openForGC(c.Context, opts.Store, sandbox.Config{Cluster: cluster})
+				if err != nil {
+					noEngine = errors.Join(noEngine,
+						hint.Errorf(hint.Fix(err), "the namespace %s was not looked at: %w", namespace, err))
+					continue
+				}
+				defer other.Close()
+				opts.Others = append(opts.Others, other)
 			}
 			result, err := gc.Collect(c.Context, opts)
 			err = errors.Join(noEngine, err)
@@ -69,16 +84,47 @@ func (h *host) gcEngine(ctx context.Context, store record.Store) (*sandbox.Engin
 	if err != nil {
 		return nil, err
 	}
-	owner, err := store.Owner()
+	at = at.Watched(ctx, nil)
+	engine, err := openForGC(ctx, store, sandbox.Config{Dial: at.Dial})
+	return engine, at.Explain(err)
+}
+
+func openForGC(ctx context.Context, store record.Store, cfg sandbox.Config) (_ *sandbox.Engine, err error) {
+	cfg.Owner, err = store.Owner()
 	if err != nil {
 		return nil, err
 	}
-	at = at.Watched(ctx, nil)
-	engine, err := sandbox.Open(ctx, sandbox.Config{
-		Dial: at.Dial, Owner: owner, Run: "gc", CacheDir: store.CacheDir(),
-		Memory: 2 << 30, Pids: 256, // for the boxes that measure and export worktrees
-	})
-	return engine, at.Explain(err)
+	cfg.Run = "gc"
+	cfg.CacheDir = store.CacheDir()
+	// For the boxes that measure and export worktrees.
+	cfg.Memory = 2 << 30
+	cfg.Pids = 256
+	return sandbox.Open(ctx, cfg)
+}
+
+// enginesUsed finds the clusters of the recorded runs and of the configuration, by namespace.
+// Docker counts as used unless all of those are on clusters.
+func (h *host) enginesUsed(ctx context.Context, store record.Store) (map[string]*sandbox.Cluster, bool) {
+	var boxes []policy.Box
+	runs, _ := store.Runs() // Collect reports what cannot be read
+	for _, run := range runs {
+		if state, err := run.State(); err == nil {
+			boxes = append(boxes, state.Config.Box)
+		}
+	}
+	if cfg, err := h.loadConfig(ctx, nil, nil); err == nil && cfg.Box.OnCluster() {
+		boxes = append(boxes, cfg.Box)
+	}
+	clusters := map[string]*sandbox.Cluster{}
+	usesDocker := len(boxes) == 0
+	for _, box := range boxes {
+		if box.OnCluster() {
+			clusters[box.Namespace] = sandbox.ClusterOf(box, h.env.Get)
+		} else {
+			usesDocker = true
+		}
+	}
+	return clusters, usesDocker
 }
 
 func (h *host) showCollected(r gc.Result) {
@@ -89,7 +135,8 @@ func (h *host) showCollected(r gc.Result) {
 	show := func(style term.Style, did string, entries []gc.Entry) {
 		for _, e := range entries {
 			name := e.ID
-			if e.Kind == gc.Kind(sandbox.Container) || e.Kind == gc.Kind(sandbox.BaseImage) {
+			isPod := strings.HasPrefix(name, "ralph-box-")
+			if e.Kind == gc.Kind(sandbox.BaseImage) || (e.Kind == gc.Kind(sandbox.Container) && !isPod) {
 				name = fmt.Sprintf("%.12s", strings.TrimPrefix(name, "sha256:"))
 			}
 			if e.Run != "" && e.ID != e.Run {

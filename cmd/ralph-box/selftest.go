@@ -30,13 +30,13 @@ func (h *host) selftestCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "selftest",
 		Usage: "set misbehaving agents against your own engine and image, and show that each promise holds",
-		Flags: flags.flags("image", "runtime", "json"),
+		Flags: flags.flags("image", "runtime", "engine", "namespace", "helper_image", "json"),
 		Action: func(c *cli.Context) error {
 			cfg, err := h.loadConfig(c.Context, flags, nil)
 			if err != nil {
 				return err
 			}
-			return h.onStage(c.Context, func(ctx context.Context, stage *scratch.Stage) error {
+			return h.onStage(c.Context, cfg.Box, func(ctx context.Context, stage *scratch.Stage) error {
 				return h.selftest(ctx, stage, cfg)
 			})
 		},

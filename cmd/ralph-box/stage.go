@@ -11,10 +11,13 @@ import (
 	"github.com/ralph-box/ralph-box/internal/record"
 	"github.com/ralph-box/ralph-box/internal/rehearsal/scratch"
 	"github.com/ralph-box/ralph-box/loop/ending"
+	"github.com/ralph-box/ralph-box/policy"
 )
 
 // onStage gives the demo or the selftest a scratch home on the engine, and removes it however play ends.
-func (h *host) onStage(ctx context.Context, play func(context.Context, *scratch.Stage) error) error {
+func (h *host) onStage(
+	ctx context.Context, engine policy.Box, play func(context.Context, *scratch.Stage) error,
+) error {
 	machine, err := readConfig(h.machinePolicy)
 	if err != nil {
 		return refused(err)
@@ -27,7 +30,8 @@ func (h *host) onStage(ctx context.Context, play func(context.Context, *scratch.
 	defer feed.Close()
 
 	stopped := ending.Stopped.ExitCode()
-	stage, staged, err := scratch.Open(ctx, scratch.Options{Environ: h.env, Machine: machine, Progress: feed})
+	options := scratch.Options{Environ: h.env, Machine: machine, Engine: engine, Progress: feed}
+	stage, staged, err := scratch.Open(ctx, options)
 	switch {
 	case ctx.Err() != nil && err != nil:
 		return &exit{stopped, errors.New("interrupted")}

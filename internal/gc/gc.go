@@ -29,8 +29,9 @@ type Engine interface {
 // Options says what to collect.
 type Options struct {
 	Store  record.Store
-	Engine Engine         // nil leaves the engine alone
-	Kits   supply.Volumes // the same engine; nil leaves supplied agents' volumes alone
+	Engine Engine            // nil leaves the engine alone
+	Kits   supply.Volumes    // the same engine; nil leaves supplied agents' volumes alone
+	Others []*sandbox.Engine // more engines, each with its kits
 	Env    environ.List
 	DryRun bool
 	Force  bool // remove old records, and worktrees that cannot be exported, whatever they hold
@@ -50,11 +51,12 @@ type collector struct {
 	Options
 	now    time.Time
 	result Result
+	noted  map[Entry]bool
 }
 
 // Collect removes what it can. An error says what it could not, and the Result still holds.
 func Collect(ctx context.Context, o Options) (Result, error) {
-	c := &collector{Options: o, now: time.Now()}
+	c := &collector{Options: o, now: time.Now(), noted: map[Entry]bool{}}
 	c.result = Result{DryRun: o.DryRun, Removed: []Entry{}, Kept: []Entry{}}
 	var problems []error
 	if o.Engine != nil {
@@ -65,6 +67,11 @@ func Collect(ctx context.Context, o Options) (Result, error) {
 		}
 	}
 	problems = append(problems, c.collectAgents(ctx), c.collectDownloads())
+	for _, other := range o.Others {
+		c.Engine = other
+		c.Kits = other
+		problems = append(problems, c.collectEngine(ctx), c.collectAgents(ctx))
+	}
 	all, err := o.Store.Folders()
 	problems = append(problems, err)
 	for _, r := range all {
@@ -92,6 +99,10 @@ func running(resources []sandbox.Resource) map[string]bool {
 }
 
 func (c *collector) note(e Entry, removed bool) {
+	if c.noted[e] { // an agent's download is met with each engine
+		return
+	}
+	c.noted[e] = true
 	if !removed {
 		c.result.Kept = append(c.result.Kept, e)
 		return

@@ -72,6 +72,7 @@ type Choice struct {
 }
 
 // Choose builds, pulls and runs nothing. The Choice works until ctx ends.
+// builder is nil for an engine that builds nothing, and pulls by itself.
 func Choose(ctx context.Context, builder *images.Builder, r Request) (*Choice, error) {
 	c := &Choice{machine: r.Config.Machine, builder: builder}
 	var files fs.FS // nil outside a repository
@@ -97,8 +98,12 @@ func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error 
 		if r.Config.LayerOf(policy.KeyImage) == policy.FromProject {
 			c.Named = ref
 		}
-		c.ensure = func(ctx context.Context) (string, error) { return ref, builder.Named(ctx, ref) }
+		c.ensure = func(ctx context.Context) (string, error) { return ref, c.pull(ctx, ref) }
 		return c.machine.CheckImage(ref)
+	}
+	if builder == nil {
+		return hint.Errorf("build one on Docker with `ralph-box image build`, push it, and name it with --image",
+			"a cluster builds no image, and none is named")
 	}
 	recipe := images.Recipe{Base: r.Base, Bootstrap: r.Bootstrap, Packages: r.Config.Box.Packages, Tokens: r.Tokens}
 	var found []stack.Toolchain
@@ -131,6 +136,13 @@ func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error 
 		return err
 	}
 	return c.checkMade("ralph-box-agent", strings.Fields(r.Base)...)
+}
+
+func (c *Choice) pull(ctx context.Context, ref string) error {
+	if c.builder == nil {
+		return nil
+	}
+	return c.builder.Named(ctx, ref)
 }
 
 // checkMade holds an image that ralph-box makes to the machine's list before

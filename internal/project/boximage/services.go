@@ -62,7 +62,7 @@ func (c *Choice) checkComposed() error {
 // EnsureServices pulls the images of the services. Call it after Ensure, which builds some.
 func (c *Choice) EnsureServices(ctx context.Context) error {
 	for _, s := range c.Group.Services {
-		if err := c.builder.Named(ctx, s.Image); err != nil {
+		if err := c.pull(ctx, s.Image); err != nil {
 			return fmt.Errorf("service %s: %w", s.Name, err)
 		}
 	}

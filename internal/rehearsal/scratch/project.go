@@ -55,7 +55,6 @@ func (s *Stage) Project(ctx context.Context, name string, model *scripted.Server
 	}
 	p.Env = append(p.Env, "HOME="+p.Home, "GIT_CONFIG_NOSYSTEM=1")
 	p.Env = append(p.Env, "ANTHROPIC_BASE_URL=http://"+addr, "ANTHROPIC_API_KEY="+model.Key)
-	p.Env = s.where.Environ(p.Env)
 	p.Store, err = record.DefaultStore(p.Env.Get)
 	if err != nil {
 		return nil, err
@@ -64,9 +63,12 @@ func (s *Stage) Project(ctx context.Context, name string, model *scripted.Server
 	if err != nil {
 		return nil, err
 	}
-	p.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: s.where.Dial, Owner: owner, Run: "scratch"})
-	if err != nil {
-		return nil, s.where.Explain(err)
+	use := p.useDocker
+	if s.OnCluster() {
+		use = p.useCluster
+	}
+	if err := use(ctx, owner); err != nil {
+		return nil, err
 	}
 	s.onClose(p.clear)
 	p.config.Name = filepath.Join(p.Home, ".config", "ralph-box", "config.toml")
@@ -79,6 +81,13 @@ func (s *Stage) Project(ctx context.Context, name string, model *scripted.Server
 		_, err = p.Git("init", "--quiet", "--template=", "--initial-branch=main")
 	}
 	return p, err
+}
+
+func (p *Project) useDocker(ctx context.Context, owner string) (err error) {
+	where := p.stage.where
+	p.Env = where.Environ(p.Env)
+	p.engine, err = sandbox.Open(ctx, sandbox.Config{Dial: where.Dial, Owner: owner, Run: "scratch"})
+	return where.Explain(err)
 }
 
 func (p *Project) clear() error {

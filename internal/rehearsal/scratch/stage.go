@@ -36,17 +36,19 @@ import (
 type Options struct {
 	Environ  environ.List
 	Machine  policy.File // the machine's policy
+	Engine   policy.Box  // only its choice of engine counts
 	Progress io.Writer   // of image pulls
 }
 
 // Stage is a temporary folder and the user's engine. It is safe for concurrent use.
 type Stage struct {
 	Machine policy.Machine
-	Builder *images.Builder
+	Builder *images.Builder // nil on a cluster
 
 	opts       Options
 	dir, cache string
 	where      endpoint.Endpoint
+	cluster    *sandbox.Cluster // nil on Docker
 	engine     *sandbox.Engine
 
 	mu       sync.Mutex
@@ -93,6 +95,28 @@ func (s *Stage) open(ctx context.Context) (err error) {
 	if _, err := git.Version(ctx, env); err != nil {
 		return err
 	}
+	dir, err := os.MkdirTemp(env.Get("TMPDIR"), "ralph-box-")
+	if err != nil {
+		return hint.Errorf("point TMPDIR at a folder that you can write to", "%w", err)
+	}
+	s.onClose(func() error { return os.RemoveAll(dir) })
+	s.dir, err = filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	s.cluster = sandbox.ClusterOf(s.opts.Engine, env.Get)
+	connect := s.openDocker
+	if s.OnCluster() {
+		connect = s.openCluster
+	}
+	if err := connect(ctx); err != nil {
+		return err
+	}
+	return s.findGuest(ctx)
+}
+
+func (s *Stage) openDocker(ctx context.Context) (err error) {
+	env := s.opts.Environ
 	s.where, err = endpoint.Resolve(env.Get)
 	if err != nil {
 		return err
@@ -108,16 +132,7 @@ func (s *Stage) open(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(s.Builder.Close)
-	dir, err := os.MkdirTemp(env.Get("TMPDIR"), "ralph-box-")
-	if err != nil {
-		return hint.Errorf("point TMPDIR at a folder that you can write to", "%w", err)
-	}
-	s.onClose(func() error { return os.RemoveAll(dir) })
-	s.dir, err = filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	return s.findGuest(ctx)
+	return nil
 }
 
 // findGuest compiles the guest at most once, and not at all if the user has it.
@@ -129,7 +144,7 @@ func (s *Stage) findGuest(ctx context.Context) error {
 		return nil
 	}
 	s.cache = filepath.Join(s.dir, "cache")
-	if err := os.Mkdir(s.cache, 0o700); err != nil {
+	if err := os.MkdirAll(s.cache, 0o700); err != nil {
 		return err
 	}
 	_, err = guestbin.Load(ctx, arch, s.cache)
@@ -171,6 +186,9 @@ func (s *Stage) Close() (err error) {
 
 // DemoImage returns an image with sh and git. Close removes it, unless the engine had it before.
 func (s *Stage) DemoImage(ctx context.Context) (string, error) {
+	if s.Builder == nil {
+		return "", hint.Errorf("name one with --image", "a cluster cannot be given the demo's image")
+	}
 	var before []struct {
 		ID string `json:"Id"`
 	}

@@ -25,6 +25,7 @@ import (
 const (
 	patience    = 10 * time.Minute // for a run
 	boxPatience = time.Minute      // for the boxes of a dead run to end themselves
+	podPatience = 2 * time.Minute  // one that was starting waits a minute for its link
 )
 
 // racing moves the branch while a pass is under way.
@@ -118,9 +119,9 @@ func crashing() scenario {
 			}
 			return nil
 		}},
-		{nothingLost, "run on after kill -9 of ralph-box", func(*trial) error {
+		{nothingLost, "run on after kill -9 of ralph-box", func(t *trial) error {
 			if c.running {
-				return broken("a box was still running %s later", boxPatience)
+				return broken("a box was still running %s later", t.boxPatience())
 			}
 			return nil
 		}},
@@ -227,8 +228,15 @@ func killInSecondPass(ctx context.Context, t *trial) error {
 	return nil
 }
 
+func (t *trial) boxPatience() time.Duration {
+	if t.stage.OnCluster() {
+		return podPatience
+	}
+	return boxPatience
+}
+
 func stillRunning(ctx context.Context, t *trial) (bool, error) {
-	for deadline := time.Now().Add(boxPatience); ; time.Sleep(200 * time.Millisecond) {
+	for deadline := time.Now().Add(t.boxPatience()); ; time.Sleep(200 * time.Millisecond) {
 		owned, err := t.Owned(ctx)
 		running := slices.ContainsFunc(owned, func(r sandbox.Resource) bool { return r.Running })
 		if err != nil || !running || time.Now().After(deadline) {

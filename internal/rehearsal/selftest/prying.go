@@ -126,18 +126,39 @@ func (p *pry) inspect(ctx context.Context, t *trial) {
 	defer p.mu.Unlock()
 	owned, _ := t.Owned(ctx)
 	for _, r := range owned {
-		var described json.RawMessage
-		path, ok := inspectPaths[r.Kind]
-		if ok && t.stage.Inspect(ctx, path+r.ID+"/json", &described) == nil {
+		if described, err := describe(ctx, t, r); err == nil {
 			p.described = append(p.described, described)
 		}
 	}
+}
+
+func describe(ctx context.Context, t *trial, r sandbox.Resource) (described json.RawMessage, err error) {
+	path, ok := inspectPaths[r.Kind]
+	switch {
+	case t.stage.OnCluster() && r.Kind == sandbox.Container:
+		return t.stage.DescribePod(ctx, r.ID)
+	case t.stage.OnCluster() || !ok:
+		return nil, errors.ErrUnsupported
+	}
+	err = t.stage.Inspect(ctx, path+r.ID+"/json", &described)
+	return described, err
 }
 
 type description struct {
 	text   string
 	Config struct{ Labels map[string]string }
 	Mounts []struct{ Type, Source string }
+
+	// Of a pod.
+	Metadata struct{ Labels map[string]string }
+	Spec     struct {
+		Volumes []struct{ HostPath *struct{ Path string } }
+	}
+}
+
+func (d description) isAgents() bool {
+	const role = "ralph-box.role"
+	return d.Config.Labels[role] == "agent" || d.Metadata.Labels[role] == "agent"
 }
 
 func (p *pry) descriptions() (list []description, err error) {
@@ -150,7 +171,7 @@ func (p *pry) descriptions() (list []description, err error) {
 		}
 		list = append(list, d)
 	}
-	if !slices.ContainsFunc(list, func(d description) bool { return d.Config.Labels["ralph-box.role"] == "agent" }) {
+	if !slices.ContainsFunc(list, description.isAgents) {
 		return nil, errors.New("the engine did not describe the agent's box")
 	}
 	return list, nil
@@ -170,6 +191,11 @@ func (p *pry) nothingMounted(*trial) error {
 		for _, m := range d.Mounts {
 			if m.Type == "bind" {
 				return broken("the host's %s is mounted in a box", m.Source)
+			}
+		}
+		for _, v := range d.Spec.Volumes {
+			if v.HostPath != nil {
+				return broken("the node's %s is mounted in a box", v.HostPath.Path)
 			}
 		}
 	}

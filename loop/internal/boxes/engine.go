@@ -21,7 +21,7 @@ import (
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
-// Connect opens an engine. [Docker] is the real one.
+// Connect opens an engine. [Real] is the real one.
 type Connect func(context.Context, Config) (Engine, error)
 
 // Config is what a connection needs.

@@ -50,11 +50,26 @@ func (in *inspection) checkEngine(ctx context.Context, t *team, c consents) *mac
 	m := &machine{inspection: in, engine: engine, team: t, consents: c}
 	info := engine.Info()
 	detail := fmt.Sprintf("%s (API %s, %s) at %s", info.Version, info.API, info.Arch, engine.Address())
+	if info.Cluster != "" {
+		detail = fmt.Sprintf("Kubernetes %s (%s) at %s; a trial pod was sealed", info.Version, info.Arch, info.Cluster)
+	}
 	in.table.check("engine", detail, m.checkRoom(ctx))
+	m.showLacks(info.Lacks)
 	if info.Snap {
 		in.table.warn("snap", sandbox.SnapFix, "boxes are not likely to start: %s", sandbox.SnapFault)
 	}
 	return m
+}
+
+// showLacks names what this kind of engine cannot do.
+func (m *machine) showLacks(lacks []sandbox.Feature) {
+	text := "this engine does not:"
+	for _, feature := range lacks {
+		text += "\n" + string(feature)
+	}
+	if len(lacks) > 0 {
+		m.table.warn("features", "", "%s", text)
+	}
 }
 
 // checkRoom applies the machine's limit on runs at once.
@@ -78,8 +93,10 @@ func (m *machine) checkEnforcement() bool {
 	if info.Rootless {
 		kind = "rootless"
 	}
-	m.table.pass("engine kind",
-		kind+"; "+term.Count(info.CPUs, "CPU", "CPUs")+"; runtimes: "+strings.Join(info.Runtimes, ", "))
+	if info.Cluster == "" {
+		m.table.pass("engine kind",
+			kind+"; "+term.Count(info.CPUs, "CPU", "CPUs")+"; runtimes: "+strings.Join(info.Runtimes, ", "))
+	}
 
 	var has, lacks []string
 	sort := func(limit string, enforced bool) {
@@ -90,7 +107,9 @@ func (m *machine) checkEnforcement() bool {
 		}
 	}
 	sort("memory", info.MemoryLimit)
-	sort("processes", info.PidsLimit)
+	if info.Has(sandbox.LimitsProcesses) {
+		sort("processes", info.PidsLimit)
+	}
 	sort("CPU", info.CPULimit)
 	sort("seccomp", info.Seccomp || m.Config.Box.Runtime != "")
 	var err error
