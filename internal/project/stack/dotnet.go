@@ -39,13 +39,14 @@ func planDotnet(p *part) {
 	p.setup = []string{"dotnet restore" + target}
 	if len(tests) == 0 && len(p.sources) > 0 {
 		p.noteNoTests()
-		p.builds = []string{"dotnet build" + target + " --no-restore"}
+		p.builds = []string{"dotnet build" + target}
 		return
 	}
 	if usesTestingPlatform(p) && target != "" {
 		target = " --solution" + target
 	}
-	p.check = []string{"dotnet test" + target + " --no-restore" + oneFramework(tests)}
+	// It restores again, from what setup fetched, so that a project which the agent adds is built too.
+	p.check = []string{"dotnet test" + target + oneFramework(tests)}
 }
 
 // dotnetTarget returns the argument that names the solution, where dotnet would not know which to take.

@@ -79,6 +79,9 @@ func planMaven(p *part) {
 	p.need("java", claim{allows, find(mavenJava, p.read("pom.xml")), p.path("pom.xml")})
 	p.setup = []string{mavenSetup}
 	p.check = []string{"mvn -B -o test"}
+	if len(p.tests) == 0 && len(p.sources) > 0 {
+		p.note("Maven fetches its test runner only for a project that has a test. Commit one before the first run.")
+	}
 	p.results = []string{"**/target/surefire-reports/TEST-*.xml"}
 }
 

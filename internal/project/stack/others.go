@@ -5,7 +5,11 @@ import "strings"
 func planPHP(p *part) {
 	manifest := p.read("composer.json")
 	// The image has few extensions, and most of those that a project lists are for only some of its tests.
-	p.setup = []string{"composer install --no-interaction '--ignore-platform-req=ext-*'"}
+	const options = " --no-interaction '--ignore-platform-req=ext-*'"
+	p.setup = []string{"composer update" + options}
+	if p.has("composer.lock") {
+		p.setup = []string{"composer install" + options}
+	}
 	switch {
 	case p.has("artisan"):
 		if p.has(".env.example") && !p.has(".env") {

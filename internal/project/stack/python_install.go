@@ -92,7 +92,10 @@ func (p pythonPlan) withPoetry() string {
 			return !poetry.Group[name].Optional
 		})
 	}
-	p.setup = []string{"poetry install --no-interaction" + flags("--extras", extras) + flags("--with", optional)}
+	if !p.has("poetry.lock") {
+		p.setup = []string{"poetry lock"} // the one that an earlier setup left may be stale
+	}
+	p.setup = append(p.setup, "poetry install --no-interaction"+flags("--extras", extras)+flags("--with", optional))
 	if p.lacksPytest {
 		p.setup = append(p.setup, "poetry run pip install pytest")
 	}
