@@ -66,7 +66,7 @@ func (m *machine) fetchImage(ctx context.Context) {
 		err = m.probe(ctx)
 	}
 	m.table.check("image", m.describeImage(), err)
-	m.showDevcontainer()
+	m.showImage()
 }
 
 func (m *machine) pullOrBuild(ctx context.Context) error {
@@ -105,7 +105,7 @@ func (m *machine) lookAtImage(ctx context.Context) {
 	if build := m.image.Build; len(build) > 0 {
 		m.table.pass("build", "not sealed, so a run asks first:\n"+strings.Join(build, "\n"))
 	}
-	m.showDevcontainer()
+	m.showImage()
 }
 
 func (m *machine) describeImage() string { return m.image.Ref + ", " + m.image.Source }
@@ -131,7 +131,18 @@ func (m *machine) explainMissing(err error) error {
 	return hint.Errorf(fix, "image %s has no %s", m.imageRef, strings.Join(missing.Programs, ", no "))
 }
 
-func (m *machine) showDevcontainer() {
+// showImage adds the rows for what the image brings.
+func (m *machine) showImage() {
+	var toolchains []string
+	for _, t := range m.image.Toolchains {
+		toolchains = append(toolchains, t.Name+" "+t.Version)
+	}
+	if len(toolchains) > 0 {
+		m.table.pass("toolchains", strings.Join(toolchains, ", "))
+	}
+	for _, line := range m.image.Overruled {
+		m.table.warn("toolchains", "remove that entry to follow the file", "%s", m.line(line, 200))
+	}
 	var commands []string
 	for _, argv := range m.image.Setup {
 		commands = append(commands, m.line(service.Line(argv), 200))
