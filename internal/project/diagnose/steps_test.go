@@ -14,10 +14,12 @@ func TestTheStepsOfALine(t *testing.T) {
 			"(cd frontend && npm ci)",
 		"set -e # a && b\n\na 2>&1 |\n b &&\n c \\\n d; e\n": "set -e¦a 2>&1 |\n b¦c \\\n d¦e",
 		`a '&&' "x;y" \; && b $(c && d) ${E}`:                `a '&&' "x;y" \;¦b $(c && d) ${E}`,
+		"npm exec a && b do":                                 "npm exec a¦b do",
 		"a && b || c; d":                                     "a && b || c¦d",
 
 		"a & b && c": "", "if a; then b; fi": "", "a; exit $?": "", "cat <<E\na\nE": "", "a && 'b": "", "a &&": "",
 		"f() (a); f": "", `a "$(b "; c")"`: "", "exec 2>log; a": "", "a ${b:-; c}": "", "{ a; b; }": "",
+		"for a in b; do c; done": "", "while a\ndo b\ndone": "", "for a do b; done": "", "case a in (b) c;; esac": "",
 	} {
 		var got []string
 		for _, s := range split(line) {

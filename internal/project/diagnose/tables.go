@@ -31,7 +31,7 @@ var toolchainOf = byMember(`
 	dotnet: dotnet`)
 
 // usualVersion is what to suggest where that is not "latest".
-var usualVersion = map[string]string{"node": "24", "python": "3.13", "java": "21"}
+var usualVersion = map[string]string{"node": "24", "python": "3.13", "java": "21", "yarn": "1"}
 
 // seriesLength is how many numbers name a series of releases, where that is not one.
 var seriesLength = map[string]int{"go": 2, "python": 2, "rust": 2, "ruby": 2, "uv": 2}
