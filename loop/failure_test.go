@@ -17,8 +17,9 @@ func TestAFailedSetupOrBaselineNamesItsCommandCauseAndFix(t *testing.T) {
 		flags, want  []string
 	}{
 		"a step": {
-			setup: prints("sh: 1: jq: not found\nralph-box: step 2 of 3\nno luck"), flags: []string{"setup=a && b && c"},
-			want: []string{"setup exited 1, in step 2 of 3, `b`\n", "correct `setup`"},
+			setup: prints("sh: 1: jq: not found\nralph-box: step 2 of 3\nno luck"),
+			flags: []string{"setup=a && b && c"},
+			want:  []string{"setup exited 1, in step 2 of 3, `b`\n", "correct `setup`"},
 		},
 		"a toolchain": {
 			setup: prints(noNpm), flags: []string{"setup=npm ci", "-image"},

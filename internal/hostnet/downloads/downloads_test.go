@@ -60,6 +60,7 @@ const whole = 1 << 20
 
 func TestAFileIsReusedOnlyWhenTheRegistryWouldSendTheSame(t *testing.T) {
 	day := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	before := day.AddDate(-1, 0, 0)
 	for name, c := range map[string]struct {
 		first, then registry
 		want        string
@@ -68,17 +69,19 @@ func TestAFileIsReusedOnlyWhenTheRegistryWouldSendTheSame(t *testing.T) {
 		"the same tag":    {registry{tag: "1"}, registry{tag: "1", content: "old"}, "200 old", 1},
 		"another tag":     {registry{tag: "1"}, registry{tag: "2", content: "new"}, "200 new", 0},
 		"the same date":   {registry{modified: day}, registry{modified: day, content: "old"}, "200 old", 1},
-		"an earlier date": {registry{modified: day}, registry{modified: day.AddDate(-1, 0, 0), content: "new"}, "200 new", 0},
+		"an earlier date": {registry{modified: day}, registry{modified: before, content: "new"}, "200 new", 0},
 		"an archive":      {registry{archive: true}, registry{content: "old"}, "200 old", 1},
 		"another length":  {registry{archive: true}, registry{content: "newer"}, "200 newer", 0},
 		"an undated page": {registry{}, registry{content: "new"}, "200 new", 0},
 		"withdrawn":       {registry{archive: true}, registry{status: 404}, "404 ", 0},
 		"a revoked token": {registry{tag: "1"}, registry{tag: "1", status: 401}, "401 ", 0},
 		"a part": {
-			registry{tag: "1"}, registry{tag: "1", content: "old", header: http.Header{"Range": {"bytes=1-"}}}, "206 ld", 0,
+			registry{tag: "1"},
+			registry{tag: "1", content: "old", header: http.Header{"Range": {"bytes=1-"}}}, "206 ld", 0,
 		},
 		"another form": {
-			registry{tag: "1"}, registry{tag: "1", content: "new", header: http.Header{"Accept": {"a/b"}}}, "200 new", 0,
+			registry{tag: "1"},
+			registry{tag: "1", content: "new", header: http.Header{"Accept": {"a/b"}}}, "200 new", 0,
 		},
 	} {
 		cache := t.TempDir()

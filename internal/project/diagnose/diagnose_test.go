@@ -61,7 +61,7 @@ func TestTheFixSuitsTheImageAndKeepsWhatIsConfigured(t *testing.T) {
 		{Box{Toolchains: has}, "go.mod requires go >= 1.26.9 (running go 1.26.1)", "^give a more exact"},
 		{Box{HasSetup: true}, "Error: Cannot find module '@a/b/c'", "^have `setup` install"},
 		{Box{}, noJq + "\n" + noNode, "toolchains"},
-		{Box{}, "Error: Cannot find module './mine'\n--- FAIL: TestA\n  user: not found\n  a_test.go:9: b: not found", "^$"},
+		{Box{}, "Error: Cannot find module './mine'\n  user: not found\n  a_test.go:9: b: not found", "^$"},
 	} {
 		if got := c.box.Explain(c.output, nil); !regexp.MustCompile(c.want).MatchString(got.Fix) {
 			t.Errorf("%+v: got %+v", c, got)
@@ -96,7 +96,10 @@ func TestAVersionThatMeetsTheConstraintIsPicked(t *testing.T) {
 			">=22.12": "22", "^18.19 || ^20.11": "20", ">=14 <21": "20", "20.x": "20", "20.11.1": "20.11.1",
 			"~20.11.0": "20.11", "<=18": "18", ">= 16.0.0 < 19.0.0": "18", "16 - 18": "18", "*": "", ">20": "",
 		},
-		2: {"<3.12,>=3.6": "3.11", ">=3.13,<4": "3.13", "<4.0,>=3.13": "3.13", "!=3.9.7,>=3.9": "3.9", "~> 3.1.4": "3.1"},
+		2: {
+			"<3.12,>=3.6": "3.11", ">=3.13,<4": "3.13", "<4.0,>=3.13": "3.13", "!=3.9.7,>=3.9": "3.9",
+			"~> 3.1.4": "3.1",
+		},
 	} {
 		for constraint, want := range cases {
 			if got := pick(constraint, seriesLength); got != want {

@@ -102,7 +102,7 @@ func (b Box) version(toolchain, wanted string) Cause {
 	}
 	text := "it needs " + toolchain + " " + wanted + ", and the image has another version"
 	if b.Image == Default && b.Toolchains[toolchain] == version {
-		return Cause{text, "give a more exact version of " + toolchain + " in `toolchains`, or name an image that has it"}
+		return Cause{text, "give a more exact version in `toolchains`, or name an image that has it"}
 	}
 	return Cause{text, b.addToolchain(toolchain, version)}
 }
