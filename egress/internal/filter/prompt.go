@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"hash"
 	"strconv"
@@ -28,36 +29,38 @@ var (
 	}
 )
 
-// speller feeds a prompt to a hash.
+// speller feeds a prompt to a hash, which takes a few large pieces faster than many small ones. No write can fail.
 type speller struct {
 	hash    hash.Hash
+	buffer  *bufio.Writer
 	written int64
-	small   []byte // reused for all that is not a piece of the body
+}
+
+func newSpeller() *speller {
+	h := sha256.New()
+	return &speller{hash: h, buffer: bufio.NewWriter(h)}
 }
 
 func (s *speller) raw(piece []byte) {
-	s.hash.Write(piece)
+	_, _ = s.buffer.Write(piece)
 	s.written += int64(len(piece))
 }
 
 func (s *speller) text(text string) {
-	s.small = append(s.small[:0], text...)
-	s.raw(s.small)
+	_, _ = s.buffer.WriteString(text)
+	s.written += int64(len(text))
 }
 
-func (s *speller) quoted(name string) {
-	s.small = strconv.AppendQuote(s.small[:0], name)
-	s.raw(s.small)
-}
+func (s *speller) quoted(name string) { s.raw(strconv.AppendQuote(s.buffer.AvailableBuffer(), name)) }
 
 func (s *speller) digest() Digest {
-	s.small = s.hash.Sum(s.small[:0])
-	return Digest(s.small)
+	_ = s.buffer.Flush()
+	return Digest(s.hash.Sum(s.buffer.AvailableBuffer()))
 }
 
 // describePrompt sets Prefixes and Weight.
 func (c *checker) describePrompt(root value) {
-	s := &speller{hash: sha256.New()}
+	s := newSpeller()
 	for key, v := range root.Fields() {
 		if key != conversationKey[c.API] && !outsidePrompt[key] {
 			s.quoted(key)

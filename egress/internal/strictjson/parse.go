@@ -18,11 +18,8 @@ const (
 	maxKey    = 16 << 10 // bytes; keys, unlike values, are copied to be compared
 )
 
-// These size the index at first, so that it seldom has to grow.
-const (
-	usualBytesPerValue = 48
-	usualValues        = 16_000
-)
+// usualValues is the most that the index has room for at first.
+const usualValues = 32_000
 
 // token is a value's place in the text, and the index of the token that
 // follows its last descendant. A key also has its index in document.keys.
@@ -48,7 +45,8 @@ func Parse(text []byte) (Value, error) {
 	}
 	p := &parser{keyIndex: map[string]int32{}}
 	p.text = text
-	p.tokens = make([]token, 0, min(len(text)/usualBytesPerValue, usualValues))
+	// Most values are strings, so this is room enough, and growing would take as long as parsing.
+	p.tokens = make([]token, 0, min(bytes.Count(text, []byte(`"`))*3/4, usualValues))
 	if err := p.value(0); err != nil {
 		return Value{}, err
 	}
