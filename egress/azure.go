@@ -24,6 +24,7 @@ var (
 		urlVariable: "AZURE_OPENAI_ENDPOINT", basePath: endingIn("/openai/v1"),
 		keys:      []variable{{"AZURE_OPENAI_API_KEY", APIKey}, {"AZURE_OPENAI_AD_TOKEN", BearerToken}},
 		keyHeader: "Api-Key", highestTier: prices.Priority,
+		wire: func(p *parcel) { p.shape.DescribeNamespaces = true }, // codex leaves one empty, which Azure refuses
 	})
 )
 
@@ -33,7 +34,12 @@ const foundryResource = "ANTHROPIC_FOUNDRY_RESOURCE"
 func onAzure(scope, keyVariable string, r row) *row {
 	r.signIn = func(h login.Host) login.Source { return login.Azure(h, scope, keyVariable) }
 	r.takesJWT = true
-	r.keyFix = "set " + keyVariable + " to a key of this resource, or unset it and any token and run `az login`"
+	resource := r.urlVariable
+	if r.locate != nil {
+		resource = foundryResource + " or " + resource
+	}
+	r.keyFix = "set " + keyVariable + " to a key of the resource that " + resource + " names, " +
+		"or unset the key and any token and run `az login`"
 	r.private = append(r.private, "AZURE_CLIENT_SECRET")
 	r.loginFiles = strings.Fields("~/.azure AZURE_CONFIG_DIR AZURE_FEDERATED_TOKEN_FILE AZURE_CLIENT_CERTIFICATE_PATH")
 	r.modelFix = "check the resource and your role on it, and give --model the name of a deployment; " +

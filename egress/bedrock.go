@@ -159,7 +159,7 @@ func invoke(p *parcel) {
 		Drop: []string{"model", "stream", "anthropic_version", "anthropic_beta"},
 		Add:  `"anthropic_version":"bedrock-2023-05-31"`,
 	}
-	p.dropUnknownEffort()
+	p.dropUnknownBetas()
 	if betas := p.betas(); len(betas) > 0 {
 		list, _ := json.Marshal(betas) // strings
 		p.shape.Add += `,"anthropic_beta":` + string(list)

@@ -244,7 +244,7 @@ func TestBedrockTakesBetasInTheBodyButNoEffortForOpus45(t *testing.T) {
 	} {
 		c := newCloud(t, shell(t, Anthropic, onBedrock), aMillion(""))
 		req := call{Anthropic, plain.path, `{"model":"` + model + `","output_config":{}}`}.request()
-		req.Header.Set("Anthropic-Beta", "a, effort-2025-11-24")
+		req.Header.Set("Anthropic-Beta", "a, structured-outputs-2025-11-13, effort-2025-11-24")
 		c.agent(Anthropic).do(req)
 		if got := c.seen[0]; got.body != want || got.header.Get("Anthropic-Beta") != "" {
 			t.Errorf("got %+v", got)

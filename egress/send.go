@@ -44,17 +44,24 @@ func (p *parcel) betas() []string {
 	return strings.FieldsFunc(strings.Join(p.header.Values("Anthropic-Beta"), ","), isSeparator)
 }
 
-// dropUnknownEffort leaves out the effort of Opus 4.5, as Claude Code does when it knows that it is on
-// Bedrock or Vertex. For that model it is a beta, which those may refuse.
-func (p *parcel) dropUnknownEffort() {
+// dropUnknownBetas leaves out what Bedrock and Vertex may refuse. Structured outputs, which opencode
+// asks for, need no beta any more. Effort is one for Opus 4.5, and Claude Code leaves it out there too.
+func (p *parcel) dropUnknownBetas() {
+	p.dropBeta("structured-outputs-2025-11-13")
+	const effort = "effort-2025-11-24"
+	if modelKey(p.id) == "opus-4-5" && slices.Contains(p.betas(), effort) {
+		p.dropBeta(effort)
+		p.shape.Drop = append(p.shape.Drop, "output_config")
+	}
+}
+
+func (p *parcel) dropBeta(name string) {
 	betas := p.betas()
-	effort := slices.Index(betas, "effort-2025-11-24")
-	if effort < 0 || modelKey(p.id) != "opus-4-5" {
+	if !slices.Contains(betas, name) {
 		return
 	}
-	p.shape.Drop = append(p.shape.Drop, "output_config")
 	p.header.Del("Anthropic-Beta")
-	if others := slices.Delete(betas, effort, effort+1); len(others) > 0 {
+	if others := slices.DeleteFunc(betas, func(beta string) bool { return beta == name }); len(others) > 0 {
 		p.header.Set("Anthropic-Beta", strings.Join(others, ","))
 	}
 }

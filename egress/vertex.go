@@ -145,7 +145,7 @@ func modelsOf(publisher string, at place) string {
 func rawPredict(p *parcel) {
 	p.shape.Add = `"anthropic_version":"vertex-2023-10-16"`
 	p.shape.Drop = []string{"anthropic_version"}
-	p.dropUnknownEffort()
+	p.dropUnknownBetas()
 	last := "count-tokens:rawPredict"
 	if !p.counting {
 		p.shape.Drop = append(p.shape.Drop, "model")
