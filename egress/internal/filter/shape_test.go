@@ -40,7 +40,7 @@ func TestAShapeChangesOnlyWhatItNames(t *testing.T) {
 }
 
 func TestOnlyAnEmptyDescriptionOfANamespaceIsFilledIn(t *testing.T) {
-	const function = `{"type":"function","name":"f","description":"","parameters":{"type":"namespace","description":""}}`
+	const function = `{"type":"function","description":"","parameters":{"type":"namespace","description":""}}`
 	request := func(description string) example {
 		return example{Responses, `"store":false,"input":[{"type":"additional_tools","tools":[` +
 			`{"type":"namespace","name":"a","description":` + description + `,"tools":[` + function + `]},` +

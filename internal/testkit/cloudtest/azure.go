@@ -1,6 +1,7 @@
 package cloudtest
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"regexp"
@@ -60,11 +61,31 @@ func (c *Cloud) azure(r call) *reply {
 		return azureError(http.StatusNotFound, "DeploymentNotFound", "The API deployment for this resource does not "+
 			"exist. If you created the deployment within the last 5 minutes, please wait a moment and try again.")
 	}
+	refusal := refuseUndescribed(body)
 	if foundry {
-		if refusal := refusePlainMessages(r, foundryBetas); refusal != nil {
-			return refusal
-		}
+		refusal = refusePlainMessages(r, foundryBetas)
+	}
+	if refusal != nil {
+		return refusal
 	}
 	answer, _ := c.infer(r.URL.Path, body, m, 1)
 	return answer
+}
+
+// refuseUndescribed refuses a namespace of tools that has no description, which OpenAI itself accepts.
+func refuseUndescribed(body fields) *reply {
+	var input []struct {
+		Tools []struct{ Type, Description string }
+	}
+	_ = json.Unmarshal(body["input"], &input) // text holds no tools
+	for i, item := range input {
+		for j, tool := range item.Tools {
+			if tool.Type == "namespace" && tool.Description == "" {
+				return azureError(http.StatusBadRequest, "empty_string", fmt.Sprintf("Invalid 'input[%d].tools[%d]."+
+					"description': empty string. Expected a string with minimum length 1, but got an empty string "+
+					"instead.", i, j))
+			}
+		}
+	}
+	return nil
 }

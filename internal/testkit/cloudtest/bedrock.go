@@ -156,3 +156,28 @@ func (c *Cloud) mantle(r call) *reply {
 	answer, _ := c.infer(r.URL.Path, body, m, regional)
 	return answer
 }
+
+// bedrockOpenAI serves OpenAI's APIs, on either host. Only the runtime's takes an inference profile.
+func (c *Cloud) bedrockOpenAI(r call) *reply {
+	refuse := func(status int, message string) *reply {
+		const body = `{"error":{"type":"invalid_request_error","message":%s}}`
+		return jsonReply(status, fmt.Sprintf(body, quoted(message)))
+	}
+	service, id := "bedrock", "us.openai."+gpt.name
+	if mantleHost.MatchString(r.host) {
+		service, id = "bedrock-mantle", "openai."+gpt.name
+	}
+	if fault := c.authenticateAWS(r, strings.Split(r.host, ".")[1], service); fault != nil {
+		return refuse(http.StatusUnauthorized, fault.message)
+	}
+	body := r.fields()
+	path := strings.TrimPrefix(r.URL.Path, "/openai")
+	switch {
+	case !generates(path):
+		return refuse(http.StatusNotFound, "Not found")
+	case body.text("model") != id:
+		return refuse(http.StatusNotFound, "The model '"+body.text("model")+"' does not exist")
+	}
+	answer, _ := c.infer(path, body, gpt, regional)
+	return answer
+}

@@ -110,9 +110,12 @@ func (c *Cloud) serve(w http.ResponseWriter, r *http.Request) {
 }
 
 func (c *Cloud) answer(r call) *reply {
+	onAWS := bedrockHost.MatchString(r.host) || mantleHost.MatchString(r.host)
 	switch {
 	case r.Method != http.MethodPost:
 		return jsonReply(http.StatusMethodNotAllowed, "{}")
+	case onAWS && strings.HasPrefix(r.URL.Path, "/openai/v1/"):
+		return c.bedrockOpenAI(r)
 	case bedrockHost.MatchString(r.host):
 		return c.bedrock(r)
 	case mantleHost.MatchString(r.host):

@@ -47,9 +47,11 @@ func (r call) betas() []string {
 	return strings.Fields(strings.ReplaceAll(strings.Join(r.Header.Values("Anthropic-Beta"), ","), ",", " "))
 }
 
-// The betas that each cloud takes: those that Claude Code sends in its own mode for that cloud.
+// The betas that each cloud takes: those that Claude Code sends in its own mode for that cloud, and two
+// that the clouds document. Users report that Bedrock and Vertex refuse others, such as structured-outputs.
 const everyCloudsBetas = `claude-code-20250219 interleaved-thinking-2025-05-14 effort-2025-11-24
-	per-turn-control-2026-07-01 thinking-token-count-2026-05-13 context-1m-2025-08-07 `
+	per-turn-control-2026-07-01 thinking-token-count-2026-05-13 context-1m-2025-08-07
+	fine-grained-tool-streaming-2025-05-14 `
 
 var (
 	bedrockBetas = strings.Fields(everyCloudsBetas + "tool-search-tool-2025-10-19")

@@ -20,6 +20,7 @@ func claude(name string, input, output, cacheRead float64) model {
 var (
 	opus   = claude("claude-opus-5-6", 4, 20, 0.2)
 	sonnet = claude("claude-sonnet-5-6", 2, 10, 0.1)
+	older  = claude("claude-sonnet-4-6", 3, 15, 0.3)
 	haiku  = claude("claude-haiku-4-5-20251001", 1, 5, 0.1)
 	gpt    = model{"gpt-6.3-astra", scripted.Rates{Input: 8, Output: 40, CacheRead: 0.4, CacheWrite: 10}}
 	flash  = model{"gemini-3.8-flash", scripted.Rates{Input: 1.5, Output: 7.5, CacheRead: 0.15}}
@@ -37,13 +38,13 @@ const (
 var (
 	bedrockModels = map[string]model{
 		"anthropic.claude-opus-5-6": opus, "anthropic.claude-sonnet-5-6": sonnet,
-		"anthropic.claude-haiku-4-5-20251001-v1:0": haiku,
+		"anthropic.claude-haiku-4-5-20251001-v1:0": haiku, "anthropic.claude-sonnet-4-6": older,
 	}
 	mantleModels = map[string]model{
 		"anthropic.claude-opus-5-6": opus, "anthropic.claude-sonnet-5-6": sonnet, "anthropic.claude-haiku-4-5": haiku,
 	}
 	vertexModels = map[string]map[string]model{
-		"anthropic": {"claude-opus-5-6": opus, "claude-sonnet-5-6": sonnet, "claude-haiku-4-5@20251001": haiku},
+		"anthropic": {opus.name: opus, sonnet.name: sonnet, older.name: older, "claude-haiku-4-5@20251001": haiku},
 		"google":    {flash.name: flash, lite.name: lite},
 	}
 	foundryModels    = map[string]model{opus.name: opus, sonnet.name: sonnet, "claude-haiku-4-5": haiku}

@@ -32,7 +32,7 @@ func (c *Cloud) openRouter(r call) *reply {
 	return answer
 }
 
-// generates is false for the calls that count tokens, which neither of these servers has.
+// generates is false for the calls that count tokens, which not every server has.
 func generates(path string) bool {
 	return path == "/v1/messages" || path == "/v1/responses" || path == "/v1/chat/completions"
 }
