@@ -84,10 +84,9 @@ func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 			env.set(pairs...)
 		}
 	}
-	for _, pair := range p.imageEnv {
-		name, own, _ := strings.Cut(pair, "=")
-		if slices.Contains(optionLists, name) && env[name] != "" {
-			env[name] = strings.TrimSpace(own + " " + env[name])
+	for _, name := range optionLists {
+		if env[name] != "" {
+			env[name] = strings.TrimSpace(p.inImage(name) + " " + env[name])
 		}
 	}
 	var pairs []string
@@ -95,6 +94,13 @@ func (p *Proxy) Env(access Access, proxyURL, caFile string) []string {
 		pairs = append(pairs, name+"="+env[name])
 	}
 	return pairs
+}
+
+// inImage returns the value of one of the image's own variables.
+func (p *Proxy) inImage(name string) string {
+	own := variables{}
+	own.set(p.imageEnv...)
+	return own[name]
 }
 
 func (p *Proxy) mirrorEnv() variables {
@@ -123,7 +129,11 @@ func (p *Proxy) mirrorEnv() variables {
 				env["YARN_UNSAFE_HTTP_WHITELIST"] = at.Host
 			}
 		case r.Kind == "pypi" && r.Role == registry.Primary:
-			env.setAll(strings.TrimSuffix(address, "/"), "PIP_INDEX_URL", "UV_DEFAULT_INDEX")
+			env.setAll(strings.TrimSuffix(address, "/"), "PIP_INDEX_URL", "UV_INDEX_URL")
+			// `uv add` writes this one into pyproject.toml, so it is set only to override the image's.
+			if p.inImage("UV_DEFAULT_INDEX") != "" {
+				env["UV_DEFAULT_INDEX"] = env["UV_INDEX_URL"]
+			}
 		case r.Kind == "pypi":
 			env.extend("PIP_EXTRA_INDEX_URL", " ", strings.TrimSuffix(address, "/"))
 			env["UV_EXTRA_INDEX_URL"] = env["PIP_EXTRA_INDEX_URL"]

@@ -39,7 +39,7 @@ func TestEnv(t *testing.T) {
 	}{
 		{setup, "GOPROXY=https://go-1." + aliasDomain +
 			"/go GOPRIVATE=corp.test PIP_TRUSTED_HOST=a.test:81 SSL_CERT_FILE=ca https_proxy=proxy",
-			"npm_config_registry= npm_config_offline="},
+			"npm_config_registry= npm_config_offline= UV_DEFAULT_INDEX="},
 		{Access{Stage: Agent}, "GOPROXY=off npm_config_offline=true pnpm_config_offline=true https_proxy=proxy " +
 			"no_proxy=localhost,127.0.0.1,::1,0.0.0.0,ralph-box",
 			"SSL_CERT_FILE= CARGO_NET_OFFLINE="},

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/ralph-box/ralph-box/internal/hostnet/registry"
 )
 
 const lookupPatience = 3 * time.Second
@@ -13,7 +15,9 @@ const lookupPatience = 3 * time.Second
 // PrivateHosts returns, sorted, the hosts of config's registries that would be refused for having
 // no public address. It connects to nothing.
 func PrivateHosts(ctx context.Context, config Config) ([]string, error) {
-	routes, err := routesFor(config.Registries)
+	// Most projects never ask for the public folders beside their registry.
+	isBeside := func(r registry.Registry) bool { return r.Role == registry.Secondary && r.Source == "default" }
+	routes, err := routesFor(slices.DeleteFunc(slices.Clone(config.Registries), isBeside))
 	if err != nil {
 		return nil, err
 	}

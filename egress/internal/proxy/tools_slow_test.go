@@ -57,8 +57,11 @@ func TestRealGradleWrapper(t *testing.T) {
 	var release bytes.Buffer
 	archive := zip.NewWriter(&release)
 	must(0, fs.WalkDir(os.DirFS(home), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			w := must(archive.CreateHeader(&zip.FileHeader{Name: "gradle-1/" + name}))
+		inArchive := filepath.Join("gradle-1", name)
+		if err == nil && entry.IsDir() {
+			must(archive.Create(inArchive + "/"))
+		} else if err == nil {
+			w := must(archive.CreateHeader(&zip.FileHeader{Name: inArchive}))
 			must(w.Write(must(os.ReadFile(filepath.Join(home, name)))))
 		}
 		return err
@@ -113,15 +116,16 @@ func TestRealComposer(t *testing.T) {
 	server, network := world(t)
 	server.AddComposer("acme/greet", "1.0.0", registrytest.Files{"greet.php": "<?php // greet"})
 	p := newProject(t, configFor(network, nil), registrytest.Files{"composer.json": `{"require":{"acme/greet":"^1"}}`})
-	if out, err := p.try(setup, "composer", "install", "--no-interaction"); err != nil {
-		t.Fatalf("%v\n%s\n%+v", err, out, p.all())
+	for _, access := range []Access{setup, {}} { // the second install is from its cache
+		must(0, os.RemoveAll(filepath.Join(p.dir, "vendor")))
+		if out, err := p.try(access, "composer", "install", "--no-interaction"); err != nil {
+			t.Fatalf("%v\n%s\n%+v", err, out, p.all())
+		}
+		p.wantIn("vendor/acme/greet/greet.php", "// greet")
 	}
 	for _, d := range p.all() {
 		if d.Fix != "" {
 			t.Errorf("the operator would be told to allow %+v", d)
 		}
 	}
-	must(0, os.RemoveAll(filepath.Join(p.dir, "vendor")))
-	p.run(Access{}, "composer", "install", "--no-interaction")
-	p.wantIn("vendor/acme/greet/greet.php", "// greet")
 }
