@@ -5,6 +5,7 @@ package images
 import (
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
@@ -28,4 +29,20 @@ func TestRealImageIsRefusedAReleaseThatNothingCanStandInFor(t *testing.T) {
 	b, _ := newBuilder(t, "PATH="+os.Getenv("PATH"), "SSL_CERT_FILE="+os.Getenv("SSL_CERT_FILE"))
 	_, err := b.Ensure(t.Context(), Recipe{Base: testimage.Debian(t), Toolchains: []Toolchain{{"node", "22.999.0"}}})
 	wantError(t, err, "failed: found no release 22.999.0 of node on conda-forge", "another version")
+}
+
+func TestRealImageHasOldAndNewReleasesThatWorkTogether(t *testing.T) {
+	b, progress := newBuilder(t, "PATH="+os.Getenv("PATH"), "SSL_CERT_FILE="+os.Getenv("SSL_CERT_FILE"))
+	ref, err := b.Ensure(t.Context(), Recipe{Base: testimage.Debian(t), Toolchains: []Toolchain{
+		{"java", "1.7"}, {"maven", ""}, {"gradle", ""}, {"ruby", "3.1.4"}, {"dotnet", ""},
+		{"python", "3.10"}, {"poetry", "1.8.3"},
+	}})
+	if err != nil {
+		t.Fatalf("%v\n%s", err, progress)
+	}
+	script, err := os.ReadFile("testdata/use/releases.sh")
+	must(t, err)
+	if got := testimage.Run(t, ref, "cd /workspace\nexec 2>&1\n"+string(script)); !strings.HasSuffix(got, "42\n") {
+		t.Errorf("got:\n%s", got)
+	}
 }

@@ -142,10 +142,12 @@ java_major() {
 # answer_as_pinned makes Bundler accept this Ruby for a Gemfile that names the missing release. They share an ABI.
 answer_as_pinned() {
 	[ -n "$patch" ] && [ "$(ruby -e 'print RUBY_VERSION')" != "$version" ] || return 0
-	defaults=$(ruby -e 'print RbConfig::CONFIG["rubylibdir"]')/rubygems/defaults
-	mkdir -p "$defaults"
+	library=$(ruby -e 'print RbConfig::CONFIG["rubylibdir"]')
+	mkdir -p "$library/rubygems/defaults"
 	echo "Gem.singleton_class.prepend(Module.new { def ruby_version; Gem::Version.new('$version'); end })" \
-		>>"$defaults/ruby.rb"
+		>>"$library/rubygems/defaults/ruby.rb"
+	# Later releases of Bundler ask RubyGems by themselves.
+	sed -i 's/= RUBY_VERSION\.dup/= Gem.ruby_version.to_s/' "$library/bundler/ruby_version.rb"
 }
 
 case $name in
