@@ -23,10 +23,14 @@ func (p *project) realAgents() *project {
 	shared := filepath.Join(caches, "ralph-box-tests", "agents")
 	p.must(os.MkdirAll(shared, 0o700))
 	p.must(os.Symlink(shared, filepath.Join(p.store.CacheDir(), "agents")))
+	p.reachHostNetwork()
+	return p
+}
+
+func (p *project) reachHostNetwork() {
 	for _, name := range hostNetwork {
 		if value := os.Getenv(name); value != "" {
 			p.env = append(p.env, name+"="+value)
 		}
 	}
-	return p
 }
