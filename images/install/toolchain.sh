@@ -147,7 +147,7 @@ answer_as_pinned() {
 	echo "Gem.singleton_class.prepend(Module.new { def ruby_version; Gem::Version.new('$version'); end })" \
 		>>"$library/rubygems/defaults/ruby.rb"
 	# Later releases of Bundler ask RubyGems by themselves.
-	sed -i 's/= RUBY_VERSION\.dup/= Gem.ruby_version.to_s/' "$library/bundler/ruby_version.rb"
+	sed -i -E 's/= RUBY(_ENGINE)?_VERSION\.dup/= Gem.ruby_version.to_s/' "$library/bundler/ruby_version.rb"
 }
 
 case $name in
