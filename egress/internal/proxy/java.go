@@ -33,8 +33,7 @@ func javaProxy(proxyURL, noProxy string) string {
 		"http.proxyHost=" + at.Hostname(), "http.proxyPort=" + at.Port(),
 		"https.proxyHost=" + at.Hostname(), "https.proxyPort=" + at.Port(),
 		"http.nonProxyHosts=127.*|" + strings.Join(direct, "|"),
-		// From release 3.9, Maven obeys those only when told to.
-		"aether.connector.http.useSystemProperties=true", "aether.transport.apache.useSystemProperties=true",
+		"maven.resolver.transport=wagon", // the one that Maven 3.9 prefers does not obey those
 	}
 	return "-D" + strings.Join(properties, " -D")
 }

@@ -46,7 +46,7 @@ func (p *project) try(access Access, program string, args ...string) (string, er
 	cmd.Dir = p.dir
 	// The proxy's variables come first in every case, so that no mistake sends a tool to a real registry.
 	cmd.Env = slices.Concat([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.home, "GOFLAGS=-modcacherw",
-		"GOTOOLCHAIN=local",
+		"GOTOOLCHAIN=local", "_JAVA_OPTIONS=-Djdk.net.hosts.file=/etc/hosts", // so that a JVM can look up no name
 		"HTTPS_PROXY=" + p.server.URL, "https_proxy=" + p.server.URL}, p.proxy.Env(access, p.server.URL, p.caFile))
 	out, err := cmd.CombinedOutput()
 	return string(out), err
