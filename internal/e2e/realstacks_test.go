@@ -40,7 +40,9 @@ func runStacks(t *testing.T, names ...string) {
 		ref := strings.TrimSpace(r.stdout)
 		// At the very end, since the next build uses its first layers.
 		api := testimage.Client(t)
-		t.Cleanup(func() { _, _ = api.ImageRemove(context.Background(), ref, image.RemoveOptions{PruneChildren: true}) })
+		t.Cleanup(func() {
+			_, _ = api.ImageRemove(context.Background(), ref, image.RemoveOptions{PruneChildren: true})
+		})
 		return ref
 	}
 	for _, name := range names {
@@ -71,7 +73,6 @@ func runStack(t *testing.T, name string, mirror *registrytest.Server, build func
 
 	r := p.run("set -e\n"+string(archive.Comment)+tick,
 		"--until-green", "--allow-registries", "--max-iterations", "1")
-	t.Log(r.stderr)
 	r.ends(0, "complete").says("the check fails at")
 	passes := r.journal()
 	if len(passes) != 1 || len(passes[0].Dependencies) != 1 {
@@ -123,7 +124,8 @@ func stackMirror(t *testing.T) *registrytest.Server {
 	mirror.AddGem("greet", "1.0.0", registrytest.Files{"lib/greet.rb": ""})
 	mirror.AddGem("answer", "1.0.0", registrytest.Files{
 		"ext/extconf.rb": `require "mkmf"; create_makefile "answer"`,
-		"ext/answer.c":   "#include <ruby.h>\n" + `void Init_answer(void) { rb_define_global_const("ANSWER", INT2FIX(42)); }`,
+		"ext/answer.c": "#include <ruby.h>\n" +
+			`void Init_answer(void) { rb_define_global_const("ANSWER", INT2FIX(42)); }`,
 	})
 	// Ruby comes with these releases, so they are listed and never fetched.
 	mirror.AddGem("minitest", "5.25.4", nil)

@@ -42,7 +42,8 @@ func TestOnlyPackagesAreReadFromTheRegistriesOfJavaRubyDotnetAndPHP(t *testing.T
 		server.AddFile("/"+path, []byte("content"))
 		return "https://" + address
 	}
-	for address := range strings.FieldsSeq(`repo.maven.apache.org/maven2/g/a/1/a-1.jar repo1.maven.org/maven2/g/a/1/a-1.pom
+	for address := range strings.FieldsSeq(`
+		repo.maven.apache.org/maven2/g/a/1/a-1.jar repo1.maven.org/maven2/g/a/1/a-1.pom
 		plugins.gradle.org/m2/p/p.gradle.plugin/1/p.pom dl.google.com/dl/android/maven2/g/a/maven-metadata.xml
 		services.gradle.org/distributions/gradle-8.14.3-bin.zip index.rubygems.org/versions rubygems.org/info/a
 		rubygems.org/gems/a-1.0-x86_64-linux.gem rubygems.org/specs.4.8.gz rubygems.org/quick/Marshal.4.8/a-1.gemspec.rz
@@ -92,7 +93,9 @@ func TestMirrorsAnswerAtThePublicAddressesWithTheirTokens(t *testing.T) {
 		".bundle/config":        `BUNDLE_MIRROR__ALL: "https://mirror.test/g"`,
 		".composer/config.json": `{"repositories":{"packagist":{"type":"composer","url":"https://mirror.test/c"}}}`,
 		".pip/pip.conf":         "[global]\nindex-url=https://mirror.test/p/simple",
-	}, registry.Image{Files: map[string][]byte{"~/.m2/settings.xml": []byte(mavenSettings("*", "https://image.test/i"))}})
+	}, registry.Image{Files: map[string][]byte{
+		"~/.m2/settings.xml": []byte(mavenSettings("*", "https://image.test/i")),
+	}})
 	config.Tokens = map[string]string{"https://mirror.test": "token"}
 	b := newBox(t, config, setup)
 	for address, want := range map[string]string{
@@ -156,7 +159,8 @@ func TestANuGetFeedShowsABoxOnlyItsPackages(t *testing.T) {
 
 func TestANuGetFeedCannotLeadToPlainHTTP(t *testing.T) {
 	server, network := world(t)
-	server.AddFile("/index.json", []byte(`{"resources":[{"@id":"http://mirror.test/","@type":"PackageBaseAddress/3.0.0"}]}`))
+	server.AddFile("/index.json",
+		[]byte(`{"resources":[{"@id":"http://mirror.test/","@type":"PackageBaseAddress/3.0.0"}]}`))
 	b := newBox(t, configWith(t, network, nuGetConfig("https://mirror.test/index.json"), registry.Image{}), setup)
 	if _, body := b.get("https://api.nuget.org/v3/index.json"); !strings.Contains(body, "no https address") {
 		t.Errorf("got %s", body)
@@ -192,7 +196,8 @@ func TestAJVMIsToldOfTheProxyOnlyWhereItCanReachSomething(t *testing.T) {
 func TestJavasStoreLeavesOutWhatWouldSpoilIt(t *testing.T) {
 	ca := must(New(Config{})).ca
 	junk := []byte("-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")
-	if !bytes.Equal(javaStore(slices.Concat(junk, ca, ca)), javaStore(ca)) || len(javaStore(ca)) <= len(javaStore(nil)) {
+	want := javaStore(ca)
+	if !bytes.Equal(javaStore(slices.Concat(junk, ca, ca)), want) || len(want) <= len(javaStore(nil)) {
 		t.Error("the store does not hold just the one certificate")
 	}
 }

@@ -70,9 +70,9 @@ func TestRealGradleWrapper(t *testing.T) {
 	server, network := world(t)
 	server.AddFile("/stored.zip", release.Bytes())
 	server.Handle("/distributions/gradle-1-bin.zip", redirect("https://storage.test/stored.zip"))
-	server.AddFile("/m2/p/p.gradle.plugin/1/p.gradle.plugin-1.pom", []byte("<project><modelVersion>4.0.0</modelVersion>"+
-		"<groupId>p</groupId><artifactId>p.gradle.plugin</artifactId><version>1</version>"+
-		"<packaging>pom</packaging></project>"))
+	server.AddFile("/m2/p/p.gradle.plugin/1/p.gradle.plugin-1.pom", []byte("<project>"+
+		"<modelVersion>4.0.0</modelVersion><groupId>p</groupId><artifactId>p.gradle.plugin</artifactId>"+
+		"<version>1</version><packaging>pom</packaging></project>"))
 	p := newProject(t, configFor(network, nil), registrytest.Files{"settings.gradle": ""})
 	gradle := func(program string, args ...string) []string {
 		return append([]string{"GRADLE_USER_HOME=" + p.home, program, "--no-daemon"}, args...)

@@ -34,14 +34,16 @@ var mirrorSettings = []struct {
 	{"a name before a pattern", "maven", mavenFile,
 		mavenMirrors("*,!google", "https://a.test", "central", "https://b.test"),
 		"https://b.test/ repo.maven.apache.org repo1.maven.org; https://a.test/ plugins.gradle.org"},
-	{"mirrors of others", "maven", mavenFile, mavenMirrors("external:http:*", "http://0.0.0.0/", "x", "https://a.test"), ""},
+	{"mirrors of others", "maven", mavenFile,
+		mavenMirrors("external:http:*", "http://0.0.0.0/", "x", "https://a.test"), ""},
 	{"a blocked mirror", "maven", mavenFile,
 		strings.Replace(mavenMirrors("*", "https://a.test"), "<url>", "<blocked>true</blocked><url>", 1), ""},
 	{"profiles", "maven", mavenFile, "<settings><profiles><profile><id>on</id><repositories>" +
 		"<repository><id>own</id><url>https://b.test</url></repository>" +
 		"<repository><id>central</id><url>https://a.test</url></repository></repositories></profile>" +
 		"<profile><id>off</id><repositories><repository><id>x</id><url>https://no.test</url></repository>" +
-		"</repositories></profile></profiles><activeProfiles><activeProfile>on</activeProfile></activeProfiles></settings>",
+		"</repositories></profile></profiles>" +
+		"<activeProfiles><activeProfile>on</activeProfile></activeProfiles></settings>",
 		"https://a.test/ repo.maven.apache.org repo1.maven.org; https://b.test/"},
 
 	{"Bundler's mirror", "rubygems", "~/.bundle/config",
@@ -54,7 +56,8 @@ var mirrorSettings = []struct {
 
 	{"NuGet's own file", "nuget", nuGetFiles[0], nuGetSources(nuGetOrg, ""), ""},
 	{"a feed beside it", "nuget", nuGetFiles[0],
-		nuGetSources(`<add key="a" value="https://a.test/v3/index.json"/><add key="f" value="/packages"/>`+nuGetOrg, ""),
+		nuGetSources(`<add key="a" value="https://a.test/v3/index.json"/>`+
+			`<add key="f" value="/packages"/>`+nuGetOrg, ""),
 		"https://a.test/v3/"},
 	{"a feed after clear", "nuget", nuGetFiles[0],
 		nuGetSources(nuGetOrg+`<clear/><add key="a" value="https://a.test/n" protocolVersion="3"/>`, ""),

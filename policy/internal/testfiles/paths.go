@@ -43,7 +43,8 @@ func language(p string) string {
 	switch {
 	case lang == "" || thirdParty.MatchString(p):
 		return ""
-	case lang == "rust", named(lang, p), (lang == "js" || lang == "shell" || lang == "csharp") && testDir.MatchString(p):
+	case lang == "rust", named(lang, p),
+		(lang == "js" || lang == "shell" || lang == "csharp") && testDir.MatchString(p):
 		return lang
 	}
 	return ""
