@@ -192,20 +192,20 @@ func (c *cluster) disconnect() (err error) {
 // failed wraps a request's error. What the server refuses for good is refused before a run's first pass.
 // A later refusal, as from a server that is starting or a full quota, is ErrLost too.
 func (c *cluster) failed(ctx context.Context, doing string, err error) error {
-	code := kube.Code(err)
-	switch {
+	fix := "lower --memory, --cpus or --max-disk if it names a quota; else " + applyFix
+	what := "the cluster refused"
+	switch code := kube.Code(err); {
 	case code == http.StatusUnauthorized:
 		return hint.Errorf("log in to the cluster again", "%s: %w: the login has expired", doing, ErrLost)
-	case code == 0 || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError || c.proved.Load():
+	case code == 0 || code == http.StatusTooManyRequests || code >= http.StatusInternalServerError:
 		return failed(ctx, doing, err)
-	case strings.Contains(err.Error(), "PodSecurity"):
-		return hint.Errorf("use a namespace made by packaging/kubernetes.yaml, which has a policy of its own",
-			"the namespace %s forbids the seal, which needs NET_ADMIN for a moment: %w", c.cfg.Cluster.Namespace, err)
 	case code == http.StatusNotFound:
-		return hint.Errorf(applyFix, "%s: the cluster refused: %w", doing, err)
+		fix = applyFix
+	case strings.Contains(err.Error(), "PodSecurity"):
+		fix = "use a namespace made by packaging/kubernetes.yaml, which has a policy of its own"
+		what = "the namespace " + c.cfg.Cluster.Namespace + " forbids the seal, which needs NET_ADMIN for a moment"
 	}
-	return hint.Errorf("lower --memory, --cpus or --max-disk if it names a quota; else "+applyFix,
-		"%s: the cluster refused: %w", doing, err)
+	return mishap(c.proved.Load(), hint.Errorf(fix, "%s: %s: %w", doing, what, err))
 }
 
 // mishap marks as ErrLost what is a fault of the set-up only if it has never worked.
