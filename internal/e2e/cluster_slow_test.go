@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -124,7 +125,9 @@ func clusterFaultedToTheEnd(t *testing.T, random *rand.Rand, most int) (faults i
 		"start.port":      "0\n",
 	}, items...).onCluster()
 	link := p.throughCutter()
+	var asked atomic.Int32
 	p.nightModel(func(scripted.Request) scripted.Reply {
+		asked.Add(1)
 		reply := nightDollar
 		reply.Delay = 2 * time.Second // for faults to fall in
 		return reply
@@ -139,15 +142,16 @@ func clusterFaultedToTheEnd(t *testing.T, random *rand.Rand, most int) (faults i
 			args = nightResume()
 		}
 		proc := p.start(args)
-		// Most faults are for the passes. One process in four has them from its start.
-		fromTheStart := random.IntN(4) == 0
-		p.eventually("a pass begins", func() bool {
-			return fromTheStart || nightEnded(proc) || strings.Contains(proc.stderr.String(), "] Pass ")
-		})
-		for faults < most && !nightEnded(proc) {
+		for first := true; faults < most && !nightEnded(proc); first = false {
+			// Faults wait for an agent to get to work, so that they spread over the whole of a run on a fast
+			// machine and on a slow one. Some come in bursts, and one process in four has them from its start.
+			waits := random.IntN(2) == 0 || (first && random.IntN(2) == 0)
+			for before := asked.Load(); waits && asked.Load() == before && !nightEnded(proc); {
+				time.Sleep(50 * time.Millisecond)
+			}
 			select {
 			case <-proc.ended:
-			case <-time.After(time.Duration(random.Float64() * float64(16*time.Second))):
+			case <-time.After(time.Duration(random.Float64() * float64(6*time.Second))):
 				if what := p.disturb(proc, link, random); what != "" {
 					faults++
 					t.Log(what)
@@ -207,7 +211,8 @@ func (p *project) disturb(proc *process, link *cutter, random *rand.Rand) string
 			return err
 		}
 	}
-	pods := p.inCluster("pods")
+	pods := strings.Fields(testcluster.Kubectl(p.t, "", "get", "pods", "-o=name", "-l", p.ownLabel(),
+		"--field-selector=status.phase=Running"))
 	if len(pods) == 0 {
 		return ""
 	}
