@@ -14,7 +14,7 @@ func BenchmarkClusterPass(b *testing.B) {
 	for _, c := range []struct{ name, setup string }{{"small", "true"}, {"200MB", dependencies}} {
 		b.Run(c.name, func(b *testing.B) {
 			pass := func(onCluster bool) float64 {
-				p := newProject(b, benchItems(benchSamples+1)...)
+				p := newProject(b, benchItems(6)...)
 				p.Commit("Ignore the dependencies", map[string]string{".gitignore": "deps\n"})
 				p.image = testimage.With(b, testimage.Spec{Programs: []string{"split"}})
 				args := p.runArgs("sleep 10; "+honest, "--check", "true", "--setup", c.setup)
