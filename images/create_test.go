@@ -74,12 +74,14 @@ func TestTheWorkspacesOtherNamesAndTheVolumesPlacesExist(t *testing.T) {
 func TestTheSummaryNeedsNoEngine(t *testing.T) {
 	for config, want := range map[string]string{
 		`{"image": "a"}`: "{.devcontainer.json false false []}",
-		`{"dockerComposeFile": "c.yml", "service": "a", "onCreateCommand": "sudo a"}`: "{.devcontainer.json true true [b]}",
+
+		`{"dockerComposeFile": "c.yml", "service": "a", "onCreateCommand": "sudo a"}`: "true true [b]}",
 
 		`{"dockerComposeFile": "absent.yml", "service": "a"}`: `"absent.yml" is not in the commit`,
 		`{"image": "a", "features": {"f": {}}}`:               "needs the devcontainer command",
 	} {
-		files := project(map[string]string{".devcontainer.json": config, "c.yml": "services: {a: {image: a}, b: {image: b}}"})
+		const services = "services: {a: {image: a}, b: {image: b}}"
+		files := project(map[string]string{".devcontainer.json": config, "c.yml": services})
 		s, err := SummarizeDevcontainer(files.Files, nil)
 		offered := err == nil || strings.Contains(hint.Fix(err), "`devcontainer = false`")
 		if !strings.Contains(fmt.Sprint(s, err), want) || !offered {

@@ -32,7 +32,8 @@ func realDevcontainer(t *testing.T) string {
 	t.Cleanup(proxy.Close)
 	// BuildKit would pull the image of a Dockerfile syntax.
 	return tools(t, map[string]string{"devcontainer": fmt.Sprintf(
-		`http_proxy=%s https_proxy=%[1]s exec %s/node_modules/.bin/devcontainer "$@" --buildkit never`, proxy.URL, prefix)})
+		`http_proxy=%s https_proxy=%[1]s exec %s/node_modules/.bin/devcontainer "$@" --buildkit never`,
+		proxy.URL, prefix)})
 }
 
 func TestRealImageGetsItsFeaturesFromTheDevcontainerCommand(t *testing.T) {
@@ -73,7 +74,8 @@ func TestRealImageGetsItsFeaturesFromTheDevcontainerCommand(t *testing.T) {
 	all, err := b.api.ImageList(t.Context(), image.ListOptions{})
 	must(t, err)
 	for _, left := range all {
-		if names := fmt.Sprint(left.RepoTags); strings.Contains(names, featureContent) || strings.Contains(names, "vsc-") {
+		names := fmt.Sprint(left.RepoTags)
+		if strings.Contains(names, featureContent) || strings.Contains(names, "vsc-") {
 			t.Errorf("left behind: %s", names)
 		}
 	}

@@ -34,7 +34,8 @@ func (b *Builder) checkBuildKit(build *devcontainer.Build) error {
 	if build.BuildKitOnly() == "" {
 		return nil
 	}
-	_, err := b.needTool("docker", cleaner.Line(fmt.Sprintf("%s uses %s, so it", build.Dockerfile, build.BuildKitOnly()), 0))
+	why := fmt.Sprintf("%s uses %s, so it", build.Dockerfile, build.BuildKitOnly())
+	_, err := b.needTool("docker", cleaner.Line(why, 0))
 	return err
 }
 

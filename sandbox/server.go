@@ -159,7 +159,8 @@ func (s *server) poll(ctx context.Context, limit time.Duration, tests [][]string
 	}
 	const fix = "check the service's user, command and ready line: it must stay in the foreground, and runs as " +
 		"a non-root user with no network; [[services]] in .ralph/box.toml replace a devcontainer's"
-	return hint.Errorf(fix, "%w%s%s", cause, quoted("it printed", s.output), quoted("its ready command printed", answer))
+	return hint.Errorf(fix, "%w%s%s", cause,
+		quoted("it printed", s.output), quoted("its ready command printed", answer))
 }
 
 func quoted(title string, output *tail.Buffer) string {

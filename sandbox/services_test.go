@@ -96,7 +96,8 @@ func TestAKnownServerRunsAsItsAccountAndIsReadyWhenItListensItself(t *testing.T)
 		Node: true, Env: []string{"MYSQL_MAJOR=9"},
 		Files: map[string]testimage.File{"/etc/passwd": {Data: "mysql:x:999:999::/:/bin/sh\n"}},
 	})
-	const serve = `sleep 1; exec node -e 'require("http").createServer((q, r) => r.end("" + process.getuid())).listen(%d)'`
+	const serve = `sleep 1
+		exec node -e 'require("http").createServer((q, r) => r.end("" + process.getuid())).listen(%d)'`
 	b, err := boxWithServices(t,
 		service.Spec{Name: "second", Image: image, After: []string{"first"}, Ready: []string{"true"},
 			Entrypoint: shell("curl -sS localhost:7001 || exit; " + fmt.Sprintf(serve, 7002))},
@@ -105,14 +106,16 @@ func TestAKnownServerRunsAsItsAccountAndIsReadyWhenItListensItself(t *testing.T)
 		t.Fatal(err)
 	}
 	command, out := script("curl -sS localhost:7001 localhost:7002")
-	if r, err := b.runCheck(t.Context(), command); err != nil || !r.succeeded() || !strings.HasSuffix(out.String(), "\n7999") {
+	r, err := b.runCheck(t.Context(), command)
+	if err != nil || !r.succeeded() || !strings.HasSuffix(out.String(), "\n7999") {
 		t.Errorf("got %v, %v: %s", r, err, out)
 	}
 }
 
 func TestAServiceThatNothingNeedsMayEnd(t *testing.T) {
 	t.Parallel()
-	b, err := boxWithServices(t, service.Spec{Name: "extra", Entrypoint: shell("echo needs root; exit 1"), MayEnd: true})
+	b, err := boxWithServices(t,
+		service.Spec{Name: "extra", Entrypoint: shell("echo needs root; exit 1"), MayEnd: true})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -44,7 +44,8 @@ func postgresPrograms(t *testing.T) string {
 	spec := testimage.Spec{
 		Programs: []string{"chown"},
 		Folders: []testimage.Folder{
-			{From: lib, To: lib, Skip: []string{"bitcode", "llvmjit*"}}, {From: share, To: share, Skip: []string{"man"}},
+			{From: lib, To: lib, Skip: []string{"bitcode", "llvmjit*"}},
+			{From: share, To: share, Skip: []string{"man"}},
 		},
 		Files: map[string]testimage.File{"/usr/bin/docker-entrypoint.sh": {Data: postgresEntry, Mode: 0o755}},
 	}

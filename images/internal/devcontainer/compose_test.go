@@ -7,14 +7,16 @@ import (
 )
 
 func TestTheNamedServiceIsTheImageUnderTheFilesSettings(t *testing.T) {
-	c := mustRead(t, `{"dockerComposeFile": ["../compose.yml", "more.yml"], "service": "app", "runServices": ["db", "bad"],
+	c := mustRead(t, `{"dockerComposeFile": ["../compose.yml", "more.yml"], "service": "app",
+		"runServices": ["db", "bad"],
 		"workspaceFolder": "/workspaces/shop", "containerEnv": {"B": "file"}, "mounts": ["type=volume,target=/cache"]}`,
 		"compose.yml", `services:
   app: {build: {dockerfile_inline: FROM a}, user: node, environment: {A: compose, B: compose}}
   db: {build: db}
   bad: {build: "https://example.invalid/x.git"}
   other: {image: other}`,
-		".devcontainer/more.yml", `services: {app: {volumes: ["..:/workspaces", "bb:/bundle", "mm:/workspaces/shop/m"]}}`,
+		".devcontainer/more.yml",
+		`services: {app: {volumes: ["..:/workspaces", "bb:/bundle", "mm:/workspaces/shop/m"]}}`,
 		"db/Dockerfile", "FROM postgres")
 	equal(t, c.Build.Source+" in "+c.Build.Context, "FROM a in .")
 	equal(t, len(c.Services), 1)

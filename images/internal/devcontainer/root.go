@@ -37,7 +37,8 @@ const commandStart = "(?m)(?:^|[;&|(`{]|\\b(?:then|do|else|if|exec|time|xargs)[ 
 
 var (
 	rootCommand = regexp.MustCompile(commandStart + `(?:(?:` + strings.Join(RootPrograms, "|") + `)[ \t]|` +
-		`dpkg[ \t]+(?:-i|--install)|corepack[ \t]+enable|[\w \t./@-]*playwright[\w \t./@-]*(?:-with-deps|install-deps))`)
+		`dpkg[ \t]+(?:-i|--install)|corepack[ \t]+enable|` +
+		`[\w \t./@-]*playwright[\w \t./@-]*(?:-with-deps|install-deps))`)
 	// A step that changes the shell's own state cannot be parted from those that follow it.
 	keepsState = regexp.MustCompile(`^(?:(?:cd|pushd|export|source|\.|set|unset|eval|umask|if|for|while|until|case|` +
 		`function|\{)(?:\s|$)|\w+=\S*$|\w+=["'$` + "`" + `]|\w+\s*\(\))|<<`)

@@ -51,7 +51,8 @@ func TestWhatNeedsRootGoesToTheBuildAndNoMore(t *testing.T) {
 		{"make && sudo make install && test", "make && sudo make install", "ralph-box-again make | test", true},
 		{"npx playwright install --with-deps", "npx playwright install --with-deps", "", true},
 		{"cd a && sudo b && c", "cd a && sudo b && c", "ralph-box-again 'cd a && sudo b && c'", true},
-		{"sh ${containerWorkspaceFolder}/root.sh", "sh /workspace/root.sh", "ralph-box-again 'sh /workspace/root.sh'", true},
+		{"sh ${containerWorkspaceFolder}/root.sh", "sh /workspace/root.sh",
+			"ralph-box-again 'sh /workspace/root.sh'", true},
 		{"/src/bin/setup && a", "/src/bin/setup", "ralph-box-again /src/bin/setup | a", true},
 	} {
 		config := withCommand(t, c.command)

@@ -236,7 +236,9 @@ func TestServicesThatCannotRunAreLeftOutWithTheReason(t *testing.T) {
 }
 
 func TestAVolumeThatTheBoxWouldShareGetsANote(t *testing.T) {
-	plan := planOf(t, `services: {app: {image: a, volumes: ["sockets:/s", /x]}, db: {image: b, volumes: ["sockets:/s", /x]}}`)
+	plan := planOf(t, `services:
+  app: {image: a, volumes: ["sockets:/s", /x]}
+  db: {image: b, volumes: ["sockets:/s", /x]}`)
 	equal(t, len(plan.ServiceNotes), 1)
 	plan.says(t, "services.db.volumes: sockets is not shared")
 }
@@ -289,7 +291,7 @@ func TestNothingOfTheHostIsRead(t *testing.T) {
 			}
 			p, err := Load(os.DirFS("repo"), []string{"c.yml"})
 			if err != nil {
-				if !strings.Contains(err.Error(), "leads out of") && !strings.Contains(err.Error(), "not in the commit") {
+				if !isAbsent(err) {
 					t.Errorf("%s: %v", text, err)
 				}
 				continue

@@ -225,7 +225,7 @@ func noteRefusals(s *Service, c types.ServiceConfig) {
 		{"uts", weakens, c.Uts == "host"},
 		{"cgroup", weakens, c.Cgroup == "host"},
 		{"userns_mode", weakens, c.UserNSMode != ""},
-		{"network_mode", "a box and its services share a loopback, and have no other network", ofAnother(c.NetworkMode)},
+		{"network_mode", "a box and its services have only their loopback", ofAnother(c.NetworkMode)},
 		{"extra_hosts", "a box has no network", len(c.ExtraHosts) > 0},
 		{"devices", hostPath, len(c.Devices)+len(c.DeviceCgroupRules) > 0},
 		{"gpus", hostPath, len(c.Gpus) > 0 || (reserves && len(c.Deploy.Resources.Reservations.Devices) > 0)},

@@ -54,9 +54,11 @@ func Services(files fs.FS) Offer {
 	return offer
 }
 
+var standardNames = []string{"compose%s.yaml", "compose%s.yml", "docker-compose%s.yml", "docker-compose%s.yaml"}
+
 func standardFiles(files fs.FS) (names []string) {
 	for _, kind := range []string{"", ".override"} {
-		for _, pattern := range []string{"compose%s.yaml", "compose%s.yml", "docker-compose%s.yml", "docker-compose%s.yaml"} {
+		for _, pattern := range standardNames {
 			name := fmt.Sprintf(pattern, kind)
 			if _, err := fs.Lstat(files, name); err == nil {
 				names = append(names, name)

@@ -18,7 +18,7 @@ type Server struct {
 // Listening succeeds once a process of the service's own container listens on a TCP port, which it leaves in $port.
 // Services share their network but not their processes, so another's socket does not count.
 const Listening = `own=$(ls -l /proc/[0-9]*/fd 2>/dev/null)
-port=$(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | while read -r n address peer state q t r uid timeout inode rest; do
+port=$(cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | while read -r _ address _ state _ _ _ _ _ inode _; do
 	case $state$own in 0A*"socket:[$inode]"*) echo $((0x${address#*:})); break;; esac
 done)
 test -n "$port" || { echo "it listens on no port"; exit 1; }
