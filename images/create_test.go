@@ -73,7 +73,7 @@ func TestTheWorkspacesOtherNamesAndTheVolumesPlacesExist(t *testing.T) {
 
 func TestTheSummaryNeedsNoEngine(t *testing.T) {
 	for config, want := range map[string]string{
-		`{"image": "a"}`: "{.devcontainer.json false false []}",
+		`{"image": "a"}`: "{.devcontainer.json [] false false []}",
 
 		`{"dockerComposeFile": "c.yml", "service": "a", "onCreateCommand": "sudo a"}`: "true true [b]}",
 
