@@ -142,6 +142,7 @@ func TestAModelOrARegionThatTheAccountLacksStopsTheRun(t *testing.T) {
 		{onFoundry, refusing(404, "", `{"error":{"code":"DeploymentNotFound","message":"No such one"}}`),
 			"No such one", "deployment list"},
 		{"provider=ollama", refusing(404, "", `{"error":"model 'x' not found"}`), "not found", "ollama pull"},
+		{"provider=ollama", refusing(400, "", `{"error":"x:latest does not support tools"}`), "tools", "--model"},
 		{"ANTHROPIC_API_KEY=key", refusing(404, "", `{"error":{"message":"model: x"}}`), "model: x", "--model"},
 
 		{onBedrock, refusing(400, "ValidationException", `{"message":"Input is too long."}`), "", ""},
@@ -158,6 +159,24 @@ func TestAModelOrARegionThatTheAccountLacksStopsTheRun(t *testing.T) {
 		o, halted := b.ended()
 		if halted != (c.fix != "") || !strings.Contains(o.Detail, c.words) || !strings.Contains(o.Fix, c.fix) {
 			t.Errorf("%s: %+v", c.env, o)
+		}
+	}
+}
+
+func TestOneRequestThatAWorkingModelCannotTakeDoesNotStopTheRun(t *testing.T) {
+	for words, stops := range map[string]bool{"that support image input": false, "for anthropic/x.": true} {
+		answer := aMillion("")
+		c := newCloud(t, shell(t, Anthropic, "provider=openrouter OPENROUTER_API_KEY="+realKey),
+			func(w http.ResponseWriter, r *http.Request) { answer(w, r) },
+			func(cfg *Config) { cfg.Routes[0].Models = []string{"claude-sonnet-4-6"} })
+		b := c.agent(Anthropic)
+		b.expect(sonnet, 200)
+		c.mu.Lock()
+		answer = refusing(404, "", `{"error":{"code":404,"message":"No endpoints found `+words+`"}}`)
+		c.mu.Unlock()
+		b.post(sonnet)
+		if o, halted := b.ended(); halted != stops {
+			t.Errorf("%s: %+v", words, o)
 		}
 	}
 }

@@ -17,7 +17,8 @@ var (
 	// They are matched from the start, since later text can be the box's.
 	noAccessWords = regexp.MustCompile(`(?i)^(` +
 		`model: \S+$|models/\S+ is not found|model ['"]\S+['"] not found|the model \S+ does not exist|` +
-		`\S+ is not a valid model id|no endpoints found|publisher model |` +
+		`\S+ is not a valid model id|no endpoints found (for|matching|that support tool)|` +
+		`\S+ does not support tools|publisher model |` +
 		`the provided model identifier is invalid|invocation of model id \S+ with on-demand throughput|` +
 		`access to (anthropic models|this model|bedrock models) is not |operation not allowed|` +
 		`project \S+ is not allowed to use publisher model|organization policy constraint)`)
