@@ -26,6 +26,7 @@ type Choice struct {
 	Service Service
 	// SetUp says that the operator asked for it or gave it a credential, and Guessed that only its variables are set.
 	SetUp, Guessed bool
+	Variable       string // one that is set and asks for it, if any
 
 	Model         string // the one that the service's usual variable names
 	TakesPins     bool   // Claude Code's variables for its aliases name this service's models
@@ -39,8 +40,12 @@ func (w Wish) Choose() Choice {
 	if r == nil {
 		return Choice{}
 	}
+	_, variable := w.Host.First(r.signs...)
+	if i := slices.IndexFunc(r.switches, w.isTrue); i >= 0 {
+		variable = r.switches[i]
+	}
 	return Choice{
-		Service: r.name, SetUp: setUp, Guessed: !setUp && !r.isMaker(),
+		Service: r.name, SetUp: setUp, Guessed: !setUp && !r.isMaker(), Variable: variable,
 		Model: w.Host.Get(r.modelVariable), TakesPins: r.forClaudeCode,
 		OwnModelsOnly: r.ownModelsOnly, Caution: r.caution,
 	}

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/ralph-box/ralph-box/egress"
-	"github.com/ralph-box/ralph-box/internal/environ"
 	"github.com/ralph-box/ralph-box/policy"
 )
 
@@ -20,11 +19,7 @@ const (
 
 // trouble is the first error on the way to the routes.
 func (g given) trouble(t *testing.T) error {
-	env := environ.List(strings.Fields(g.env))
-	src := policy.Sources{Getenv: env.Get, User: policy.File{Name: "config.toml", Data: []byte(g.user)},
-		Project: policy.File{Name: "box.toml", Data: []byte(g.project)},
-		Machine: policy.File{Name: "policy.toml", Data: []byte(g.machine)}}
-	cfg, err := policy.Load(src)
+	cfg, env, err := g.load()
 	if err != nil {
 		return err
 	}
@@ -99,6 +94,33 @@ func TestAProjectCannotChooseWhereTheCredentialGoes(t *testing.T) {
 	}
 	wantError(t, given{env: "GEMINI_API_KEY=k", user: "provider = 'bedrock'", project: "agent = 'gemini'"}.trouble(t),
 		"bedrock does not serve")
+}
+
+func TestACloudsCredentialGoesOnlyToAnUpstreamThatWasNamedForIt(t *testing.T) {
+	const (
+		flag = "upstream=https://other.example"
+		file = "upstream = 'https://other.example'\n"
+	)
+	for g, want := range map[given]string{
+		{env: bedrock + "ANTHROPIC_API_KEY=k", flags: flag}:   "unset CLAUDE_CODE_USE_BEDROCK",
+		{env: azure, flags: "agent=codex " + flag}:            "unset AZURE_OPENAI_ENDPOINT",
+		{env: bedrock, flags: "provider=bedrock", user: file}: "--upstream https://bedrock-runtime.eu-west-1",
+		{flags: "provider=ollama model=m", user: file}:        "--upstream http://127.0.0.1:11434",
+	} {
+		wantError(t, g.trouble(t), want)
+	}
+	for _, g := range []given{
+		{env: bedrock, flags: "provider=bedrock " + flag},
+		{env: bedrock, flags: flag, user: "provider = 'bedrock'"},
+		{env: bedrock, user: file + "provider = 'bedrock'"},
+		{env: bedrock + "ANTHROPIC_BEDROCK_BASE_URL=https://other.example", flags: "provider=bedrock",
+			user: "upstream = 'https://plain.example'"},
+	} {
+		routes, err := g.choose(t).Routes(t.Context())
+		if err != nil || routes[0].Upstream != "https://other.example" {
+			t.Errorf("%+v: got %v, %v", g, routes, err)
+		}
+	}
 }
 
 func TestACloudsSetUpIsNotPassedIn(t *testing.T) {

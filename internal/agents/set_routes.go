@@ -94,6 +94,10 @@ func (s *Set) chooseUpstream(route *egress.Route) (err error) {
 		return hint.Errorf("name the agent or the upstream on the command line",
 			"the project's file chooses the agent, "+
 				"and with it which of your keys would go to the upstream in your configuration")
+	case cloudByVariable && cfg.Agent.Upstream != "":
+		variable := s.wish(route.Provider).Choose().Variable
+		fix := "if it is a way to that cloud, add --provider " + string(route.Service) + "; if not, unset " + variable
+		return hint.Errorf(fix, "%s chooses %s, whose credential would go to --upstream", variable, route.Service)
 	}
 	if route.Upstream == "" && cfg.Agent.Upstream == "" {
 		return route.Check() // which says what names its address
@@ -102,6 +106,12 @@ func (s *Set) chooseUpstream(route *egress.Route) (err error) {
 	fromVariable := route.Upstream
 	if fromVariable == usual {
 		fromVariable = ""
+	}
+	cloudOverFile := !route.Service.IsMaker() && cfg.LayerOf(policy.KeyProvider) > cfg.LayerOf(policy.KeyUpstream)
+	if cloudOverFile && cfg.Agent.Upstream != "" && fromVariable == "" {
+		return hint.Errorf("name the address too, as in --upstream "+cmp.Or(usual, "URL"),
+			"the credential for %s would go to the upstream in your configuration, which may be another provider's",
+			route.Service)
 	}
 	route.Upstream, err = cfg.ResolveUpstream(fromVariable, usual)
 	if err != nil {

@@ -17,8 +17,7 @@ import (
 // given is an operator's set-up. Flags and variables are NAME=value, separated by spaces.
 type given struct{ flags, env, user, project, machine string }
 
-func (g given) choose(t *testing.T) *Set {
-	t.Helper()
+func (g given) load() (policy.Config, environ.List, error) {
 	env := environ.List(append(strings.Fields(g.env), "PATH="+os.Getenv("PATH")))
 	src := policy.Sources{Getenv: env.Get, User: policy.File{Name: "config.toml", Data: []byte(g.user)},
 		Project: policy.File{Name: "box.toml", Data: []byte(g.project)},
@@ -28,6 +27,12 @@ func (g given) choose(t *testing.T) *Set {
 		src.Flags = append(src.Flags, policy.Flag{Name: name, Value: value})
 	}
 	cfg, err := policy.Load(src)
+	return cfg, env, err
+}
+
+func (g given) choose(t *testing.T) *Set {
+	t.Helper()
+	cfg, env, err := g.load()
 	if err != nil {
 		t.Fatalf("%+v: %v", g, err)
 	}
