@@ -72,6 +72,16 @@ func (d *Devcontainer) describeRootWork() (lines []string) {
 	return lines
 }
 
+// rootWorkTag names what runRootWork makes of base. Commands that get the commit may use files that they do not
+// name, so their image serves no other repository.
+func (d *Devcontainer) rootWorkTag(base string, runtime devcontainer.Runtime) string {
+	inputs := []string{base, fmt.Sprintf("%q %q", runtime.Root, d.config.Root.Files)}
+	if d.config.Root.NeedsCommit {
+		inputs = append(inputs, d.project.Repository)
+	}
+	return d.builder.tag(kindDevcontainer, inputs...)
+}
+
 const stubFolder = "/usr/local/lib/ralph-box/stubs"
 
 const againScript = `#!/bin/sh

@@ -43,6 +43,11 @@ func TestACreateCommandThatNeedsRootIsBuiltWithTheCommitsFiles(t *testing.T) {
 	if d := plan(t, b, files, Recipe{}); d.Build != nil || d.Ref != ref {
 		t.Errorf("a file that no command names needs a build: %q", d.Build)
 	}
+	another := project(files)
+	another.Repository = "another"
+	if d, err := b.Devcontainer(t.Context(), another, Recipe{}); err != nil || d.Build == nil || d.Ref != "" {
+		t.Errorf("another repository gets the image that this one's files made: %v", err)
+	}
 	files["note"] = "second\n"
 	d = plan(t, b, files, Recipe{})
 	if d.Build == nil {

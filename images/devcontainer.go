@@ -24,6 +24,8 @@ type Project struct {
 	Files fs.FS
 	// Archive writes the same tree as a tar stream. It may be called several times, or never.
 	Archive func(context.Context, io.Writer) error
+	// Repository tells one repository from another, as the consent book does.
+	Repository string
 	// Config is the path of the devcontainer.json to use; "" looks in the standard places.
 	Config string
 	// OwnSetup and OwnServices say that the configuration replaces the create commands, and the Compose services.
@@ -232,7 +234,7 @@ func (d *Devcontainer) walk(ctx context.Context, act bool) (string, error) {
 	configured := b.tag(kindDevcontainer, inputs...)
 	tag := configured
 	if len(runtime.Root) > 0 {
-		tag = b.tag(kindDevcontainer, configured, fmt.Sprintf("%q %q", runtime.Root, d.config.Root.Files))
+		tag = d.rootWorkTag(configured, runtime)
 	}
 	if id, err := b.id(ctx, tag); id != "" || err != nil {
 		return tag, err

@@ -112,7 +112,8 @@ func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error 
 		if r.Base == "" && !r.Bootstrap && !r.Config.Box.NoDevcontainer {
 			project := images.Project{
 				Files: files, OwnSetup: r.Config.Work.Setup != "", OwnServices: namesServices(r.Config),
-				Archive: func(ctx context.Context, w io.Writer) error { return r.Checkout.Tar(ctx, w, r.Commit) },
+				Repository: consent.Repository(ctx, r.Checkout),
+				Archive:    func(ctx context.Context, w io.Writer) error { return r.Checkout.Tar(ctx, w, r.Commit) },
 			}
 			dev, err := builder.Devcontainer(ctx, project, recipe)
 			if err != nil {

@@ -19,11 +19,16 @@ type Choice struct{ Name, Value string }
 // Book holds one user's agreements with one repository: an empty file for each, named by its digest.
 type Book struct{ dir, repository string }
 
-// Open finds the book in the user's state folder. A repository is known by its
-// place and its origin, so that another clone in the same place starts afresh.
+// Open finds the book in the user's state folder.
 func Open(ctx context.Context, stateDir string, checkout *git.Checkout) Book {
+	return Book{filepath.Join(stateDir, "agreed"), Repository(ctx, checkout)}
+}
+
+// Repository knows one by its place and its origin, so that another clone in the same place starts afresh.
+// The origin may hold a token: only a digest of the result may be stored or shown.
+func Repository(ctx context.Context, checkout *git.Checkout) string {
 	origin, _ := checkout.RemoteURL(ctx, "origin") // many have none
-	return Book{filepath.Join(stateDir, "agreed"), checkout.CommonDir() + "\x00" + origin}
+	return checkout.CommonDir() + "\x00" + origin
 }
 
 func (b Book) file(c Choice) string {
