@@ -42,6 +42,8 @@ var (
 	// A step that changes the shell's own state cannot be parted from those that follow it.
 	keepsState = regexp.MustCompile(`^(?:(?:cd|pushd|export|source|\.|set|unset|eval|umask|if|for|while|until|case|` +
 		`function|\{)(?:\s|$)|\w+=\S*$|\w+=["'$` + "`" + `]|\w+\s*\(\))|<<`)
+	// Nor can one that opens a block after a pipe or an "or", or ends in either.
+	goesOn   = regexp.MustCompile(`\|\s*(?:(?:if|for|while|until|case|\{)\s|$)`)
 	fileWord = regexp.MustCompile(`[\w./@+-]+`)
 	// These need no file of the repository, unless they name one.
 	standsAlone = regexp.MustCompile(`^(sudo\s+(-\S+\s+)*)?(\w+=\S*\s+)*` +
@@ -77,7 +79,8 @@ func (c *Config) divide(files fs.FS, argv []string) (sealed commands) {
 	if last < 0 {
 		return commands{argv}
 	}
-	if slices.ContainsFunc(steps[:last+1], func(s step) bool { return keepsState.MatchString(s.text) }) {
+	binds := func(s step) bool { return keepsState.MatchString(s.text) || goesOn.MatchString(s.text) }
+	if slices.ContainsFunc(steps[:last+1], binds) {
 		steps = []step{{text: line}}
 		last = 0
 	}

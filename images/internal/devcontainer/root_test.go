@@ -53,6 +53,10 @@ func TestWhatNeedsRootGoesToTheBuildAndNoMore(t *testing.T) {
 		{"cd a && sudo b && c", "cd a && sudo b && c", "ralph-box-again 'cd a && sudo b && c'", true},
 		{"sh ${containerWorkspaceFolder}/root.sh", "sh /workspace/root.sh",
 			"ralph-box-again 'sh /workspace/root.sh'", true},
+		{"a || { sudo b; c; }", "a || { sudo b; c; }", "ralph-box-again 'a || { sudo b; c; }'", true},
+		{"a | while b; do sudo c; done", "a | while b; do sudo c; done",
+			"ralph-box-again 'a | while b; do sudo c; done'", true},
+		{"a |\nsudo tee b", "a |\nsudo tee b", "ralph-box-again 'a |\nsudo tee b'", true},
 		{"/src/bin/setup && a", "/src/bin/setup", "ralph-box-again /src/bin/setup | a", true},
 	} {
 		config := withCommand(t, c.command)
