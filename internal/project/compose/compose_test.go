@@ -318,7 +318,12 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		doubling += fmt.Sprintf("V%d=${V%d}${V%[2]d}\n", i+1, i)
 		aliases += fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
+	crowd := "services:\n  app: {image: a}\n"
+	for i := range 500 {
+		crowd += fmt.Sprintf("  s%d: {}\n", i)
+	}
 	for text, cause := range map[string]string{
+		crowd:                          "the limit is 500",
 		"":                             `no service "app"`,
 		"services:\n\tapp: 1":          "line 2",
 		"- a":                          "must be a mapping",

@@ -30,6 +30,9 @@ import (
 // maxLayers bounds the files read and the services extended, and so ends a circle of either.
 const maxLayers = 200
 
+// maxDefined bounds the services of a project, each of which is compared with all the others.
+const maxDefined = 500
+
 // The library warns through this logger, in the files' own words.
 func init() { logrus.SetOutput(io.Discard) }
 
@@ -150,6 +153,9 @@ func (r *reader) parse(layers []types.ConfigFile, whole bool) (*types.Project, [
 	dict, err := loader.LoadModelWithContext(context.Background(), details, sealed)
 	if err := r.vars.explain(err); err != nil {
 		return nil, nil, err
+	}
+	if services, _ := dict["services"].(map[string]any); len(services) > maxDefined {
+		return nil, nil, fmt.Errorf("it has %d services, and the limit is %d", len(services), maxDefined)
 	}
 	var includes []types.IncludeConfig
 	listed, _ := dict["include"].([]any)
