@@ -16,7 +16,8 @@ var (
 		`|(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\;&|()<>])+)`)
 	// unsplittable is what changes how the rest is read, or could tell that a command was put before a step.
 	unsplittable = regexp.MustCompile("`|<<|\\$'|\\$[?_]|\\$\\{[^}]*[^\\w}]|\\( *\\)" +
-		`|(?:^|[\n;&|(!])\s*(?:if|then|for|do|case|esac|function|exec|trap|alias|\{|\}|\[\[)(?:[\s;&|)]|$)`)
+		`|(?:^|[\n;&|(!])\s*(?:if|then|for|do|case|esac|function|exec|trap|alias|\{|\}|\[\[)(?:[\s;&|)]|$)` +
+		`|[\n;][\s(]*(?:exit|return)[ \t]*(?:[\n;&|)#]|$)`) // with no number, these mean $?
 )
 
 // split finds the commands that a line runs one after another. It returns none for a line that it cannot be sure of.

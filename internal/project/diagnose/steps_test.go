@@ -17,6 +17,7 @@ func TestTheStepsOfALine(t *testing.T) {
 		"npm exec a && b do":                                 "npm exec a¦b do",
 		"a && b || c; d":                                     "a && b || c¦d",
 
+		"a; exit": "", "a\nexit\nb": "",
 		"a & b && c": "", "if a; then b; fi": "", "a; exit $?": "", "cat <<E\na\nE": "", "a && 'b": "", "a &&": "",
 		"f() (a); f": "", `a "$(b "; c")"`: "", "exec 2>log; a": "", "a ${b:-; c}": "", "{ a; b; }": "",
 		"for a in b; do c; done": "", "while a\ndo b\ndone": "", "for a do b; done": "", "case a in (b) c;; esac": "",
