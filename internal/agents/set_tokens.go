@@ -17,10 +17,9 @@ func MirrorTokens(
 	ctx context.Context, cfg policy.Config, host login.Host, known map[string]egress.Credential,
 ) (map[string]string, error) {
 	if len(known) == 0 {
-		cfg.Network.Registries = []string{"npm"} // a run reads them only if its boxes have a registry
 		var err error
 		set := &Set{cfg: cfg, env: host.Env, Repository: host.Repository}
-		known, err = set.RegistryTokens(ctx)
+		known, err = set.ReadTokens(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -32,12 +31,17 @@ func MirrorTokens(
 	return revealed, nil
 }
 
-// RegistryTokens reads the tokens that the user's configuration binds to origins.
+// RegistryTokens is ReadTokens, if the configuration gives boxes a registry.
 func (s *Set) RegistryTokens(ctx context.Context) (map[string]egress.Credential, error) {
-	tokens := map[string]egress.Credential{}
 	if len(s.cfg.Network.Registries) == 0 {
-		return tokens, nil
+		return nil, nil
 	}
+	return s.ReadTokens(ctx)
+}
+
+// ReadTokens reads the tokens that the user's configuration binds to origins.
+func (s *Set) ReadTokens(ctx context.Context) (map[string]egress.Credential, error) {
+	tokens := map[string]egress.Credential{}
 	for _, t := range s.cfg.Credentials.RegistryTokens {
 		token := egress.NewCredential(egress.BearerToken, s.env.Get(t.Variable), t.Variable)
 		if t.Variable == "" {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/docker/docker/api/types/image"
 
+	"github.com/ralph-box/ralph-box/internal/testkit/registrytest"
 	"github.com/ralph-box/ralph-box/internal/testkit/testimage"
 )
 
@@ -164,4 +165,28 @@ func TestAComposeServiceIsAgreedToFirstAndAgainWhenItChanges(t *testing.T) {
 	p.Git("rm", "-q", "serve.sh")
 	p.Commit("Remove the script", nil)
 	p.do(append(args, "--dry-run")...).says(`service own: "serve.sh" is not in the commit`)
+}
+
+func TestTheRegistriesOfCreateCommandsAreAgreedToAndGetTheUsersToken(t *testing.T) {
+	t.Parallel()
+	const token = "the-mirror-token-0123456789"
+	made := madeImage(t)
+	mirror := registrytest.New(t)
+	mirror.AddModule("example.com/first", "v1.0.0", registrytest.Files{"a.go": "package first\n"})
+	p := devcontainerProject(t, fmt.Sprintf(`{"image": %q, "containerEnv": {"UNIQUE": %q},
+		"postCreateCommand": "go mod download example.com/first@v1.0.0"}`, testimage.Go(t), rand.Text()),
+		map[string]string{"go.mod": "module x\n"})
+	p.configure(depsPrivate + fmt.Sprintf("[[registry_tokens]]\norigin = %q\nvariable = 'VAULT'\n", mirror.URL))
+	p.env = append(p.env, "VAULT="+token, "GOPROXY="+mirror.URL, "GOSUMDB=off")
+	args := []string{"run", "--check", "true", "--agent-cmd", honest}
+	p.do(append(args, "--dry-run")...).says("registries  go")
+	r := p.do(append(args, "--yes", "--json")...)
+	made(p.do("image", "build", "--no-agent").stdout)
+	r.ends(0, "complete")
+	if got := mirror.Requests(); len(got) == 0 || got[0].Header.Get("Authorization") != "Bearer "+token {
+		t.Errorf("the mirror got %+v", got)
+	}
+	p.Git("branch", "-D", "ralph/fix_plan")
+	p.Commit("Commit the token", map[string]string{"notes.txt": token})
+	lacks(t, p.do(append(args, "--dry-run")...).says("notes.txt").String(), token)
 }

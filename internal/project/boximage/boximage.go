@@ -52,7 +52,7 @@ type Choice struct {
 	// From a devcontainer; complete after Ensure.
 	Setup   [][]string
 	Skipped []string
-	// Registries are those that the project's manifests call for, which Setup may need.
+	// Registries are those that the project's manifests call for, unless the configuration sets them.
 	Registries []string
 
 	// Of the default image: what it holds, and where the configuration has left a pin of the project's behind.
@@ -120,7 +120,9 @@ func (c *Choice) chooseImage(ctx context.Context, r Request, files fs.FS) error 
 				return err
 			}
 			if dev != nil {
-				c.Registries = detected.Registries
+				if !r.Config.IsSet(policy.KeyRegistries) {
+					c.Registries = detected.Registries
+				}
 				return c.useDevcontainer(dev)
 			}
 		}
@@ -200,11 +202,23 @@ func (c *Choice) Origin() []consent.Choice {
 	return []consent.Choice{{Name: "image", Value: c.Named}}
 }
 
-// Choices is Origin, and a devcontainer's create commands and services.
+// CreateRegistries lists the registries that are opened for a devcontainer's create commands.
+// Those are written to download, by people who never saw a `registries` list.
+func (c *Choice) CreateRegistries() []string {
+	if len(c.Setup) == 0 {
+		return nil
+	}
+	return c.Registries
+}
+
+// Choices is Origin, and a devcontainer's create commands, their registries and its services.
 func (c *Choice) Choices() []consent.Choice {
 	choices := c.Origin()
 	for _, argv := range c.Setup {
 		choices = append(choices, consent.Choice{Name: "create", Value: service.Line(argv)})
+	}
+	if kinds := c.CreateRegistries(); len(kinds) > 0 {
+		choices = append(choices, consent.Choice{Name: "registries", Value: strings.Join(kinds, ", ")})
 	}
 	for _, s := range c.composed {
 		choices = append(choices, consent.Choice{Name: "service", Value: s.Describe()})

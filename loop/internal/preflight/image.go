@@ -14,7 +14,6 @@ import (
 	"github.com/ralph-box/ralph-box/internal/project/boximage"
 	"github.com/ralph-box/ralph-box/internal/project/service"
 	"github.com/ralph-box/ralph-box/loop/internal/boxes"
-	"github.com/ralph-box/ralph-box/policy"
 	"github.com/ralph-box/ralph-box/sandbox"
 )
 
@@ -38,16 +37,26 @@ func (m *machine) chooseImage(ctx context.Context) {
 		m.table.warn("services", "register runsc with --network=host, which in a box is still only loopback",
 			"a runtime with a network stack of its own, such as gVisor, keeps a box from reaching its services")
 	}
-	m.takeImage()
+	if err := m.takeImage(ctx); err != nil {
+		m.table.fail("registries", err)
+	}
 }
 
 // takeImage takes up what is known of the chosen image so far.
-func (m *machine) takeImage() {
+func (m *machine) takeImage(ctx context.Context) (err error) {
 	m.imageRef = m.image.Ref
-	// Create-time commands are written to download, by people who never saw a `registries` list.
-	if len(m.image.Setup) > 0 && !m.Config.IsSet(policy.KeyRegistries) {
-		m.Config.Network.Registries = m.image.Registries
+	kinds := m.image.CreateRegistries()
+	if len(kinds) == 0 || len(m.Config.Network.Registries) > 0 {
+		return nil
 	}
+	m.Config.Network.Registries = kinds
+	t := m.team
+	t.tokens, err = t.agents.ReadTokens(ctx)
+	if err != nil {
+		return err
+	}
+	m.Report.Filter().HideToo(t.keys())
+	return keepKeysOut(t.keysOutside(), m.Config, t.bound)
 }
 
 func (m *machine) mirrorTokens(ctx context.Context) (map[string]string, error) {
@@ -83,7 +92,9 @@ func (m *machine) pullOrBuild(ctx context.Context) error {
 	if err := m.engine.FetchImage(ctx, m.image); err != nil {
 		return err
 	}
-	m.takeImage()
+	if err := m.takeImage(ctx); err != nil {
+		return err
+	}
 	return m.consents.obtain(ctx, m.image) // a devcontainer's image can bring commands of its own
 }
 

@@ -191,6 +191,9 @@ func (r *runCheck) inspect(ctx context.Context) (*ending.Ending, error) {
 			return nil, err
 		}
 	}
+	if r.canHaveImage() { // before the scan, since a devcontainer can bring registry tokens into the run
+		r.machine.chooseImage(ctx)
+	}
 	if haveWork {
 		r.checkTracked(ctx, r.project, r.private, &r.state, r.team.keysOutside())
 	}
@@ -278,15 +281,18 @@ func (r *runCheck) consents() consents {
 	return consents{inspection: r.inspection, project: r.project, settingsApproved: r.state.Approved}
 }
 
+func (r *runCheck) canHaveImage() bool {
+	return r.machine != nil && r.team != nil && !r.table.failed("engine")
+}
+
 // checkImage fetches the image and the agents if boxes may start, and otherwise only looks.
 func (r *runCheck) checkImage(ctx context.Context) error {
 	m := r.machine
-	if m == nil || r.team == nil || r.table.failed("engine") {
+	if !r.canHaveImage() {
 		r.table.skip("image", needsTheRowsAbove)
 		return nil
 	}
 	willRun := r.private != nil && r.table.passed()
-	m.chooseImage(ctx)
 	if m.image == nil {
 		return nil
 	}

@@ -22,6 +22,7 @@ type team struct {
 	routes     []egress.Route
 	tokens     map[string]egress.Credential // of registries
 	exceptions []policy.Exception
+	bound      boundForBoxes
 }
 
 // boundForBoxes is what would enter every box, beside the commit.
@@ -38,7 +39,7 @@ func (in *inspection) checkAgents(ctx context.Context, p *project, bound boundFo
 		return nil
 	}
 	set.Repository = p.root()
-	t := &team{agents: set, setups: map[*agents.Agent]brief.AgentSetup{}}
+	t := &team{agents: set, setups: map[*agents.Agent]brief.AgentSetup{}, bound: bound}
 	for _, a := range set.All {
 		in.checkAgent(t, a)
 	}
