@@ -78,7 +78,7 @@ func TestTheMocksRefuseWhatOnlyAnthropicTakes(t *testing.T) {
 
 func question(model string) anthropic.BetaMessageNewParams {
 	return anthropic.BetaMessageNewParams{
-		Model: anthropic.Model(model), MaxTokens: 1000,
+		Model: model, MaxTokens: 1000,
 		Messages: []anthropic.BetaMessageParam{
 			anthropic.NewBetaUserMessage(anthropic.NewBetaTextBlock("Is \"é\" < 世?\n")),
 		},
