@@ -30,6 +30,8 @@ type State struct {
 	Agent     string   `json:"agent"`         // in words, such as "claude (sonnet)"
 	Files     Files    `json:"files"`
 
+	Clouds []egress.Service `json:"clouds,omitempty"` // that serve its models, in place of their makers
+
 	Landed          Snapshot `json:"landed"`            // verified, and on the branch once Landing is nil
 	Work            Snapshot `json:"work"`              // where the next pass starts; Landed, or unverified work on it
 	BaselineFailing bool     `json:"red,omitempty"`     // Landed is a baseline that fails the check

@@ -250,6 +250,7 @@ func (r *runCheck) checkTeam(ctx context.Context) {
 	if err := r.team.agents.Main.CanInteract(); err != nil && r.Interactive {
 		r.table.fail("agent", err)
 	}
+	r.keepClouds()
 	r.checkSettings(ctx, r.team, around)
 	r.state.Agent = agents.Describe(r.team.agents.Main)
 	for _, e := range r.team.exceptions {
