@@ -20,7 +20,7 @@ func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {
 	b, progress := newBuilder(t, company.environ(t)...)
 	recipe := Recipe{Base: ownDebian(t, b), Packages: []string{"jq"}, Tokens: company.tokens, Toolchains: []Toolchain{
 		{"go", "1.24"}, {"node", "22"}, {"pnpm", "10.15.0+sha512.0a1b"}, {"yarn", "4"}, {"bun", ""},
-		{"python", ">=3.12"}, {"uv", ""}, {"rust", "stable"},
+		{"python", "3.12"}, {"uv", ""}, {"rust", "stable"},
 	}}
 	ref, err := b.Ensure(t.Context(), recipe)
 	if err != nil {

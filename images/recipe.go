@@ -1,7 +1,6 @@
 package images
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -21,33 +20,31 @@ type Recipe struct {
 	Tokens func(context.Context) (map[string]string, error)
 }
 
-// Toolchain is one of [ToolchainNames], at the version that the project names.
-// Of a range, the series that it starts at is taken; with no version, the current stable release.
+// Toolchain is one of [ToolchainNames], at a release or a series. With no version, it is a current one.
 type Toolchain struct{ Name, Version string }
 
 // nodeLTS is the long-term release of Node that a project gets when it names none.
 const nodeLTS = "24"
 
 var toolchains = []toolchain{
-	{name: "go", latest: "latest", series: 2},
-	{name: "rust", latest: "latest", series: 2},
+	{name: "go", latest: "latest"},
+	{name: "rust", latest: "latest"},
 	{name: "uv", latest: "latest"},
-	{name: "python", latest: "3.13", series: 2}, // for the newest, many packages have no wheel yet
+	{name: "python", latest: "3.13"}, // for the newest, many packages have no wheel yet
 	{name: "poetry", latest: "latest", needs: "python"},
-	{name: "java", latest: "21", series: 1}, // many builds' plugins cannot read the classes of a newer one
-	{name: "maven", latest: "3", series: 1, needs: "java"},
-	{name: "gradle", latest: "latest", series: 1, needs: "java"},
-	{name: "ruby", latest: "3.4", series: 2},
-	{name: "dotnet", latest: "10", series: 1},
-	{name: "node", latest: nodeLTS, series: 1},
-	{name: "pnpm", latest: "latest", series: 1, needs: "node"},
-	{name: "yarn", latest: "1", series: 1, needs: "node"},
-	{name: "bun", latest: "latest", series: 1, needs: "node"},
+	{name: "java", latest: "21"}, // many builds' plugins cannot read the classes of a newer one
+	{name: "maven", latest: "3", needs: "java"},
+	{name: "gradle", latest: "latest", needs: "java"},
+	{name: "ruby", latest: "3.4"},
+	{name: "dotnet", latest: "10"},
+	{name: "node", latest: nodeLTS},
+	{name: "pnpm", latest: "latest", needs: "node"},
+	{name: "yarn", latest: "1", needs: "node"},
+	{name: "bun", latest: "latest", needs: "node"},
 }
 
 type toolchain struct {
 	name, latest string
-	series       int    // how many numbers of a version name a release series
 	needs        string // the toolchain that installs or runs it
 }
 
@@ -70,8 +67,7 @@ var (
 	exactVersion   = regexp.MustCompile(`^(latest|\d{1,4}(\.\d{1,4}){0,2})$`)
 	npmPrerelease  = regexp.MustCompile(`^\d+\.\d+\.\d+-[a-z0-9.]{1,20}$`)
 	unreleased     = regexp.MustCompile(`^(nightly|beta)|^[\d.]+-?(rc|beta|alpha)`)
-	versionRange   = regexp.MustCompile(`^(?:\^|~[=>]?|>=?) ?v?(\d+(?:\.\d+)*)[\w .,<>=!|^~*-]*$`)
-	versionAffix   = regexp.MustCompile(`^(?:==?|v|go)(\d)|(?:\.[x*])+$|\+sha\d+\.[0-9a-f]+$`)
+	versionAffix   = regexp.MustCompile(`^v|\.x$`)
 )
 
 // arguments checks the recipe, and returns it as the build arguments of Dockerfile.agent. Each
@@ -148,17 +144,13 @@ func toolchainNamed(name string) (toolchain, bool) {
 	return toolchains[i], true
 }
 
-// version turns what a project's files say into what install/toolchain.sh takes.
+// version turns what was detected or configured into what install/toolchain.sh takes.
 func (t toolchain) version(named string) string {
 	version := strings.ToLower(strings.TrimSpace(named))
-	if slices.Contains([]string{"", "*", "latest", "stable", "lts", "lts/*", "node"}, version) {
+	if slices.Contains([]string{"", "latest", "stable", "lts"}, version) {
 		return t.latest
 	}
-	if m := versionRange.FindStringSubmatch(version); m != nil {
-		numbers := strings.Split(m[1], ".")
-		version = cmp.Or(strings.Join(numbers[:min(len(numbers), t.series)], "."), t.latest)
-	}
-	version = versionAffix.ReplaceAllString(version, "$1")
+	version = versionAffix.ReplaceAllString(version, "")
 	switch {
 	case t.name == "go" && unreleased.MatchString(version):
 		return t.latest // which fetches the release that go.mod names
