@@ -152,7 +152,7 @@ func (r *route) checkCredential() error {
 // parseUpstream does not quote the URL, since it may hold a password.
 func (r *route) parseUpstream() (*url.URL, error) {
 	name, own := r.row.name, r.row.ownAddress(r.place)
-	fix := "set --upstream or " + r.row.urlVariable + " to a URL such as " +
+	fix := "set " + r.row.urlVariable + ", or --upstream with --provider, to a URL such as " +
 		cmp.Or(own, r.row.ownAddress(place{resource: "RESOURCE"}))
 	address := cmp.Or(r.Upstream, own)
 	if address == "" {

@@ -41,6 +41,10 @@ spec:
         !variables.spec.?priorityClassName.orValue('').startsWith('system-') &&
         variables.spec.?tolerations.orValue([]).all(t,
           t.?key.orValue('') != '' && !t.key.startsWith('node-role.kubernetes.io/'))
+    - message: a box's pod asks for no further network
+      expression: >-
+        request.operation == 'UPDATE' || object.metadata.?annotations.orValue({}).all(key,
+          !key.endsWith('cni.cncf.io/networks') && !key.endsWith('multus-cni.io/default-network'))
     - message: a box's volumes are empty folders and claims
       expression: >-
         variables.spec.?volumes.orValue([]).all(v, v.all(field, field in ['name', 'emptyDir', 'persistentVolumeClaim']))

@@ -196,6 +196,7 @@ func TestClusterAdmitsOurPodsAndNoOthers(t *testing.T) {
 		"a token's volume":    {`"emptyDir":{}`, `"projected":{"sources":[{"serviceAccountToken":{"path":"t"}}]}`},
 		"a token":             {`"automountServiceAccountToken":false`, `"automountServiceAccountToken":true`},
 		"the host's network":  {`"hostname"`, `"hostNetwork":true,"hostname"`},
+		"another network":     {`"metadata":{`, `"metadata":{"annotations":{"k8s.v1.cni.cncf.io/networks":"lan"},`},
 		"the host's process":  {`"hostname"`, `"hostPID":true,"hostname"`},
 		"a chosen node":       {`"hostname"`, `"nodeName":"localhost","hostname"`},
 		"every taint":         {`"hostname"`, `"tolerations":[{"operator":"Exists"}],"hostname"`},
