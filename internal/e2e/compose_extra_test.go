@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -87,7 +88,7 @@ volumes:
 `,
 		".devcontainer/.env":       "POSTGRES_USER=shop\nPOSTGRES_PASSWORD=shop\n",
 		".devcontainer/Dockerfile": fmt.Sprintf("FROM %s\nENV UNIQUE=%s\n", base, rand.Text()),
-		".devcontainer/db/Dockerfile": "FROM " + base + `
+		".devcontainer/db/Dockerfile": "FROM " + base + "\nENV UNIQUE=" + rand.Text() + `
 RUN echo postgres:x:999:999::/var/lib/postgresql:/bin/sh >>/etc/passwd && mkdir -p /var/run/postgresql && \
 	chown 999 /var/run/postgresql
 VOLUME /var/lib/postgresql
@@ -103,9 +104,8 @@ CMD ["postgres"]
 	p.env = append(p.env, "POSTGRES_PASSWORD=the-hosts")
 	r := p.do("run", "--yes", "--json", "--check", "sh fresh.sh", "--agent-cmd", "sh fresh.sh && { "+honest+"; }")
 	made(p.do("image", "build", "--no-agent").stdout)
+	made(strings.TrimPrefix(regexp.MustCompile(`db: ralph-box-devcontainer:\w+`).FindString(r.stderr), "db: "))
 	r.ends(0, "complete").says("service db, Dockerfile: .devcontainer/db/Dockerfile",
 		"services.app.volumes: /var/run/docker.sock is outside the repository")
 	equal(t, p.landed("ralph/fix_plan"), "one", "two")
-	_, services, _ := strings.Cut(r.stderr, "db: ralph-box-devcontainer:")
-	made("ralph-box-devcontainer:" + services[:20])
 }
