@@ -15,6 +15,7 @@ func aptBase(t *testing.T, script string) string {
 	t.Helper()
 	return testimage.With(t, testimage.Spec{Programs: []string{"base64"}, Files: map[string]testimage.File{
 		"/usr/bin/apt-get": {Data: "#!/bin/sh\n" + script, Mode: 0o755},
+		"/etc/passwd":      {Data: "root:x:0:0::/root:/bin/sh\n", Mode: 0o644}, // as a distribution's has no uid 1000
 	}})
 }
 
