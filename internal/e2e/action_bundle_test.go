@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +36,8 @@ func TestTheGitLabJobKeepsABundleAfterAnError(t *testing.T) {
 	landed := p.Git("commit-tree", "-p", "HEAD", "-m", "Landed", "HEAD^{tree}")
 	standIns := "go() { :; }; ralph-box() { git branch ralph/api " + landed + "; return 1; }\n"
 	job := exec.Command("bash", "-ec", standIns+strings.Join(pipeline.Ralph.Script, "\n"))
-	job.Dir, job.Env = p.Dir, append(p.env, "CI_SERVER_URL=https://gitlab.example", "XDG_STATE_HOME="+t.TempDir())
+	job.Dir = p.Dir
+	job.Env = slices.Concat(p.env, []string{"CI_SERVER_URL=https://gitlab.example", "XDG_STATE_HOME=" + t.TempDir()})
 	if out, _ := job.CombinedOutput(); job.ProcessState.ExitCode() != 1 {
 		t.Fatalf("the job %s:\n%s", job.ProcessState, out)
 	}
