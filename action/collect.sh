@@ -41,9 +41,11 @@ use_token
 
 # The runner's checkout is about to go. So work that the remote may lack is bundled before anything else can fail.
 ref=refs/heads/$branch bundle=$work/records/branch.bundle
-if tip=$(git rev-parse --quiet --verify "$ref") && ! git merge-base --is-ancestor "$tip" HEAD; then
+known=HEAD
+[[ $(git symbolic-ref --quiet HEAD) != "$ref" ]] || known=$(field baseline) # HEAD moved with the branch
+if tip=$(git rev-parse --quiet --verify "$ref") && ! git merge-base --is-ancestor "$tip" "$known"; then
 	mkdir -p "$work/records"
-	git bundle create "$bundle" "$ref" --not HEAD
+	git bundle create "$bundle" "$ref" --not "$known"
 	[[ -d $record ]] || echo "records=$work/records" >>"$GITHUB_OUTPUT"
 fi
 

@@ -13,11 +13,20 @@ import (
 
 func TestTheActionKeepsABundleOfABranchThatTheRemoteRejects(t *testing.T) {
 	t.Parallel()
+	t.Run("beside it", func(t *testing.T) { expectBundle(t, "--detach") })
+	t.Run("on it", func(t *testing.T) { expectBundle(t, "--create=ralph/plan") })
+}
+
+// expectBundle runs the action in a checkout that has switched as told.
+func expectBundle(t *testing.T, how string) {
+	t.Parallel()
 	p := newProject(t, "one", "two")
 	f := newForge(p)
 	p.must(os.MkdirAll(filepath.Join(f.Dir, "hooks"), 0o700))
 	p.must(os.WriteFile(filepath.Join(f.Dir, "hooks", "pre-receive"), []byte("#!/bin/sh\nexit 1\n"), 0o700))
-	j := newActionJob(f.checkout(t), map[string]string{"args": "--agent-cmd=" + honest})
+	runner := f.checkout(t)
+	runner.Git("switch", "--quiet", how)
+	j := newActionJob(runner, map[string]string{"args": "--agent-cmd=" + honest})
 	_, outputs := j.finish(j.step("run"), 1)
 	contains(t, outputs, "reason=error\n", "records=")
 	contains(t, j.written("summary"), "git fetch branch.bundle ralph/plan:ralph/plan")
