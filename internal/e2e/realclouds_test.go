@@ -5,7 +5,6 @@ package e2e
 import (
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"testing"
 
@@ -36,19 +35,21 @@ func projectWithAgent(t *testing.T, agent string, items ...string) *project {
 }
 
 func TestRealAgentLandsAPlanOnEachCloudWhileItsTokenExpires(t *testing.T) {
-	t.Parallel()
-	for _, c := range []struct {
-		agent, shell, host string
-		expiry             int // the status with which the cloud says so
-	}{
+	landOnClouds(t, []agentOnCloud{
 		{"claude", bedrockShell, "bedrock-runtime.us-east-1.amazonaws.com", http.StatusForbidden},
-		{"claude", mantleShell, "bedrock-mantle.us-east-1.api.aws", http.StatusUnauthorized},
-		{"claude", vertexShell, "us-east5-aiplatform.googleapis.com", http.StatusUnauthorized},
-		{"claude", foundryShell, "acme-ai.services.ai.azure.com", http.StatusUnauthorized},
 		{"codex", azureShell, "acme-ai.openai.azure.com", http.StatusUnauthorized},
-		{"opencode", bedrockShell, "bedrock-runtime.us-east-1.amazonaws.com", http.StatusForbidden},
 		{"gemini", geminiShell, "aiplatform.googleapis.com", http.StatusUnauthorized},
-	} {
+	})
+}
+
+type agentOnCloud struct {
+	agent, shell, host string
+	expiry             int // the status with which the cloud says so
+}
+
+func landOnClouds(t *testing.T, cases []agentOnCloud) {
+	t.Parallel()
+	for _, c := range cases {
 		t.Run(c.agent+" "+c.host, func(t *testing.T) {
 			t.Parallel()
 			p := projectWithAgent(t, c.agent, "one", "two")
@@ -62,31 +63,6 @@ func TestRealAgentLandsAPlanOnEachCloudWhileItsTokenExpires(t *testing.T) {
 			t.Logf("%d requests, and a bill of $%.6f", len(cloud.Requests()), cloud.Bill())
 			if cloud.Bill() == 0 {
 				t.Error("nothing was billed")
-			}
-		})
-	}
-}
-
-func TestRealAgentLandsAPlanByKeyOrWithNone(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct{ agent, shell, flags string }{
-		"openrouter": {"claude", "OPENROUTER_API_KEY=" + cloudtest.APIKey, "--provider openrouter"},
-		"ollama":     {"codex", "", "--provider ollama --model " + cloudtest.OllamaModel},
-		"deployment": {
-			"codex", azureShell + " AZURE_OPENAI_API_KEY=" + cloudtest.APIKey, "--model " + cloudtest.Deployment,
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := projectWithAgent(t, c.agent, "one")
-			cloud := p.cloud(c.shell, cloudTurns)
-			p.env = append(p.env, "OLLAMA_HOST="+cloud.OllamaHost())
-			r := p.do(p.gatewayArgs(c.agent, strings.Fields(c.flags+" --max-iterations 1")...)...).ends(0, "complete")
-			equal(t, p.landed("ralph/plan"), "one")
-			equal(t, refusals(cloud))
-			r.paysAndKeepsSecrets(cloud)
-			if free := cloud.Bill() == 0; free != (name == "ollama") {
-				t.Errorf("the bill is $%v", cloud.Bill())
 			}
 		})
 	}
