@@ -19,7 +19,7 @@ func TestRealImageIsBuiltBehindACompanysNetworkAndWorksWithNone(t *testing.T) {
 	company := startCompany(t)
 	b, progress := newBuilder(t, company.environ(t)...)
 	recipe := Recipe{Base: ownDebian(t, b), Packages: []string{"jq"}, Tokens: company.tokens, Toolchains: []Toolchain{
-		{"go", "1.24"}, {"node", "22"}, {"pnpm", "10.15.0+sha512.0a1b"}, {"yarn", "4"}, {"bun", ""},
+		{"go", "1.24"}, {"node", "22"}, {"pnpm", "10.15.0"}, {"yarn", "4"}, {"bun", ""},
 		{"python", "3.12"}, {"uv", ""}, {"rust", "stable"},
 	}}
 	ref, err := b.Ensure(t.Context(), recipe)
