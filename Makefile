@@ -75,7 +75,7 @@ bench: own-guest
 bench-lanes: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 60m -run '^$$' -bench BenchmarkLanes -benchtime 1x ./internal/e2e $(LANES)
 
-# Ten minutes, on the same cluster.
+# Six minutes, on the same cluster.
 bench-cluster: own-guest
 	$(CLEAN_ENV) $(GO) test -timeout 60m -tags kubernetes -run '^$$' -bench BenchmarkCluster -benchtime 1x ./internal/e2e
 
