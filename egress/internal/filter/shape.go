@@ -88,8 +88,8 @@ func Reshape(pieces [][]byte, s Shape) ([][]byte, error) {
 	if s.Inner+s.Model+s.Add == "" && s.Drop == nil {
 		return pieces, nil
 	}
-	body := bytes.Join(pieces, nil)
-	root, err := strictjson.Parse(body)
+	joined := bytes.Join(pieces, nil)
+	root, err := strictjson.Parse(joined)
 	if err != nil {
 		return nil, err
 	}
@@ -97,5 +97,5 @@ func Reshape(pieces [][]byte, s Shape) ([][]byte, error) {
 		root = inner
 	}
 	o := outlineOf(root)
-	return apply(body[:o.end], o.start, o.edits(body, s)), nil
+	return apply(joined[:o.end], o.start, o.edits(joined, s)), nil
 }
