@@ -207,7 +207,8 @@ func (r *route) sign(req *http.Request, p *parcel, t login.Token) error {
 	if name == "" || r.Credential.Kind != APIKey || (r.row.takesJWT && t.IsJWT()) {
 		name, value = "Authorization", "Bearer "+t.Secret
 	}
-	if t.Secret != "" && req.Header.Values(name) == nil {
+	isReplaced := slices.ContainsFunc(r.Headers, func(h Header) bool { return strings.EqualFold(h.Name, name) })
+	if t.Secret != "" && !isReplaced {
 		req.Header.Set(name, value)
 	}
 	return nil
