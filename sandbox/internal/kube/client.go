@@ -121,29 +121,6 @@ type request struct {
 	body         any
 }
 
-// send returns when the request's context ends, even while a login plugin runs, which heeds none.
-func (c *Client) send(req *http.Request) (*http.Response, error) {
-	var resp *http.Response
-	done := make(chan error)
-	go func() {
-		var err error
-		resp, err = c.http.Do(req) //nolint:bodyclose // the caller closes it, or else the case below
-		select {
-		case done <- err:
-		case <-req.Context().Done():
-			if err == nil {
-				resp.Body.Close()
-			}
-		}
-	}()
-	select {
-	case err := <-done:
-		return resp, err
-	case <-req.Context().Done():
-		return nil, req.Context().Err()
-	}
-}
-
 // open returns the body of a successful answer.
 func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	var body bytes.Buffer
@@ -161,7 +138,9 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if r.method == http.MethodPatch {
 		req.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	resp, err := c.send(req)
+	resp, err := unlessCancelled(ctx,
+		func() (*http.Response, error) { return c.http.Do(req) },
+		func(late *http.Response) io.Closer { return late.Body })
 	if err != nil {
 		return nil, err
 	}

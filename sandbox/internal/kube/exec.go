@@ -49,28 +49,13 @@ func (c *Client) Exec(ctx context.Context, pod, container string, argv ...string
 	if err != nil {
 		return nil, err
 	}
-	var conn *gorilla.Conn
-	done := make(chan error)
-	go func() { // the handshake does not heed a cancellation
-		var err error
-		conn, err = websocket.Negotiate(transport, holder, req, "v5.channel.k8s.io")
-		select {
-		case done <- err:
-		case <-ctx.Done():
-			if err == nil {
-				conn.Close()
-			}
-		}
-	}()
-	select {
-	case err := <-done:
-		if err != nil {
-			return nil, err
-		}
-		return &Stream{conn: conn, message: strings.NewReader("")}, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	conn, err := unlessCancelled(ctx,
+		func() (*gorilla.Conn, error) { return websocket.Negotiate(transport, holder, req, "v5.channel.k8s.io") },
+		func(late *gorilla.Conn) io.Closer { return late })
+	if err != nil {
+		return nil, err
 	}
+	return &Stream{conn: conn, message: strings.NewReader("")}, nil
 }
 
 func (s *Stream) Read(p []byte) (int, error) {
