@@ -149,7 +149,7 @@ func (s survey) largestWithoutManifest(parts []*part) (title string, count int) 
 	counts := maps.Clone(s.others)
 	for r, paths := range s.sources {
 		// Other stacks often build C for themselves, or serve scripts as they are.
-		isEmbedded := len(parts) > 0 && (r.name == "c" || r.name == "node") &&
+		isEmbedded := (r.name == "c" || r.name == "node") &&
 			slices.ContainsFunc(parts, func(p *part) bool { return len(p.tests) > 0 || p.row.name == "deno" })
 		if !isEmbedded && !slices.ContainsFunc(parts, func(p *part) bool { return p.row == r }) {
 			counts[r.title] = len(paths)

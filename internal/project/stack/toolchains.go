@@ -47,7 +47,7 @@ func (p *Project) addToolchains(parts []*part) {
 			}
 		}
 		if user != nil {
-			p.Toolchains = append(p.Toolchains, p.settle(t, claims, user.repo.ci()))
+			p.Toolchains = append(p.Toolchains, p.settle(t, claims, user.repo))
 		}
 	}
 }
@@ -159,11 +159,13 @@ func refusal(ranges []claim, v version) (claim, bool) {
 	return ranges[i], true
 }
 
-func (p *Project) settle(t *tool, claims []claim, ci pipelines) Toolchain {
+func (p *Project) settle(t *tool, claims []claim, repo *repository) Toolchain {
 	ranges := ofKind(allows, claims)
-	chosen := t.unpinned(claims, ci)
+	var chosen Toolchain
 	if pinned := ofKind(pins, claims); len(pinned) > 0 {
 		chosen = p.pinned(t, pinned)
+	} else {
+		chosen = t.unpinned(ranges, ofKind(favors, claims), repo.ci())
 	}
 	v := parseVersion(chosen.Version)
 	if against, refused := refusal(ranges, v); refused && v != nil {
@@ -202,8 +204,7 @@ func (p *Project) pinned(t *tool, pinned []claim) Toolchain {
 }
 
 // unpinned takes the best release that the ranges allow: one that CI runs, else one that is favoured, else any.
-func (t *tool) unpinned(claims []claim, ci pipelines) Toolchain {
-	ranges := ofKind(allows, claims)
+func (t *tool) unpinned(ranges, favorites []claim, ci pipelines) Toolchain {
 	will := func(v version) bool {
 		_, refused := refusal(ranges, v)
 		return !refused && len(v) > 0 && v[0] > 0
@@ -212,7 +213,7 @@ func (t *tool) unpinned(claims []claim, ci pipelines) Toolchain {
 	if run, ok := t.best(ofKind(favors, ci.versionsOf(t)), isKept); ok {
 		return t.at(run.text, run.file+" runs it")
 	}
-	if favored, ok := t.best(ofKind(favors, claims), isKept); ok {
+	if favored, ok := t.best(favorites, isKept); ok {
 		return t.at(favored.text, favored.file+" is written for it")
 	}
 	why := "a current release, since nothing pins one"
