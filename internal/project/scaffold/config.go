@@ -24,10 +24,11 @@ func (f *configFile) key(comment, name, value, example string) {
 // offer writes a key as a comment.
 func (f *configFile) offer(comment, name, value string) { f.key(comment, name, `""`, value) }
 
-func config(p stack.Project, c containers) string {
+// config writes p. ownSetup is what was detected, which p lacks where a devcontainer does the installing.
+func config(p stack.Project, ownSetup string, c containers) string {
 	var f configFile
 	f.WriteString("version = 1\n")
-	f.commands(p, c)
+	f.commands(p, ownSetup)
 	f.key("What setup may download from: "+strings.Join(registry.Kinds(), ", ")+".",
 		"registries", list(p.Registries), `["npm"]`)
 	f.image(p, c)
@@ -41,17 +42,13 @@ func config(p stack.Project, c containers) string {
 	return f.String()
 }
 
-func (f *configFile) commands(detected stack.Project, c containers) {
-	p := detected
-	if c.installs {
-		p = detected.SetUpElsewhere()
-	}
+func (f *configFile) commands(p stack.Project, ownSetup string) {
 	f.key("Must pass before any commit lands. It runs with no network.", "check", strconv.Quote(p.Check), `"make test"`)
 	if len(p.TestResults) > 0 {
 		f.key("Where the check writes how each test ended.", "test_results", list(p.TestResults), "")
 	}
-	if c.installs && detected.Setup != "" {
-		f.offer("This would replace the devcontainer's create commands.", "setup", strconv.Quote(detected.Setup))
+	if ownSetup != p.Setup {
+		f.offer("This would replace the devcontainer's create commands.", "setup", strconv.Quote(ownSetup))
 		return
 	}
 	f.key("Runs once before the first pass, not as root.", "setup", strconv.Quote(p.Setup), `"make deps"`)

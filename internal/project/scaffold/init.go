@@ -87,7 +87,7 @@ func Init(dir string, o Options) (Result, error) {
 	}
 	r.Notes = slices.Concat(r.Notes, r.Project.Notes, containers.notes)
 	files := []file{
-		{".ralph/box.toml", config(detected, containers)},
+		{".ralph/box.toml", config(r.Project, detected.Setup, containers)},
 		{".ralph/guardrails.md", guardrails},
 		{".ralph/.gitignore", "/STOP\n/DONE\n"},
 	}
