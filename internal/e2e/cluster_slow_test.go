@@ -103,17 +103,7 @@ func (c *cutter) cut() {
 
 // RALPH_BOX_FAULTS is how many faults, and RALPH_BOX_SEED the first of two seeds that share them.
 func TestClusterSurvivesManyFaults(t *testing.T) {
-	const seeds = 2
-	faults, first := nightNumber(t, "RALPH_BOX_FAULTS", 50), nightNumber(t, "RALPH_BOX_SEED", 1)
-	for seed := first; seed < first+seeds; seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			random := rand.New(rand.NewPCG(uint64(seed), 0))
-			for left := (faults + seeds - 1) / seeds; left > 0; {
-				left -= clusterFaultedToTheEnd(t, random, left)
-			}
-		})
-	}
+	overSeeds(t, nightNumber(t, "RALPH_BOX_SEED", 1), 2, nightNumber(t, "RALPH_BOX_FAULTS", 50), clusterFaultedToTheEnd)
 }
 
 // clusterFaultedToTheEnd disturbs one run and its resumes, at most so many times, and says how often it did.

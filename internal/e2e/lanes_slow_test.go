@@ -24,14 +24,17 @@ const lanesCrashAgent = `case $RALPH_ITEM in
 
 // RALPH_BOX_KILLS is how many kills, and RALPH_BOX_SEED the first of four seeds that share them.
 func TestManyKillsOfFourLanes(t *testing.T) {
-	const seeds = 4
-	kills, first := nightNumber(t, "RALPH_BOX_KILLS", 100), nightNumber(t, "RALPH_BOX_SEED", 2)
+	overSeeds(t, nightNumber(t, "RALPH_BOX_SEED", 2), 4, nightNumber(t, "RALPH_BOX_KILLS", 100), lanesKilledToTheEnd)
+}
+
+// overSeeds shares a number of faults among seeds. disturb makes at most so many in one run, and says how many.
+func overSeeds(t *testing.T, first, seeds, faults int, disturb func(t *testing.T, random *rand.Rand, most int) int) {
 	for seed := first; seed < first+seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(uint64(seed), 0))
-			for left := (kills + seeds - 1) / seeds; left > 0; {
-				left -= lanesKilledToTheEnd(t, random, left)
+			for left := (faults + seeds - 1) / seeds; left > 0; {
+				left -= disturb(t, random, left)
 			}
 		})
 	}

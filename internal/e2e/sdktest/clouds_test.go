@@ -115,19 +115,9 @@ func askOpenAI(t *testing.T, model string, options ...openaioption.RequestOption
 		Model: model, Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("hi")},
 		Store: openai.Bool(false), MaxOutputTokens: openai.Int(1000),
 	}
-	response, err := client.New(t.Context(), params)
-	must(t, err)
-	check(t, response.OutputText(), response.Output[1].AsFunctionCall().Arguments)
+	checkResponses(t, client, params)
 
-	var last responses.Response
-	stream := client.NewStreaming(t.Context(), params)
-	for stream.Next() {
-		last = stream.Current().Response
-	}
-	must(t, stream.Err())
-	check(t, last.OutputText(), last.Output[1].AsFunctionCall().Arguments)
-
-	_, err = client.InputTokens.Count(t.Context(), responses.InputTokenCountParams{
+	_, err := client.InputTokens.Count(t.Context(), responses.InputTokenCountParams{
 		Model: openai.String(params.Model),
 		Input: responses.InputTokenCountParamsInputUnion{OfString: openai.String("hi")},
 	})

@@ -110,12 +110,8 @@ func TestAnthropic(t *testing.T) {
 	}
 }
 
-func TestOpenAIResponses(t *testing.T) {
-	client := responses.NewResponseService(openaioption.WithBaseURL(gateway(t, egress.OpenAI)+"/v1"),
-		openaioption.WithAPIKey(dummy))
-	params := responses.ResponseNewParams{
-		Model: "m", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("hi")},
-	}
+// checkResponses asks for a reply whole, and then as a stream.
+func checkResponses(t *testing.T, client responses.ResponseService, params responses.ResponseNewParams) {
 	response, err := client.New(t.Context(), params)
 	must(t, err)
 	check(t, response.OutputText(), response.Output[1].AsFunctionCall().Arguments)
@@ -127,9 +123,18 @@ func TestOpenAIResponses(t *testing.T) {
 	}
 	must(t, stream.Err())
 	check(t, last.OutputText(), last.Output[1].AsFunctionCall().Arguments)
+}
+
+func TestOpenAIResponses(t *testing.T) {
+	client := responses.NewResponseService(openaioption.WithBaseURL(gateway(t, egress.OpenAI)+"/v1"),
+		openaioption.WithAPIKey(dummy))
+	params := responses.ResponseNewParams{
+		Model: "m", Input: responses.ResponseNewParamsInputUnion{OfString: openai.String("hi")},
+	}
+	checkResponses(t, client, params)
 
 	params.Store = openai.Bool(true)
-	_, err = client.New(t.Context(), params)
+	_, err := client.New(t.Context(), params)
 	if refusal, ok := errors.AsType[*openai.Error](err); !ok || refusal.StatusCode != 403 ||
 		!strings.Contains(refusal.Message, "store") {
 		t.Errorf("storage: %v", err)
